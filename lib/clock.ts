@@ -1,0 +1,36 @@
+/** A callback that is waiting for its time. */
+export interface Timer {
+  /** Stops the callback from running. Does nothing once it has run. */
+  cancel(): void;
+}
+
+/** Time as the protocol code sees it, so that tests can run it in virtual time. */
+export interface Clock {
+  /** Milliseconds from an arbitrary origin. Never goes back. */
+  now(): number;
+  /** Runs `callback` once, no sooner than `ms` from now and never in the present turn. */
+  after(ms: number, callback: () => void): Timer;
+}
+
+/** `setTimeout` fires at once when its delay does not fit 32 bits. */
+const LONGEST_DELAY = 2 ** 31 - 1;
+
+/** The machine's monotonic clock. */
+export const systemClock: Clock = {
+  now: () => performance.now(),
+  after(ms, callback) {
+    const id = setTimeout(callback, Math.min(Math.max(0, Math.ceil(ms)), LONGEST_DELAY));
+    return { cancel: () => clearTimeout(id) };
+  },
+};
+
+/** Waits for `promise`, but no longer than `ms`: then the result is `undefined`. */
+export async function within<T>(clock: Clock, ms: number, promise: Promise<T>): Promise<T | undefined> {
+  const expiry = Promise.withResolvers<undefined>();
+  const timer = clock.after(ms, () => expiry.resolve(undefined));
+  try {
+    return await Promise.race([promise, expiry.promise]);
+  } finally {
+    timer.cancel();
+  }
+}

@@ -1,0 +1,109 @@
+/** What a MoQT session needs from QUIC, WebTransport or the in-memory link. */
+
+/** How a connection ended. */
+export interface CloseInfo {
+  /** The application's close code. Absent when the connection was lost rather than closed. */
+  readonly code?: number;
+  readonly reason: string;
+  /** Whether this end closed it. */
+  readonly local: boolean;
+}
+
+/** The peer reset a stream that we read, or stopped one that we write. */
+export class StreamError extends Error {
+  override readonly name = "StreamError";
+
+  constructor(readonly code: number) {
+    super(`the peer ended the stream with code ${code}`);
+  }
+}
+
+/** The connection is gone. */
+export class ClosedError extends Error {
+  override readonly name = "ClosedError";
+}
+
+/** The sending half of a stream. Only `write` can fail; the rest do nothing on a stream that has ended. */
+export interface SendStream {
+  /**
+   * Queues `bytes` behind earlier writes and resolves once the transport has taken them, which flow control
+   * can delay. The bytes are neither changed nor detached, so many streams may share them.
+   * Rejects with a {@linkcode StreamError} or a {@linkcode ClosedError}.
+   */
+  write(bytes: Uint8Array): Promise<void>;
+  /** Sends FIN after the queued writes. */
+  finish(): void;
+  /** Sends RESET_STREAM and fails the queued writes. Without {@linkcode Connection.resets} it is `finish`. */
+  reset(code: number): void;
+  /** Changes the send order: a signed 32-bit integer, higher first. */
+  setOrder(order: number): void;
+  /**
+   * Calls `listener` once if the peer sends STOP_SENDING before this half has ended, even while nothing is
+   * being written. It may take half a second.
+   */
+  onStop(listener: (code: number) => void): void;
+}
+
+/** The receiving half of a stream. */
+export interface ReceiveStream {
+  /**
+   * Resolves with the next bytes, which the caller then owns and which are never empty, or with `null` at FIN
+   * and after `stop`. One read at a time. Rejects with a {@linkcode StreamError} or a {@linkcode ClosedError}.
+   */
+  read(): Promise<Uint8Array | null>;
+  /**
+   * Sends STOP_SENDING and ends a pending read. Without {@linkcode Connection.resets} the code is 0, and if a
+   * read was pending the frame leaves only when more bytes arrive.
+   */
+  stop(code: number): void;
+}
+
+/** Both halves of a bidirectional stream. */
+export interface BidiStream {
+  readonly send: SendStream;
+  readonly receive: ReceiveStream;
+}
+
+/** One raw QUIC connection, WebTransport session or end of an in-memory link. */
+export interface Connection {
+  readonly kind: "quic" | "webtransport" | "memory";
+  /** The negotiated ALPN or WebTransport protocol, such as `moqt-22`. */
+  readonly protocol: string;
+  /** The peer's IP address. */
+  readonly remoteHost: string;
+  /** The path and query of the CONNECT request. WebTransport only. */
+  readonly path?: string;
+  /** The Origin header of the CONNECT request, if it had one. */
+  readonly origin?: string;
+  /** Whether this end can send RESET_STREAM. Deno cannot. */
+  readonly resets: boolean;
+  /** Settles when the connection has ended, and never rejects. */
+  readonly closed: Promise<CloseInfo>;
+
+  /** Opens a stream, waiting for credit if need be. Rejects with a {@linkcode ClosedError}. */
+  openUni(order: number): Promise<SendStream>;
+  /** As `openUni`, for both directions. */
+  openBidi(order: number): Promise<BidiStream>;
+  /** The peer's next stream, or `null` once the connection has ended. One call at a time. */
+  acceptUni(): Promise<ReceiveStream | null>;
+  /** As `acceptUni`, for both directions. */
+  acceptBidi(): Promise<BidiStream | null>;
+  /** Sends a datagram. Returns false, and sends nothing, when it is too large or the connection has ended. */
+  sendDatagram(bytes: Uint8Array): boolean;
+  /** The next datagram, or `null` once the connection has ended. One call at a time. */
+  readDatagram(): Promise<Uint8Array | null>;
+  /**
+   * Asks the peer's transport for proof that everything written so far has left, and resolves with true when
+   * it is back: one round trip later at best. Resolves with false when the connection ends or the peer takes
+   * too long. Absent on transports that have no such means.
+   */
+  receipt?(): Promise<boolean>;
+  /** Ends the connection at once, so that data still in flight may be lost. Later calls do nothing. */
+  close(code: number, reason: string): void;
+}
+
+/** The send order of a receipt, below that of all data. */
+export const LOWEST_ORDER = -(2 ** 31);
+
+/** The send order of control streams. */
+export const HIGHEST_ORDER = 2 ** 31 - 1;
