@@ -1,0 +1,113 @@
+import type { FullName } from "./name.ts";
+
+/** Why a session is closed (section 12.2). */
+export const SessionCode = {
+  NO_ERROR: 0x0,
+  INTERNAL_ERROR: 0x1,
+  UNAUTHORIZED: 0x2,
+  PROTOCOL_VIOLATION: 0x3,
+  INVALID_REQUEST_ID: 0x4,
+  DUPLICATE_TRACK_ALIAS: 0x5,
+  KEY_VALUE_FORMATTING_ERROR: 0x6,
+  INVALID_PATH: 0x8,
+  MALFORMED_PATH: 0x9,
+  GOAWAY_TIMEOUT: 0x10,
+  CONTROL_MESSAGE_TIMEOUT: 0x11,
+  DATA_STREAM_TIMEOUT: 0x12,
+  AUTH_TOKEN_CACHE_OVERFLOW: 0x13,
+  DUPLICATE_AUTH_TOKEN_ALIAS: 0x14,
+  MALFORMED_AUTH_TOKEN: 0x16,
+  UNKNOWN_AUTH_TOKEN_ALIAS: 0x17,
+  EXPIRED_AUTH_TOKEN: 0x18,
+  INVALID_AUTHORITY: 0x19,
+  MALFORMED_AUTHORITY: 0x1a,
+  TOO_MANY_REQUEST_UPDATES: 0x1b,
+} as const;
+
+/** Why a request is refused (section 12.3). */
+export const RequestCode = {
+  INTERNAL_ERROR: 0x0,
+  UNAUTHORIZED: 0x1,
+  TIMEOUT: 0x2,
+  NOT_SUPPORTED: 0x3,
+  MALFORMED_AUTH_TOKEN: 0x4,
+  EXPIRED_AUTH_TOKEN: 0x5,
+  GOING_AWAY: 0x6,
+  EXCESSIVE_LOAD: 0x9,
+  DOES_NOT_EXIST: 0x10,
+  INVALID_RANGE: 0x11,
+  MALFORMED_TRACK: 0x12,
+  UNINTERESTED: 0x20,
+  PREFIX_OVERLAP: 0x30,
+  NAMESPACE_TOO_LARGE: 0x31,
+  UNSUPPORTED_EXTENSION: 0x33,
+  REDIRECT: 0x34,
+  CONFLICTING_FILTERS: 0x35,
+  INVALID_FILTER: 0x36,
+} as const;
+
+/** Why a subscription ends (section 12.4). */
+export const DoneCode = {
+  INTERNAL_ERROR: 0x0,
+  UNAUTHORIZED: 0x1,
+  TRACK_ENDED: 0x2,
+  GOING_AWAY: 0x4,
+  TOO_FAR_BEHIND: 0x5,
+  EXPIRED: 0x6,
+  UPDATE_FAILED: 0x8,
+  EXCESSIVE_LOAD: 0x9,
+  MALFORMED_TRACK: 0x12,
+} as const;
+
+/** Why a stream is reset or stopped (section 12.5). */
+export const ResetCode = {
+  INTERNAL_ERROR: 0x0,
+  CANCELLED: 0x1,
+  DELIVERY_TIMEOUT: 0x2,
+  SESSION_CLOSED: 0x3,
+  GOING_AWAY: 0x4,
+  TOO_FAR_BEHIND: 0x5,
+  UNKNOWN_OBJECT_STATUS: 0x6,
+  EXPIRED_AUTH_TOKEN: 0x7,
+  EXCESSIVE_LOAD: 0x9,
+  MALFORMED_TRACK: 0x12,
+} as const;
+
+/** The name of a code in one of the tables above, or the code in hex. */
+export function codeName(table: Readonly<Record<string, number>>, code: number): string {
+  return Object.keys(table).find((name) => table[name] === code) ?? `0x${code.toString(16)}`;
+}
+
+/** A fault that ends the session, with the code to close it with. */
+export class SessionError extends Error {
+  override readonly name = "SessionError";
+
+  constructor(readonly code: number, reason: string) {
+    super(reason);
+  }
+}
+
+/** A PROTOCOL_VIOLATION. */
+export function violation(reason: string): SessionError {
+  return new SessionError(SessionCode.PROTOCOL_VIOLATION, reason);
+}
+
+/** Where to ask again (section 9.4.1). */
+export interface Redirect {
+  readonly uri: string;
+  readonly track: FullName;
+}
+
+/** The refusal of one request, as REQUEST_ERROR carries it. */
+export class RequestError extends Error {
+  override readonly name = "RequestError";
+  /** Milliseconds before a retry, plus one. 0 means never. */
+  readonly retry: number;
+  readonly redirect?: Redirect;
+
+  constructor(readonly code: number, reason: string, options: { retry?: number; redirect?: Redirect } = {}) {
+    super(reason);
+    this.retry = options.retry ?? 0;
+    this.redirect = options.redirect;
+  }
+}

@@ -1,0 +1,77 @@
+/** The messages of the control stream (sections 9.1 and 9.2). */
+
+import { violation } from "../errors.ts";
+import { decodePairs, encodePairs, type Pair } from "../properties.ts";
+import { decodeToken, encodeToken, type Token } from "../token.ts";
+import type { Codec } from "./codec.ts";
+
+/** The Setup Options that the draft defines. */
+export interface SetupOptions {
+  readonly path?: string;
+  readonly tokens?: readonly Token[];
+  readonly maxTokenCache?: number;
+  readonly authority?: string;
+  readonly maxFilterRanges?: number;
+  readonly implementation?: string;
+  readonly maxRequestUpdates?: number;
+}
+
+export interface Setup extends SetupOptions {
+  readonly kind: "SETUP";
+}
+
+export interface GoAway {
+  readonly kind: "GOAWAY";
+  /** Empty for the present one. */
+  readonly uri: string;
+  /** Milliseconds, or 0 for no stated limit. */
+  readonly timeout: number;
+}
+
+const TOKEN_OPTION = 0x03;
+const SINGLE_OPTIONS = {
+  path: 0x01,
+  maxTokenCache: 0x04,
+  authority: 0x05,
+  maxFilterRanges: 0x06,
+  implementation: 0x07,
+  maxRequestUpdates: 0x08,
+} as const;
+
+const MAX_URI_BYTES = 8192;
+
+export const setup: Codec<Setup> = {
+  type: 0x2f00,
+  read(reader) {
+    const pairs = decodePairs(reader.rest());
+    const valuesOf = (type: number) => pairs.filter((pair) => pair.type === type).map((pair) => pair.value);
+    const options: Record<string, unknown> = {};
+    for (const [key, type] of Object.entries(SINGLE_OPTIONS)) {
+      const [value, repeat] = valuesOf(type);
+      if (repeat !== undefined) throw violation(`Setup Option ${type} is repeated`);
+      if (value === undefined) continue;
+      options[key] = value instanceof Uint8Array ? new TextDecoder().decode(value) : Number(value);
+    }
+    const tokens = valuesOf(TOKEN_OPTION) as Uint8Array[];
+    if (tokens.length > 0) options.tokens = tokens.map(decodeToken);
+    return { kind: "SETUP", ...options };
+  },
+  write(writer, message) {
+    const pairs: Pair[] = (message.tokens ?? []).map((token) => ({
+      type: TOKEN_OPTION,
+      value: encodeToken(token),
+    }));
+    for (const [key, type] of Object.entries(SINGLE_OPTIONS)) {
+      const value = message[key as keyof typeof SINGLE_OPTIONS];
+      if (value === undefined) continue;
+      pairs.push({ type, value: typeof value === "string" ? new TextEncoder().encode(value) : value });
+    }
+    writer.bytes(encodePairs(pairs));
+  },
+};
+
+export const goAway: Codec<GoAway> = {
+  type: 0x10,
+  read: (r) => ({ kind: "GOAWAY", uri: r.text(MAX_URI_BYTES, "GOAWAY's URI"), timeout: r.number() }),
+  write: (w, message) => w.text(message.uri).varint(message.timeout),
+};

@@ -1,0 +1,98 @@
+import { violation } from "./errors.ts";
+import type { Id } from "./id.ts";
+import type { Location } from "./location.ts";
+import { decodePairs } from "./properties.ts";
+import type { Reader } from "./reader.ts";
+import { EMPTY, Writer } from "./writer.ts";
+
+/** Object Status (section 11.1.1). */
+export const Status = { NORMAL: 0x0, END_OF_GROUP: 0x3, END_OF_TRACK: 0x4 } as const;
+
+/** What an Object holds. */
+export interface Content {
+  readonly payload?: Uint8Array;
+  /** Encoded Key-Value-Pairs. */
+  readonly properties?: Uint8Array;
+  readonly status?: number;
+}
+
+/**
+ * An Object's content in one buffer of its own, laid out as a subgroup stream carries it when it follows the
+ * Object before. That is the usual case, so one buffer is written to every subscriber as it is.
+ */
+export class Body {
+  /** An Object ID Delta of 0, then the Object's other fields. */
+  readonly frame: Uint8Array;
+  /** Whether `frame` has a Properties field, even an empty one. */
+  readonly framesProperties: boolean;
+  readonly status: number;
+  readonly #payloadLength: number;
+  readonly #propertiesEnd: number;
+  readonly #propertiesLength: number;
+
+  /** Copies the content. */
+  constructor(
+    { payload = EMPTY, properties = EMPTY, status = Status.NORMAL }: Content,
+    framesProperties = false,
+  ) {
+    this.framesProperties = framesProperties || properties.length > 0;
+    this.status = status;
+    const head = new Writer().u8(0);
+    if (this.framesProperties) head.prefixed(properties);
+    this.#propertiesEnd = head.length;
+    this.#propertiesLength = properties.length;
+    this.#payloadLength = payload.length;
+    head.varint(payload.length);
+    if (payload.length === 0) head.varint(status);
+    this.frame = new Writer(head.length + payload.length).bytes(head.finish()).bytes(payload).finish();
+  }
+
+  get payload(): Uint8Array {
+    return this.frame.subarray(this.frame.length - this.#payloadLength);
+  }
+
+  /** Encoded Key-Value-Pairs. */
+  get properties(): Uint8Array {
+    if (this.#propertiesLength === 0) return EMPTY;
+    return this.frame.subarray(this.#propertiesEnd - this.#propertiesLength, this.#propertiesEnd);
+  }
+}
+
+/** A whole Object. */
+export interface MoqObject extends Location {
+  /** Absent for an Object that travels as a datagram. */
+  readonly subgroup?: Id;
+  readonly priority: number;
+  readonly body: Body;
+}
+
+/** An Object is larger than this endpoint accepts. That ends its stream, and not the session. */
+export class TooLarge extends Error {
+  override readonly name = "TooLarge";
+
+  constructor(limit: number) {
+    super(`an Object is larger than ${limit} bytes`);
+  }
+}
+
+/** Reads a length that counts towards an Object's size. */
+export function readLength(reader: Reader, limit: number): number {
+  const length = reader.number();
+  if (length > limit) throw new TooLarge(limit);
+  return length;
+}
+
+/** Reads Object Properties, and checks them so that a relay passes on nothing that a peer cannot parse. */
+export function readProperties(reader: Reader, limit: number): Uint8Array {
+  const properties = reader.bytes(readLength(reader, limit));
+  if (properties.length > 0) decodePairs(properties);
+  return properties;
+}
+
+/** Reads the Object Status of an Object with these Properties. */
+export function readStatus(reader: Reader, properties: Uint8Array): number {
+  const status = reader.number();
+  if (!Object.values<number>(Status).includes(status)) throw violation(`unknown Object Status ${status}`);
+  if (status !== Status.NORMAL && properties.length > 0) throw violation("a status Object has Properties");
+  return status;
+}

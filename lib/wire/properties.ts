@@ -1,0 +1,118 @@
+import { violation } from "./errors.ts";
+import { add, compareIds, type Id, subtract } from "./id.ts";
+import { checkId, readWhole } from "./reader.ts";
+import { Writer } from "./writer.ts";
+
+/** A Key-Value-Pair (section 8.3): an even type has an integer, an odd type has bytes. */
+export interface Pair {
+  readonly type: Id;
+  readonly value: Id | Uint8Array;
+}
+
+/** The Properties that the draft defines (section 10). */
+export const Property = {
+  OBJECT_DELIVERY_TIMEOUT: 0x02,
+  MAX_CACHE_DURATION: 0x04,
+  SUBGROUP_DELIVERY_TIMEOUT: 0x06,
+  IMMUTABLE: 0x0b,
+  DEFAULT_PRIORITY: 0x0e,
+  DEFAULT_GROUP_ORDER: 0x22,
+  DYNAMIC_GROUPS: 0x30,
+  PRIOR_GROUP_GAP: 0x3c,
+  PRIOR_OBJECT_GAP: 0x3e,
+} as const;
+
+/** The priority of whatever states none. */
+export const DEFAULT_PRIORITY = 128;
+
+const MAX_VALUE_BYTES = 0xffff;
+
+/** Whether a Pair of this type holds an integer. */
+export function holdsInteger(type: Id): boolean {
+  return typeof type === "number" ? type % 2 === 0 : type % 2n === 0n;
+}
+
+/** Whether a track with a Property of this type may be handled only by those who know it (section 3.7). */
+export function isMandatory(type: Id): boolean {
+  return type >= 0x4000 && type <= 0x7fff;
+}
+
+/** Decodes a whole list of Pairs. Byte values are views of the input. */
+export function decodePairs(bytes: Uint8Array): Pair[] {
+  return readWhole(bytes, "a list of key-value pairs", (reader) => {
+    const pairs: Pair[] = [];
+    for (let type: Id = 0; reader.remaining > 0;) {
+      type = checkId(add(type, reader.varint()), "a key-value pair's type");
+      const value = holdsInteger(type) ? reader.varint() : reader.prefixed(MAX_VALUE_BYTES, "a pair's value");
+      pairs.push({ type, value });
+    }
+    return pairs;
+  });
+}
+
+/** Encodes Pairs that are given in any order. */
+export function encodePairs(pairs: readonly Pair[]): Uint8Array {
+  const writer = new Writer();
+  let previous: Id = 0;
+  for (const { type, value } of pairs.toSorted((a, b) => compareIds(a.type, b.type))) {
+    writer.varint(subtract(type, previous));
+    if (value instanceof Uint8Array) writer.prefixed(value);
+    else writer.varint(value);
+    previous = type;
+  }
+  return writer.finish();
+}
+
+/** Decodes Properties, with the contents of Immutable Properties after the rest (section 10.7). */
+export function decodeProperties(bytes: Uint8Array): Pair[] {
+  const pairs = decodePairs(bytes);
+  const immutable = pairs.filter((pair) => pair.type === Property.IMMUTABLE);
+  return pairs.concat(immutable.flatMap((pair) => decodePairs(pair.value as Uint8Array)));
+}
+
+/** The value of the first Pair of an even type. */
+export function integerOf(pairs: readonly Pair[], type: Id): Id | undefined {
+  return pairs.find((pair) => pair.type === type)?.value as Id | undefined;
+}
+
+/** Track Properties: the bytes, which a relay passes on untouched, and what they say about delivery. */
+export class TrackProperties {
+  /** A track that has none. */
+  static readonly NONE: TrackProperties = new TrackProperties(new Uint8Array(0));
+
+  readonly pairs: readonly Pair[];
+  readonly priority: number;
+  readonly descending: boolean;
+  readonly dynamicGroups: boolean;
+  /** Milliseconds, or 0 for none. */
+  readonly objectTimeout: number;
+  /** Milliseconds, or 0 for none. */
+  readonly subgroupTimeout: number;
+  /** Milliseconds, or Infinity for no limit. */
+  readonly maxCacheDuration: number;
+
+  /** Throws a SessionError when the bytes or a known Property's value are illegal. */
+  constructor(readonly bytes: Uint8Array) {
+    this.pairs = decodeProperties(bytes);
+    this.priority = this.#ranged("DEFAULT_PRIORITY", 0, 255) ?? DEFAULT_PRIORITY;
+    this.descending = this.#ranged("DEFAULT_GROUP_ORDER", 1, 2) === 2;
+    this.dynamicGroups = this.#ranged("DYNAMIC_GROUPS", 0, 1) === 1;
+    this.objectTimeout = this.#ranged("OBJECT_DELIVERY_TIMEOUT") ?? 0;
+    this.subgroupTimeout = this.#ranged("SUBGROUP_DELIVERY_TIMEOUT") ?? 0;
+    this.maxCacheDuration = this.#ranged("MAX_CACHE_DURATION") ?? Infinity;
+  }
+
+  /** Whether one of them is mandatory to understand. The draft defines no such Property. */
+  get mandatory(): boolean {
+    return this.pairs.some((pair) => isMandatory(pair.type));
+  }
+
+  #ranged(name: keyof typeof Property, least = 0, most = Infinity): number | undefined {
+    const values = this.pairs.filter((pair) => pair.type === Property[name]).map((pair) =>
+      Number(pair.value)
+    );
+    const illegal = values.find((value) => value < least || value > most);
+    if (illegal !== undefined) throw violation(`the Track Property ${name} is ${illegal}`);
+    return values[0];
+  }
+}
