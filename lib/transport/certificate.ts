@@ -1,0 +1,170 @@
+/** The server's certificate: made here and renewed, or read from files. */
+
+import { createHash, createPrivateKey, createPublicKey, type KeyObject, X509Certificate } from "node:crypto";
+import { isIP } from "node:net";
+import type { Clock, Timer } from "../clock.ts";
+import { log, messageOf } from "./log.ts";
+
+/** A certificate chain and its private key. */
+export interface Certificate {
+  /** PEM, the leaf first. */
+  cert: string;
+  /** PEM. */
+  key: string;
+  /** The SHA-256 of the leaf, in hex. */
+  sha256: string;
+  expires: Date;
+  /** Whether it was made here, and so may be replaced. False for any that was read from a file. */
+  selfSigned: boolean;
+}
+
+const HOUR = 3_600_000;
+const DAY = 24 * HOUR;
+/** Browsers pin only ECDSA P-256 certificates that are valid for less than 14 days. */
+const LIFETIME = 13 * DAY;
+/** For clients whose clocks are behind. */
+const BACKDATING = HOUR;
+const RENEWAL_MARGIN = 3 * DAY;
+
+/** Makes a certificate that a browser can pin, for the loopback names and `hosts`. */
+export async function selfSignedCertificate(
+  { hosts = [], now = new Date() }: { hosts?: string[]; now?: Date } = {},
+): Promise<Certificate> {
+  // Loaded on demand, since clients never need it. The library expects the polyfill to be there first.
+  await import("reflect-metadata");
+  const x509 = await import("@peculiar/x509");
+  const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
+  const keys = await crypto.subtle.generateKey(algorithm, true, ["sign", "verify"]);
+  const names = new Set([
+    "localhost",
+    "127.0.0.1",
+    "::1",
+    ...hosts.map((h) => h.replace(/^\[(.*)\]$/, "$1")),
+  ]);
+  const leaf = await x509.X509CertificateGenerator.createSelfSigned({
+    name: "CN=Sluice",
+    notBefore: new Date(now.getTime() - BACKDATING),
+    notAfter: new Date(now.getTime() + LIFETIME),
+    signingAlgorithm: algorithm,
+    keys,
+    extensions: [
+      new x509.SubjectAlternativeNameExtension(
+        [...names].map((value) => ({ type: isIP(value) ? "ip" : "dns", value } as const)),
+      ),
+      new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
+    ],
+  });
+  const key = x509.PemConverter.encode(
+    await crypto.subtle.exportKey("pkcs8", keys.privateKey),
+    "PRIVATE KEY",
+  );
+  return {
+    cert: `${leaf.toString("pem")}\n`,
+    key: `${key}\n`,
+    sha256: sha256(new Uint8Array(leaf.rawData)),
+    expires: leaf.notAfter,
+    selfSigned: true,
+  };
+}
+
+/**
+ * Calls `apply` with a successor three days before each self-signed certificate expires, until the timer is
+ * cancelled. Any other certificate is left alone. `now` gives the wall time.
+ */
+export function renewCertificate(
+  current: Certificate,
+  apply: (next: Certificate) => void,
+  { clock, hosts, now = () => new Date() }: { clock: Clock; hosts?: string[]; now?: () => Date },
+): Timer {
+  // A monotonic clock stands still while the machine sleeps, so one long timer would be late.
+  let timer = current.selfSigned ? clock.after(HOUR, check) : undefined;
+
+  async function check(): Promise<void> {
+    timer = clock.after(HOUR, check);
+    const left = current.expires.getTime() - now().getTime();
+    // With more left than it ever had, the wall clock was set back and the certificate is not valid yet.
+    if (left > RENEWAL_MARGIN && left <= LIFETIME + BACKDATING) return;
+    try {
+      const next = await selfSignedCertificate({ hosts, now: now() });
+      if (!timer) return;
+      apply(next);
+      current = next;
+    } catch (error) {
+      log.error("Could not renew the certificate, and will try again in an hour: {error}", { error });
+    }
+  }
+
+  return {
+    cancel() {
+      timer?.cancel();
+      timer = undefined;
+    },
+  };
+}
+
+const CERTIFICATE_BLOCK = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
+const KEY_BLOCK = /-----BEGIN ((?:\w+ )?PRIVATE KEY)-----[^]+?-----END \1-----/;
+
+/** Reads a PEM chain and its key, which may share a file. Rejects with one line that names file and cause. */
+export async function loadCertificate(certFile: string, keyFile: string): Promise<Certificate> {
+  const certText = await readText(certFile, "certificate");
+  const keyText = await readText(keyFile, "key");
+  const badCert = (cause: string) => new Error(`the certificate file ${certFile} ${cause}`);
+  const badKey = (cause: string) => new Error(`the key file ${keyFile} ${cause}`);
+
+  const chain = certText.match(CERTIFICATE_BLOCK);
+  if (!chain) {
+    throw badCert(
+      KEY_BLOCK.test(certText)
+        ? "holds a private key: are the two files swapped?"
+        : "holds no PEM certificate",
+    );
+  }
+  const key = KEY_BLOCK.exec(keyText)?.[0];
+  if (!key) {
+    throw badKey(
+      keyText.match(CERTIFICATE_BLOCK) ? "holds a certificate and no key" : "holds no PEM private key",
+    );
+  }
+  if (/BEGIN ENCRYPTED|Proc-Type: *4,ENCRYPTED/.test(key)) {
+    throw badKey("is encrypted: decrypt it with `openssl pkey`");
+  }
+
+  let leaf: X509Certificate;
+  let publicKey: KeyObject;
+  try {
+    leaf = chain.map((block) => new X509Certificate(block))[0]!;
+  } catch {
+    throw badCert("holds a damaged certificate");
+  }
+  try {
+    publicKey = createPublicKey(createPrivateKey(key));
+  } catch {
+    throw badKey("holds a key that is damaged or of an unsupported kind");
+  }
+  const spki = { type: "spki", format: "der" } as const;
+  if (!publicKey.export(spki).equals(leaf.publicKey.export(spki))) {
+    throw badKey(`does not match the first certificate in ${certFile}`);
+  }
+  return {
+    cert: `${chain.join("\n")}\n`,
+    key: `${key}\n`,
+    sha256: sha256(leaf.raw),
+    expires: new Date(leaf.validTo),
+    selfSigned: false,
+  };
+}
+
+async function readText(file: string, role: string): Promise<string> {
+  try {
+    return (await Deno.readTextFile(file)).replaceAll("\r", "");
+  } catch (error) {
+    // Deno appends the error number and the path.
+    const cause = messageOf(error).replace(/ \(os error \d+\).*/s, "");
+    throw new Error(`cannot read the ${role} file ${file}: ${cause}`, { cause: error });
+  }
+}
+
+function sha256(bytes: Uint8Array): string {
+  return createHash("sha256").update(bytes).digest("hex");
+}

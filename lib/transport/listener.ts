@@ -1,0 +1,151 @@
+/** One UDP port that serves raw QUIC and WebTransport. */
+
+import type { Certificate } from "./certificate.ts";
+import type { Connection } from "./connection.ts";
+import { log, messageOf } from "./log.ts";
+import { type Congestion, QuicConnection, transportOptions } from "./quic.ts";
+import { H3 } from "./webtransport/codes.ts";
+import { acceptWebTransport } from "./webtransport/server.ts";
+
+/** Options of {@linkcode listen}. */
+export interface ListenOptions {
+  /** `localhost` means both 127.0.0.1 and ::1. */
+  hostname: string;
+  /** 0 picks a free one. */
+  port: number;
+  certificate: Certificate;
+  /** The ALPNs of raw QUIC, which are also the WebTransport protocols. The first is preferred. */
+  protocols: string[];
+  /** Cubic by default. */
+  congestion?: Congestion;
+  /** How many streams of each kind a peer may have open: 1000 by default. */
+  maxStreams?: number;
+  /** Takes each connection once its handshakes are done. */
+  onConnection(connection: Connection): void;
+}
+
+/** A port that is being served. */
+export interface Listener {
+  readonly port: number;
+  /** Shows `certificate` to new clients. Open connections carry on. */
+  setCertificate(certificate: Certificate): void;
+  /** Stops accepting, and closes the connections that are still open with code 0. */
+  close(): void;
+}
+
+/** How often to pick another port when the one that IPv4 got is busy on IPv6. */
+const PORT_ATTEMPTS = 8;
+
+/** Starts serving. Throws an Error of one line if the address cannot be bound. */
+export function listen(options: ListenOptions): Listener {
+  const { hostname, port } = options;
+  let endpoints: Deno.QuicEndpoint[];
+  try {
+    endpoints = hostname.toLowerCase() === "localhost"
+      ? bindLoopbacks(port)
+      : [new Deno.QuicEndpoint({ hostname: hostname.replace(/^\[(.*)\]$/, "$1"), port })];
+  } catch (error) {
+    const host = hostname.includes(":") && !hostname.startsWith("[") ? `[${hostname}]` : hostname;
+    throw new Error(`cannot listen on UDP ${host}:${port}: ${explain(error)}`, { cause: error });
+  }
+  return new PortListener(endpoints, options);
+}
+
+/** Chromium dials `localhost` as ::1 and tries nothing else, while other clients take 127.0.0.1. */
+function bindLoopbacks(port: number): Deno.QuicEndpoint[] {
+  for (let attempt = 1;; attempt++) {
+    const v4 = new Deno.QuicEndpoint({ hostname: "127.0.0.1", port });
+    try {
+      return [v4, new Deno.QuicEndpoint({ hostname: "::1", port: v4.addr.port })];
+    } catch (error) {
+      if (!(error instanceof Deno.errors.AddrInUse)) {
+        log.debug("Listening on IPv4 alone: {cause}", { cause: messageOf(error) });
+        return [v4];
+      }
+      v4.close();
+      if (port !== 0 || attempt === PORT_ATTEMPTS) throw error;
+    }
+  }
+}
+
+function explain(error: unknown): string {
+  if (error instanceof Deno.errors.AddrInUse) return "the port is already in use";
+  if (error instanceof Deno.errors.AddrNotAvailable) return "this machine has no such address";
+  if (error instanceof Deno.errors.PermissionDenied) return "this user may not bind the port";
+  return messageOf(error);
+}
+
+class PortListener implements Listener {
+  readonly port: number;
+  readonly #endpoints: Deno.QuicEndpoint[];
+  readonly #options: ListenOptions;
+  /** Every listener there has been: collecting one takes the present certificate off its endpoint. */
+  readonly #listeners: Deno.QuicListener[] = [];
+  readonly #connections = new Set<Connection>();
+  #closed = false;
+
+  constructor(endpoints: Deno.QuicEndpoint[], options: ListenOptions) {
+    this.port = endpoints[0]!.addr.port;
+    this.#endpoints = endpoints;
+    this.#options = options;
+    try {
+      this.setCertificate(options.certificate);
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+    // A listener takes all its endpoint's clients, whichever certificate is current.
+    for (const listener of this.#listeners) this.#acceptAll(listener);
+  }
+
+  setCertificate({ cert, key }: Certificate): void {
+    if (this.#closed) return;
+    const alpnProtocols = [...this.#options.protocols, H3];
+    const settings = { ...transportOptions(this.#options), alpnProtocols, cert, key };
+    try {
+      for (const endpoint of this.#endpoints) this.#listeners.push(endpoint.listen(settings));
+    } catch (error) {
+      throw new Error(`cannot use the certificate: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    for (const connection of this.#connections) connection.close(0, "the server is shutting down");
+    // Closing an endpoint would lose the close capsules that are still on their way.
+    Promise.all([...this.#connections].map(({ closed }) => closed)).then(() => {
+      for (const endpoint of this.#endpoints) endpoint.close();
+    });
+  }
+
+  async #acceptAll(listener: Deno.QuicListener): Promise<void> {
+    // `incoming` fails only when the endpoint has closed.
+    for (let incoming; (incoming = await listener.incoming().catch(() => null));) {
+      if (this.#closed) incoming.refuse();
+      else this.#admit(incoming);
+    }
+  }
+
+  async #admit(incoming: Deno.QuicIncoming): Promise<void> {
+    const connection = await this.#handshake(incoming).catch((error) => {
+      log.debug("A QUIC handshake failed: {cause}", { cause: messageOf(error) });
+    });
+    if (!connection) return;
+    if (this.#closed) return connection.close(0, "the server is shutting down");
+    this.#connections.add(connection);
+    connection.closed.then(() => this.#connections.delete(connection));
+    try {
+      this.#options.onConnection(connection);
+    } catch (error) {
+      log.error("Could not take the connection from {peer}: {error}", { peer: connection.remoteHost, error });
+      connection.close(1, "internal error");
+    }
+  }
+
+  async #handshake(incoming: Deno.QuicIncoming): Promise<Connection | null> {
+    const conn = await incoming.accept();
+    if (conn.protocol !== H3) return new QuicConnection(conn);
+    return await acceptWebTransport(conn, { protocols: this.#options.protocols });
+  }
+}

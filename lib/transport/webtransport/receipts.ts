@@ -1,0 +1,102 @@
+/**
+ * Receipts: a stream of a reserved type at the lowest send order leaves after everything written before it,
+ * and the peer's HTTP/3 layer answers it with STOP_SENDING.
+ */
+
+import { type Clock, systemClock, type Timer } from "../../clock.ts";
+import { LOWEST_ORDER } from "../connection.ts";
+import type { QuicConnection } from "../quic.ts";
+import type { QuicSend } from "../quic_send.ts";
+import { ignore } from "../stream_owner.ts";
+import { StreamType } from "./codes.ts";
+
+const TIMEOUT_MS = 10_000;
+const SHORTEST_PAUSE_MS = 2;
+/** The pause between two looks as a share of the wait so far, and so the error in the time that it took. */
+const PAUSE_SHARE = 1 / 16;
+
+const RESERVED = Uint8Array.of(StreamType.reserved);
+
+interface Receipt {
+  readonly asked: number;
+  readonly resolve: (answered: boolean) => void;
+  /** When to look for the answer next. */
+  due: number;
+  /** Absent while it waits for stream credit. */
+  stream?: QuicSend;
+}
+
+/** The receipts that are outstanding. Deno has no event for their answers, so one timer looks for them all. */
+export class Receipts {
+  /** The instance that all sessions share. */
+  static readonly shared: Receipts = new Receipts(systemClock);
+
+  readonly #clock: Clock;
+  readonly #outstanding = new Map<Receipt, QuicConnection>();
+  #timer?: Timer;
+  #timerDue = Infinity;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  /** Resolves with true once the peer has answered, and with false if it takes too long or is gone. */
+  ask(quic: QuicConnection): Promise<boolean> {
+    const { promise, resolve } = Promise.withResolvers<boolean>();
+    const asked = this.#clock.now();
+    const receipt: Receipt = { asked, resolve, due: asked + SHORTEST_PAUSE_MS };
+    this.#outstanding.set(receipt, quic);
+    this.#wakeAt(receipt.due);
+    quic.openUni(LOWEST_ORDER).then((stream) => {
+      if (!this.#outstanding.has(receipt)) return stream.finish();
+      receipt.stream = stream;
+      stream.onStop(() => this.#settle(receipt, true));
+      stream.write(RESERVED).catch(ignore);
+    }, () => this.#settle(receipt, false));
+    return promise;
+  }
+
+  /** Resolves all that `quic` asked for with false. */
+  cancel(quic: QuicConnection): void {
+    for (const [receipt, asker] of this.#outstanding) {
+      if (asker === quic) this.#settle(receipt, false);
+    }
+  }
+
+  #settle(receipt: Receipt, answered: boolean): void {
+    if (!this.#outstanding.delete(receipt)) return;
+    receipt.stream?.finish();
+    receipt.resolve(answered);
+    if (this.#outstanding.size > 0) return;
+    this.#timer?.cancel();
+    this.#timerDue = Infinity;
+  }
+
+  #wakeAt(due: number): void {
+    if (due >= this.#timerDue) return;
+    this.#timer?.cancel();
+    this.#timerDue = due;
+    this.#timer = this.#clock.after(due - this.#clock.now(), () => this.#look());
+  }
+
+  #look(): void {
+    this.#timerDue = Infinity;
+    const now = this.#clock.now();
+    let next = Infinity;
+    for (const receipt of this.#outstanding.keys()) {
+      const { asked, stream } = receipt;
+      if (now >= asked + TIMEOUT_MS) {
+        this.#settle(receipt, false);
+        continue;
+      }
+      if (now >= receipt.due) {
+        // A real byte fails just as the check does, at the price of a packet.
+        if (stream && !stream.check()) stream.write(RESERVED).catch(ignore);
+        const pause = Math.max(SHORTEST_PAUSE_MS, (now - asked) * PAUSE_SHARE);
+        receipt.due = Math.min(now + pause, asked + TIMEOUT_MS);
+      }
+      next = Math.min(next, receipt.due);
+    }
+    this.#wakeAt(next);
+  }
+}

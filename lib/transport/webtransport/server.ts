@@ -1,0 +1,80 @@
+/** The server's side of the WebTransport handshake. */
+
+import { parseList, serializeItem } from "structured-headers";
+import { type Clock, systemClock, within } from "../../clock.ts";
+import { type Connection, HIGHEST_ORDER } from "../connection.ts";
+import { log } from "../log.ts";
+import { ignore } from "../stream_owner.ts";
+import { ErrorCode } from "./codes.ts";
+import { discard, type Exchange, headers, Http3 } from "./http3.ts";
+import { WebTransportSession } from "./session.ts";
+
+const HANDSHAKE_MS = 10_000;
+
+/** The draft renamed the upgrade token, and browsers send the older one. */
+const UPGRADE_TOKENS = ["webtransport", "webtransport-h3"];
+
+/**
+ * Answers the requests on an HTTP/3 connection until one opens a session in one of `protocols`, of which the
+ * first is preferred. Resolves with `null` if the connection ends first, and ends it if that takes too long.
+ */
+export async function acceptWebTransport(
+  conn: Deno.QuicConn,
+  { protocols, clock = systemClock }: { protocols: readonly string[]; clock?: Clock },
+): Promise<Connection | null> {
+  const opened = Promise.withResolvers<Connection | null>();
+  let taken = false;
+
+  const http: Http3 = new Http3(conn, async (request) => {
+    // The draft has a server wait for these, since they tell which version the client speaks.
+    if (!await http.settings) return;
+    const { fields } = request;
+    if (fields.get(":method") !== "CONNECT" || !UPGRADE_TOKENS.includes(fields.get(":protocol") ?? "")) {
+      return refuse(request, 404);
+    }
+    if (taken) return refuse(request, 429);
+    const path = fields.get(":path");
+    if (!path?.startsWith("/") || fields.get(":scheme") !== "https") return refuse(request, 400);
+
+    const offered = offeredProtocols(fields.get("wt-available-protocols"));
+    const protocol = protocols.find((candidate) => offered.includes(candidate));
+    if (protocol === undefined) {
+      log.warn("Refused WebTransport from {peer}: it offers {offered} and this server speaks {supported}", {
+        peer: http.quic.remoteHost,
+        offered,
+        supported: protocols,
+      });
+      return refuse(request, 406);
+    }
+    taken = true;
+    // The close capsule must not wait behind data.
+    request.stream.send.setOrder(HIGHEST_ORDER);
+    request.stream.send.write(headers({ ":status": "200", "wt-protocol": serializeItem(protocol) })).catch(
+      ignore,
+    );
+    opened.resolve(new WebTransportSession(http, request, { protocol, path, origin: fields.get("origin") }));
+  });
+  http.quic.closed.then(() => opened.resolve(null));
+
+  const session = await within(clock, HANDSHAKE_MS, opened.promise);
+  if (session === undefined) {
+    http.quic.close(ErrorCode.requestIncomplete, "no WebTransport session was opened");
+  }
+  return session ?? null;
+}
+
+/** Leaves the connection open: closing it would lose the response. */
+function refuse({ stream }: Exchange, status: number): void {
+  stream.send.write(headers({ ":status": String(status) })).catch(ignore);
+  discard(stream);
+}
+
+/** A header that is anything but a list of strings counts as absent. */
+function offeredProtocols(header = ""): string[] {
+  try {
+    const values = parseList(header).map(([value]) => value);
+    return values.every((value) => typeof value === "string") ? values : [];
+  } catch {
+    return [];
+  }
+}

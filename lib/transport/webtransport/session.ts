@@ -1,0 +1,141 @@
+/** An established WebTransport session, the only one on its HTTP/3 connection. */
+
+import { systemClock, type Timer } from "../../clock.ts";
+import {
+  type BidiStream,
+  type CloseInfo,
+  type Connection,
+  type ReceiveStream,
+  type SendStream,
+  StreamError,
+} from "../connection.ts";
+import { ignore } from "../stream_owner.ts";
+import { encodeClose, readClose } from "./capsules.ts";
+import { ErrorCode, FrameType, StreamType } from "./codes.ts";
+import { concat, peekVarint, varints } from "./frames.ts";
+import { discard, type Exchange, type Http3 } from "./http3.ts";
+import { Receipts } from "./receipts.ts";
+
+/** How long a peer has to answer our close capsule. Closing QUIC at once would lose the capsule. */
+const LINGER_MS = 1000;
+
+/** What the CONNECT exchange settled. */
+export interface Agreement {
+  readonly protocol: string;
+  readonly path: string;
+  readonly origin?: string;
+}
+
+/** A Connection over WebTransport. After `close`, `closed` settles once the peer has had time to learn why. */
+export class WebTransportSession implements Connection {
+  readonly kind = "webtransport";
+  readonly resets = false;
+  readonly protocol: string;
+  readonly remoteHost: string;
+  readonly path: string;
+  readonly origin?: string;
+  readonly closed: Promise<CloseInfo>;
+  readonly #http: Http3;
+  readonly #connect: Exchange;
+  readonly #uniHeader: Uint8Array;
+  readonly #bidiHeader: Uint8Array;
+  readonly #datagramHeader: Uint8Array;
+  #outcome?: CloseInfo;
+  #linger?: Timer;
+
+  constructor(http: Http3, connect: Exchange, { protocol, path, origin }: Agreement) {
+    this.protocol = protocol;
+    this.remoteHost = http.quic.remoteHost;
+    this.path = path;
+    this.origin = origin;
+    this.#http = http;
+    this.#connect = connect;
+    this.#uniHeader = varints(StreamType.webTransport, connect.id);
+    this.#bidiHeader = varints(FrameType.webTransport, connect.id);
+    this.#datagramHeader = varints(connect.id / 4);
+    this.closed = this.#run();
+  }
+
+  async openUni(order: number): Promise<SendStream> {
+    const stream = await this.#http.quic.openUni(order);
+    // A failure shows again on the caller's first write.
+    stream.write(this.#uniHeader).catch(ignore);
+    return stream;
+  }
+
+  async openBidi(order: number): Promise<BidiStream> {
+    const stream = await this.#http.quic.openBidi(order);
+    stream.send.write(this.#bidiHeader).catch(ignore);
+    return stream;
+  }
+
+  async acceptUni(): Promise<ReceiveStream | null> {
+    for (let next; (next = await this.#http.uni.take());) {
+      if (next.session === this.#connect.id) return next.stream;
+      next.stream.stop(0);
+    }
+    return null;
+  }
+
+  async acceptBidi(): Promise<BidiStream | null> {
+    for (let next; (next = await this.#http.bidi.take());) {
+      if (next.session === this.#connect.id) return next.stream;
+      discard(next.stream);
+    }
+    return null;
+  }
+
+  sendDatagram(bytes: Uint8Array): boolean {
+    return this.#http.quic.sendDatagram(concat(this.#datagramHeader, bytes));
+  }
+
+  async readDatagram(): Promise<Uint8Array | null> {
+    for (let bytes; (bytes = await this.#http.quic.readDatagram());) {
+      const quarterId = peekVarint(bytes);
+      if (quarterId?.value === this.#connect.id / 4) return bytes.subarray(quarterId.size);
+    }
+    return null;
+  }
+
+  receipt(): Promise<boolean> {
+    return Receipts.shared.ask(this.#http.quic);
+  }
+
+  close(code: number, reason: string): void {
+    if (this.#outcome) return;
+    this.#outcome = { code, reason, local: true };
+    const { quic, uni, bidi } = this.#http;
+    const { send, receive } = this.#connect.stream;
+    send.write(encodeClose(code, reason)).catch(ignore);
+    send.finish();
+    quic.retire(receive);
+    uni.end();
+    bidi.end();
+    Receipts.shared.cancel(quic);
+    this.#linger = systemClock.after(LINGER_MS, () => quic.close(ErrorCode.none, reason));
+  }
+
+  async #run(): Promise<CloseInfo> {
+    const { quic } = this.#http;
+    try {
+      const { code, reason } = await readClose(this.#connect.frames);
+      this.#outcome ??= { code, reason, local: false };
+    } catch (error) {
+      this.#http.fail(error);
+      if (error instanceof StreamError) {
+        this.#outcome ??= { reason: "the peer reset the session", local: false };
+      }
+    }
+    // After our own capsule the peer gets to close first: Chromium reports a lost connection, and not our
+    // code, if QUIC closes on the heels of its FIN.
+    if (!this.#linger) quic.close(ErrorCode.none, "");
+    const { code, reason, local } = await quic.closed;
+    this.#linger?.cancel();
+    Receipts.shared.cancel(quic);
+    // The code of a QUIC close is HTTP/3's, not the application's.
+    return this.#outcome ??= {
+      reason: reason || "the connection ended without closing the session",
+      local: local && code !== ErrorCode.none,
+    };
+  }
+}
