@@ -22,7 +22,9 @@ export class Assembler {
     if (length === 0) return this.#hold(chunk, chunk.length);
     if (this.#end + chunk.length > this.#buffer.length) {
       const total = length + chunk.length;
-      const grown = new Uint8Array(Math.max(total, Math.min(total * 2, this.#needed)));
+      // With enough at hand already, nobody is reading, and more chunks are likely to pile up.
+      const ceiling = length >= this.#needed ? Infinity : this.#needed;
+      const grown = new Uint8Array(Math.max(total, Math.min(total * 2, ceiling)));
       grown.set(this.#buffer.subarray(this.#start, this.#end));
       this.#hold(grown, length);
     }

@@ -1,4 +1,4 @@
-import { violation } from "./errors.ts";
+import { SessionError, violation } from "./errors.ts";
 import type { Field } from "./field.ts";
 import type { Id } from "./id.ts";
 import type { Location } from "./location.ts";
@@ -77,15 +77,21 @@ export function choice(type: number, name: string, [no, yes]: readonly [number, 
 const fill: Parameter = {
   type: 0x23,
   name: "FILL_PARAMETERS",
-  // The draft leaves open whether a count comes first, and clients differ. Every type that may stand here is
-  // at least 0x0a and takes two bytes or more, so no plausible value reads both ways.
+  // The draft leaves open whether a count comes first, and clients differ. Without one the first type is at
+  // least 0x0a, and a misreading would have to find that many parameters that end exactly with the value.
   read(reader, outer) {
     const table = { ...outer, fill: undefined };
     const bytes = reader.prefixed();
-    const counted = bytes.length > 0 && bytes[0]! * 2 < bytes.length;
-    return readWhole(bytes, "FILL_PARAMETERS", (value) => {
-      return counted ? readParams(value, table) : readWhile(value, table, () => value.remaining > 0);
-    });
+    const faults: string[] = [];
+    for (const read of [readParams, readUncounted]) {
+      try {
+        return readWhole(bytes, "the value", (value) => read(value, table));
+      } catch (error) {
+        if (!(error instanceof SessionError)) throw error;
+        faults.push(error.message);
+      }
+    }
+    throw violation(`FILL_PARAMETERS is illegal with a count (${faults[0]}) and without (${faults[1]})`);
   },
   write(writer, params: Params, table) {
     const value = new Writer();
@@ -132,6 +138,10 @@ function readWhile(reader: Reader, table: ParameterTable, more: () => boolean): 
     else ((params[key] ??= []) as unknown[]).push(...(value === undefined ? [] : [value]));
   }
   return params as Params;
+}
+
+function readUncounted(reader: Reader, table: ParameterTable): Params {
+  return readWhile(reader, table, () => reader.remaining > 0);
 }
 
 /** Reads a count and that many parameters. */

@@ -1,4 +1,4 @@
-import { violation } from "./errors.ts";
+import { SessionCode, SessionError, violation } from "./errors.ts";
 import { add, compareIds, type Id, subtract } from "./id.ts";
 import { checkId, readWhole } from "./reader.ts";
 import { Writer } from "./writer.ts";
@@ -67,7 +67,20 @@ export function encodePairs(pairs: readonly Pair[]): Uint8Array {
 export function decodeProperties(bytes: Uint8Array): Pair[] {
   const pairs = decodePairs(bytes);
   const immutable = pairs.filter((pair) => pair.type === Property.IMMUTABLE);
-  return pairs.concat(immutable.flatMap((pair) => decodePairs(pair.value as Uint8Array)));
+  return pairs.concat(immutable.flatMap((pair) => decodeImmutable(pair.value as Uint8Array)));
+}
+
+/** A known type whose value is not what the type defines has a close code of its own (section 8.3). */
+function decodeImmutable(bytes: Uint8Array): Pair[] {
+  try {
+    return decodePairs(bytes);
+  } catch (error) {
+    if (!(error instanceof SessionError)) throw error;
+    throw new SessionError(
+      SessionCode.KEY_VALUE_FORMATTING_ERROR,
+      `in Immutable Properties, ${error.message}`,
+    );
+  }
 }
 
 /** The value of the first Pair of an even type. */

@@ -7,7 +7,7 @@ import { type ByteString, type FullName, MAX_FIELDS, nameFault, type Namespace }
 /** The most bytes that a Reason Phrase can have (section 8.5). */
 export const MAX_REASON_BYTES = 1024;
 
-const utf8 = new TextDecoder();
+const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
 /** Thrown when the bytes run out. Not an Error: on a stream it is routine, and a stack trace is dear. */
 export class Incomplete {
@@ -72,6 +72,11 @@ export class Reader {
   /** Everything that is left, as a view of the input. */
   rest(): Uint8Array {
     return this.bytes(this.remaining);
+  }
+
+  /** Everything that is left, as a copy. `slice` would not make one if the input is a Buffer. */
+  copyRest(): Uint8Array {
+    return new Uint8Array(this.rest());
   }
 
   /** Bytes behind their length, as a view of the input. */

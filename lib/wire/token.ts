@@ -16,10 +16,10 @@ const USES = ["delete", "register", "alias", "value"] as const;
 function readToken(reader: Reader): Token {
   const use = USES[reader.number()];
   if (use === undefined) throw new RangeError("a token has an unknown Alias Type");
-  if (use === "value") return { use, type: reader.varint(), value: reader.rest().slice() };
+  if (use === "value") return { use, type: reader.varint(), value: reader.copyRest() };
   const alias = reader.varint();
   return use === "register"
-    ? { use, alias, type: reader.varint(), value: reader.rest().slice() }
+    ? { use, alias, type: reader.varint(), value: reader.copyRest() }
     : { use, alias };
 }
 

@@ -35,7 +35,7 @@ export interface RequestUpdate {
 
 /** Reads the Track Properties that end a message. They outlive it, so they get bytes of their own. */
 export function readTrackProperties(reader: Reader): TrackProperties {
-  return reader.remaining > 0 ? new TrackProperties(reader.rest().slice()) : TrackProperties.NONE;
+  return reader.remaining > 0 ? new TrackProperties(reader.copyRest()) : TrackProperties.NONE;
 }
 
 /** The codec of a {@linkcode TrackRequest}. */
@@ -71,7 +71,9 @@ export const requestError: Codec<RequestRefusal> = {
   },
   write(w, { error }) {
     w.varint(error.code).varint(error.retry).reason(error.message);
-    if (error.redirect) w.text(error.redirect.uri).fullName(error.redirect.track);
+    if (error.code !== RequestCode.REDIRECT) return;
+    if (!error.redirect) throw new RangeError("the code REDIRECT needs a Redirect");
+    w.text(error.redirect.uri).fullName(error.redirect.track);
   },
 };
 

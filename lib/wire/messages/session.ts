@@ -1,8 +1,9 @@
 /** The messages of the control stream (sections 9.1 and 9.2). */
 
-import { violation } from "../errors.ts";
+import { SessionCode, SessionError, violation } from "../errors.ts";
 import { decodePairs, encodePairs, type Pair } from "../properties.ts";
 import { decodeToken, encodeToken, type Token } from "../token.ts";
+import { isAuthority, isPathAndQuery } from "../uri.ts";
 import type { Codec } from "./codec.ts";
 
 /** The Setup Options that the draft defines. */
@@ -40,6 +41,15 @@ const SINGLE_OPTIONS = {
 
 const MAX_URI_BYTES = 8192;
 
+const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
+
+function checkUri({ path = "", authority = "" }: SetupOptions): void {
+  if (!isPathAndQuery(path)) throw new SessionError(SessionCode.MALFORMED_PATH, "PATH breaks RFC 3986");
+  if (!isAuthority(authority)) {
+    throw new SessionError(SessionCode.MALFORMED_AUTHORITY, "AUTHORITY breaks RFC 3986");
+  }
+}
+
 export const setup: Codec<Setup> = {
   type: 0x2f00,
   read(reader) {
@@ -50,10 +60,11 @@ export const setup: Codec<Setup> = {
       const [value, repeat] = valuesOf(type);
       if (repeat !== undefined) throw violation(`Setup Option ${type} is repeated`);
       if (value === undefined) continue;
-      options[key] = value instanceof Uint8Array ? new TextDecoder().decode(value) : Number(value);
+      options[key] = value instanceof Uint8Array ? utf8.decode(value) : Number(value);
     }
     const tokens = valuesOf(TOKEN_OPTION) as Uint8Array[];
     if (tokens.length > 0) options.tokens = tokens.map(decodeToken);
+    checkUri(options);
     return { kind: "SETUP", ...options };
   },
   write(writer, message) {
@@ -73,5 +84,9 @@ export const setup: Codec<Setup> = {
 export const goAway: Codec<GoAway> = {
   type: 0x10,
   read: (r) => ({ kind: "GOAWAY", uri: r.text(MAX_URI_BYTES, "GOAWAY's URI"), timeout: r.number() }),
-  write: (w, message) => w.text(message.uri).varint(message.timeout),
+  write(w, message) {
+    const uri = new TextEncoder().encode(message.uri);
+    if (uri.length > MAX_URI_BYTES) throw new RangeError(`GOAWAY's URI is over ${MAX_URI_BYTES} bytes`);
+    w.prefixed(uri).varint(message.timeout);
+  },
 };
