@@ -18,6 +18,8 @@ import { Receipts } from "./receipts.ts";
 
 /** How long a peer has to answer our close capsule. Closing QUIC at once would lose the capsule. */
 const LINGER_MS = 1000;
+/** Chromium reports a lost connection, and not our code, if QUIC closes on the heels of its answer. */
+const GRACE_MS = 250;
 
 /** What the CONNECT exchange settled. */
 export interface Agreement {
@@ -112,7 +114,12 @@ export class WebTransportSession implements Connection {
     uni.end();
     bidi.end();
     Receipts.shared.cancel(quic);
-    this.#linger = systemClock.after(LINGER_MS, () => quic.close(ErrorCode.none, reason));
+    this.#closeQuicAfter(LINGER_MS);
+  }
+
+  #closeQuicAfter(ms: number): void {
+    this.#linger?.cancel();
+    this.#linger = systemClock.after(ms, () => this.#http.quic.close(ErrorCode.none, this.#outcome!.reason));
   }
 
   async #run(): Promise<CloseInfo> {
@@ -126,9 +133,8 @@ export class WebTransportSession implements Connection {
         this.#outcome ??= { reason: "the peer reset the session", local: false };
       }
     }
-    // After our own capsule the peer gets to close first: Chromium reports a lost connection, and not our
-    // code, if QUIC closes on the heels of its FIN.
-    if (!this.#linger) quic.close(ErrorCode.none, "");
+    if (this.#outcome?.local) this.#closeQuicAfter(GRACE_MS);
+    else quic.close(ErrorCode.none, "");
     const { code, reason, local } = await quic.closed;
     this.#linger?.cancel();
     Receipts.shared.cancel(quic);

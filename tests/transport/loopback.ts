@@ -1,0 +1,121 @@
+/** A listener and its clients on the loopback interface. */
+
+import { fileURLToPath } from "node:url";
+import { configureSync, resetSync } from "@logtape/logtape";
+import { dial, listen, selfSignedCertificate } from "../../lib/transport/mod.ts";
+import { concat } from "../../lib/transport/webtransport/frames.ts";
+import { Inbox } from "../../lib/transport/webtransport/inbox.ts";
+
+export const SCHEMES = ["moqt", "https"];
+export const PROTOCOLS = ["moqt-22", "moqt-21", "moqt-20"];
+export const certificate = await selfSignedCertificate();
+
+export const utf8 = (text) => new TextEncoder().encode(text);
+export const hex = (text) => Uint8Array.fromHex(text.replace(/\s/g, ""));
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+export async function readAll(stream) {
+  const chunks = [];
+  for (let chunk; (chunk = await stream.read());) chunks.push(chunk);
+  return concat(...chunks);
+}
+
+export const readText = async (stream) => new TextDecoder().decode(await readAll(stream));
+
+export async function writeAll(stream, text) {
+  await stream.write(utf8(text));
+  stream.finish();
+}
+
+export function serve(options = {}) {
+  const inbox = new Inbox();
+  const connections = [];
+  const listener = listen({
+    hostname: "localhost",
+    port: 0,
+    certificate,
+    protocols: PROTOCOLS,
+    onConnection(connection) {
+      connections.push(connection);
+      inbox.put(connection);
+    },
+    ...options,
+  });
+  const url = (scheme, host = "localhost") => new URL(`${scheme}://${host}:${listener.port}/room?jwt=secret`);
+  return {
+    listener,
+    url,
+    accept: () => inbox.take(),
+    async dial(scheme, overrides = {}) {
+      const defaults = { protocols: PROTOCOLS, fingerprint: certificate.sha256 };
+      const connection = await dial(url(scheme, overrides.host), { ...defaults, ...overrides });
+      connections.push(connection);
+      return connection;
+    },
+    /** Deno's own connection, with nothing of ours on top. */
+    connectQuic: (alpn, overrides = {}) =>
+      Deno.connectQuic({
+        hostname: "127.0.0.1",
+        port: listener.port,
+        alpnProtocols: [alpn],
+        caCerts: [certificate.cert],
+        ...overrides,
+      }),
+    async [Symbol.asyncDispose]() {
+      listener.close();
+      await Promise.all(connections.map(({ closed }) => closed));
+    },
+  };
+}
+
+export async function pair(scheme, options) {
+  const site = serve(options);
+  const client = await site.dial(scheme);
+  return { ...site, client, server: await site.accept() };
+}
+
+/** Two of Deno's own connections, joined. */
+export async function rawPair(alpn = "test") {
+  const endpoint = new Deno.QuicEndpoint({ hostname: "127.0.0.1" });
+  const listener = endpoint.listen({ ...certificate, alpnProtocols: [alpn] });
+  const [server, client] = await Promise.all([
+    listener.accept(),
+    Deno.connectQuic({ ...endpoint.addr, alpnProtocols: [alpn], caCerts: [certificate.cert] }),
+  ]);
+  return {
+    server,
+    client,
+    [Symbol.dispose]() {
+      client.close();
+      endpoint.close();
+    },
+  };
+}
+
+/** Collects log records until it is disposed. */
+export function captureLog() {
+  const records = [];
+  configureSync({
+    sinks: { list: (record) => records.push(record) },
+    loggers: [
+      { category: "sluice", sinks: ["list"], lowestLevel: "info" },
+      { category: ["logtape", "meta"], sinks: [] },
+    ],
+  });
+  return { records, [Symbol.dispose]: resetSync };
+}
+
+/** Starts `child.ts` in a process of its own. */
+export function spawnChild(...args) {
+  return new Deno.Command(Deno.execPath(), {
+    args: [
+      "run",
+      "--allow-net",
+      "--allow-env",
+      "--v8-flags=--expose-gc",
+      fileURLToPath(new URL("child.ts", import.meta.url)),
+      ...args.map(String),
+    ],
+    stdout: "piped",
+  }).spawn();
+}
