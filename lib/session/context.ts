@@ -1,0 +1,105 @@
+import { getLogger, type Logger } from "@logtape/logtape";
+import type { Clock } from "../clock.ts";
+import { ClosedError, type CloseInfo, type Connection } from "../transport/connection.ts";
+import { type Draft, SessionCode, SessionError } from "../wire/mod.ts";
+import type { Quirks } from "./quirks.ts";
+import { RequestIds } from "./request_ids.ts";
+import { Watchdog } from "./watchdog.ts";
+
+/** Bounds on what one peer can make this end hold. */
+export interface SessionLimits {
+  /** The most bytes in one Object. */
+  readonly objectSize: number;
+  /** Milliseconds that the peer has for its SETUP. */
+  readonly setupTime: number;
+  /** Unanswered REQUEST_UPDATEs on one request. */
+  readonly requestUpdates: number;
+}
+
+/** Limits above any real use. */
+export const DEFAULT_LIMITS: SessionLimits = {
+  objectSize: 16 * 2 ** 20,
+  setupTime: 10_000,
+  requestUpdates: 64,
+};
+
+/** What a {@linkcode Context} is made from. */
+export interface ContextOptions {
+  readonly role: "client" | "server";
+  readonly clock: Clock;
+  readonly draft: Draft;
+  readonly limits?: Partial<SessionLimits>;
+}
+
+let sessions = 0;
+
+/** What all the streams of one session share, and the one way to end it. */
+export class Context {
+  /** Unique in this process. */
+  readonly id: number = ++sessions;
+  readonly log: Logger = getLogger(["sluice", "session"]).with({ session: this.id });
+  readonly isServer: boolean;
+  readonly clock: Clock;
+  readonly limits: SessionLimits;
+  readonly requestIds: RequestIds;
+  readonly watchdog: Watchdog;
+  /** Replaced by the peer's dialect of it once its SETUP has come. */
+  draft: Draft;
+  quirks: Quirks = {};
+  #closed?: CloseInfo;
+  readonly #listeners = new Set<(info: CloseInfo) => void>();
+
+  constructor(readonly connection: Connection, options: ContextOptions) {
+    this.isServer = options.role === "server";
+    this.clock = options.clock;
+    this.draft = options.draft;
+    this.limits = { ...DEFAULT_LIMITS, ...options.limits };
+    this.requestIds = new RequestIds(this.isServer);
+    this.watchdog = new Watchdog(this.clock);
+    connection.closed.then((info) => this.#end(info));
+  }
+
+  /** How the session ended, once it has. */
+  get closed(): CloseInfo | undefined {
+    return this.#closed;
+  }
+
+  /** Calls `listener` when the session ends, or at once if it has. Returns a function that removes it. */
+  onClose(listener: (info: CloseInfo) => void): () => void {
+    if (this.#closed) listener(this.#closed);
+    else this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  close(code: number, reason: string): void {
+    this.connection.close(code, reason);
+    this.#end({ code, reason, local: true });
+  }
+
+  /** Lets a task run on its own. Whatever it throws ends this session and no other. */
+  spawn(task: Promise<unknown>): void {
+    task.catch((error) => this.fail(error));
+  }
+
+  /** Ends the session because of `error`: with its code if the peer is at fault, and loudly if we are. */
+  fail(error: unknown): void {
+    if (error instanceof ClosedError) return;
+    if (error instanceof SessionError) return this.close(error.code, error.message);
+    this.log.error("internal error: {error}", { error });
+    this.close(SessionCode.INTERNAL_ERROR, "internal error");
+  }
+
+  #end(info: CloseInfo): void {
+    if (this.#closed) return;
+    this.#closed = info;
+    this.watchdog.stop();
+    for (const listener of this.#listeners) {
+      try {
+        listener(info);
+      } catch (error) {
+        this.fail(error);
+      }
+    }
+    this.#listeners.clear();
+  }
+}

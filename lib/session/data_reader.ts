@@ -1,0 +1,74 @@
+/** Reads data streams into their sinks. */
+
+import { ClosedError, StreamError } from "../transport/connection.ts";
+import {
+  FetchParser,
+  ResetCode,
+  type SubgroupHeader,
+  SubgroupParser,
+  TooLarge,
+  violation,
+} from "../wire/mod.ts";
+import type { Context } from "./context.ts";
+import { finIsProof } from "./endings.ts";
+import type { InStream } from "./in_stream.ts";
+import type { FetchSink, StreamEnd, StreamSink, SubgroupSink } from "./sinks.ts";
+
+interface Pump {
+  readonly parser: { readonly midObject: boolean };
+  readonly sink: StreamSink;
+  /** What a FIN between Objects means. */
+  readonly fin: StreamEnd;
+  /** Hands one Object to the sink, or returns false. */
+  step(): boolean;
+}
+
+async function pump(context: Context, input: InStream, { parser, sink, fin, step }: Pump): Promise<void> {
+  let end: StreamEnd = "reset";
+  try {
+    do {
+      while (!input.stopped && step());
+      const busy = sink.busy?.();
+      if (!busy) continue;
+      input.held = true;
+      await busy;
+      input.held = false;
+    } while (await input.fill());
+    if (input.stopped) return;
+    if (parser.midObject || input.buffer.length > 0) throw violation("a data stream ends inside an Object");
+    end = fin;
+  } catch (error) {
+    if (error instanceof TooLarge) {
+      context.log.warn("stopped a data stream: {reason}", { reason: error.message });
+      input.stop(ResetCode.EXCESSIVE_LOAD);
+    } else if (!(error instanceof StreamError || error instanceof ClosedError)) throw error;
+  } finally {
+    sink.end(end);
+  }
+}
+
+/** Reads the Objects after a SUBGROUP_HEADER. */
+export function readSubgroup(
+  context: Context,
+  input: InStream,
+  { header, sink }: { header: SubgroupHeader; sink: SubgroupSink },
+): Promise<void> {
+  const parser = new SubgroupParser(header, context.limits.objectSize);
+  const fin = finIsProof(context) ? "complete" : "cut";
+  return pump(context, input, { parser, sink, fin, step: () => parser.parse(input.buffer, sink) });
+}
+
+/** Reads the items after a FETCH_HEADER. */
+export function readFetch(
+  context: Context,
+  input: InStream,
+  { descending, sink }: { descending: boolean; sink: FetchSink },
+): Promise<void> {
+  const parser = new FetchParser(descending, context.limits.objectSize);
+  const step = () => {
+    const item = parser.parse(input.buffer);
+    if (item) sink.item(item);
+    return item !== undefined;
+  };
+  return pump(context, input, { parser, sink, fin: "complete", step });
+}

@@ -1,0 +1,64 @@
+import {
+  compare,
+  endOfGroup,
+  FETCH_HEADER,
+  FetchEncoder,
+  type FetchItem,
+  type Id,
+  type Location,
+  type Range,
+  Writer,
+} from "../wire/mod.ts";
+import type { Context } from "./context.ts";
+import { failFetch } from "./endings.ts";
+import type { OutStream } from "./out_stream.ts";
+
+/** What a fetch stream answers. */
+export interface FetchFields {
+  /** The Request ID of the FETCH, or of the message that asked for the fill. */
+  readonly id: Id;
+  readonly range: Range;
+  readonly descending: boolean;
+}
+
+/** The last Location of a range in a response's order: Groups may descend, but Objects always ascend. */
+export function lastInOrder({ start, end }: Range, descending: boolean): Location {
+  return descending && start.group !== end.group ? endOfGroup(start.group) : end;
+}
+
+/** Sends one FETCH response or fill. */
+export class FetchWriter {
+  readonly stream: OutStream;
+  readonly #context: Context;
+  readonly #encoder: FetchEncoder;
+  readonly #last: Location;
+  #complete = false;
+
+  constructor(context: Context, stream: OutStream, { id, range, descending }: FetchFields) {
+    this.stream = stream;
+    this.#context = context;
+    this.#encoder = new FetchEncoder(descending);
+    this.#last = lastInOrder(range, descending);
+    stream.write(new Writer().varint(FETCH_HEADER).varint(id).finish());
+  }
+
+  /** Sends the next item and returns the bytes that it took. */
+  write(item: FetchItem): number {
+    const writer = new Writer("body" in item ? item.body.frame.length + 40 : 20);
+    this.#encoder.write(writer, item);
+    this.stream.write(writer.finish());
+    this.#complete = compare(item, this.#last) === 0;
+    return writer.length;
+  }
+
+  /** Whatever has not been sent or marked does not exist. */
+  finish(): void {
+    this.stream.finish();
+  }
+
+  /** The response breaks off here. Its stream must be open, or the peer would never hear of it. */
+  fail(code: number): void {
+    const markRest = () => this.#complete || this.write({ ...this.#last, cause: "unknown" });
+    failFetch(this.#context, this.stream, { code, markRest });
+  }
+}

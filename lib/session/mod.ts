@@ -1,0 +1,16 @@
+/**
+ * One MoQT session in either role: setup, request streams and data streams. It hides the peer's draft, its
+ * quirks and the transport's lack of resets from everything above.
+ * @module
+ */
+
+export { DEFAULT_LIMITS, type SessionLimits } from "./context.ts";
+export * from "./fetch_writer.ts";
+export { CLIENT_NAME, RELAY_NAME } from "./quirks.ts";
+export * from "./request.ts";
+export * from "./session.ts";
+export * from "./sinks.ts";
+export * from "./subgroup_writer.ts";
+export * from "./track_receiver.ts";
+export * from "./track_sender.ts";
+export { STALL_MS } from "./watchdog.ts";

@@ -1,0 +1,149 @@
+import { type SendStream, StreamError } from "../transport/connection.ts";
+import { ResetCode, SessionCode } from "../wire/mod.ts";
+import type { Context } from "./context.ts";
+import type { Watched } from "./watchdog.ts";
+
+/** A stream counts as blocked once this many bytes wait for the transport. */
+const BLOCKED_BYTES = 128 * 1024;
+
+/** Larger writes are cut up, so that a slow reader shows progress inside one Object. */
+const SLICE_BYTES = 256 * 1024;
+
+/** Hears how an {@linkcode OutStream} is getting on. */
+export interface OutListener {
+  /** The transport has given it a stream. */
+  opened?(): void;
+  /** It was blocked and no longer is. */
+  unblocked?(): void;
+  /** The peer sent STOP_SENDING. */
+  stopped?(): void;
+  /** For 10 s the peer has neither allowed it to open nor taken what blocks it. */
+  stalled?(): void;
+  /** It has ended, and nothing of it is left above the transport. */
+  settled?(): void;
+}
+
+/** A stream being written. It can be written to before the transport has opened it, and no call waits. */
+export class OutStream implements Watched {
+  readonly #context: Context;
+  readonly #listener: OutListener;
+  #stream?: SendStream;
+  #early: Uint8Array[] = [];
+  #pending = 0;
+  #taken = 0;
+  #ended = false;
+  #settled = false;
+
+  constructor(context: Context, listener: OutListener = {}) {
+    this.#context = context;
+    this.#listener = listener;
+    context.watchdog.watch(this);
+  }
+
+  /** Whether the transport has given it a stream. */
+  get isOpen(): boolean {
+    return this.#stream !== undefined;
+  }
+
+  /** Whether it takes no more writes. */
+  get ended(): boolean {
+    return this.#ended;
+  }
+
+  /** Whether it has ended, and nothing of it is left above the transport. */
+  get settled(): boolean {
+    return this.#settled;
+  }
+
+  /** Bytes that the transport has not taken yet. */
+  get pending(): number {
+    return this.#pending;
+  }
+
+  /** Whether writing more would only queue it here. */
+  get blocked(): boolean {
+    return !this.#stream || this.#pending >= BLOCKED_BYTES;
+  }
+
+  get progress(): number {
+    return this.#taken;
+  }
+
+  /** Gives it its stream, and sends what has been written so far. */
+  attach(stream: SendStream): void {
+    this.#stream = stream;
+    for (const bytes of this.#early.splice(0)) this.#send(stream, bytes);
+    if (this.#ended) stream.finish();
+    this.#listener.opened?.();
+    this.#review(true);
+  }
+
+  write(bytes: Uint8Array): void {
+    if (this.#ended) return;
+    this.#pending += bytes.length;
+    if (this.#stream) this.#send(this.#stream, bytes);
+    else this.#early.push(bytes);
+    if (this.#pending >= BLOCKED_BYTES) this.#context.watchdog.watch(this);
+  }
+
+  setOrder(order: number): void {
+    this.#stream?.setOrder(order);
+  }
+
+  /** Ends it with FIN. */
+  finish(): void {
+    if (this.#ended) return;
+    this.#ended = true;
+    this.#stream?.finish();
+    this.#review(false);
+  }
+
+  /** Ends it with RESET_STREAM. One that has not opened never will. */
+  reset(code: number): void {
+    if (this.#settled) return;
+    this.#stream?.reset(code);
+    this.#settle();
+  }
+
+  stalled(): void {
+    if (!this.#stream || !this.#ended) return this.#listener.stalled?.();
+    if (this.#context.connection.resets) return this.reset(ResetCode.TOO_FAR_BEHIND);
+    // Deno cannot take a blocked write back, so only closing frees it.
+    this.#context.close(SessionCode.DATA_STREAM_TIMEOUT, "too far behind: a stream was not read for 10 s");
+  }
+
+  #send(stream: SendStream, bytes: Uint8Array): void {
+    for (let start = 0; start < bytes.length; start += SLICE_BYTES) {
+      const slice = bytes.length > SLICE_BYTES ? bytes.subarray(start, start + SLICE_BYTES) : bytes;
+      stream.write(slice).then(() => this.#took(slice.length), (error) => this.#failed(error));
+    }
+  }
+
+  #took(length: number): void {
+    const wasBlocked = this.blocked;
+    this.#pending -= length;
+    this.#taken += length;
+    if (wasBlocked || this.#ended) this.#review(wasBlocked);
+  }
+
+  #failed(error: unknown): void {
+    if (this.#settled) return;
+    this.reset(ResetCode.CANCELLED);
+    if (error instanceof StreamError) this.#listener.stopped?.();
+  }
+
+  #review(wasBlocked: boolean): void {
+    if (this.#settled) return;
+    if (this.#ended && this.#stream && this.#pending === 0) return this.#settle();
+    if (this.#ended || this.blocked) return this.#context.watchdog.watch(this);
+    this.#context.watchdog.unwatch(this);
+    if (wasBlocked) this.#listener.unblocked?.();
+  }
+
+  #settle(): void {
+    this.#ended = this.#settled = true;
+    this.#early = [];
+    this.#context.watchdog.unwatch(this);
+    this.#listener.settled?.();
+  }
+}

@@ -1,0 +1,150 @@
+import { within } from "../clock.ts";
+import {
+  type Datagram,
+  encodeDatagram,
+  type FullName,
+  type Message,
+  type Params,
+  type RequestError,
+  ResetCode,
+  type TrackProperties,
+} from "../wire/mod.ts";
+import { type FetchFields, FetchWriter } from "./fetch_writer.ts";
+import type { OutListener, OutStream } from "./out_stream.ts";
+import type { Request, RequestListener } from "./request.ts";
+import type { Session } from "./session.ts";
+import { type SubgroupFields, SubgroupWriter } from "./subgroup_writer.ts";
+import type { TrackEnd } from "./track_receiver.ts";
+import { STALL_MS } from "./watchdog.ts";
+
+/** How long PUBLISH_DONE waits for a receipt from a peer that has never given one. */
+const FIRST_RECEIPT_MS = 1000;
+
+/** Whoever feeds a data stream. */
+export interface StreamOwner extends Pick<OutListener, "unblocked" | "stopped" | "stalled"> {
+  /** The send order for a stream that opens now. */
+  order(): number;
+}
+
+/** The publisher's end of a subscription, whether SUBSCRIBE or PUBLISH began it. */
+export class TrackSender {
+  readonly alias: number;
+  readonly #session: Session;
+  readonly #request: Request<"SUBSCRIBE"> | Request<"PUBLISH">;
+  readonly #unsettled = new Set<OutStream>();
+  #streams = 0;
+  #sentDatagrams = false;
+  #allSettled?: () => void;
+
+  private constructor(session: Session, alias: number, request: Request<"SUBSCRIBE"> | Request<"PUBLISH">) {
+    this.alias = alias;
+    this.#session = session;
+    this.#request = request;
+  }
+
+  /** Takes the peer's SUBSCRIBE, which `accept` or `refuse` then answers. */
+  static subscribed(session: Session, request: Request<"SUBSCRIBE">): TrackSender {
+    return new TrackSender(session, session.takeAlias(), request);
+  }
+
+  /** Sends PUBLISH. */
+  static publish(
+    session: Session,
+    what: { track: FullName; params: Params; properties: TrackProperties },
+  ): TrackSender {
+    const alias = session.takeAlias();
+    return new TrackSender(session, alias, session.request({ kind: "PUBLISH", alias, ...what }));
+  }
+
+  /** The SUBSCRIBE or PUBLISH. */
+  get message(): Message<"SUBSCRIBE" | "PUBLISH"> {
+    return this.#request.message;
+  }
+
+  set listener(listener: RequestListener) {
+    this.#request.listener = listener;
+  }
+
+  /** Sends SUBSCRIBE_OK. */
+  accept(params: Params, properties: TrackProperties): void {
+    this.#request.accept({
+      kind: "SUBSCRIBE_OK",
+      alias: this.alias,
+      params: this.#legible(params),
+      properties,
+    });
+  }
+
+  refuse(error: RequestError): void {
+    this.#request.reject(error);
+  }
+
+  answerUpdate(answer: Params | RequestError): void {
+    this.#request.answerUpdate(answer instanceof Error ? answer : this.#legible(answer));
+  }
+
+  subgroup(fields: Omit<SubgroupFields, "alias">, owner: StreamOwner): SubgroupWriter {
+    return new SubgroupWriter(
+      this.#session.context,
+      { ...fields, alias: this.alias },
+      () => this.#open(owner),
+    );
+  }
+
+  /** Opens a fill fetch stream. */
+  fill(fields: FetchFields, owner: StreamOwner): FetchWriter {
+    return new FetchWriter(this.#session.context, this.#open(owner), fields);
+  }
+
+  /** Sends a datagram. Returns the bytes that it took, which are 0 if it does not fit the path. */
+  datagram(datagram: Omit<Datagram, "alias">): number {
+    const bytes = encodeDatagram({ ...datagram, alias: this.alias });
+    this.#sentDatagrams = true;
+    return this.#session.context.connection.sendDatagram(bytes) ? bytes.length : 0;
+  }
+
+  /**
+   * Sends PUBLISH_DONE once the streams, which must all have been ended, have left: clients drop what is still
+   * in flight when it comes. Resolves when the peer has closed its half too, or has had long enough.
+   */
+  async finish(end: TrackEnd): Promise<void> {
+    const session = this.#session;
+    const { clock } = session.context;
+    if (this.#unsettled.size > 0) {
+      await Promise.race([new Promise<void>((resolve) => this.#allSettled = resolve), this.#request.over]);
+    }
+    if (!this.#request.ended && (this.#streams > 0 || this.#sentDatagrams)) {
+      await within(clock, session.givesReceipts ? STALL_MS : FIRST_RECEIPT_MS, session.receipt());
+    }
+    this.abort(end);
+    await within(clock, STALL_MS, this.#request.peerDone);
+  }
+
+  /** Sends PUBLISH_DONE at once. Streams that have not opened never will. */
+  abort({ code, reason }: TrackEnd): void {
+    for (const stream of this.#unsettled) if (!stream.isOpen) stream.reset(ResetCode.CANCELLED);
+    if (!this.#session.context.quirks.noPublishDone) {
+      this.#request.send({ kind: "PUBLISH_DONE", code, reason, streams: this.#streams });
+    }
+    this.#request.finish();
+  }
+
+  #legible(params: Params): Params {
+    return this.#session.context.quirks.sizedLargest ? { ...params, largest: undefined } : params;
+  }
+
+  #open(owner: StreamOwner): OutStream {
+    const stream: OutStream = this.#session.streams.open(owner.order(), {
+      opened: () => this.#streams++,
+      unblocked: () => owner.unblocked?.(),
+      stopped: () => owner.stopped?.(),
+      stalled: () => owner.stalled?.(),
+      settled: () => {
+        this.#unsettled.delete(stream);
+        if (this.#unsettled.size === 0) this.#allSettled?.();
+      },
+    });
+    this.#unsettled.add(stream);
+    return stream;
+  }
+}
