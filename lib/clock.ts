@@ -34,3 +34,32 @@ export async function within<T>(clock: Clock, ms: number, promise: Promise<T>): 
     timer.cancel();
   }
 }
+
+/** One timer for several deadlines: it rings at the earliest that it was given. */
+export class Alarm {
+  readonly #clock: Clock;
+  readonly #ring: () => void;
+  #timer?: Timer;
+  #at = Infinity;
+
+  constructor(clock: Clock, ring: () => void) {
+    this.#clock = clock;
+    this.#ring = ring;
+  }
+
+  /** Makes it ring at `time`, unless it is set to ring sooner. */
+  set(time: number): void {
+    if (time >= this.#at) return;
+    this.#timer?.cancel();
+    this.#at = time;
+    this.#timer = this.#clock.after(time - this.#clock.now(), () => {
+      this.#at = Infinity;
+      this.#ring();
+    });
+  }
+
+  clear(): void {
+    this.#timer?.cancel();
+    this.#at = Infinity;
+  }
+}

@@ -1,0 +1,75 @@
+import type { ByteString, FullName, Id, IdRange } from "../wire/mod.ts";
+
+/** What the Scheduler knows of one Object on its way to one subscriber. */
+export interface ObjectMeta {
+  readonly kind: "subgroup" | "fetch" | "datagram";
+  readonly track: FullName;
+  /** Absent in a FETCH response. */
+  readonly alias?: Id;
+  readonly group: Id;
+  /** Absent for an Object that was published as a datagram. */
+  readonly subgroup?: Id;
+  readonly object: Id;
+  /** The publisher's priority. */
+  readonly priority: number;
+}
+
+/** Picks out Objects. Every condition that is given must hold. */
+export interface Matcher {
+  /** A pattern for the namespace's fields joined by `/`, in which `*` stands for any bytes. */
+  readonly namespace?: ByteString;
+  /** A pattern for the track's name. */
+  readonly track?: ByteString;
+  readonly alias?: IdRange;
+  readonly group?: IdRange;
+  readonly subgroup?: IdRange;
+  readonly object?: IdRange;
+  readonly priority?: IdRange;
+  readonly kinds?: readonly ObjectMeta["kind"][];
+  /** Takes the Objects whose ID is a multiple of this. */
+  readonly every?: number;
+}
+
+/** A field that not every Object has. */
+export type OptionalField = "alias" | "subgroup";
+
+/** Whether the Object matches, or else the field that it lacks, if only that keeps it from matching. */
+export function match(matcher: Matcher, meta: ObjectMeta): boolean | OptionalField {
+  const { namespace, track, kinds, every } = matcher;
+  const holds = (!kinds || kinds.includes(meta.kind)) &&
+    within(matcher.priority, meta.priority) && within(matcher.group, meta.group) &&
+    within(matcher.object, meta.object) && within(matcher.alias, meta.alias) &&
+    within(matcher.subgroup, meta.subgroup) && (every === undefined || isMultiple(meta.object, every)) &&
+    (track === undefined || glob(track, meta.track.name)) &&
+    (namespace === undefined || glob(namespace, meta.track.namespace.join("/")));
+  if (!holds) return false;
+  if (matcher.alias && meta.alias === undefined) return "alias";
+  return matcher.subgroup && meta.subgroup === undefined ? "subgroup" : true;
+}
+
+function within(range: IdRange | undefined, value: Id | undefined): boolean {
+  return !range || value === undefined || (value >= range.start && value <= (range.end ?? value));
+}
+
+function isMultiple(id: Id, of: number): boolean {
+  return typeof id === "number" ? id % of === 0 : id % BigInt(of) === 0n;
+}
+
+/** Not a regular expression, whose backtracking a peer could feed with a long name. */
+function glob(pattern: string, text: string): boolean {
+  let [at, from, star, retry] = [0, 0, -1, 0];
+  while (from < text.length) {
+    if (pattern[at] === "*") {
+      star = at++;
+      retry = from;
+    } else if (pattern[at] === text[from]) {
+      at++;
+      from++;
+    } else if (star >= 0) {
+      at = star + 1;
+      from = ++retry;
+    } else return false;
+  }
+  while (pattern[at] === "*") at++;
+  return at === pattern.length;
+}

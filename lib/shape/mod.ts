@@ -1,0 +1,11 @@
+/**
+ * The traffic shaper: which class an Object is, whether it fits its queue, and when it may go.
+ * @module
+ */
+
+export * from "./demand.ts";
+export * from "./gate.ts";
+export type * from "./matcher.ts";
+export * from "./profile.ts";
+export * from "./scheduler.ts";
+export * from "./stats.ts";

@@ -1,0 +1,82 @@
+/** A shaping profile as the Scheduler takes it. Sizes are bytes, rates bytes a second and times milliseconds. */
+
+import type { Matcher } from "./matcher.ts";
+
+/** How much one stream may have waiting, and what happens beyond that. */
+export interface QueuePolicy {
+  readonly maxBytes: number;
+  readonly maxObjects: number;
+  readonly maxHold: number;
+  readonly overflow: "shed" | "reliable" | "drop-tail" | "reset";
+  /** How long a shed subgroup waits for the next Group before it goes on with its newest Object. */
+  readonly resumeAfter: number;
+}
+
+/** A rate that holds from `at` after the profile took effect. */
+export interface RateStep {
+  readonly at: number;
+  readonly rate: number;
+}
+
+/** A token bucket. */
+export interface BucketSpec {
+  readonly name: string;
+  readonly rate: number;
+  readonly burst: number;
+  /** Ascending in time. `rate` holds before the first. */
+  readonly steps?: readonly RateStep[];
+  /** The time after which the steps start over. Without it the last one holds for good. */
+  readonly repeat?: number;
+}
+
+/** A kind of traffic and its treatment. */
+export interface ShapeClass {
+  readonly name: string;
+  /** Absent when it takes everything. */
+  readonly match?: Matcher;
+  /** Absent when no rate limits it. */
+  readonly bucket?: string;
+  /** Under `strict`, higher goes first. */
+  readonly rank: number;
+  /** Under `weighted`, its share of the bytes. */
+  readonly weight: number;
+  /** How long each Object is held back. */
+  readonly delay: number;
+  readonly queue: QueuePolicy;
+}
+
+/** How one session's data is classified, queued and released. */
+export interface ShapeProfile {
+  readonly name: string;
+  /** Decides among classes that share a bucket, and among those that have none. */
+  readonly discipline: "fifo" | "strict" | "weighted";
+  /** The queue of whatever matches no class. */
+  readonly queue: QueuePolicy;
+  readonly buckets: readonly BucketSpec[];
+  readonly classes: readonly ShapeClass[];
+}
+
+/** The queue of a profile that says nothing about it. */
+export const DEFAULT_QUEUE: QueuePolicy = {
+  maxBytes: 2 ** 20,
+  maxObjects: 256,
+  maxHold: 1000,
+  overflow: "shed",
+  resumeAfter: 5000,
+};
+
+/** No rates and no classes: the draft's priorities decide, and a subscriber that falls behind returns to live. */
+export const UNSHAPED: ShapeProfile = {
+  name: "unshaped",
+  discipline: "strict",
+  queue: DEFAULT_QUEUE,
+  buckets: [],
+  classes: [],
+};
+
+/** As {@linkcode UNSHAPED}, but nothing is dropped. */
+export const LOSSLESS: ShapeProfile = {
+  ...UNSHAPED,
+  name: "lossless",
+  queue: { ...DEFAULT_QUEUE, overflow: "reliable" },
+};

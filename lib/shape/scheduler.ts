@@ -1,0 +1,189 @@
+import { Bucket } from "./bucket.ts";
+import { byPriority, type Demand } from "./demand.ts";
+import { Gate } from "./gate.ts";
+import { Line } from "./line.ts";
+import { match, type ObjectMeta, type OptionalField } from "./matcher.ts";
+import type { ShapeClass, ShapeProfile } from "./profile.ts";
+import { ShapeStats, type Tally } from "./stats.ts";
+
+/** The name of the class of whatever matches no other. */
+export const DEFAULT_CLASS = "(default)";
+
+/** How much of a timer's lateness is made up for. Without it, Objects above the burst would miss the rate. */
+const MAX_LATENESS_MS = 20;
+
+/** Objects of one packet may overdraw a full window by this much, so that audio does not wait for a receipt. */
+const OVERDRAFT = { object: 1200, total: 16 * 1024 } as const;
+
+/** Something about a profile that its author would want to know. Each is reported once. */
+export type ShapeReport =
+  | { readonly kind: "unmatchable"; readonly shapeClass: string; readonly field: OptionalField }
+  | { readonly kind: "unshaped"; readonly shapeClass: string };
+
+/** When an Object may go: now, at a time, or once a Gate opens. */
+export type Verdict =
+  | { readonly when: "now" }
+  | { readonly when: "later"; readonly at: number }
+  | { readonly when: "starved"; readonly gate: Gate };
+
+/** How to build a {@linkcode Scheduler}. */
+export interface SchedulerOptions {
+  /** The time at which its buckets are full and their steps begin. */
+  readonly now?: number;
+  readonly report?: (report: ShapeReport) => void;
+}
+
+const NOW: Verdict = { when: "now" };
+
+interface Waiter {
+  readonly shapeClass: ShapeClass;
+  readonly line: Line;
+  gate?: Gate;
+  /** The time that it was told to come back at. */
+  promised?: number;
+}
+
+/**
+ * One session's shaper. It says which class an Object is, whether it fits its queue and when it may go.
+ * It reads no clock and holds no Objects.
+ */
+export class Scheduler {
+  readonly stats: ShapeStats = new ShapeStats();
+  readonly #profile: ShapeProfile;
+  readonly #default: ShapeClass;
+  readonly #lines: Line[] = [];
+  readonly #lineOf = new Map<ShapeClass, Line>();
+  readonly #waiters = new Map<Demand, Waiter>();
+  readonly #report?: (report: ShapeReport) => void;
+  readonly #reported = new Set<string>();
+  #room = Infinity;
+
+  constructor(profile: ShapeProfile, { now = 0, report }: SchedulerOptions = {}) {
+    this.#profile = profile;
+    this.#report = report;
+    this.#default = { name: DEFAULT_CLASS, rank: 0, weight: 1, delay: 0, queue: profile.queue };
+    for (const [name, classes] of Map.groupBy([...profile.classes, this.#default], (each) => each.bucket)) {
+      const spec = profile.buckets.find((bucket) => bucket.name === name);
+      if (name !== undefined && !spec) throw new RangeError(`the profile has no bucket named ${name}`);
+      const line = new Line(profile.discipline, classes, spec && new Bucket(spec, now));
+      this.#lines.push(line);
+      for (const shapeClass of classes) this.#lineOf.set(shapeClass, line);
+    }
+  }
+
+  get profile(): ShapeProfile {
+    return this.#profile;
+  }
+
+  /** The first class that matches, or else the default class. */
+  classify(meta: ObjectMeta): ShapeClass {
+    let found = this.#default;
+    for (const shapeClass of this.#profile.classes) {
+      const result = shapeClass.match ? match(shapeClass.match, meta) : true;
+      if (result === true) {
+        found = shapeClass;
+        break;
+      }
+      if (result) this.#reportOnce({ kind: "unmatchable", shapeClass: shapeClass.name, field: result });
+    }
+    if (found.bucket === undefined && this.#profile.buckets.length > 0) {
+      this.#reportOnce({ kind: "unshaped", shapeClass: found.name });
+    }
+    return found;
+  }
+
+  /** Whether an Object of `bytes` fits a stream's queue. An empty queue takes any, or a large one could never go. */
+  admit({ queue }: ShapeClass, queued: Readonly<Tally>, bytes: number): boolean {
+    return queued.objects === 0 ||
+      (queued.objects < queue.maxObjects && queued.bytes + bytes <= queue.maxBytes);
+  }
+
+  /** A stream has an Object to send, or another than before. It competes from now on, until it withdraws. */
+  demand(demand: Demand): void {
+    const { shapeClass } = demand;
+    let waiter = this.#waiters.get(demand);
+    if (waiter?.shapeClass !== shapeClass) {
+      waiter?.line.remove(demand, waiter.shapeClass);
+      waiter = { shapeClass, line: this.#lineOf.get(shapeClass)!, gate: waiter?.gate };
+      this.#waiters.set(demand, waiter);
+    }
+    waiter.line.put(demand, shapeClass);
+    this.#wake();
+  }
+
+  /** A stream has nothing to send, is blocked by its peer or has ended. */
+  withdraw(demand: Demand): void {
+    const waiter = this.#waiters.get(demand);
+    if (!waiter) return;
+    this.#waiters.delete(demand);
+    waiter.line.remove(demand, waiter.shapeClass);
+    this.#wake();
+  }
+
+  /**
+   * Decides whether a stream that has a demand may send it. "now" has charged for it, and the stream must then
+   * demand its next Object or withdraw.
+   */
+  acquire(demand: Demand, now: number): Verdict {
+    const waiter = this.#waiters.get(demand);
+    if (!waiter) throw new RangeError("acquire needs a demand");
+    const { line, promised } = waiter;
+    waiter.gate = waiter.promised = undefined;
+    if (line.head !== demand || !this.#fitsWindow(demand)) return starve(waiter);
+    const at = line.bucket?.readyAt(demand.bytes) ?? now;
+    if (at > now) return { when: "later", at: waiter.promised = at };
+    if (this.#hasRival(demand, line, now)) return starve(waiter);
+
+    line.bucket?.take(demand.bytes, Math.max(at, Math.min(promised ?? now, now), now - MAX_LATENESS_MS));
+    line.served(demand);
+    this.#room -= demand.bytes;
+    this.#wake();
+    return NOW;
+  }
+
+  /** Sets how many more bytes the session's window takes. A full window starves streams as a rival does. */
+  setWindow(room: number): void {
+    this.#room = room;
+    this.#wake();
+  }
+
+  #fitsWindow({ bytes }: Demand): boolean {
+    return this.#room > (bytes <= OVERDRAFT.object ? -OVERDRAFT.total : 0);
+  }
+
+  /** Buckets are independent, but share the window, so the head of another that could go now may go first. */
+  #hasRival(demand: Demand, own: Line, now: number): boolean {
+    if (this.#room === Infinity) return false;
+    return this.#lines.some((line) => {
+      const rival = line === own ? undefined : line.head;
+      if (!rival || !this.#fitsWindow(rival) || (line.bucket?.readyAt(rival.bytes) ?? now) > now) {
+        return false;
+      }
+      const rank = this.#profile.discipline === "strict" ? demand.shapeClass.rank - rival.shapeClass.rank : 0;
+      return (rank || byPriority(rival, demand) || rival.since - demand.since) < 0;
+    });
+  }
+
+  /** Every change ends here, so no stream stays parked at the head of its line. */
+  #wake(): void {
+    if (this.#waiters.size === 0) return;
+    for (const { head } of this.#lines) {
+      const waiter = head && this.#fitsWindow(head) ? this.#waiters.get(head) : undefined;
+      const gate = waiter?.gate;
+      if (!gate) continue;
+      waiter.gate = undefined;
+      gate.open();
+    }
+  }
+
+  #reportOnce(report: ShapeReport): void {
+    const key = report.kind === "unshaped" ? report.kind : `${report.field} ${report.shapeClass}`;
+    if (this.#reported.has(key)) return;
+    this.#reported.add(key);
+    this.#report?.(report);
+  }
+}
+
+function starve(waiter: Waiter): Verdict {
+  return { when: "starved", gate: waiter.gate = new Gate() };
+}

@@ -1,0 +1,57 @@
+/** A number of Objects and their size. */
+export interface Tally {
+  objects: number;
+  bytes: number;
+}
+
+/** What became of one class's Objects. At all times, offered = delivered + dropped + queued. */
+export class ClassStats {
+  readonly offered: Tally = { objects: 0, bytes: 0 };
+  /** Handed to the transport. */
+  readonly delivered: Tally = { objects: 0, bytes: 0 };
+  readonly dropped: Tally = { objects: 0, bytes: 0 };
+  readonly queued: Tally = { objects: 0, bytes: 0 };
+  /** How often a stream's backlog was dropped, by `shed` or `reset`. */
+  sheds = 0;
+  /** How often a delivery timeout ended a stream. */
+  timeouts = 0;
+
+  /** An Object joins a queue. */
+  offer(bytes: number): void {
+    count(this.offered, bytes, 1);
+    count(this.queued, bytes, 1);
+  }
+
+  /** A queued Object is handed to the transport. */
+  deliver(bytes: number): void {
+    count(this.queued, bytes, -1);
+    count(this.delivered, bytes, 1);
+  }
+
+  /** A queued Object will not be sent. */
+  drop(bytes: number): void {
+    count(this.queued, bytes, -1);
+    count(this.dropped, bytes, 1);
+  }
+}
+
+function count(tally: Tally, bytes: number, sign: 1 | -1): void {
+  tally.objects += sign;
+  tally.bytes += sign * bytes;
+}
+
+/** One session's figures, by the name of the class. */
+export class ShapeStats {
+  readonly #classes = new Map<string, ClassStats>();
+
+  /** The row of a class. */
+  of(name: string): ClassStats {
+    let row = this.#classes.get(name);
+    if (!row) this.#classes.set(name, row = new ClassStats());
+    return row;
+  }
+
+  [Symbol.iterator](): IterableIterator<[string, ClassStats]> {
+    return this.#classes.entries();
+  }
+}
