@@ -99,7 +99,9 @@ export class Request<K extends RequestKind = RequestKind> {
   }
 
   /** Narrows the request by its kind. */
-  is<Kind extends RequestKind>(kind: Kind): this is Request<Kind> {
+  is<Kind extends RequestKind>(
+    kind: Kind,
+  ): this is Request<Kind> & { readonly message: { readonly kind: Kind } } {
     return (this.message as Message).kind === kind;
   }
 

@@ -217,7 +217,8 @@ export class TrackReceiver implements AliasRoute {
   #finish(): void {
     if (!this.#close()) return;
     this.#request.finish();
-    this.#sink.ended(this.#done!);
+    const { streams: _, ...end } = this.#done!;
+    this.#sink.ended(end);
   }
 
   #close(): boolean {

@@ -32,6 +32,7 @@ export class TrackSender {
   readonly #session: Session;
   readonly #request: Request<"SUBSCRIBE"> | Request<"PUBLISH">;
   readonly #unsettled = new Set<OutStream>();
+  readonly #answer = Promise.withResolvers<RequestError | undefined>();
   #streams = 0;
   #sentDatagrams = false;
   #allSettled?: () => void;
@@ -61,8 +62,20 @@ export class TrackSender {
     return this.#request.message;
   }
 
-  set listener(listener: RequestListener) {
-    this.#request.listener = listener;
+  /** Settles with the peer's refusal of a PUBLISH, or with nothing once it accepts. */
+  get answered(): Promise<RequestError | undefined> {
+    return this.#answer.promise;
+  }
+
+  set listener({ update, end }: Omit<RequestListener, "message">) {
+    this.#request.listener = {
+      update,
+      message: ({ kind }) => kind === "REQUEST_OK" && this.#answer.resolve(undefined),
+      end: (cause) => {
+        this.#answer.resolve(cause);
+        end?.(cause);
+      },
+    };
   }
 
   /** Sends SUBSCRIBE_OK. */
@@ -83,12 +96,11 @@ export class TrackSender {
     this.#request.answerUpdate(answer instanceof Error ? answer : this.#legible(answer));
   }
 
-  subgroup(fields: Omit<SubgroupFields, "alias">, owner: StreamOwner): SubgroupWriter {
-    return new SubgroupWriter(
-      this.#session.context,
-      { ...fields, alias: this.alias },
-      () => this.#open(owner),
-    );
+  subgroup(fields: SubgroupFields, owner: StreamOwner): SubgroupWriter {
+    return new SubgroupWriter(this.#session.context, fields, {
+      alias: this.alias,
+      open: () => this.#open(owner),
+    });
   }
 
   /** Opens a fill fetch stream. */
@@ -127,6 +139,7 @@ export class TrackSender {
       this.#request.send({ kind: "PUBLISH_DONE", code, reason, streams: this.#streams });
     }
     this.#request.finish();
+    this.#answer.resolve(undefined);
   }
 
   #legible(params: Params): Params {

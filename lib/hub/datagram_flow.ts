@@ -1,0 +1,76 @@
+import { Alarm } from "../clock.ts";
+import { type ClassStats, DATAGRAM, type Requester, type ShapeClass } from "../shape/mod.ts";
+import type { Id } from "../wire/mod.ts";
+import type { Entry } from "./entry.ts";
+import type { ForwarderHost } from "./forwarder.ts";
+import type { Flow } from "./outlet.ts";
+
+/** One datagram on its way to one subscriber. It gets one try, after its class's delay, and is never queued. */
+export class DatagramFlow implements Flow {
+  readonly requester: Requester;
+  readonly shapeClass: ShapeClass;
+  readonly bytes: number;
+  readonly since: number;
+  readonly publisherPriority: number;
+  readonly group: Id;
+  readonly subgroup = DATAGRAM;
+  readonly #host: ForwarderHost;
+  readonly #stats: ClassStats;
+  readonly #endsGroup: boolean;
+  readonly #done: (flow: DatagramFlow) => void;
+  #entry?: Entry;
+  #alarm?: Alarm;
+
+  constructor(
+    host: ForwarderHost,
+    entry: Entry,
+    how: { endsGroup: boolean; done(flow: DatagramFlow): void },
+  ) {
+    const { group, object, priority } = entry;
+    const { name: track, sender: { alias }, outlet } = host;
+    this.requester = host.terms;
+    this.shapeClass = outlet.scheduler.classify({ kind: "datagram", track, alias, group, object, priority });
+    this.bytes = entry.size;
+    this.since = entry.storedAt + this.shapeClass.delay;
+    this.publisherPriority = priority;
+    this.group = group;
+    this.#host = host;
+    this.#entry = entry;
+    this.#endsGroup = how.endsGroup;
+    this.#done = how.done;
+    this.#stats = outlet.scheduler.stats.of(this.shapeClass.name);
+    this.#stats.offer(this.bytes);
+    if (this.shapeClass.delay === 0) outlet.wake(this);
+    else (this.#alarm = new Alarm(outlet.clock, () => outlet.wake(this))).set(this.since);
+  }
+
+  prepare(now: number): boolean {
+    const { terms } = this.#host;
+    const timeout = Math.min(terms.objectTimeout(), terms.subgroupTimeout());
+    if (this.#entry && (terms.paused || now - this.#entry.at > timeout)) this.drop();
+    return this.#entry !== undefined;
+  }
+
+  release(): void {
+    const { group, object, priority, body } = this.#entry!;
+    this.#end(this.#host.sender.datagram({ group, object, priority, body, endsGroup: this.#endsGroup }) > 0);
+  }
+
+  held(): void {
+    this.drop();
+  }
+
+  drop(): void {
+    this.#end(false);
+  }
+
+  #end(sent: boolean): void {
+    if (!this.#entry) return;
+    this.#entry = undefined;
+    this.#alarm?.clear();
+    if (sent) this.#stats.deliver(this.bytes);
+    else this.#stats.drop(this.bytes);
+    this.#host.outlet.forget(this);
+    this.#done(this);
+  }
+}

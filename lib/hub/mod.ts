@@ -1,0 +1,11 @@
+/**
+ * Namespaces, tracks, subscriptions, forwarding and the cache. It knows no draft and no transport.
+ * @module
+ */
+
+export type { CacheBounds } from "./cache.ts";
+export * from "./hub.ts";
+export type { Peer, PeerOptions } from "./peer.ts";
+export type { Scope } from "./scope.ts";
+export type { Source } from "./source.ts";
+export type { Track } from "./track.ts";

@@ -1,0 +1,114 @@
+import type { Clock } from "../clock.ts";
+import type { Session } from "../session/mod.ts";
+import { type Demand, Scheduler, type ShapeProfile, type ShapeReport } from "../shape/mod.ts";
+
+/** One stream's worth of Objects on their way to a subscriber. Its Demand describes the next. */
+export interface Flow extends Demand {
+  /** Brings the Demand up to date. Returns false when nothing can be sent now, whatever the Scheduler says. */
+  prepare(now: number): boolean;
+  /** Sends the Object. */
+  release(now: number): void;
+  /** It may not go yet: until `at`, or else until the Outlet is woken for it. */
+  held(now: number, at?: number): void;
+}
+
+/** The Outlets with something due. One microtask serves them all. */
+const due = new Set<Outlet>();
+
+function flushAll(): void {
+  for (const outlet of due) {
+    outlet.flush();
+    due.delete(outlet);
+  }
+}
+
+/** The one place where a session's data leaves: whatever is due passes the Scheduler and is written together. */
+export class Outlet {
+  readonly clock: Clock;
+  readonly scheduler: Scheduler;
+  readonly #session: Session;
+  readonly #ready = new Set<Flow>();
+  readonly #wantStream = new Set<Flow>();
+  #streams = 0;
+
+  constructor(session: Session, profile: ShapeProfile) {
+    this.#session = session;
+    this.clock = session.context.clock;
+    this.scheduler = new Scheduler(profile, {
+      now: this.clock.now(),
+      report: (report) => this.#report(report),
+    });
+    session.streams.onRoom = () => {
+      for (const flow of this.#wantStream) this.wake(flow);
+      this.#wantStream.clear();
+    };
+  }
+
+  /** Has the flow looked at before this turn ends. */
+  wake(flow: Flow): void {
+    this.#ready.add(flow);
+    if (due.size === 0) queueMicrotask(flushAll);
+    due.add(this);
+  }
+
+  /** The flow has ended. */
+  forget(flow: Flow): void {
+    this.#ready.delete(flow);
+    this.#wantStream.delete(flow);
+    this.scheduler.withdraw(flow);
+  }
+
+  /** Whether the flow may open a stream now. If not, it is woken when it may. */
+  mayOpen(flow: Flow): boolean {
+    if (this.#session.streams.full) this.#wantStream.add(flow);
+    return !this.#session.streams.full;
+  }
+
+  /** The transport's send order for a stream that opens now: by the two priorities, and then newest first. */
+  order({ requester, subscriberPriority = requester.priority, publisherPriority }: Demand): number {
+    return (255 - subscriberPriority) << 22 | (255 - publisherPriority) << 14 | this.#streams++ % 2 ** 14;
+  }
+
+  /** Sends what is due. */
+  flush(): void {
+    const now = this.clock.now();
+    try {
+      // Every demand must be known before any is granted, or the first to be woken would win.
+      if (this.#ready.size > 1) { for (const flow of this.#ready) this.#declare(flow, now); }
+      for (const flow of this.#ready) {
+        this.#ready.delete(flow);
+        this.#drain(flow, now);
+      }
+    } catch (error) {
+      this.#ready.clear();
+      this.#session.context.fail(error);
+    }
+  }
+
+  #declare(flow: Flow, now: number): boolean {
+    const wants = flow.prepare(now);
+    if (wants) this.scheduler.demand(flow);
+    else this.scheduler.withdraw(flow);
+    return wants;
+  }
+
+  #drain(flow: Flow, now: number): void {
+    while (this.#declare(flow, now)) {
+      const verdict = this.scheduler.acquire(flow, now);
+      if (verdict.when === "now") flow.release(now);
+      else if (verdict.when === "later") return flow.held(now, verdict.at);
+      else {
+        verdict.gate.wait(() => this.wake(flow));
+        return flow.held(now);
+      }
+    }
+  }
+
+  #report(report: ShapeReport): void {
+    const details = { ...report, profile: this.scheduler.profile.name };
+    const { log } = this.#session.context;
+    if (report.kind === "unshaped") {
+      log.warn("profile {profile}: class {shapeClass} passes no bucket", details);
+    } else log.warn("profile {profile}: class {shapeClass} needs a {field}, which an Object lacks", details);
+  }
+}

@@ -1,0 +1,93 @@
+import type { Clock } from "../clock.ts";
+import type { Session } from "../session/mod.ts";
+import { type FullName, type Namespace, safeName, safeNamespace } from "../wire/mod.ts";
+import type { Cache } from "./cache.ts";
+import { NamespaceTree } from "./namespace_tree.ts";
+import { Track, type TrackHost } from "./track.ts";
+import type { Store } from "./track_log.ts";
+
+/** Hears of the namespaces under a prefix as they come and go. */
+export type Watcher = (namespace: Namespace, announced: boolean) => void;
+
+/** One namespace and everyone who has announced it. */
+interface Announced {
+  readonly namespace: Namespace;
+  readonly by: Set<{ readonly session: Session }>;
+}
+
+/** The namespaces and tracks that sessions with one URL path share (section 2.5). */
+export class Scope implements TrackHost {
+  readonly clock: Clock;
+  readonly cache: Cache;
+  readonly #idle: () => void;
+  readonly #tracks = new Map<string, Track>();
+  readonly #trackTree = new NamespaceTree<Track>();
+  readonly #announced = new Map<string, Announced>();
+  readonly #announcedTree = new NamespaceTree<Announced>();
+  readonly #watchers = new NamespaceTree<Watcher>();
+
+  /** @param idle Called when its last track has gone. */
+  constructor({ clock, cache }: Store, idle: () => void) {
+    this.clock = clock;
+    this.cache = cache;
+    this.#idle = idle;
+  }
+
+  get tracks(): ReadonlyMap<string, Track> {
+    return this.#tracks;
+  }
+
+  /** The track of this name. The caller must give a new one a publisher or an applicant, or it would stay. */
+  track(name: FullName): Track {
+    const key = safeName(name);
+    let track = this.#tracks.get(key);
+    if (!track) {
+      this.#tracks.set(key, track = new Track(this, name));
+      this.#trackTree.add(name.namespace, track);
+    }
+    return track;
+  }
+
+  forget(track: Track): void {
+    const key = safeName(track.name);
+    if (this.#tracks.get(key) !== track) return;
+    this.#tracks.delete(key);
+    this.#trackTree.delete(track.name.namespace, track);
+    if (this.#tracks.size === 0) this.#idle();
+  }
+
+  announcers({ namespace }: FullName): Session[] {
+    return this.#announcedTree.above(namespace).flatMap(({ by }) => [...by].map(({ session }) => session));
+  }
+
+  /** Routes requests under the namespace to the session, until the function that is returned is called. */
+  announce(namespace: Namespace, session: Session): () => void {
+    const key = safeNamespace(namespace);
+    const announced = this.#announced.get(key) ?? { namespace, by: new Set() };
+    const announcement = { session };
+    if (announced.by.add(announcement).size === 1) {
+      this.#announced.set(key, announced);
+      this.#announcedTree.add(namespace, announced);
+      for (const watcher of this.#watchers.above(namespace)) watcher(namespace, true);
+    }
+    for (const track of this.#trackTree.below(namespace)) track.ask(session);
+    return () => {
+      if (!announced.by.delete(announcement) || announced.by.size > 0) return;
+      this.#announced.delete(key);
+      this.#announcedTree.delete(namespace, announced);
+      for (const watcher of this.#watchers.above(namespace)) watcher(namespace, false);
+    };
+  }
+
+  /** The announced namespaces that begin with the prefix. */
+  namespaces(prefix: Namespace): Namespace[] {
+    return this.#announcedTree.below(prefix).map(({ namespace }) => namespace);
+  }
+
+  /** Tells `watcher` of present and future namespaces, until the function that is returned is called. */
+  watch(prefix: Namespace, watcher: Watcher): () => void {
+    this.#watchers.add(prefix, watcher);
+    for (const namespace of this.namespaces(prefix)) watcher(namespace, true);
+    return () => this.#watchers.delete(prefix, watcher);
+  }
+}

@@ -1,0 +1,115 @@
+import type { Clock } from "../clock.ts";
+import type { Session, SubgroupSink, TrackEnd, TrackReceiver, TrackSink } from "../session/mod.ts";
+import {
+  type Datagram,
+  DEFAULT_PRIORITY,
+  type Id,
+  type Location,
+  type Offer,
+  type RequestError,
+  type SubgroupHeader,
+} from "../wire/mod.ts";
+import type { Entry } from "./entry.ts";
+import { Feed, type FeedHost } from "./feed.ts";
+import type { SubgroupLog } from "./subgroup_log.ts";
+import type { TrackLog } from "./track_log.ts";
+
+/** The track as its sources see it. */
+export interface SourceHost {
+  readonly clock: Clock;
+  readonly log: TrackLog;
+  established(source: Source, offer: Offer): void;
+  /** The source has got as far as this Location. */
+  reached(source: Source, location: Location): void;
+  changed(log: SubgroupLog, entry?: Entry): void;
+  datagram(entry: Entry, endsGroup: boolean): void;
+  removed(source: Source, why: TrackEnd | RequestError): void;
+}
+
+/** One publisher's subscription, feeding a track. */
+export class Source implements TrackSink, FeedHost {
+  /** Absent for a publisher in this process. */
+  receiver?: TrackReceiver;
+  isEstablished = false;
+  /** The highest Group that it has reported or sent. */
+  group?: Id;
+  /** The track's highest Group when it joined another publisher, or -1. */
+  joinedAt: Id = -1;
+  readonly #host: SourceHost;
+  readonly #feeds = new Set<Feed>();
+  #priority = DEFAULT_PRIORITY;
+  #paused = false;
+
+  /** @param onDemand Whether the relay asked for it, and so cancels it when nobody is left to want it. */
+  constructor(host: SourceHost, readonly session: Session | undefined, readonly onDemand: boolean) {
+    this.#host = host;
+  }
+
+  get clock(): Clock {
+    return this.#host.clock;
+  }
+
+  get log(): TrackLog {
+    return this.#host.log;
+  }
+
+  /** Asks a publisher that began paused to send. */
+  resume(): void {
+    if (!this.#paused) return;
+    this.#paused = false;
+    this.receiver?.update({ forward: true });
+  }
+
+  /** Ends the subscription. The track is not told. */
+  cancel(code?: number): void {
+    this.receiver?.cancel(code);
+    this.#closeFeeds();
+  }
+
+  established(offer: Offer): void {
+    this.#priority = offer.properties.priority;
+    this.#paused = offer.params.forward === false;
+    this.#host.established(this, offer);
+  }
+
+  refused(error: RequestError): void {
+    this.#host.removed(this, error);
+  }
+
+  largest(location: Location): void {
+    this.#host.reached(this, location);
+  }
+
+  subgroup(header: SubgroupHeader): SubgroupSink {
+    const feed = new Feed(this, header, this.#priority);
+    this.#feeds.add(feed);
+    return feed;
+  }
+
+  datagram({ group, object, priority = this.#priority, body, endsGroup }: Datagram): void {
+    this.began({ group, object });
+    const entry = this.log.add({ group, object, priority, body, at: this.clock.now() });
+    if (entry) this.#host.datagram(entry, endsGroup);
+  }
+
+  ended(end: TrackEnd): void {
+    this.#closeFeeds();
+    this.#host.removed(this, end);
+  }
+
+  began(location: Location): void {
+    this.#host.reached(this, location);
+  }
+
+  changed(log: SubgroupLog, entry?: Entry): void {
+    this.#host.changed(log, entry);
+  }
+
+  closed(feed: Feed): void {
+    this.#feeds.delete(feed);
+  }
+
+  #closeFeeds(): void {
+    for (const feed of this.#feeds) feed.end("reset");
+  }
+}

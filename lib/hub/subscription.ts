@@ -1,0 +1,209 @@
+import type { TrackEnd, TrackSender } from "../session/mod.ts";
+import {
+  compare,
+  contains,
+  DoneCode,
+  earlier,
+  type FullName,
+  type Id,
+  isEmpty,
+  type Message,
+  type Params,
+  ResetCode,
+  resolveFilter,
+} from "../wire/mod.ts";
+import { Backlog } from "./backlog.ts";
+import { DatagramFlow } from "./datagram_flow.ts";
+import type { Entry } from "./entry.ts";
+import { Forwarder, type ForwarderHost } from "./forwarder.ts";
+import type { Outlet } from "./outlet.ts";
+import type { SubgroupLog } from "./subgroup_log.ts";
+import { Terms } from "./terms.ts";
+import type { Audience, Track } from "./track.ts";
+import type { TrackLog } from "./track_log.ts";
+
+/** What a subscription is made from. */
+export interface SubscriptionParts {
+  readonly sender: TrackSender;
+  readonly outlet: Outlet;
+}
+
+/** One established subscription: a forwarder for each Subgroup that is on its way to the subscriber. */
+export class Subscription implements Audience, ForwarderHost {
+  readonly name: FullName;
+  readonly track: TrackLog;
+  readonly terms: Terms;
+  readonly outlet: Outlet;
+  readonly sender: TrackSender;
+  readonly #source: Track;
+  readonly #done = Promise.withResolvers<void>();
+  readonly #forwarders = new Map<SubgroupLog, Forwarder>();
+  readonly #datagrams = new Set<DatagramFlow>();
+  /** Subgroups that must not be opened again. */
+  readonly #closed = new WeakSet<SubgroupLog>();
+  readonly #backlog: Backlog;
+  #newestGroup: Id;
+  #end?: TrackEnd;
+  #stopped = false;
+
+  /** The caller has sent SUBSCRIBE_OK or PUBLISH, and adds it to the track's audience. */
+  constructor(track: Track, { sender, outlet }: SubscriptionParts) {
+    const { id, params } = sender.message;
+    this.name = track.name;
+    this.track = track.log;
+    this.terms = new Terms(params, track.log);
+    this.outlet = outlet;
+    this.sender = sender;
+    this.#source = track;
+    this.#backlog = new Backlog(outlet.clock, this.#forwarders);
+    this.#newestGroup = track.log.newestGroup;
+    sender.listener = {
+      update: (update) => this.#update(update),
+      end: () => this.#stop(ResetCode.CANCELLED),
+    };
+    if (params.fill) this.#fill(id, params.fill);
+    else if (!this.paused) { for (const log of this.track.current()) this.#joinLate(log); }
+  }
+
+  /** Settles when it is over and PUBLISH_DONE, if one was due, has been acknowledged. */
+  get over(): Promise<void> {
+    return this.#done.promise;
+  }
+
+  get paused(): boolean {
+    return this.terms.paused;
+  }
+
+  get ending(): boolean {
+    return this.#end !== undefined;
+  }
+
+  /** Bytes that wait for this subscriber. */
+  get backlog(): number {
+    return this.#forwarders.values().reduce((sum, forwarder) => sum + forwarder.backlog, 0);
+  }
+
+  changed(log: SubgroupLog, entry?: Entry): void {
+    const forwarder = this.#forwarders.get(log);
+    if (forwarder) return forwarder.wake();
+    if (!entry) return;
+    if (this.#wants(entry) && !this.#closed.has(log)) this.#forward(log, entry);
+    this.#trackMovedOn();
+  }
+
+  datagram(entry: Entry, endsGroup: boolean): void {
+    if (this.#newestGroup < this.track.newestGroup) this.#trackMovedOn();
+    if (!this.#wants(entry)) return;
+    const done = (flow: DatagramFlow) => this.#datagrams.delete(flow) && this.#finishIfDrained();
+    this.#datagrams.add(new DatagramFlow(this, entry, { endsGroup, done }));
+  }
+
+  finish(end: TrackEnd): void {
+    this.#end = end;
+    for (const forwarder of this.#forwarders.values()) forwarder.wake();
+    this.#finishIfDrained();
+  }
+
+  /** Ends it at once, with whatever is still queued. */
+  abort(end: TrackEnd, resetCode: number = ResetCode.CANCELLED): void {
+    this.#stop(resetCode);
+    this.sender.abort(end);
+  }
+
+  backlogged(now: number): void {
+    this.#backlog.watch(now);
+  }
+
+  tooFarBehind(reason: string): void {
+    this.abort({ code: DoneCode.TOO_FAR_BEHIND, reason }, ResetCode.TOO_FAR_BEHIND);
+  }
+
+  retired(forwarder: Forwarder, final: boolean): void {
+    this.#forwarders.delete(forwarder.log);
+    if (final) this.#closed.add(forwarder.log);
+    this.#finishIfDrained();
+  }
+
+  #wants(entry: Entry): boolean {
+    return !this.paused && contains(this.terms.range, entry);
+  }
+
+  #forward(log: SubgroupLog, start: Entry): void {
+    const forwarder = new Forwarder(this, log, start);
+    this.#forwarders.set(log, forwarder);
+    forwarder.wake();
+  }
+
+  /**
+   * A filter that reaches back to a Subgroup's start gets all of it. Under `reliable` a subscriber gets as much
+   * as its filter allows. Anyone else begins with the next Object to come.
+   */
+  #joinLate(log: SubgroupLog): void {
+    const { filter, range: { start } } = this.terms;
+    const entry = log.group < start.group
+      ? undefined
+      : log.from(log.group === start.group ? start.object : 0);
+    if (!entry || !this.#wants(entry)) return;
+    const { group, subgroup, object, priority } = entry;
+    const meta = {
+      kind: "subgroup",
+      track: this.name,
+      alias: this.sender.alias,
+      group,
+      subgroup,
+      object,
+      priority,
+    } as const;
+    const fromStart = filter !== undefined && compare(start, log.from(0)!) <= 0;
+    if (fromStart || this.outlet.scheduler.classify(meta).queue.overflow === "reliable") {
+      this.#forward(log, entry);
+    }
+  }
+
+  /** Another Subgroup has an Object, so those that were waiting to see what came next now know. */
+  #trackMovedOn(): void {
+    for (const forwarder of this.#forwarders.values()) if (forwarder.dormant) forwarder.wake();
+    if (this.#newestGroup === this.track.newestGroup) return;
+    this.#newestGroup = this.track.newestGroup;
+    this.#backlog.groupBegan(this.outlet.clock.now());
+  }
+
+  #update({ id, params }: Message<"REQUEST_UPDATE">): void {
+    const { largest } = this.track;
+    this.terms.update(params, largest);
+    this.sender.answerUpdate({ largest });
+    for (const forwarder of this.#forwarders.values()) forwarder.revise();
+    if (params.fill && !this.#stopped) this.#fill(id, params.fill);
+    this.#source.demandChanged();
+  }
+
+  /** The past is not served, and a fill that fails must still be opened (section 3.4.1). */
+  #fill(id: Id, fill: Params): void {
+    const { largest } = this.track;
+    if (this.paused || !largest) return;
+    const { start, end } = resolveFilter(fill.filter ?? this.terms.filter, largest);
+    const range = { start, end: earlier(end, largest) };
+    if (isEmpty(range)) return;
+    const writer = this.sender.fill({ id, range, descending: fill.descending ?? this.terms.descending }, {
+      order: () => 0,
+      unblocked: () => writer.fail(ResetCode.UNKNOWN_OBJECT_STATUS),
+    });
+  }
+
+  #finishIfDrained(): void {
+    if (!this.#end || this.#stopped || this.#forwarders.size + this.#datagrams.size > 0) return;
+    this.#stopped = true;
+    this.#backlog.close();
+    this.sender.finish(this.#end).then(this.#done.resolve);
+  }
+
+  #stop(resetCode: number): void {
+    if (this.#stopped) return;
+    this.#stopped = true;
+    this.#backlog.close();
+    for (const forwarder of this.#forwarders.values()) forwarder.close(resetCode);
+    for (const datagram of this.#datagrams) datagram.drop();
+    this.#source.leave(this);
+    this.#done.resolve();
+  }
+}

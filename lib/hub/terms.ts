@@ -1,0 +1,56 @@
+import type { Requester } from "../shape/mod.ts";
+import {
+  DEFAULT_PRIORITY,
+  type Location,
+  type LocationFilter,
+  type Params,
+  type Range,
+  resolveFilter,
+  type TrackProperties,
+} from "../wire/mod.ts";
+import type { SubgroupLog } from "./subgroup_log.ts";
+
+/** What a subscriber has asked for, as its SUBSCRIBE and later updates leave it. */
+export class Terms implements Requester {
+  priority: number = DEFAULT_PRIORITY;
+  paused = false;
+  filter?: LocationFilter;
+  /** The Locations that the filter passes. */
+  range: Range = resolveFilter(undefined, undefined);
+  readonly descending: boolean;
+  readonly #properties: TrackProperties;
+  #objectTimeout = 0;
+  #subgroupTimeout = 0;
+
+  constructor(params: Params, track: { properties: TrackProperties; largest?: Location }) {
+    this.#properties = track.properties;
+    this.descending = params.descending ?? track.properties.descending;
+    this.update(params, track.largest);
+  }
+
+  /** Applies the parameters that are present. */
+  update(params: Params, largest: Location | undefined): void {
+    this.priority = params.priority ?? this.priority;
+    this.paused = !(params.forward ?? !this.paused);
+    this.#objectTimeout = params.objectTimeout ?? this.#objectTimeout;
+    this.#subgroupTimeout = params.subgroupTimeout ?? this.#subgroupTimeout;
+    if (!params.filter) return;
+    this.filter = params.filter.kind === "none" ? undefined : params.filter;
+    this.range = resolveFilter(this.filter, largest);
+  }
+
+  /** How long after its header came an Object may still be sent (section 5.2). */
+  objectTimeout(log?: SubgroupLog): number {
+    return shorter(this.#objectTimeout, log?.timeouts?.object ?? this.#properties.objectTimeout);
+  }
+
+  /** How long after its FIN came a Subgroup may still be sent. */
+  subgroupTimeout(log?: SubgroupLog): number {
+    return shorter(this.#subgroupTimeout, log?.timeouts?.subgroup ?? this.#properties.subgroupTimeout);
+  }
+}
+
+/** A timeout of 0 is none. */
+function shorter(a: number, b: number): number {
+  return Math.min(a || Infinity, b || Infinity);
+}

@@ -1,0 +1,282 @@
+import { Alarm, type Clock } from "../clock.ts";
+import { type Request, RequestEnded, type Session, type TrackEnd, TrackReceiver } from "../session/mod.ts";
+import {
+  add,
+  compare,
+  DoneCode,
+  type FullName,
+  type Location,
+  type Offer,
+  RequestCode,
+  RequestError,
+} from "../wire/mod.ts";
+import type { Entry } from "./entry.ts";
+import { Source, type SourceHost } from "./source.ts";
+import type { SubgroupLog } from "./subgroup_log.ts";
+import { type Store, TrackLog } from "./track_log.ts";
+
+/** How long upstream subscriptions outlive the last subscriber, so that a reload costs the publisher nothing. */
+const LINGER_MS = 500;
+
+/** How long subscribers wait for a publisher that has been asked, once the last one that was sending has left. */
+const HANDOVER_MS = 3000;
+
+/** A publisher this many Groups behind the one that it joined has not lagged, but started over. */
+const RESTART_GROUPS = 3;
+
+const NO_PUBLISHER = new RequestError(RequestCode.DOES_NOT_EXIST, "nobody publishes that track");
+const RESTARTED: TrackEnd = { code: DoneCode.TRACK_ENDED, reason: "the publisher started the track over" };
+
+/** A request that waits for the track to have a publisher. */
+export interface Applicant {
+  /** Whether it goes on waiting when there is none to ask. */
+  patient: boolean;
+  /** The track has a publisher. Returns what is to be told of its Objects, if anything. */
+  start(): Audience | undefined;
+  refuse(error: RequestError): void;
+}
+
+/** A subscription, as its track sees it. */
+export interface Audience {
+  readonly paused: boolean;
+  changed(log: SubgroupLog, entry?: Entry): void;
+  datagram(entry: Entry, endsGroup: boolean): void;
+  /** Nothing more will come. It is no longer in the track's audience. */
+  finish(end: TrackEnd): void;
+}
+
+/** The scope as its tracks see it. */
+export interface TrackHost extends Store {
+  /** The sessions that have announced the track's namespace or a prefix of it. */
+  announcers(name: FullName): Iterable<Session>;
+  /** The track has no publishers, subscribers or Objects. */
+  forget(track: Track): void;
+}
+
+/** Joins the publishers of one Full Track Name to its subscribers. */
+export class Track implements SourceHost {
+  readonly clock: Clock;
+  readonly #host: TrackHost;
+  readonly #sources = new Set<Source>();
+  readonly #waiting = new Set<Applicant>();
+  readonly #audience = new Set<Audience>();
+  readonly #linger: Alarm;
+  readonly #handover: Alarm;
+  #log: TrackLog;
+  /** The sessions that have fed the present incarnation. */
+  #publishers = new WeakSet<Session>();
+  #end = RESTARTED;
+
+  constructor(host: TrackHost, readonly name: FullName) {
+    this.clock = host.clock;
+    this.#host = host;
+    this.#log = this.#newLog();
+    this.#linger = new Alarm(host.clock, () => this.#releaseUnwanted());
+    this.#handover = new Alarm(host.clock, () => this.#finishAudience(this.#end));
+  }
+
+  /** The present incarnation. */
+  get log(): TrackLog {
+    return this.#log;
+  }
+
+  /** Whether a publisher's subscription is established. */
+  get live(): boolean {
+    return this.#sources.values().some((source) => source.isEstablished);
+  }
+
+  /** Whether a publisher has been asked and has yet to answer. */
+  get asking(): boolean {
+    return this.#sources.values().some((source) => !source.isEstablished);
+  }
+
+  get subscribers(): number {
+    return this.#audience.size;
+  }
+
+  get #wanted(): boolean {
+    return this.#audience.size + this.#waiting.size > 0;
+  }
+
+  /** Starts the applicant once the track has a publisher, asking for one if need be. */
+  apply(applicant: Applicant): void {
+    // While others are being served, each publisher has been asked already, and has its answer.
+    const ask = !this.live || !this.#wanted;
+    this.#waiting.add(applicant);
+    if (ask) { for (const session of this.#host.announcers(this.name)) this.ask(session); }
+    this.#settle(NO_PUBLISHER);
+  }
+
+  /** Takes in a subscription that needs no answer from a publisher. */
+  join(audience: Audience): void {
+    this.#audience.add(audience);
+    this.demandChanged();
+  }
+
+  leave(member: Applicant | Audience): void {
+    const left = this.#waiting.delete(member as Applicant) || this.#audience.delete(member as Audience);
+    if (left) this.#tidy();
+  }
+
+  /** A subscription has joined or resumed. */
+  demandChanged(): void {
+    if (!this.#audience.values().some((audience) => !audience.paused)) return;
+    for (const source of this.#sources) source.resume();
+  }
+
+  /** Subscribes to a session that has announced the namespace, if the track is wanted. */
+  ask(session: Session): void {
+    if (!this.#wanted || session.goAway || session.context.closed) return;
+    if (this.#sources.values().some((source) => source.session === session)) return;
+    const source = this.#addSource(session, true);
+    source.receiver = TrackReceiver.subscribe(session, { track: this.name, params: {} }, source);
+  }
+
+  /** Accepts a PUBLISH. */
+  publish(session: Session, request: Request<"PUBLISH">): void {
+    const source = this.#addSource(session, false);
+    source.receiver = TrackReceiver.published(session, request, source);
+    source.receiver.start();
+  }
+
+  /** A source that this process feeds as a session would. */
+  localSource(): Source {
+    return this.#addSource(undefined, false);
+  }
+
+  established(source: Source, { params: { largest }, properties }: Offer): void {
+    const known = this.#log.largest;
+    if (this.live || this.#audience.size > 0) source.joinedAt = known?.group ?? -1;
+    else if (known && !this.#continues(source, largest)) this.#reincarnate();
+    if (source.session) this.#publishers.add(source.session);
+    source.isEstablished = true;
+    this.#handover.clear();
+    this.#log.properties = properties;
+    this.#log.live = true;
+    if (largest) this.reached(source, largest);
+    this.#settle(NO_PUBLISHER);
+    this.demandChanged();
+  }
+
+  reached(source: Source, location: Location): void {
+    if (source.group === undefined || location.group > source.group) {
+      source.group = location.group;
+      this.#noticeRestart();
+    }
+    this.#log.advance(location);
+  }
+
+  changed(log: SubgroupLog, entry?: Entry): void {
+    for (const audience of this.#audience) audience.changed(log, entry);
+  }
+
+  datagram(entry: Entry, endsGroup: boolean): void {
+    for (const audience of this.#audience) audience.datagram(entry, endsGroup);
+  }
+
+  removed(source: Source, why: TrackEnd | RequestError): void {
+    this.#sources.delete(source);
+    if (!(why instanceof RequestError)) this.#end = why;
+    if (this.live) this.#noticeRestart();
+    else {
+      this.#log.live = false;
+      if (this.#sources.size === 0) this.#finishAudience(this.#end);
+      else if (this.#audience.size > 0) this.#handover.set(this.clock.now() + HANDOVER_MS);
+    }
+    this.#settle(why instanceof RequestError ? forwardable(why) : NO_PUBLISHER);
+  }
+
+  /** Stops its timers. */
+  close(): void {
+    this.#linger.clear();
+    this.#handover.clear();
+  }
+
+  #addSource(session: Session | undefined, onDemand: boolean): Source {
+    const source = new Source(this, session, onDemand);
+    this.#sources.add(source);
+    return source;
+  }
+
+  /** A publisher that is asked again may serve the track from scratch, and then reports less than is held. */
+  #continues({ session }: Source, largest: Location | undefined): boolean {
+    return !!session && this.#publishers.has(session) && !this.#log.final &&
+      !!largest && compare(largest, this.#log.largest!) >= 0;
+  }
+
+  /** A restarted publisher overlaps its dead self until that times out. Left alone, it is far behind. */
+  #noticeRestart(): void {
+    const sending = [...this.#sources].filter((source) => source.isEstablished);
+    const behind = ({ group, joinedAt }: Source) =>
+      group !== undefined && add(group, RESTART_GROUPS) <= joinedAt;
+    if (sending.length === 0 || !sending.every(behind)) return;
+    const { properties } = this.#log;
+    this.#finishAudience(RESTARTED);
+    this.#reincarnate();
+    for (const source of sending) source.joinedAt = -1;
+    this.#log.properties = properties;
+    this.#log.live = true;
+  }
+
+  #reincarnate(): void {
+    this.#log.live = false;
+    this.#log.onEmpty = undefined;
+    this.#log = this.#newLog();
+    this.#publishers = new WeakSet();
+  }
+
+  #newLog(): TrackLog {
+    const log = new TrackLog(this.#host);
+    log.onEmpty = () => this.#forgetIfIdle();
+    return log;
+  }
+
+  /** Answers whoever can be answered. */
+  #settle(refusal: RequestError): void {
+    const { live } = this;
+    for (const applicant of this.#waiting) {
+      if (!live && (this.#sources.size > 0 || applicant.patient)) continue;
+      this.#waiting.delete(applicant);
+      const audience = live ? applicant.start() : applicant.refuse(refusal);
+      if (audience) this.join(audience);
+    }
+    this.#tidy();
+  }
+
+  #finishAudience(end: TrackEnd): void {
+    this.#handover.clear();
+    for (const audience of this.#audience) {
+      this.#audience.delete(audience);
+      audience.finish(end);
+    }
+    this.#tidy();
+  }
+
+  #tidy(): void {
+    if (!this.#wanted && this.#sources.values().some((source) => source.onDemand)) {
+      this.#linger.set(this.clock.now() + LINGER_MS);
+    } else this.#linger.clear();
+    this.#forgetIfIdle();
+  }
+
+  #releaseUnwanted(): void {
+    for (const source of this.#sources) {
+      if (!source.onDemand) continue;
+      this.#sources.delete(source);
+      source.cancel();
+    }
+    this.#log.live = this.live;
+    this.#forgetIfIdle();
+  }
+
+  #forgetIfIdle(): void {
+    if (!this.#wanted && this.#sources.size === 0 && this.#log.isEmpty) this.#host.forget(this);
+  }
+}
+
+/** A publisher's refusal as a subscriber should hear it. Some codes are about the relay's own session. */
+export function forwardable(error: RequestError): RequestError {
+  const { GOING_AWAY, REDIRECT, DOES_NOT_EXIST } = RequestCode;
+  const ours = error instanceof RequestEnded || error.code === GOING_AWAY || error.code === REDIRECT;
+  return ours ? new RequestError(DOES_NOT_EXIST, "the publisher did not serve the track") : error;
+}
