@@ -1,0 +1,160 @@
+import type { Clock } from "../clock.ts";
+import { Hub, type Peer, type Scope } from "../hub/mod.ts";
+import { CLIENT_NAME, type Request, Session } from "../session/mod.ts";
+import { LOSSLESS, UNSHAPED } from "../shape/mod.ts";
+import type { CloseInfo, Connection } from "../transport/connection.ts";
+import { VERSION } from "../version.ts";
+import { type Location, type Message, RequestCode, toText } from "../wire/mod.ts";
+import { Inbox } from "./inbox.ts";
+import { type NamespaceText, parseName, parseNamespace } from "./names.ts";
+import { type SubscribeOptions, TrackReader } from "./track_reader.ts";
+import { type TrackOptions, TrackWriter } from "./track_writer.ts";
+
+/** How much of its own tracks a client keeps. */
+const OWN_CACHE = { size: 64 * 2 ** 20, age: 60_000 } as const;
+
+/** How to run a client on a connection. */
+export interface ClientOptions {
+  readonly clock: Clock;
+  /** The URL that was dialled. Raw QUIC tells the relay of it in SETUP. */
+  readonly url?: URL;
+  /** Whether what it publishes is dropped, to stay live, when the connection cannot keep up. */
+  readonly live?: boolean;
+}
+
+/** How to publish a track. */
+export interface PublishOptions extends TrackOptions {
+  /** Whether to send nothing until the relay subscribes, which it does for tracks in an announced namespace. */
+  readonly onDemand?: boolean;
+}
+
+/** A namespace has been announced, or withdrawn. */
+export interface NamespaceEvent {
+  readonly namespace: readonly string[];
+  readonly announced: boolean;
+}
+
+/** A session with a relay. A request that the relay refuses rejects with a RequestError. */
+export class Client {
+  /** Settles when the session has ended. */
+  readonly closed: Promise<CloseInfo>;
+  /** Resolves if the relay asks for a new session: at this URI, or at the same one if it is empty. */
+  readonly goAway: Promise<string>;
+  readonly #session: Session;
+  readonly #scope: Scope;
+  readonly #peer: Peer;
+
+  private constructor(session: Session, { clock, live }: ClientOptions) {
+    // What it publishes goes through a hub of its own, which brings filters, priorities and a cache with it.
+    const hub = new Hub({ clock, cache: OWN_CACHE });
+    this.#session = session;
+    this.#scope = hub.enter("/").scope;
+    this.#peer = hub.attach(session, { path: "/", profile: live ? UNSHAPED : LOSSLESS, mayPublish: false });
+    this.closed = session.closed.then(async (info) => {
+      await hub.close();
+      return info;
+    });
+    this.goAway = new Promise((resolve) => {
+      session.onGoAway = ({ uri }) => resolve(uri);
+      if (session.goAway) resolve(session.goAway.uri);
+    });
+  }
+
+  /** Opens a session on a connection that has been made. */
+  static async open(connection: Connection, options: ClientOptions): Promise<Client> {
+    const { clock, url } = options;
+    const target = url && connection.kind !== "webtransport"
+      ? { authority: url.host, path: pathOf(url) }
+      : {};
+    const setup = { implementation: `${CLIENT_NAME}/${VERSION}`, ...target };
+    return new Client(await Session.open(connection, { role: "client", clock, setup }), options);
+  }
+
+  /** The draft that was agreed. */
+  get draft(): number {
+    return this.#session.context.draft.number;
+  }
+
+  /** Tells the relay that this client has tracks in the namespace. Resolves with a function that withdraws it. */
+  async announce(namespace: NamespaceText): Promise<() => void> {
+    const request = this.#session.request({
+      kind: "PUBLISH_NAMESPACE",
+      prefix: parseNamespace(namespace),
+      params: {},
+    });
+    await answerTo(request);
+    return () => request.cancel();
+  }
+
+  /** Begins a track. A relay that does not take PUBLISH can still subscribe to it, once it is announced. */
+  async publish(namespace: NamespaceText, name: string, options: PublishOptions = {}): Promise<TrackWriter> {
+    const track = this.#scope.track(parseName(namespace, name));
+    if (track.live) throw new TypeError("this client already publishes that track");
+    const writer = new TrackWriter(this.#peer, track, options);
+    const refusal = options.onDemand ? undefined : await this.#peer.publish(track);
+    if (!refusal || refusal.code === RequestCode.NOT_SUPPORTED || refusal.code === RequestCode.UNINTERESTED) {
+      return writer;
+    }
+    await writer.end();
+    throw refusal;
+  }
+
+  /** Subscribes to a track. */
+  async subscribe(
+    namespace: NamespaceText,
+    name: string,
+    options: SubscribeOptions = {},
+  ): Promise<TrackReader> {
+    return await TrackReader.open(this.#session, parseName(namespace, name), options);
+  }
+
+  /** Asks for a track's Largest Object, which is absent while it has none. */
+  async status(namespace: NamespaceText, name: string): Promise<{ readonly largest?: Location }> {
+    const request = this.#session.request({
+      kind: "TRACK_STATUS",
+      track: parseName(namespace, name),
+      params: {},
+    });
+    const { params: { largest } } = await answerTo(request);
+    request.finish();
+    return { largest };
+  }
+
+  /** The namespaces under a prefix, as they come and go. Leaving the loop cancels the request. */
+  namespaces(prefix: NamespaceText = []): AsyncIterable<NamespaceEvent> {
+    const fields = parseNamespace(prefix);
+    const request = this.#session.request({ kind: "SUBSCRIBE_NAMESPACE", prefix: fields, params: {} });
+    const inbox = new Inbox<NamespaceEvent>(() => request.cancel());
+    request.listener = {
+      message(message) {
+        if (!("suffix" in message)) return;
+        inbox.push({
+          namespace: [...fields, ...message.suffix].map(toText),
+          announced: message.kind === "NAMESPACE",
+        });
+      },
+      end: (cause) => inbox.end(request.accepted ? undefined : cause),
+    };
+    return inbox;
+  }
+
+  /** Ends the session at once. End its tracks first, or what is still in flight is lost. */
+  async close(): Promise<void> {
+    this.#session.close();
+    await Promise.all([this.closed, this.#session.context.connection.closed]);
+  }
+}
+
+function answerTo(request: Request): Promise<Message<"REQUEST_OK">> {
+  return new Promise((resolve, reject) => {
+    request.listener = {
+      message: (message) => message.kind === "REQUEST_OK" && resolve(message),
+      end: reject,
+    };
+  });
+}
+
+/** A URL's path and query as RFC 3986 has them, which escapes a few characters that `URL` leaves. */
+function pathOf({ pathname, search }: URL): string {
+  return (pathname + search).replace(/[[\]^|{}`\\]|%(?![\da-f]{2})/gi, encodeURIComponent);
+}

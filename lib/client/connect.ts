@@ -1,0 +1,31 @@
+import { systemClock } from "../clock.ts";
+import { dial } from "../transport/mod.ts";
+import { DRAFTS, protocolOf } from "../wire/mod.ts";
+import { Client } from "./client.ts";
+
+/** How to reach a relay. One on this machine needs neither `ca` nor `fingerprint`. */
+export interface ConnectOptions {
+  /** PEM certificates to trust. */
+  readonly ca?: string;
+  /** The SHA-256 of the relay's certificate, in hex. */
+  readonly fingerprint?: string;
+  /** The drafts to offer. By default all that Sluice speaks. */
+  readonly drafts?: readonly number[];
+  /** Whether what it publishes is dropped, to stay live, when the connection cannot keep up. */
+  readonly live?: boolean;
+  /** Gives up connecting. */
+  readonly signal?: AbortSignal;
+}
+
+/** Connects to a relay at `moqt://host:port/path` (raw QUIC) or `https://host:port/path` (WebTransport). */
+export async function connect(relay: string | URL, options: ConnectOptions = {}): Promise<Client> {
+  const { ca, fingerprint, drafts, live, signal } = options;
+  const url = new URL(relay);
+  const protocols = DRAFTS.filter((draft) => drafts?.includes(draft.number) ?? true).map(protocolOf);
+  if (protocols.length === 0) throw new RangeError("Sluice speaks none of those drafts");
+  return await Client.open(await dial(url, { protocols, ca, fingerprint, signal }), {
+    clock: systemClock,
+    url,
+    live,
+  });
+}

@@ -1,0 +1,10 @@
+/**
+ * The client library: publish, subscribe and discover through any MoQT relay.
+ * @module
+ */
+
+export * from "./client.ts";
+export * from "./connect.ts";
+export * from "./names.ts";
+export type { ReceivedObject, SubscribeOptions, TrackReader } from "./track_reader.ts";
+export type { TrackOptions, TrackWriter, WriteOptions } from "./track_writer.ts";

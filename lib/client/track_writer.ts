@@ -1,0 +1,149 @@
+import type { Peer, Source, Track } from "../hub/mod.ts";
+import type { SubgroupSink } from "../session/mod.ts";
+import {
+  add,
+  Body,
+  DoneCode,
+  EMPTY,
+  encodePairs,
+  type Id,
+  type Location,
+  MAX_ID,
+  type Pair,
+  Property,
+  Status,
+  toId,
+  TrackProperties,
+} from "../wire/mod.ts";
+
+/** How often `ready` looks again while the connection is behind. */
+const BACKLOG_POLL_MS = 10;
+
+/** What a track is like. */
+export interface TrackOptions {
+  /** The publisher's priority for its Objects, 0 to 255, lower first. */
+  readonly priority?: number;
+  /** Further Track Properties. */
+  readonly properties?: readonly Pair[];
+  /** The ID of its first Group. By default the time in milliseconds, so that a restart reuses none. */
+  readonly firstGroup?: Id;
+}
+
+/** How one Object travels. */
+export interface WriteOptions {
+  /** Its Subgroup, 0 by default, or "datagram" for none. */
+  readonly subgroup?: Id | "datagram";
+  /** Object Properties. */
+  readonly properties?: readonly Pair[];
+}
+
+/** A track that this client publishes. Its recent Objects are kept, and served as a relay would serve them. */
+export class TrackWriter {
+  readonly #peer: Peer;
+  readonly #track: Track;
+  readonly #source: Source;
+  readonly #subgroups = new Map<Id, SubgroupSink>();
+  #group: Id;
+  #object = 0;
+  #lastSubgroup: Id | "datagram" = 0;
+  #ended?: Promise<void>;
+
+  constructor(
+    peer: Peer,
+    track: Track,
+    { priority, properties = [], firstGroup = Date.now() }: TrackOptions,
+  ) {
+    const pairs = priority === undefined
+      ? properties
+      : [...properties, { type: Property.DEFAULT_PRIORITY, value: priority }];
+    this.#peer = peer;
+    this.#track = track;
+    this.#group = checkGroup(firstGroup);
+    const offer = { alias: 0, params: {}, properties: new TrackProperties(encodePairs(pairs)) };
+    this.#source = track.localSource();
+    this.#source.established(offer);
+  }
+
+  /** Adds an Object to the present Group and returns its Location. It never waits: see `ready`. */
+  write(payload: Uint8Array, { subgroup = 0, properties }: WriteOptions = {}): Location {
+    if (this.#ended) throw new TypeError("the track has ended");
+    const { objectSize } = this.#peer.session.context.limits;
+    if (payload.length > objectSize) throw new RangeError(`an Object may have at most ${objectSize} bytes`);
+    return this.#put({ payload, properties: properties ? encodePairs(properties) : EMPTY }, subgroup);
+  }
+
+  /** Ends the present Group, unless it is empty and no `id` is given. The next has that ID, or the one that follows. */
+  nextGroup(id?: Id): void {
+    const used = this.#object > 0;
+    const next = checkGroup(id ?? (used ? add(this.#group, 1) : this.#group));
+    if (used && next <= this.#group) throw new RangeError("Group IDs must increase");
+    if (used && this.#lastSubgroup !== "datagram") {
+      this.#put({ status: Status.END_OF_GROUP }, this.#lastSubgroup);
+    }
+    this.#closeSubgroups();
+    this.#group = next;
+    this.#object = 0;
+  }
+
+  /** Resolves once the connection has taken what was written. A source that can wait awaits this between writes. */
+  async ready(): Promise<void> {
+    const { clock } = this.#track;
+    // What was just written goes out in a microtask.
+    await undefined;
+    while (this.#subscriptions().some((subscription) => subscription.backlog > 0)) {
+      await new Promise<void>((resolve) => clock.after(BACKLOG_POLL_MS, resolve));
+    }
+  }
+
+  /** Ends the track, and resolves once the relay has everything or is gone. */
+  end(): Promise<void> {
+    return this.#ended ??= this.#end();
+  }
+
+  async #end(): Promise<void> {
+    this.#put({ status: Status.END_OF_TRACK }, this.#lastSubgroup === "datagram" ? 0 : this.#lastSubgroup);
+    this.#closeSubgroups();
+    const subscriptions = this.#subscriptions();
+    this.#source.ended({ code: DoneCode.TRACK_ENDED, reason: "" });
+    await Promise.all(subscriptions.map((subscription) => subscription.over));
+  }
+
+  #subscriptions(): { readonly backlog: number; readonly over: Promise<void> }[] {
+    return [...this.#peer.subscriptions].filter((subscription) => subscription.track === this.#track.log);
+  }
+
+  #put(content: ConstructorParameters<typeof Body>[0], subgroup: Id | "datagram"): Location {
+    const location = { group: this.#group, object: this.#object++ };
+    this.#lastSubgroup = subgroup;
+    if (subgroup === "datagram") {
+      this.#source.datagram({ ...location, alias: 0, endsGroup: false, body: new Body(content) });
+      return location;
+    }
+    let sink = this.#subgroups.get(subgroup);
+    if (!sink) {
+      // Any later Object may have Properties, and a stream that began without the field could not carry them.
+      const header = {
+        alias: 0,
+        group: this.#group,
+        subgroup,
+        hasProperties: true,
+        endsGroup: false,
+        first: true,
+      };
+      this.#subgroups.set(subgroup, sink = this.#source.subgroup(header));
+    }
+    sink.begin(location.object);
+    sink.object(location.object, new Body(content, true));
+    return location;
+  }
+
+  #closeSubgroups(): void {
+    for (const sink of this.#subgroups.values()) sink.end("complete");
+    this.#subgroups.clear();
+  }
+}
+
+function checkGroup(id: Id): Id {
+  if (id < 0 || id > MAX_ID) throw new RangeError("a Group ID must be from 0 to 2^64 - 1");
+  return toId(id);
+}
