@@ -1,0 +1,31 @@
+/** Where a server listens. */
+export interface Address {
+  /** A name or an IP address. `localhost` means both 127.0.0.1 and ::1. */
+  readonly hostname: string;
+  /** 0 picks a free one. */
+  readonly port: number;
+}
+
+/** Where a relay listens, on UDP and on TCP, unless it is told otherwise. */
+export const DEFAULT_ADDRESS: Address = { hostname: "localhost", port: 4443 };
+
+/** `HOST:PORT`, with brackets around an IPv6 address. */
+export function formatAddress({ hostname, port }: Address): string {
+  return hostname.includes(":") && !hostname.startsWith("[")
+    ? `[${hostname}]:${port}`
+    : `${hostname}:${port}`;
+}
+
+/** Reads `HOST:PORT`. Throws a RangeError that says what is wrong. */
+export function parseAddress(text: string): Address {
+  const [, ipv6, name, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d+)$/i.exec(text.trim()) ?? [];
+  const hostname = ipv6 ?? name;
+  if (!hostname) throw new RangeError("write HOST:PORT, such as localhost:4443, 0.0.0.0:4443 or [::]:4443");
+  if (Number(port) > 65535) throw new RangeError("a port is from 0 to 65535");
+  return { hostname, port: Number(port) };
+}
+
+/** Whether the address is every interface's, and so not one to dial. */
+export function isWildcard({ hostname }: Address): boolean {
+  return /^(0\.0\.0\.0|\[?::\]?)$/.test(hostname);
+}
