@@ -1,5 +1,5 @@
 import { getLogger, type Logger } from "@logtape/logtape";
-import type { Clock } from "../clock.ts";
+import type { Clock, Timer } from "../clock.ts";
 import { ClosedError, type CloseInfo, type Connection } from "../transport/connection.ts";
 import { type Draft, SessionCode, SessionError } from "../wire/mod.ts";
 import type { Quirks } from "./quirks.ts";
@@ -22,6 +22,9 @@ export const DEFAULT_LIMITS: SessionLimits = {
   setupTime: 10_000,
   requestUpdates: 64,
 };
+
+/** The most bytes of Properties on one Object. */
+export const MAX_OBJECT_PROPERTIES = 64 * 1024;
 
 /** What a {@linkcode Context} is made from. */
 export interface ContextOptions {
@@ -46,6 +49,8 @@ export class Context {
   /** Replaced by the peer's dialect of it once its SETUP has come. */
   draft: Draft;
   quirks: Quirks = {};
+  /** How many unanswered REQUEST_UPDATEs the peer takes on one request. */
+  peerUpdates = Infinity;
   #closed?: CloseInfo;
   readonly #listeners = new Set<(info: CloseInfo) => void>();
 
@@ -55,7 +60,7 @@ export class Context {
     this.draft = options.draft;
     this.limits = { ...DEFAULT_LIMITS, ...options.limits };
     this.requestIds = new RequestIds(this.isServer);
-    this.watchdog = new Watchdog(this.clock);
+    this.watchdog = new Watchdog(this);
     connection.closed.then((info) => this.#end(info));
   }
 
@@ -81,6 +86,35 @@ export class Context {
     task.catch((error) => this.fail(error));
   }
 
+  /** Runs a callback of this session's, so that what it throws reaches neither its caller nor the event loop. */
+  guard(callback: () => void): void {
+    try {
+      callback();
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  /** Runs a guarded callback once the present call has returned. */
+  soon(callback: () => void): void {
+    queueMicrotask(() => this.guard(callback));
+  }
+
+  /** Runs a guarded callback after `ms`, unless the session ends first. */
+  after(ms: number, callback: () => void): Timer {
+    const timer = this.clock.after(ms, () => {
+      forget();
+      this.guard(callback);
+    });
+    const forget = this.onClose(() => timer.cancel());
+    return {
+      cancel() {
+        timer.cancel();
+        forget();
+      },
+    };
+  }
+
   /** Ends the session because of `error`: with its code if the peer is at fault, and loudly if we are. */
   fail(error: unknown): void {
     if (error instanceof ClosedError) return;
@@ -93,13 +127,7 @@ export class Context {
     if (this.#closed) return;
     this.#closed = info;
     this.watchdog.stop();
-    for (const listener of this.#listeners) {
-      try {
-        listener(info);
-      } catch (error) {
-        this.fail(error);
-      }
-    }
+    for (const listener of this.#listeners) this.guard(() => listener(info));
     this.#listeners.clear();
   }
 }

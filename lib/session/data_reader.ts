@@ -2,14 +2,16 @@
 
 import { ClosedError, StreamError } from "../transport/connection.ts";
 import {
+  type Body,
   FetchParser,
   ResetCode,
   type SubgroupHeader,
+  type SubgroupListener,
   SubgroupParser,
   TooLarge,
   violation,
 } from "../wire/mod.ts";
-import type { Context } from "./context.ts";
+import { type Context, MAX_OBJECT_PROPERTIES } from "./context.ts";
 import { finIsProof } from "./endings.ts";
 import type { InStream } from "./in_stream.ts";
 import type { FetchSink, StreamEnd, StreamSink, SubgroupSink } from "./sinks.ts";
@@ -47,6 +49,12 @@ async function pump(context: Context, input: InStream, { parser, sink, fin, step
   }
 }
 
+function checkProperties(body: Body): void {
+  if (body.frame.length > MAX_OBJECT_PROPERTIES && body.properties.length > MAX_OBJECT_PROPERTIES) {
+    throw new TooLarge(MAX_OBJECT_PROPERTIES);
+  }
+}
+
 /** Reads the Objects after a SUBGROUP_HEADER. */
 export function readSubgroup(
   context: Context,
@@ -55,7 +63,15 @@ export function readSubgroup(
 ): Promise<void> {
   const parser = new SubgroupParser(header, context.limits.objectSize);
   const fin = finIsProof(context) ? "complete" : "cut";
-  return pump(context, input, { parser, sink, fin, step: () => parser.parse(input.buffer, sink) });
+  const listener: SubgroupListener = {
+    begin: (id) => sink.begin(id),
+    object(id, body) {
+      checkProperties(body);
+      // Hearing that the Object began may have made the sink cancel.
+      if (!input.stopped) sink.object(id, body);
+    },
+  };
+  return pump(context, input, { parser, sink, fin, step: () => parser.parse(input.buffer, listener) });
 }
 
 /** Reads the items after a FETCH_HEADER. */
@@ -67,6 +83,7 @@ export function readFetch(
   const parser = new FetchParser(descending, context.limits.objectSize);
   const step = () => {
     const item = parser.parse(input.buffer);
+    if (item && "body" in item) checkProperties(item.body);
     if (item) sink.item(item);
     return item !== undefined;
   };

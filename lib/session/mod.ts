@@ -4,8 +4,9 @@
  * @module
  */
 
-export { DEFAULT_LIMITS, type SessionLimits } from "./context.ts";
+export { DEFAULT_LIMITS, MAX_OBJECT_PROPERTIES, type SessionLimits } from "./context.ts";
 export * from "./fetch_writer.ts";
+export { isReserved } from "./intake.ts";
 export { CLIENT_NAME, RELAY_NAME } from "./quirks.ts";
 export * from "./request.ts";
 export * from "./session.ts";

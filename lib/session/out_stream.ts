@@ -115,7 +115,10 @@ export class OutStream implements Watched {
   #send(stream: SendStream, bytes: Uint8Array): void {
     for (let start = 0; start < bytes.length; start += SLICE_BYTES) {
       const slice = bytes.length > SLICE_BYTES ? bytes.subarray(start, start + SLICE_BYTES) : bytes;
-      stream.write(slice).then(() => this.#took(slice.length), (error) => this.#failed(error));
+      stream.write(slice).then(
+        () => this.#context.guard(() => this.#took(slice.length)),
+        (error) => this.#context.guard(() => this.#failed(error)),
+      );
     }
   }
 

@@ -12,15 +12,16 @@ import {
   type RequestKind,
   ResetCode,
   SessionCode,
-  SessionError,
   TrackProperties,
   violation,
 } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
 import { cancelRequest } from "./endings.ts";
 import type { InStream } from "./in_stream.ts";
+import { NamespaceLedger } from "./namespace_ledger.ts";
 import { OutStream } from "./out_stream.ts";
 import { checkAnswer, checkGoAway, RULES } from "./request_rules.ts";
+import { type Answered, UpdatesIn, UpdatesOut } from "./request_updates.ts";
 
 /** How long the peer has to end its half of a request that this end has finished. */
 const LINGER_MS = 10_000;
@@ -34,7 +35,10 @@ export interface RequestListener {
   message?(message: Message): void;
   /** An update, which must be answered by `answerUpdate` before the next is heard. By default it is accepted. */
   update?(update: Message<"REQUEST_UPDATE">): void;
-  /** The peer has refused, cancelled or finished the request, or is gone. Never called after this end did. */
+  /**
+   * The peer has refused, cancelled or finished the request or is gone, or one of our messages cannot be sent.
+   * Called at most once, and never after `finish`, `reject` or `cancel`.
+   */
   end?(cause: RequestError): void;
 }
 
@@ -58,13 +62,14 @@ export class Request<K extends RequestKind = RequestKind> {
   readonly #forgetClose: () => void;
   readonly #over = Promise.withResolvers<void>();
   readonly #peerDone = Promise.withResolvers<void>();
-  readonly #updatesOut: ((answer: Params | RequestError) => void)[] = [];
-  readonly #updatesIn: Message<"REQUEST_UPDATE">[] = [];
-  #offered?: Message;
+  readonly #updatesOut: UpdatesOut;
+  readonly #updatesIn: UpdatesIn;
+  #namespaces?: NamespaceLedger;
   #input?: InStream;
   #reading = true;
   #accepted = false;
   #ended = false;
+  #dismissed = false;
   #stopped = false;
   #goingAway = false;
   #published = false;
@@ -73,8 +78,19 @@ export class Request<K extends RequestKind = RequestKind> {
   constructor(context: Context, readonly message: Message<K>, incoming: boolean) {
     this.#context = context;
     this.incoming = incoming;
-    this.#output = new OutStream(context, { stopped: () => this.#peerStopped() });
-    this.#forgetClose = context.onClose(() => queueMicrotask(() => this.#end(new RequestEnded("lost"))));
+    this.#output = new OutStream(context, {
+      stopped: () => this.#peerStopped(),
+      stalled: () => {
+        if (this.#output.isOpen) return;
+        this.#end(new RequestError(RequestCode.TIMEOUT, "the peer allows no more request streams"));
+      },
+    });
+    this.#updatesOut = new UpdatesOut(context, (update) => this.send(update));
+    this.#updatesIn = new UpdatesIn(context, (update) => {
+      if (this.listener.update) this.listener.update(update);
+      else this.answerUpdate({});
+    });
+    this.#forgetClose = context.onClose(() => context.soon(() => this.#end(new RequestEnded("lost"))));
     if (!incoming) this.send(message);
   }
 
@@ -114,7 +130,8 @@ export class Request<K extends RequestKind = RequestKind> {
       send.reset(ResetCode.CANCELLED);
     } else {
       this.#output.attach(send);
-      send.onStop(() => this.#peerStopped());
+      send.onStop(() => this.#context.guard(() => this.#peerStopped()));
+      if (this.#ended) this.#awaitPeer();
     }
     try {
       before?.();
@@ -135,10 +152,18 @@ export class Request<K extends RequestKind = RequestKind> {
     }
   }
 
+  /** Sends a message. One that the draft cannot carry ends this request and nothing else. */
   send(message: Message): void {
     if (this.#output.ended) return;
+    let bytes;
+    try {
+      bytes = encodeMessage(message, this.#context.draft);
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      return this.#unsendable(new RequestError(RequestCode.INTERNAL_ERROR, error.message));
+    }
     this.#context.log.debug("sent {kind}", { kind: message.kind, request: this.#request.id });
-    this.#output.write(encodeMessage(message, this.#context.draft));
+    this.#output.write(bytes);
     if (this.#output.pending > MAX_UNREAD_BYTES) {
       this.#context.close(SessionCode.CONTROL_MESSAGE_TIMEOUT, "the peer does not read its replies");
     }
@@ -147,8 +172,9 @@ export class Request<K extends RequestKind = RequestKind> {
   /** Answers the peer's request with its OK. */
   accept(ok: Message = requestOk({})): void {
     this.send(ok);
+    if (this.#ended) return;
     this.#accepted = true;
-    if (this.#updatesIn.length > 0) queueMicrotask(() => this.#offerUpdate());
+    this.#updatesIn.open();
   }
 
   /** Answers the peer's request with REQUEST_ERROR, which ends it. */
@@ -158,35 +184,34 @@ export class Request<K extends RequestKind = RequestKind> {
   }
 
   /** Sends a REQUEST_UPDATE and returns its Request ID. `answered` gets the OK's parameters or the error. */
-  update(params: Params, answered: (answer: Params | RequestError) => void = () => {}): Id {
-    const id = this.#context.requestIds.take();
-    this.#updatesOut.push(answered);
-    this.send({ kind: "REQUEST_UPDATE", id, params });
-    return id;
+  update(params: Params, answered: Answered = () => {}): Id {
+    return this.#updatesOut.add(params, (answer) => {
+      if (params.prefix && !(answer instanceof RequestError)) this.#ledger.prefix = params.prefix;
+      answered(answer);
+    });
   }
 
   /** Answers the update that the listener last heard of. */
   answerUpdate(answer: Params | RequestError): void {
+    if (!this.#updatesIn.settle()) return;
     this.send(answer instanceof RequestError ? { kind: "REQUEST_ERROR", error: answer } : requestOk(answer));
-    this.#updatesIn.shift();
-    if (this.#updatesIn.length > 0) queueMicrotask(() => this.#offerUpdate());
   }
 
   /** Ends the request gracefully. */
   finish(): void {
-    if (!this.#close()) return;
-    this.#output.finish();
-    if (!this.#reading || this.#context.closed) return;
-    this.#linger = this.#context.clock.after(LINGER_MS, () => this.#input?.stop(ResetCode.CANCELLED));
+    this.#dismissed = true;
+    this.#finish(new RequestEnded("finished"));
   }
 
   /** Ends the request abruptly (section 6.4.2.3). */
   cancel(code: number = ResetCode.CANCELLED): void {
-    const { kind } = this.#request;
-    const subscribes = kind === (this.incoming ? "PUBLISH" : "SUBSCRIBE");
-    const updatable = subscribes || (!this.incoming && kind !== "TRACK_STATUS");
-    // While the request is unanswered, its answer will do.
-    this.#abort(code, () => this.#accepted && updatable && this.update(subscribes ? { forward: false } : {}));
+    this.#dismissed = true;
+    this.#cancel(code, new RequestEnded("finished"));
+  }
+
+  get #ledger(): NamespaceLedger {
+    const request = this.#request;
+    return this.#namespaces ??= new NamespaceLedger("prefix" in request ? request.prefix : []);
   }
 
   get #request(): Message<RequestKind> {
@@ -199,11 +224,13 @@ export class Request<K extends RequestKind = RequestKind> {
     const rules = RULES[request.kind];
     context.log.debug("received {kind}", { kind: message.kind, request: request.id });
     if (message.kind === "REQUEST_UPDATE") context.requestIds.check(message.id);
-    if (this.#ended) return;
+    if (this.#ended || context.closed) return;
 
     if (message.kind === "GOAWAY") {
       checkGoAway(context, message, this.#goingAway);
       this.#goingAway = true;
+    } else if (message.kind === "REQUEST_UPDATE") {
+      return this.#receiveUpdate(message);
     } else if (!this.incoming && !this.#accepted) {
       if (message.kind !== rules.ok && message.kind !== "REQUEST_ERROR") {
         throw violation(`${message.kind} does not answer ${request.kind}`);
@@ -211,18 +238,15 @@ export class Request<K extends RequestKind = RequestKind> {
       checkAnswer(context, message, request);
       if (message.kind === "REQUEST_ERROR") return this.#end(message.error, true);
       this.#accepted = true;
-      if (this.#stopped) queueMicrotask(() => this.#peerStopped());
+      this.#updatesIn.open();
+      if (this.#stopped) context.soon(() => this.#peerStopped());
     } else if (message.kind === "REQUEST_OK" || message.kind === "REQUEST_ERROR") {
-      const answered = this.#updatesOut.shift();
-      if (!answered) throw violation(`a ${message.kind} on ${request.kind} answers nothing`);
       checkAnswer(context, message);
-      return answered(message.kind === "REQUEST_OK" ? message.params : message.error);
-    } else if (
-      this.#published || !(this.incoming ? rules.fromRequester : rules.fromResponder).includes(message.kind)
-    ) {
+      return this.#updatesOut.answer(message);
+    } else if (!this.#expects(message)) {
       throw violation(`${message.kind} is out of place on ${request.kind}`);
-    } else if (message.kind === "REQUEST_UPDATE") {
-      return this.#queueUpdate(message);
+    } else if ("suffix" in message) {
+      this.#ledger.record(message);
     } else if (message.kind === "PUBLISH_STATE_NOTIFY") {
       checkScope(message.params, message.kind, context.draft.scopes);
     }
@@ -230,29 +254,23 @@ export class Request<K extends RequestKind = RequestKind> {
     this.listener.message?.(message);
   }
 
-  #queueUpdate(update: Message<"REQUEST_UPDATE">): void {
-    checkScope(update.params, `${this.#request.kind}_UPDATE`, this.#context.draft.scopes);
-    if (this.#updatesIn.length >= this.#context.limits.requestUpdates) {
-      throw new SessionError(SessionCode.TOO_MANY_REQUEST_UPDATES, "too many unanswered REQUEST_UPDATEs");
-    }
-    if (this.#updatesIn.push(update) === 1 && this.#accepted) this.#offerUpdate();
+  #expects({ kind }: Message): boolean {
+    const rules = RULES[this.#request.kind];
+    return !this.#published && (this.incoming ? rules.fromRequester : rules.fromResponder).includes(kind);
   }
 
-  #offerUpdate(): void {
-    const [update] = this.#updatesIn;
-    if (!update || this.#ended || update === this.#offered) return;
-    this.#offered = update;
-    try {
-      if (this.listener.update) this.listener.update(update);
-      else this.answerUpdate({});
-    } catch (error) {
-      this.#context.fail(error);
-    }
+  /** One that comes ahead of the OK waits for it, so that answers keep their order. */
+  #receiveUpdate(update: Message<"REQUEST_UPDATE">): void {
+    const { kind } = this.#request;
+    if (!this.#expects(update)) throw violation(`${update.kind} is out of place on ${kind}`);
+    checkScope(update.params, `${kind}_UPDATE`, this.#context.draft.scopes);
+    this.#updatesIn.add(update);
   }
 
   /** FIN ends a request only if the peer still owed a message on it (section 6.4.2.2). */
   #peerFinished(): void {
     const { kind } = this.#request;
+    this.#updatesOut.close(new RequestEnded("finished"));
     if (this.#published) return;
     const livesOn = this.incoming
       ? kind !== "PUBLISH" && !this.#context.quirks.finCancels
@@ -264,32 +282,68 @@ export class Request<K extends RequestKind = RequestKind> {
   #peerStopped(): void {
     const { kind } = this.#request;
     this.#stopped = true;
+    this.#updatesOut.refuse(new RequestError(RequestCode.NOT_SUPPORTED, "the peer reads no more updates"));
     const offers = kind === "PUBLISH" || kind === "PUBLISH_NAMESPACE";
     if (this.incoming ? kind !== "PUBLISH" : offers && this.#accepted) {
       this.#end(new RequestEnded("cancelled"));
     }
   }
 
+  /** The listener hears of it only once the call that tried to send has returned. */
+  #unsendable(cause: RequestError): void {
+    if (this.#ended) return;
+    this.#context.log.warn("gave up a request: {reason}", { reason: cause.message });
+    if (this.incoming && !this.#accepted) {
+      this.send({ kind: "REQUEST_ERROR", error: cause });
+      this.#finish(cause);
+    } else this.#cancel(ResetCode.INTERNAL_ERROR, cause);
+    this.#context.soon(() => this.#dismissed || this.listener.end?.(cause));
+  }
+
   #end(cause: RequestError, graceful = false): void {
     if (this.#ended) return;
-    if (graceful) this.finish();
-    else this.#abort(ResetCode.CANCELLED, () => {});
+    if (graceful) this.#finish(cause);
+    else this.#abort(ResetCode.CANCELLED, cause, () => {});
     this.listener.end?.(cause);
   }
 
-  #abort(code: number, provokeReply: () => void): void {
-    if (this.#close()) {
+  #finish(cause: RequestError): void {
+    if (!this.#close(cause)) return;
+    this.#output.finish();
+    if (this.#input) this.#awaitPeer();
+  }
+
+  #awaitPeer(): void {
+    if (!this.#reading) return;
+    this.#linger = this.#context.after(LINGER_MS, () => this.#input?.stop(ResetCode.CANCELLED));
+  }
+
+  #cancel(code: number, cause: RequestError): void {
+    const { kind } = this.#request;
+    const subscribes = kind === (this.incoming ? "PUBLISH" : "SUBSCRIBE");
+    const updatable = subscribes || (!this.incoming && kind !== "TRACK_STATUS");
+    this.#abort(code, cause, () => {
+      // An answer that is still due will do.
+      if (!this.#accepted || !updatable || !this.#updatesOut.hasRoom) return;
+      const id = this.#context.requestIds.take();
+      this.send({ kind: "REQUEST_UPDATE", id, params: subscribes ? { forward: false } : {} });
+    });
+  }
+
+  #abort(code: number, cause: RequestError, provokeReply: () => void): void {
+    if (this.#close(cause)) {
       cancelRequest(this.#context, { code, input: this.#input, output: this.#output, provokeReply });
     }
   }
 
-  #close(): boolean {
+  #close(cause: RequestError): boolean {
     if (this.#ended) return false;
     this.#ended = true;
     this.#forgetClose();
     this.#over.resolve();
     if (!this.#input) this.#peerDone.resolve();
-    for (const answered of this.#updatesOut.splice(0)) answered(new RequestEnded("finished"));
+    this.#updatesIn.close();
+    this.#updatesOut.close(cause);
     return true;
   }
 }

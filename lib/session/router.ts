@@ -23,6 +23,8 @@ const MAX_RETIRED = 256;
 export interface AliasRoute {
   /** The track's name in the safe form. */
   readonly track: string;
+  /** Whether the publisher has ended it, so that only stragglers are due and its alias may be used again. */
+  readonly terminated: boolean;
   subgroup(header: SubgroupHeader, input: InStream): void;
   datagram(datagram: Datagram): void;
 }
@@ -53,12 +55,12 @@ export class Router {
 
   /** Throws DUPLICATE_TRACK_ALIAS if the alias stands for another track. */
   checkAlias(alias: Id, track: string): void {
-    if (this.#aliases.get(alias)?.some((route) => route.track !== track)) {
+    if (this.#aliases.get(alias)?.some((route) => !route.terminated && route.track !== track)) {
       throw new SessionError(SessionCode.DUPLICATE_TRACK_ALIAS, `Track Alias ${alias} stands for two tracks`);
     }
   }
 
-  /** Starts leading an alias's data to `route`, beginning with what came early. The oldest route of an alias wins. */
+  /** Starts leading an alias's data to `route`, beginning with what came early. The oldest live route wins. */
   bind(alias: Id, route: AliasRoute): void {
     this.#aliases.set(alias, [...this.#aliases.get(alias) ?? [], route]);
     this.#retired.delete(alias);
@@ -98,7 +100,8 @@ export class Router {
   }
 
   #route(alias: Id, deliver: Early["deliver"], input?: InStream): void {
-    const route = this.#aliases.get(alias)?.[0];
+    const routes = this.#aliases.get(alias);
+    const route = routes?.find((route) => !route.terminated) ?? routes?.[0];
     if (route) return deliver(route);
     const drop = () => input?.stop(ResetCode.CANCELLED);
     if (this.#context.closed || (this.#retired.has(alias) && this.unanswered === 0)) return drop();

@@ -17,7 +17,7 @@ import {
 } from "../wire/mod.ts";
 import { readFetch, readSubgroup } from "./data_reader.ts";
 import type { InStream } from "./in_stream.ts";
-import { type Request, RequestEnded } from "./request.ts";
+import type { Request } from "./request.ts";
 import type { AliasRoute } from "./router.ts";
 import type { Session } from "./session.ts";
 import type { DataSink, FetchSink } from "./sinks.ts";
@@ -74,6 +74,9 @@ export class TrackReceiver implements AliasRoute {
       message: (message) => this.#receive(message),
       end: (cause) => this.#requestEnded(cause),
     };
+    // The request may have ended before the session does, and then it has nothing more to say.
+    const { context } = session;
+    this.#cleanups.push(context.onClose(() => context.soon(() => this.#review())));
   }
 
   /** Sends SUBSCRIBE. */
@@ -97,9 +100,13 @@ export class TrackReceiver implements AliasRoute {
     return new TrackReceiver(session, request, sink);
   }
 
+  get terminated(): boolean {
+    return this.#done !== undefined;
+  }
+
   /** Accepts the PUBLISH. */
   start(): void {
-    if (this.#request.is("PUBLISH")) this.#establish(this.#request.message);
+    if (this.#request.is("PUBLISH") && !this.#closed && !this.#offer) this.#establish(this.#request.message);
   }
 
   /** Sends a REQUEST_UPDATE, unless the peer would not read it. */
@@ -111,7 +118,7 @@ export class TrackReceiver implements AliasRoute {
       if (!(answer instanceof RequestError) && answer.largest) this.#sink.largest?.(answer.largest);
       answered?.(answer);
     });
-    this.#expectFill(id, params);
+    if (!this.#closed) this.#expectFill(id, params);
   }
 
   /** Ends the subscription and stops its streams. */
@@ -186,24 +193,24 @@ export class TrackReceiver implements AliasRoute {
     this.#cleanups.push(() => router.unbind(offer.alias, this));
     for (const start of this.#earlyFills.splice(0)) start();
     router.bind(offer.alias, this);
+    this.#review();
   }
 
   #requestEnded(cause: RequestError): void {
     if (!this.#offer) return void (this.#close() && this.#sink.refused(cause));
-    const how = cause instanceof RequestEnded ? cause.how : "cancelled";
     this.#done ??= { code: DoneCode.TRACK_ENDED, reason: "the publisher left", lost: true, streams: MAX_ID };
-    if (how === "lost") this.#finish();
-    else this.#review();
+    this.#review();
   }
 
   #review(): void {
-    if (!this.#done || this.#closed) return;
+    if (!this.#done || !this.#offer || this.#closed) return;
+    const { context } = this.#session;
     const { streams } = this.#done;
-    if (this.#open.size === 0 && this.#streams >= streams) return this.#finish();
+    if (context.closed || (this.#open.size === 0 && this.#streams >= streams)) return this.#finish();
     const wait = LINGER_MS[this.#open.size > 0 ? "open" : streams === MAX_ID ? "uncounted" : "counted"];
     const before = this.#activity();
     this.#linger?.cancel();
-    this.#linger = this.#session.context.clock.after(wait, () => {
+    this.#linger = context.after(wait, () => {
       if (this.#activity() === before && ![...this.#open].some((input) => input.held)) this.#finish();
       else this.#review();
     });

@@ -74,6 +74,7 @@ export class TrackSender {
       end: (cause) => {
         this.#answer.resolve(cause);
         end?.(cause);
+        this.#dropUnopened();
       },
     };
   }
@@ -134,12 +135,16 @@ export class TrackSender {
 
   /** Sends PUBLISH_DONE at once. Streams that have not opened never will. */
   abort({ code, reason }: TrackEnd): void {
-    for (const stream of this.#unsettled) if (!stream.isOpen) stream.reset(ResetCode.CANCELLED);
+    this.#dropUnopened();
     if (!this.#session.context.quirks.noPublishDone) {
       this.#request.send({ kind: "PUBLISH_DONE", code, reason, streams: this.#streams });
     }
     this.#request.finish();
     this.#answer.resolve(undefined);
+  }
+
+  #dropUnopened(): void {
+    for (const stream of this.#unsettled) if (!stream.isOpen) stream.reset(ResetCode.CANCELLED);
   }
 
   #legible(params: Params): Params {

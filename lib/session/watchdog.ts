@@ -13,21 +13,27 @@ export interface Watched {
   stalled(): void;
 }
 
+/** The session as its watchdog sees it. */
+interface Host {
+  readonly clock: Clock;
+  guard(callback: () => void): void;
+}
+
 /** Notices stalls with one timer for a whole session, since nearly every wait is over before the timer fires. */
 export class Watchdog {
-  readonly #clock: Clock;
+  readonly #host: Host;
   readonly #watched = new Map<Watched, { progress: number; since: number }>();
   #timer?: Timer;
   #stopped = false;
 
-  constructor(clock: Clock) {
-    this.#clock = clock;
+  constructor(host: Host) {
+    this.#host = host;
   }
 
   /** Starts watching, unless it already is. */
   watch(item: Watched): void {
     if (this.#stopped || this.#watched.has(item)) return;
-    this.#watched.set(item, { progress: item.progress, since: this.#clock.now() });
+    this.#watched.set(item, { progress: item.progress, since: this.#host.clock.now() });
     this.#arm();
   }
 
@@ -43,15 +49,17 @@ export class Watchdog {
   }
 
   #arm(): void {
-    this.#timer ??= this.#clock.after(TICK_MS, () => this.#tick());
+    this.#timer ??= this.#host.clock.after(TICK_MS, () => this.#tick());
   }
 
   #tick(): void {
     this.#timer = undefined;
-    const now = this.#clock.now();
+    const now = this.#host.clock.now();
     for (const [item, seen] of this.#watched) {
       if (item.progress !== seen.progress) this.#watched.set(item, { progress: item.progress, since: now });
-      else if (now - seen.since >= STALL_MS && this.#watched.delete(item)) item.stalled();
+      else if (now - seen.since >= STALL_MS && this.#watched.delete(item)) {
+        this.#host.guard(() => item.stalled());
+      }
     }
     if (this.#watched.size > 0) this.#arm();
   }
