@@ -1,14 +1,14 @@
 import type { Clock } from "../clock.ts";
 import { Hub, type Peer, type Scope } from "../hub/mod.ts";
-import { CLIENT_NAME, type Request, Session } from "../session/mod.ts";
+import { CLIENT_NAME, isReserved, type Request, RequestEnded, Session } from "../session/mod.ts";
 import { LOSSLESS, UNSHAPED } from "../shape/mod.ts";
 import type { CloseInfo, Connection } from "../transport/connection.ts";
 import { VERSION } from "../version.ts";
-import { type Location, type Message, RequestCode, toText } from "../wire/mod.ts";
+import { type Location, type Message, type Namespace, RequestCode, toText } from "../wire/mod.ts";
 import { Inbox } from "./inbox.ts";
 import { type NamespaceText, parseName, parseNamespace } from "./names.ts";
 import { type SubscribeOptions, TrackReader } from "./track_reader.ts";
-import { type TrackOptions, TrackWriter } from "./track_writer.ts";
+import { planTrack, type TrackOptions, TrackWriter } from "./track_writer.ts";
 
 /** How much of its own tracks a client keeps. */
 const OWN_CACHE = { size: 64 * 2 ** 20, age: 60_000 } as const;
@@ -79,7 +79,7 @@ export class Client {
   async announce(namespace: NamespaceText): Promise<() => void> {
     const request = this.#session.request({
       kind: "PUBLISH_NAMESPACE",
-      prefix: parseNamespace(namespace),
+      prefix: checkPublishable(parseNamespace(namespace)),
       params: {},
     });
     await answerTo(request);
@@ -88,9 +88,13 @@ export class Client {
 
   /** Begins a track. A relay that does not take PUBLISH can still subscribe to it, once it is announced. */
   async publish(namespace: NamespaceText, name: string, options: PublishOptions = {}): Promise<TrackWriter> {
-    const track = this.#scope.track(parseName(namespace, name));
+    const fullName = parseName(namespace, name);
+    checkPublishable(fullName.namespace);
+    const plan = planTrack(options);
+    if (this.#session.context.closed) throw new RequestEnded("lost");
+    const track = this.#scope.track(fullName);
     if (track.live) throw new TypeError("this client already publishes that track");
-    const writer = new TrackWriter(this.#peer, track, options);
+    const writer = new TrackWriter(this.#peer, track, plan);
     const refusal = options.onDemand ? undefined : await this.#peer.publish(track);
     if (!refusal || refusal.code === RequestCode.NOT_SUPPORTED || refusal.code === RequestCode.UNINTERESTED) {
       return writer;
@@ -143,6 +147,11 @@ export class Client {
     this.#session.close();
     await Promise.all([this.closed, this.#session.context.connection.closed]);
   }
+}
+
+function checkPublishable(namespace: Namespace): Namespace {
+  if (isReserved(namespace)) throw new RangeError(`the namespace ${namespace[0]} is reserved`);
+  return namespace;
 }
 
 function answerTo(request: Request): Promise<Message<"REQUEST_OK">> {

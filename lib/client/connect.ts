@@ -1,6 +1,6 @@
 import { systemClock } from "../clock.ts";
 import { dial } from "../transport/mod.ts";
-import { DRAFTS, protocolOf } from "../wire/mod.ts";
+import { DRAFTS, protocolOf, SessionCode } from "../wire/mod.ts";
 import { Client } from "./client.ts";
 
 /** How to reach a relay. One on this machine needs neither `ca` nor `fingerprint`. */
@@ -23,9 +23,16 @@ export async function connect(relay: string | URL, options: ConnectOptions = {})
   const url = new URL(relay);
   const protocols = DRAFTS.filter((draft) => drafts?.includes(draft.number) ?? true).map(protocolOf);
   if (protocols.length === 0) throw new RangeError("Sluice speaks none of those drafts");
-  return await Client.open(await dial(url, { protocols, ca, fingerprint, signal }), {
-    clock: systemClock,
-    url,
-    live,
-  });
+  const connection = await dial(url, { protocols, ca, fingerprint, signal });
+  const giveUp = () => connection.close(SessionCode.NO_ERROR, "gave up connecting");
+  if (signal?.aborted) giveUp();
+  signal?.addEventListener("abort", giveUp);
+  try {
+    return await Client.open(connection, { clock: systemClock, url, live });
+  } catch (error) {
+    signal?.throwIfAborted();
+    throw error;
+  } finally {
+    signal?.removeEventListener("abort", giveUp);
+  }
 }

@@ -8,6 +8,7 @@ const ITEM_BYTES = 256;
 export class Inbox<T> implements AsyncIterable<T> {
   #items: T[] = [];
   #bytes = 0;
+  #reading = false;
   #end?: { readonly error?: Error };
   #arrival?: () => void;
   #room?: PromiseWithResolvers<void>;
@@ -40,6 +41,8 @@ export class Inbox<T> implements AsyncIterable<T> {
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<T, void> {
+    if (this.#reading) throw new TypeError("it is already being read");
+    this.#reading = true;
     try {
       while (this.#items.length > 0 || !this.#end) {
         if (this.#items.length === 0) await new Promise<void>((resolve) => this.#arrival = resolve);
@@ -52,6 +55,8 @@ export class Inbox<T> implements AsyncIterable<T> {
       }
       if (this.#end.error) throw this.#end.error;
     } finally {
+      this.#reading = false;
+      this.#items = [];
       this.end();
       this.#abandoned();
     }

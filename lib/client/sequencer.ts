@@ -45,7 +45,8 @@ export class Sequencer {
     const heardAt = this.#clock.now();
     const lane: LaneState = { group, held: [], bytes: 0, ended: false, heardAt };
     this.#lanes.splice(this.#lanes.findLastIndex((other) => other.group <= group) + 1, 0, lane);
-    const waits = () => group > (this.#lanes[0]?.group ?? group);
+    // A lane that was passed over for its silence has no turn to wait for.
+    const waits = () => group > (this.#lanes[0]?.group ?? group) && this.#lanes.includes(lane);
     return {
       push: (emit, bytes) => {
         lane.heardAt = this.#clock.now();

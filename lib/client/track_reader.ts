@@ -21,6 +21,7 @@ import {
   Status,
   type SubgroupHeader,
 } from "../wire/mod.ts";
+import { checkDuration, checkInteger, checkPriority } from "./checks.ts";
 import { Inbox } from "./inbox.ts";
 import { type Lane, Sequencer } from "./sequencer.ts";
 
@@ -61,21 +62,24 @@ export function received({ group, object, subgroup, priority, body }: MoqObject)
   };
 }
 
+function filterOf(start: NonNullable<SubscribeOptions["start"]>): LocationFilter {
+  if (start === "next-group") return { kind: "relative", groups: 0 };
+  if (start === "next-object" || start === "current-group") return { kind: "next" };
+  if (typeof start !== "object") throw new RangeError(`a subscription cannot start at ${start}`);
+  const group = checkInteger(start.group, "a Group ID");
+  return { kind: "absolute", start: { group, object: checkInteger(start.object, "an Object ID") } };
+}
+
 function paramsOf({ start = "next-object", priority, paused, wait, timeout }: SubscribeOptions): Params {
-  const filter: LocationFilter = typeof start === "object"
-    ? { kind: "absolute", start }
-    : start === "next-group"
-    ? { kind: "relative", groups: 0 }
-    : { kind: "next" };
   return {
-    filter,
+    filter: filterOf(start),
     fill: start === "current-group"
       ? { filter: { kind: "relative", groups: 1 }, descending: false }
       : undefined,
-    priority,
+    priority: checkPriority(priority),
     forward: paused ? false : undefined,
-    rendezvousTimeout: wait,
-    objectTimeout: timeout,
+    rendezvousTimeout: checkDuration(wait, "wait"),
+    objectTimeout: checkDuration(timeout, "timeout"),
   };
 }
 
@@ -104,7 +108,10 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
       refused: (error) => this.#established.reject(error),
       subgroup: (header) => this.#subgroup(header),
       fill: () => this.#fill(),
-      datagram: (datagram) => this.#take(UNORDERED, { ...datagram, priority: this.#priority(datagram) }),
+      datagram: (datagram) => {
+        // Flow control cannot hold datagrams back.
+        if (!this.#inbox.busy()) this.#take(UNORDERED, { ...datagram, priority: this.#priority(datagram) });
+      },
       ended: (end) => this.#end(end),
     });
   }
@@ -134,7 +141,10 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
   /** Pauses, resumes or changes the priority. Rejects with a RequestError if the relay refuses. */
   update({ paused, priority }: Pick<SubscribeOptions, "paused" | "priority">): Promise<void> {
     return new Promise((resolve, reject) => {
-      const params = { priority, forward: paused === undefined ? undefined : !paused };
+      const params = {
+        priority: checkPriority(priority),
+        forward: paused === undefined ? undefined : !paused,
+      };
       this.#receiver.update(params, (answer) => answer instanceof RequestError ? reject(answer) : resolve());
     });
   }

@@ -1,20 +1,23 @@
 import type { Peer, Source, Track } from "../hub/mod.ts";
-import type { SubgroupSink } from "../session/mod.ts";
+import { MAX_OBJECT_PROPERTIES, type SubgroupSink } from "../session/mod.ts";
+import { ClosedError } from "../transport/connection.ts";
 import {
   add,
   Body,
   DoneCode,
   EMPTY,
-  encodePairs,
   type Id,
   type Location,
-  MAX_ID,
   type Pair,
   Property,
+  SessionError,
   Status,
-  toId,
   TrackProperties,
 } from "../wire/mod.ts";
+import { checkInteger, checkPriority, checkProperties } from "./checks.ts";
+
+/** What a control message has room for beside the longest name and its parameters. */
+const MAX_TRACK_PROPERTIES = 60_000;
 
 /** How often `ready` looks again while the connection is behind. */
 const BACKLOG_POLL_MS = 10;
@@ -37,6 +40,28 @@ export interface WriteOptions {
   readonly properties?: readonly Pair[];
 }
 
+/** {@linkcode TrackOptions} that have been checked. */
+export interface TrackPlan {
+  readonly properties: TrackProperties;
+  readonly firstGroup: Id;
+}
+
+/** Throws a RangeError if an option is illegal. */
+export function planTrack({ priority, properties = [], firstGroup = Date.now() }: TrackOptions): TrackPlan {
+  const value = checkPriority(priority);
+  const pairs = value === undefined
+    ? properties
+    : [{ type: Property.DEFAULT_PRIORITY, value }, ...properties];
+  try {
+    return {
+      properties: new TrackProperties(checkProperties(pairs, MAX_TRACK_PROPERTIES)),
+      firstGroup: checkInteger(firstGroup, "a Group ID"),
+    };
+  } catch (error) {
+    throw error instanceof SessionError ? new RangeError(error.message) : error;
+  }
+}
+
 /** A track that this client publishes. Its recent Objects are kept, and served as a relay would serve them. */
 export class TrackWriter {
   readonly #peer: Peer;
@@ -44,39 +69,40 @@ export class TrackWriter {
   readonly #source: Source;
   readonly #subgroups = new Map<Id, SubgroupSink>();
   #group: Id;
+  #lastUsedGroup: Id = -1;
   #object = 0;
   #lastSubgroup: Id | "datagram" = 0;
   #ended?: Promise<void>;
 
-  constructor(
-    peer: Peer,
-    track: Track,
-    { priority, properties = [], firstGroup = Date.now() }: TrackOptions,
-  ) {
-    const pairs = priority === undefined
-      ? properties
-      : [...properties, { type: Property.DEFAULT_PRIORITY, value: priority }];
+  constructor(peer: Peer, track: Track, { properties, firstGroup }: TrackPlan) {
     this.#peer = peer;
     this.#track = track;
-    this.#group = checkGroup(firstGroup);
-    const offer = { alias: 0, params: {}, properties: new TrackProperties(encodePairs(pairs)) };
+    this.#group = firstGroup;
     this.#source = track.localSource();
-    this.#source.established(offer);
+    this.#source.established({ alias: 0, params: {}, properties });
   }
 
-  /** Adds an Object to the present Group and returns its Location. It never waits: see `ready`. */
+  /**
+   * Adds an Object to the present Group and returns its Location. It never waits: see `ready`.
+   * Throws a ClosedError once the session has ended.
+   */
   write(payload: Uint8Array, { subgroup = 0, properties }: WriteOptions = {}): Location {
-    if (this.#ended) throw new TypeError("the track has ended");
+    this.#checkOpen();
+    if (!(payload instanceof Uint8Array)) throw new TypeError("a payload must be a Uint8Array");
     const { objectSize } = this.#peer.session.context.limits;
     if (payload.length > objectSize) throw new RangeError(`an Object may have at most ${objectSize} bytes`);
-    return this.#put({ payload, properties: properties ? encodePairs(properties) : EMPTY }, subgroup);
+    return this.#put(
+      { payload, properties: properties ? checkProperties(properties, MAX_OBJECT_PROPERTIES) : EMPTY },
+      subgroup === "datagram" ? subgroup : checkInteger(subgroup, "a Subgroup ID"),
+    );
   }
 
   /** Ends the present Group, unless it is empty and no `id` is given. The next has that ID, or the one that follows. */
   nextGroup(id?: Id): void {
+    this.#checkOpen();
     const used = this.#object > 0;
-    const next = checkGroup(id ?? (used ? add(this.#group, 1) : this.#group));
-    if (used && next <= this.#group) throw new RangeError("Group IDs must increase");
+    const next = checkInteger(id ?? (used ? add(this.#group, 1) : this.#group), "a Group ID");
+    if (next <= this.#lastUsedGroup) throw new RangeError("Group IDs must increase");
     if (used && this.#lastSubgroup !== "datagram") {
       this.#put({ status: Status.END_OF_GROUP }, this.#lastSubgroup);
     }
@@ -100,7 +126,13 @@ export class TrackWriter {
     return this.#ended ??= this.#end();
   }
 
+  #checkOpen(): void {
+    if (this.#ended) throw new TypeError("the track has ended");
+    if (this.#peer.session.context.closed) throw new ClosedError("the session has ended");
+  }
+
   async #end(): Promise<void> {
+    if (this.#peer.session.context.closed) return;
     this.#put({ status: Status.END_OF_TRACK }, this.#lastSubgroup === "datagram" ? 0 : this.#lastSubgroup);
     this.#closeSubgroups();
     const subscriptions = this.#subscriptions();
@@ -114,6 +146,7 @@ export class TrackWriter {
 
   #put(content: ConstructorParameters<typeof Body>[0], subgroup: Id | "datagram"): Location {
     const location = { group: this.#group, object: this.#object++ };
+    this.#lastUsedGroup = this.#group;
     this.#lastSubgroup = subgroup;
     if (subgroup === "datagram") {
       this.#source.datagram({ ...location, alias: 0, endsGroup: false, body: new Body(content) });
@@ -141,9 +174,4 @@ export class TrackWriter {
     for (const sink of this.#subgroups.values()) sink.end("complete");
     this.#subgroups.clear();
   }
-}
-
-function checkGroup(id: Id): Id {
-  if (id < 0 || id > MAX_ID) throw new RangeError("a Group ID must be from 0 to 2^64 - 1");
-  return toId(id);
 }
