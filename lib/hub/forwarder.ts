@@ -1,7 +1,7 @@
 import { Alarm } from "../clock.ts";
 import type { StreamOwner, SubgroupWriter, TrackSender } from "../session/mod.ts";
 import type { Requester, ShapeClass } from "../shape/mod.ts";
-import { compare, contains, type FullName, type Id, type Location, ResetCode } from "../wire/mod.ts";
+import { contains, type FullName, type Id, type Location, ResetCode } from "../wire/mod.ts";
 import { Cursor } from "./cursor.ts";
 import type { Entry } from "./entry.ts";
 import type { Flow, Outlet } from "./outlet.ts";
@@ -221,8 +221,9 @@ export class Forwarder implements Flow, StreamOwner {
       this.#brokenAt = Infinity;
       if (!cursor.adjoins(entry)) queue.gap = true;
       if (!this.#wanted(entry)) {
-        // A filter that ends inside the Subgroup has had all it asked for, so that is no gap.
-        if (compare(entry, terms.range.end) <= 0) queue.gap = true;
+        // A filter that ends inside this Group has had all it asked for, so that is no gap.
+        const { end } = terms.range;
+        if (entry.group !== end.group || entry.object <= end.object) queue.gap = true;
         continue;
       }
       const { group, subgroup, object, priority, size, exists } = entry;

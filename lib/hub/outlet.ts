@@ -12,6 +12,9 @@ export interface Flow extends Demand {
   held(now: number, at?: number): void;
 }
 
+/** How many streams a send order can tell apart beside the two priorities. */
+const SERIALS = 2 ** 14;
+
 /** The Outlets with something due. One microtask serves them all. */
 const due = new Set<Outlet>();
 
@@ -64,9 +67,14 @@ export class Outlet {
     return !this.#session.streams.full;
   }
 
-  /** The transport's send order for a stream that opens now: by the two priorities, and then newest first. */
+  /**
+   * The transport's send order for a stream that opens now: by the two priorities, and then by the Group Order,
+   * for which the order of opening stands in (section 5.1.2).
+   */
   order({ requester, subscriberPriority = requester.priority, publisherPriority }: Demand): number {
-    return (255 - subscriberPriority) << 22 | (255 - publisherPriority) << 14 | this.#streams++ % 2 ** 14;
+    const serial = this.#streams++ % SERIALS;
+    const position = requester.descending ? serial : SERIALS - 1 - serial;
+    return ((255 - subscriberPriority) * 256 + 255 - publisherPriority) * SERIALS + position;
   }
 
   /** Sends what is due. */

@@ -2,6 +2,7 @@ import { Alarm, type Clock } from "../clock.ts";
 import { type Request, RequestEnded, type Session, type TrackEnd, TrackReceiver } from "../session/mod.ts";
 import {
   add,
+  codeName,
   compare,
   DoneCode,
   type FullName,
@@ -176,7 +177,7 @@ export class Track implements SourceHost {
 
   removed(source: Source, why: TrackEnd | RequestError): void {
     this.#sources.delete(source);
-    if (!(why instanceof RequestError)) this.#end = why;
+    if (!(why instanceof RequestError)) this.#end = forwardableEnd(why);
     if (this.live) this.#noticeRestart();
     else {
       this.#log.live = false;
@@ -279,4 +280,13 @@ export function forwardable(error: RequestError): RequestError {
   const { GOING_AWAY, REDIRECT, DOES_NOT_EXIST } = RequestCode;
   const ours = error instanceof RequestEnded || error.code === GOING_AWAY || error.code === REDIRECT;
   return ours ? new RequestError(DOES_NOT_EXIST, "the publisher did not serve the track") : error;
+}
+
+/** A publisher's PUBLISH_DONE as a subscriber should hear it, who would take some codes for its own fault. */
+function forwardableEnd(end: TrackEnd): TrackEnd {
+  const { UNAUTHORIZED, GOING_AWAY, TOO_FAR_BEHIND, EXPIRED, UPDATE_FAILED, INTERNAL_ERROR } = DoneCode;
+  const ours: number[] = [UNAUTHORIZED, GOING_AWAY, TOO_FAR_BEHIND, EXPIRED, UPDATE_FAILED];
+  if (!ours.includes(end.code)) return end;
+  const reason = `the publisher ended the relay's subscription with ${codeName(DoneCode, end.code)}`;
+  return { code: INTERNAL_ERROR, reason };
 }
