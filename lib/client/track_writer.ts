@@ -1,5 +1,5 @@
 import type { Peer, Source, Track } from "../hub/mod.ts";
-import { MAX_OBJECT_PROPERTIES, type SubgroupSink } from "../session/mod.ts";
+import type { SubgroupSink } from "../session/mod.ts";
 import { ClosedError } from "../transport/connection.ts";
 import {
   add,
@@ -8,6 +8,7 @@ import {
   EMPTY,
   type Id,
   type Location,
+  MAX_OBJECT_PROPERTIES,
   type Pair,
   Property,
   SessionError,

@@ -23,9 +23,6 @@ export const DEFAULT_LIMITS: SessionLimits = {
   requestUpdates: 64,
 };
 
-/** The most bytes of Properties on one Object. */
-export const MAX_OBJECT_PROPERTIES = 64 * 1024;
-
 /** What a {@linkcode Context} is made from. */
 export interface ContextOptions {
   readonly role: "client" | "server";

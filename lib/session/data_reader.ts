@@ -2,7 +2,6 @@
 
 import { ClosedError, StreamError } from "../transport/connection.ts";
 import {
-  type Body,
   FetchParser,
   ResetCode,
   type SubgroupHeader,
@@ -11,7 +10,7 @@ import {
   TooLarge,
   violation,
 } from "../wire/mod.ts";
-import { type Context, MAX_OBJECT_PROPERTIES } from "./context.ts";
+import type { Context } from "./context.ts";
 import { finIsProof } from "./endings.ts";
 import type { InStream } from "./in_stream.ts";
 import type { FetchSink, StreamEnd, StreamSink, SubgroupSink } from "./sinks.ts";
@@ -49,12 +48,6 @@ async function pump(context: Context, input: InStream, { parser, sink, fin, step
   }
 }
 
-function checkProperties(body: Body): void {
-  if (body.frame.length > MAX_OBJECT_PROPERTIES && body.properties.length > MAX_OBJECT_PROPERTIES) {
-    throw new TooLarge(MAX_OBJECT_PROPERTIES);
-  }
-}
-
 /** Reads the Objects after a SUBGROUP_HEADER. */
 export function readSubgroup(
   context: Context,
@@ -66,7 +59,6 @@ export function readSubgroup(
   const listener: SubgroupListener = {
     begin: (id) => sink.begin(id),
     object(id, body) {
-      checkProperties(body);
       // Hearing that the Object began may have made the sink cancel.
       if (!input.stopped) sink.object(id, body);
     },
@@ -83,7 +75,6 @@ export function readFetch(
   const parser = new FetchParser(descending, context.limits.objectSize);
   const step = () => {
     const item = parser.parse(input.buffer);
-    if (item && "body" in item) checkProperties(item.body);
     if (item) sink.item(item);
     return item !== undefined;
   };

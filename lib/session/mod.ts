@@ -4,7 +4,7 @@
  * @module
  */
 
-export { DEFAULT_LIMITS, MAX_OBJECT_PROPERTIES, type SessionLimits } from "./context.ts";
+export { DEFAULT_LIMITS, type SessionLimits } from "./context.ts";
 export * from "./fetch_writer.ts";
 export { isReserved } from "./intake.ts";
 export { CLIENT_NAME, RELAY_NAME } from "./quirks.ts";

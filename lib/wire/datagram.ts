@@ -3,7 +3,7 @@
 import { violation } from "./errors.ts";
 import type { Id } from "./id.ts";
 import type { Location } from "./location.ts";
-import { Body, readProperties, readStatus, Status } from "./object.ts";
+import { Body, checkProperties, readStatus, Status } from "./object.ts";
 import { readWhole } from "./reader.ts";
 import { EMPTY, Writer } from "./writer.ts";
 
@@ -36,7 +36,7 @@ export function decodeDatagram(bytes: Uint8Array): Datagram | undefined {
     const [alias, group] = [reader.varint(), reader.varint()];
     const object = type & ZERO_OBJECT_ID ? 0 : reader.varint();
     const priority = type & DEFAULT_PRIORITY ? undefined : reader.u8();
-    const properties = type & PROPERTIES ? readProperties(reader, Infinity) : EMPTY;
+    const properties = type & PROPERTIES ? checkProperties(reader.prefixed()) : EMPTY;
     if (type & PROPERTIES && properties.length === 0) throw violation("a datagram has empty Properties");
     const content = type & STATUS ? { status: readStatus(reader, properties) } : { payload: reader.rest() };
     const body = new Body({ properties, ...content });

@@ -8,6 +8,9 @@ import { EMPTY, Writer } from "./writer.ts";
 /** Object Status (section 11.1.1). */
 export const Status = { NORMAL: 0x0, END_OF_GROUP: 0x3, END_OF_TRACK: 0x4 } as const;
 
+/** The most bytes of Properties that Sluice takes on one Object. */
+export const MAX_OBJECT_PROPERTIES = 64 * 1024;
+
 /** What an Object holds. */
 export interface Content {
   readonly payload?: Uint8Array;
@@ -82,11 +85,15 @@ export function readLength(reader: Reader, limit: number): number {
   return length;
 }
 
-/** Reads Object Properties, and checks them so that a relay passes on nothing that a peer cannot parse. */
-export function readProperties(reader: Reader, limit: number): Uint8Array {
-  const properties = reader.bytes(readLength(reader, limit));
+/** Checks Object Properties, so that a relay passes on nothing that a peer cannot parse. */
+export function checkProperties(properties: Uint8Array): Uint8Array {
   if (properties.length > 0) decodePairs(properties);
   return properties;
+}
+
+/** Reads Object Properties from a stream. */
+export function readProperties(reader: Reader, limit: number): Uint8Array {
+  return checkProperties(reader.bytes(readLength(reader, Math.min(limit, MAX_OBJECT_PROPERTIES))));
 }
 
 /** Reads the Object Status of an Object with these Properties. */

@@ -75,8 +75,8 @@ Deno.test("Dynamic references, cut sections and sections that expand too far are
   assert.throws(() => decode(`0000${"ff16".repeat(200)}`), { code: 0x107 });
 });
 
-Deno.test("Random bytes decode or give an HTTP/3 error", () => {
-  fc.assert(
+Deno.test("Random bytes decode or give an HTTP/3 error", async () => {
+  await fc.assert(
     fc.property(fc.uint8Array({ maxLength: 40 }), (bytes) => {
       try {
         decodeFields(Uint8Array.of(0, 0, ...bytes));

@@ -21,17 +21,17 @@ function allocated(run: () => void): number {
   return total;
 }
 
-Deno.test("a declared length allocates nothing, and memory then follows the bytes that come", () => {
+Deno.test("a declared length allocates nothing, and memory then follows the bytes that come", async () => {
   const lengths = fc.integer({ min: 2 ** 20, max: 2 ** 32 - 1 });
-  fc.assert(
+  await fc.assert(
     fc.property(lengths, fc.integer({ min: 1, max: 300 }), (length, size) => {
       const declared = `f0${length.toString(16).padStart(8, "0")}`;
       const streams: [Drain, string][] = [
         [controlStream(), "03 ffff"],
         [subgroupStream(Infinity), `30 01 02  00 ${declared}`],
-        [subgroupStream(Infinity), `31 01 02  00 ${declared}`],
+        [subgroupStream(Infinity), "31 01 02  00 c0ffff"],
         [fetchStream(false, Infinity), `1c 00 00 80 ${declared}`],
-        [fetchStream(false, Infinity), `3c 00 00 80 ${declared}`],
+        [fetchStream(false, Infinity), "3c 00 00 80 c0ffff"],
       ];
       for (const [drain, hex] of streams) {
         const [input, head, chunk] = [new wire.Assembler(), bytes(hex), new Uint8Array(size)];

@@ -188,8 +188,8 @@ function assertSlicingIsUnseen(open: () => Drain, data: Uint8Array, sizes: numbe
 }
 
 for (const [name, sample] of Object.entries({ control, subgroup, fetch: fetched })) {
-  Deno.test(`a ${name} stream gives back what was written, however it is sliced`, () => {
-    fc.assert(
+  Deno.test(`a ${name} stream gives back what was written, however it is sliced`, async () => {
+    await fc.assert(
       fc.property(sample, slices, ({ data, items, open }, sizes) => {
         for (const each of [sizes, [1], [Infinity]]) {
           assertSame(outcome(open(), data, each), { found: items, midObject: false, waiting: 0 });
@@ -199,8 +199,8 @@ for (const [name, sample] of Object.entries({ control, subgroup, fetch: fetched 
     );
   });
 
-  Deno.test(`a mutated ${name} stream gives values, a wait, a SessionError or TooLarge, however it is sliced`, () => {
-    fc.assert(
+  Deno.test(`a mutated ${name} stream gives values, a wait, a SessionError or TooLarge, however it is sliced`, async () => {
+    await fc.assert(
       fc.property(
         sample,
         fc.array(edits, { minLength: 5, maxLength: 5 }),
@@ -219,9 +219,9 @@ const noise = fc.array(fc.oneof(fc.nat(3), fc.nat(0x40), byte), { maxLength: 40,
   Uint8Array.from(list)
 );
 
-Deno.test("random bytes on any stream give values, a wait, a SessionError or TooLarge", () => {
+Deno.test("random bytes on any stream give values, a wait, a SessionError or TooLarge", async () => {
   const types = Object.values(wire.MESSAGES).map(({ type }) => type);
-  fc.assert(
+  await fc.assert(
     fc.property(
       noise,
       slices,
@@ -243,8 +243,8 @@ Deno.test("random bytes on any stream give values, a wait, a SessionError or Too
   );
 });
 
-Deno.test("a datagram gives back what was written, and a random or mutated one a value or a SessionError", () => {
-  fc.assert(
+Deno.test("a datagram gives back what was written, and a random or mutated one a value or a SessionError", async () => {
+  await fc.assert(
     fc.property(datagram, edits, noise, (value, changes, random) => {
       const data = wire.encodeDatagram(value);
       assertSame(wire.decodeDatagram(data), value);
@@ -260,8 +260,8 @@ Deno.test("a datagram gives back what was written, and a random or mutated one a
   );
 });
 
-Deno.test("an ID keeps its value and its one form through a varint, a sum and a difference", () => {
-  fc.assert(
+Deno.test("an ID keeps its value and its one form through a varint, a sum and a difference", async () => {
+  await fc.assert(
     fc.property(big, big, (a, b) => {
       const [x, y] = [canonical(a), canonical(b)];
       assert.equal(wire.toId(a), x);
