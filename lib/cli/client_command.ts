@@ -1,0 +1,91 @@
+/** What the commands that connect to a relay share: their arguments, their trust and their session. */
+
+import { Command, Option } from "commander";
+import { type Client, connect, parseName } from "../client/mod.ts";
+import type { CloseInfo } from "../transport/connection.ts";
+import { SessionCode } from "../wire/mod.ts";
+import { startLogging } from "./logging.ts";
+import { coded } from "./report.ts";
+import { type Interruption, watchSignals } from "./signals.ts";
+import { parserOf, unreadable, UsageError } from "./usage.ts";
+
+/** The flags of every client command. */
+export interface ClientFlags {
+  readonly ca?: string;
+  readonly fingerprint?: string;
+}
+
+/** The flags of a command that works on one track. */
+export interface TrackFlags extends ClientFlags {
+  readonly track?: string;
+}
+
+/** A command whose first argument is a relay's URL. */
+export function clientCommand(name: string): Command {
+  return new Command(name)
+    .argument(
+      "<URL>",
+      "moqt://host:port/path (raw QUIC) or https://host:port/path (WebTransport)",
+      parserOf("URL", parseUrl),
+    )
+    .option("--ca <FILE>", "PEM certificates to trust")
+    .addOption(
+      new Option("--fingerprint <HEX>", "SHA-256 of the relay's certificate")
+        .argParser(parserOf("--fingerprint", parseFingerprint))
+        .conflicts("ca"),
+    );
+}
+
+/** The track that the flags name, once it is known to be a legal one in the namespace. */
+export function trackOf(namespace: string, { track }: TrackFlags): string {
+  if (track === undefined) throw new UsageError("--track NAME is needed: it names the track of lines");
+  parserOf("NAMESPACE", (text) => parseName(text, track))(namespace);
+  return track;
+}
+
+/** Connects, runs `work` and closes. If the session ended before that, the reason for it is what is thrown. */
+export async function withClient(
+  url: URL,
+  flags: ClientFlags,
+  work: (client: Client, interruption: Interruption) => Promise<void>,
+): Promise<void> {
+  startLogging("warning");
+  const ca = flags.ca === undefined ? undefined : await readCa(flags.ca);
+  const interruption = watchSignals();
+  const connecting = connect(url, { ca, fingerprint: flags.fingerprint });
+  const client = await Promise.race([connecting, interruption.requested]);
+  if (!client) return;
+  const [outcome] = await Promise.allSettled([Promise.race([work(client, interruption), client.closed])]);
+  await client.close();
+  const ending = await client.closed;
+  if (!ending.local || ending.code !== SessionCode.NO_ERROR) throw new Error(describeEnding(ending));
+  if (outcome.status === "rejected") throw outcome.reason;
+}
+
+function describeEnding({ code, reason, local }: CloseInfo): string {
+  if (code === undefined) return `lost the connection to the relay${reason && `: ${reason}`}`;
+  const how = coded(SessionCode, code, reason);
+  return local ? `closed the session with the relay: ${how}` : `the relay closed the session: ${how}`;
+}
+
+/** Refusals do not repeat the URL, whose query may hold a token. */
+function parseUrl(text: string): URL {
+  const url = URL.parse(text);
+  if (!url?.hostname || !["moqt:", "https:"].includes(url.protocol)) {
+    throw new RangeError("write moqt://host:port/path or https://host:port/path");
+  }
+  if (url.port === "0") throw new RangeError("port 0 cannot be dialled: use the one that the relay printed");
+  return url;
+}
+
+function parseFingerprint(text: string): string {
+  const hex = text.trim().replaceAll(":", "");
+  if (!/^[\da-f]{64}$/i.test(hex)) throw new RangeError("write a SHA-256 of 64 hexadecimal digits");
+  return hex;
+}
+
+async function readCa(file: string): Promise<string> {
+  const pem = await Deno.readTextFile(file).catch((error) => Promise.reject(unreadable(file, error)));
+  if (!pem.includes("-----BEGIN CERTIFICATE-----")) throw new UsageError(`${file} holds no PEM certificate`);
+  return pem;
+}

@@ -1,0 +1,40 @@
+/**
+ * The command line: one file for each command.
+ * @module
+ */
+
+import { Command, CommanderError } from "commander";
+import { VERSION } from "../version.ts";
+import { pubCommand } from "./pub.ts";
+import { describe, say } from "./report.ts";
+import { serveCommand } from "./serve.ts";
+import { subCommand } from "./sub.ts";
+import { UsageError } from "./usage.ts";
+
+const COMMANDS: readonly (() => Command)[] = [serveCommand, pubCommand, subCommand];
+
+/** Runs one command and gives its exit status: 0 done, 1 failed, 2 wrong usage or configuration. */
+export async function run(args: readonly string[]): Promise<number> {
+  const program = new Command("sluice")
+    .description("A Media over QUIC relay. With no command it runs `serve`.")
+    .version(VERSION)
+    .exitOverride()
+    .configureOutput({
+      outputError: (text) => say(text.replace(/^error: /, "").trim().replaceAll("\n", " ")),
+    });
+  // A mistyped command is reported as one, and not as a stray argument of `serve`.
+  const named = args.length > 0 && !args[0]!.startsWith("-");
+  for (const build of COMMANDS) {
+    program.addCommand(build().copyInheritedSettings(program), {
+      isDefault: build === serveCommand && !named,
+    });
+  }
+  try {
+    await program.parseAsync(args, { from: "user" });
+    return 0;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    say(describe(error));
+    return error instanceof UsageError ? 2 : 1;
+  }
+}

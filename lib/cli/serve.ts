@@ -1,0 +1,102 @@
+import type { LogLevel } from "@logtape/logtape";
+import { Command, Option } from "commander";
+import { type Address, DEFAULT_ADDRESS, formatAddress, isWildcard, parseAddress } from "../address.ts";
+import { DEFAULT_CACHE } from "../hub/mod.ts";
+import { type Relay, startRelay } from "../relay.ts";
+import { messageOf } from "../transport/log.ts";
+import { type Certificate, loadCertificate } from "../transport/mod.ts";
+import { parseSize, parseTime } from "../units.ts";
+import { VERSION } from "../version.ts";
+import { parseLogLevel, startLogging } from "./logging.ts";
+import { watchSignals } from "./signals.ts";
+import { parserOf, UsageError } from "./usage.ts";
+
+interface ServeFlags {
+  readonly listen: Address;
+  readonly http: Address;
+  readonly cert?: string;
+  readonly key?: string;
+  readonly cacheSize: number;
+  readonly cacheAge: number;
+  readonly logLevel: LogLevel;
+}
+
+/** `sluice serve`. */
+export function serveCommand(): Command {
+  const address = [DEFAULT_ADDRESS, formatAddress(DEFAULT_ADDRESS)] as const;
+  return new Command("serve")
+    .description("run the relay")
+    .addOption(
+      flag("--listen <HOST:PORT>", "UDP, for QUIC and WebTransport", parseAddress).default(...address),
+    )
+    .addOption(flag("--http <HOST:PORT>", "TCP, for the HTTP routes", parseAddress).default(...address))
+    .option("--cert <FILE>", "PEM certificate chain (default: self-signed)")
+    .option("--key <FILE>", "PEM private key of --cert")
+    .addOption(
+      flag("--cache-size <SIZE>", "most that the cache holds", atLeast("1MiB", parseSize))
+        .default(DEFAULT_CACHE.size, `${DEFAULT_CACHE.size / 2 ** 20}MiB`),
+    )
+    .addOption(
+      flag("--cache-age <TIME>", "longest that an Object is cached", atLeast("1s", parseTime))
+        .default(DEFAULT_CACHE.age, `${DEFAULT_CACHE.age / 1000}s`),
+    )
+    .addOption(
+      flag("--log-level <LEVEL>", "debug, info, warning or error", parseLogLevel).default("info", "info"),
+    )
+    .action(serve);
+}
+
+function flag<T>(spec: string, description: string, parse: (text: string) => T): Option {
+  const option = new Option(spec, description);
+  return option.argParser(parserOf(option.long!, parse));
+}
+
+function atLeast(least: string, parse: (text: string) => number): (text: string) => number {
+  return (text) => {
+    const value = parse(text);
+    if (value < parse(least)) throw new RangeError(`it must be at least ${least}`);
+    return value;
+  };
+}
+
+async function serve(flags: ServeFlags): Promise<void> {
+  startLogging(flags.logLevel);
+  const certificate = await certificateOf(flags);
+  const { requested } = watchSignals();
+  const { listen, http, cacheSize: size, cacheAge: age } = flags;
+  const relay = await startRelay({ listen, http, certificate, cache: { size, age } });
+  console.log(directions(relay, flags));
+  await requested;
+  await relay.close();
+}
+
+async function certificateOf({ cert, key }: ServeFlags): Promise<Certificate | undefined> {
+  if (cert === undefined && key === undefined) return undefined;
+  if (cert === undefined || key === undefined) {
+    throw new UsageError("--cert and --key must be given together");
+  }
+  return await loadCertificate(cert, key).catch((error) => {
+    throw new UsageError(messageOf(error), { cause: error });
+  });
+}
+
+/** Where to connect. */
+function directions(relay: Relay, { listen, http, cert }: ServeFlags): string {
+  const udp = { ...listen, port: relay.port };
+  const lines = [
+    `Sluice ${VERSION} is listening on UDP ${formatAddress(udp)}`,
+    `  Raw QUIC      moqt://${dialled(udp)}`,
+    `  WebTransport  https://${dialled(udp)}`,
+    `  HTTP          http://${dialled({ ...http, port: relay.httpPort! })}`,
+    `  Fingerprint   ${relay.fingerprint}`,
+  ];
+  if (cert === undefined && relay.httpPort !== relay.port) {
+    lines.push("The UDP and HTTP ports differ, so clients need --fingerprint.");
+  }
+  return lines.join("\n");
+}
+
+function dialled(address: Address): string {
+  if (!isWildcard(address)) return formatAddress(address);
+  return formatAddress({ ...address, hostname: address.hostname.includes(":") ? "localhost" : "127.0.0.1" });
+}

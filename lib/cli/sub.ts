@@ -1,0 +1,72 @@
+import type { Command } from "commander";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client, TrackReader } from "../client/mod.ts";
+import { DoneCode, RequestCode, RequestError } from "../wire/mod.ts";
+import { clientCommand, type TrackFlags, trackOf, withClient } from "./client_command.ts";
+import { Output } from "./output.ts";
+import { coded, say } from "./report.ts";
+
+/** How long the relay is asked to hold each request. Lines published between two requests are missed. */
+const WAIT_MS = 5 * 60_000;
+
+/** How long to wait before saying so. */
+const NOTICE_MS = 500;
+
+/** The least time between two requests, for a relay that holds none. */
+const RETRY_MS = 1000;
+
+const NEWLINE = Uint8Array.of(0x0a);
+
+/** `sluice sub`. */
+export function subCommand(): Command {
+  return clientCommand("sub")
+    .description("print one line for each Object of a track, until its publisher ends")
+    .argument("<NAMESPACE>", "fields joined by /")
+    .option("--track <NAME>", "the track to print")
+    .action(sub);
+}
+
+async function sub(url: URL, namespace: string, flags: TrackFlags): Promise<void> {
+  const track = trackOf(namespace, flags);
+  const output = new Output();
+  let interrupted: Promise<void> | undefined;
+  let printed: Promise<void> | undefined;
+  try {
+    await withClient(url, flags, async (client, { requested }) => {
+      interrupted = requested;
+      printed = awaitPublisher(client, namespace, track).then((reader) => print(reader, output));
+      await Promise.race([printed, requested, output.failed]);
+    });
+  } finally {
+    // What arrived before the session ended is still printed.
+    const flushed = Promise.allSettled([printed]).then(() => output.flush());
+    await Promise.race([flushed, interrupted]);
+  }
+}
+
+async function awaitPublisher(client: Client, namespace: string, track: string): Promise<TrackReader> {
+  const notice = setTimeout(() => say(`waiting for a publisher of ${track} in ${namespace}`), NOTICE_MS);
+  try {
+    while (true) {
+      const pause = sleep(RETRY_MS);
+      try {
+        return await client.subscribe(namespace, track, { ordered: true, wait: WAIT_MS });
+      } catch (error) {
+        if (!(error instanceof RequestError && error.code === RequestCode.TIMEOUT)) throw error;
+      }
+      await pause;
+    }
+  } finally {
+    clearTimeout(notice);
+  }
+}
+
+async function print(reader: TrackReader, output: Output): Promise<void> {
+  for await (const { payload } of reader) await output.write(payload, NEWLINE);
+  const { code, reason, lost } = await reader.ended;
+  if (lost) throw new Error("the relay broke off the subscription");
+  if (code !== DoneCode.TRACK_ENDED) {
+    throw new Error(`the track ended in an error: ${coded(DoneCode, code, reason)}`);
+  }
+  if (reason) say(`the track ended: ${reason}`);
+}

@@ -1,0 +1,25 @@
+import { messageOf } from "../transport/log.ts";
+
+/** Wrong usage or configuration, which exits with status 2. */
+export class UsageError extends Error {
+  override readonly name = "UsageError";
+}
+
+/** Makes a parser's refusal a {@linkcode UsageError} that names the flag or argument. */
+export function parserOf<T>(name: string, parse: (text: string) => T): (text: string) => T {
+  return (text) => {
+    try {
+      return parse(text);
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      throw new UsageError(`${name}: ${error.message}`, { cause: error });
+    }
+  };
+}
+
+/** The error for a file that was named on the command line and cannot be read. */
+export function unreadable(file: string, error: unknown): UsageError {
+  // Deno appends the error number and the path.
+  const cause = messageOf(error).replace(/ \(os error \d+\).*/s, "");
+  return new UsageError(`cannot read ${file}: ${cause}`, { cause: error });
+}
