@@ -1,6 +1,7 @@
 import type { Clock } from "../clock.ts";
 import type { Session } from "../session/mod.ts";
 import { type Demand, Scheduler, type ShapeProfile, type ShapeReport } from "../shape/mod.ts";
+import { type Ask, Window } from "../shape/window.ts";
 
 /** One stream's worth of Objects on their way to a subscriber. Its Demand describes the next. */
 export interface Flow extends Demand {
@@ -20,8 +21,9 @@ const due = new Set<Outlet>();
 
 function flushAll(): void {
   for (const outlet of due) {
-    outlet.flush();
+    // Taken out first, since a flush can open the window and so wake its own Outlet again.
     due.delete(outlet);
+    outlet.flush();
   }
 }
 
@@ -29,6 +31,7 @@ function flushAll(): void {
 export class Outlet {
   readonly clock: Clock;
   readonly scheduler: Scheduler;
+  readonly window: Window = new Window();
   readonly #session: Session;
   readonly #ready = new Set<Flow>();
   readonly #wantStream = new Set<Flow>();
@@ -69,11 +72,13 @@ export class Outlet {
 
   /**
    * The transport's send order for a stream that opens now: by the two priorities, and then by the Group Order,
-   * for which the order of opening stands in (section 5.1.2).
+   * for which the order of opening stands in (section 5.1.2). A peer that gives no receipts has its backlog in the
+   * transport, where nothing can be shed, so its newest stream goes first.
    */
   order({ requester, subscriberPriority = requester.priority, publisherPriority }: Demand): number {
     const serial = this.#streams++ % SERIALS;
-    const position = requester.descending ? serial : SERIALS - 1 - serial;
+    const newestFirst = requester.descending || this.window.silent(this.clock.now());
+    const position = newestFirst ? serial : SERIALS - 1 - serial;
     return ((255 - subscriberPriority) * 256 + 255 - publisherPriority) * SERIALS + position;
   }
 
@@ -87,6 +92,7 @@ export class Outlet {
         this.#ready.delete(flow);
         this.#drain(flow, now);
       }
+      this.#tendWindow(now);
     } catch (error) {
       this.#ready.clear();
       this.#session.context.fail(error);
@@ -103,13 +109,35 @@ export class Outlet {
   #drain(flow: Flow, now: number): void {
     while (this.#declare(flow, now)) {
       const verdict = this.scheduler.acquire(flow, now);
-      if (verdict.when === "now") flow.release(now);
+      if (verdict.when === "now") this.#release(flow, now);
       else if (verdict.when === "later") return flow.held(now, verdict.at);
       else {
         verdict.gate.wait(() => this.wake(flow));
         return flow.held(now);
       }
     }
+  }
+
+  #release(flow: Flow, now: number): void {
+    this.window.release(flow.bytes, now);
+    flow.release(now);
+    // The Scheduler counts the room down itself, but would take a large Object's excess out of the overdraft.
+    if (this.window.room === 0) this.scheduler.setWindow(0);
+  }
+
+  /** Asks what the window wants asked, and tells the Scheduler of any change in its room. */
+  #tendWindow(now: number, room = this.window.room): void {
+    for (let ask; (ask = this.window.ask(now));) this.#session.context.spawn(this.#ask(ask));
+    if (this.window.room !== room) this.scheduler.setWindow(this.window.room);
+  }
+
+  async #ask(ask: Ask): Promise<void> {
+    const answered = await (ask.ping ? this.#session.ping() : this.#session.receipt());
+    if (this.#session.context.closed) return;
+    const [now, room] = [this.clock.now(), this.window.room];
+    if (answered) this.window.answered(ask, now);
+    else this.window.unanswered(ask, now);
+    this.#tendWindow(now, room);
   }
 
   #report(report: ShapeReport): void {

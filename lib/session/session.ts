@@ -108,7 +108,7 @@ export class Session {
     return this.#control.goAway;
   }
 
-  /** Whether the peer has ever answered `receipt`. */
+  /** Whether the peer has ever answered `receipt` or `ping`. */
   get givesReceipts(): boolean {
     return this.#givesReceipts;
   }
@@ -146,10 +146,13 @@ export class Session {
    * Resolves with true once everything written so far has left, and with false if the peer does not say so.
    * Where the transport has no receipts, a request that the peer must refuse (section 6.5) waits behind all data.
    */
-  async receipt(): Promise<boolean> {
-    const answered = await (this.context.connection.receipt?.() ?? this.#probe());
-    this.#givesReceipts ||= answered;
-    return answered;
+  receipt(): Promise<boolean> {
+    return this.#ask(LOWEST_ORDER);
+  }
+
+  /** As `receipt`, but ahead of all data: it shows whether the peer answers, and how far away it is. */
+  ping(): Promise<boolean> {
+    return this.#ask(REQUEST_ORDER);
   }
 
   /** Asks the peer to move to a new session. After `timeout` milliseconds, unless that is 0, this one is closed. */
@@ -162,9 +165,15 @@ export class Session {
     this.context.close(code, reason);
   }
 
-  async #probe(): Promise<boolean> {
+  async #ask(order: number): Promise<boolean> {
+    const answered = await (this.context.connection.receipt?.(order) ?? this.#probe(order));
+    this.#givesReceipts ||= answered;
+    return answered;
+  }
+
+  async #probe(order: number): Promise<boolean> {
     const track = { namespace: [SESSION_NAMESPACE], name: "" };
-    const request = this.request({ kind: "TRACK_STATUS", track, params: {} }, LOWEST_ORDER);
+    const request = this.request({ kind: "TRACK_STATUS", track, params: {} }, order);
     const answer = new Promise<boolean>((resolve) => {
       request.listener = { message: () => resolve(true), end: () => resolve(!this.context.closed) };
     });

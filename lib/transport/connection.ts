@@ -95,9 +95,9 @@ export interface Connection {
   /**
    * Asks the peer's transport for proof that everything written so far has left, and resolves with true when
    * it is back: one round trip later at best. Resolves with false when the connection ends or the peer takes
-   * too long. Absent on transports that have no such means.
+   * too long. Absent on transports that have no such means. At an `order` above the lowest it overtakes data.
    */
-  receipt?(): Promise<boolean>;
+  receipt?(order?: number): Promise<boolean>;
   /** Ends the connection at once, so that data still in flight may be lost. Later calls do nothing. */
   close(code: number, reason: string): void;
 }

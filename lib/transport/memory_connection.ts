@@ -46,7 +46,7 @@ export class MemoryConnection implements Connection {
   readonly protocol: string;
   readonly resets: boolean;
   readonly closed: Promise<CloseInfo>;
-  declare readonly receipt?: () => Promise<boolean>;
+  declare readonly receipt?: (order?: number) => Promise<boolean>;
   /** For the streams that this end opens. */
   readonly credit: { readonly uni: StreamCredit; readonly bidi: StreamCredit };
 
@@ -78,7 +78,7 @@ export class MemoryConnection implements Connection {
       uni: new StreamCredit(settings.maxStreams, paths.in),
       bidi: new StreamCredit(settings.maxStreams, paths.in),
     };
-    if (settings.receipts) this.receipt = () => this.#receipt();
+    if (settings.receipts) this.receipt = (order = LOWEST_ORDER) => this.#receipt(order);
   }
 
   /** Makes this end and `peer` each other's peer. */
@@ -190,13 +190,13 @@ export class MemoryConnection implements Connection {
     return { send, receive };
   }
 
-  async #receipt(): Promise<boolean> {
+  async #receipt(order: number): Promise<boolean> {
     if (this.#error) return false;
     const { promise, resolve } = Promise.withResolvers<boolean>();
     const marker: Packet[] = [{ size: 1, arrive: () => this.#in.signal(() => resolve(true)) }];
     const waiter = { fail: () => resolve(false) };
     this.#live.add(waiter);
-    this.#out.offer({ order: LOWEST_ORDER, nextPacket: () => marker.pop() });
+    this.#out.offer({ order, nextPacket: () => marker.pop() });
     const answered = await within(this.#clock, RECEIPT_TIMEOUT_MS, promise);
     this.#live.delete(waiter);
     return answered ?? false;

@@ -41,13 +41,13 @@ export class Receipts {
   }
 
   /** Resolves with true once the peer has answered, and with false if it takes too long or is gone. */
-  ask(quic: QuicConnection): Promise<boolean> {
+  ask(quic: QuicConnection, order: number = LOWEST_ORDER): Promise<boolean> {
     const { promise, resolve } = Promise.withResolvers<boolean>();
     const asked = this.#clock.now();
     const receipt: Receipt = { asked, resolve, due: asked + SHORTEST_PAUSE_MS };
     this.#outstanding.set(receipt, quic);
     this.#wakeAt(receipt.due);
-    quic.openUni(LOWEST_ORDER).then((stream) => {
+    quic.openUni(order).then((stream) => {
       if (!this.#outstanding.has(receipt)) return stream.finish();
       receipt.stream = stream;
       stream.onStop(() => this.#settle(receipt, true));

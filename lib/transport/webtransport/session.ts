@@ -99,8 +99,8 @@ export class WebTransportSession implements Connection {
     return null;
   }
 
-  receipt(): Promise<boolean> {
-    return Receipts.shared.ask(this.#http.quic);
+  receipt(order?: number): Promise<boolean> {
+    return Receipts.shared.ask(this.#http.quic, order);
   }
 
   close(code: number, reason: string): void {

@@ -1,0 +1,213 @@
+/** How much a session may have below the Scheduler, where nothing can be reordered or taken back. */
+
+/** The queue that a limited window allows beyond the round trip. A longer round trip takes its place. */
+const QUEUE_MS = 120;
+
+/** The smallest window. */
+const FLOOR_BYTES = 16 * 1024;
+
+/** A healthy link is asked for a receipt once both of these have passed. */
+const SPARING = { ms: 1000, bytes: 32 * 1024 } as const;
+
+/** A limited window is covered by this many receipts, so that it opens in steps and the link stays busy. */
+const RECEIPTS_PER_WINDOW = 3;
+
+/** A receipt is overdue after this time and these round trips. The first may have to sit out slow start. */
+const PATIENCE = { ms: 250, roundTrips: 3, firstRoundTrips: 10 } as const;
+
+/** How many samples the rate is the greatest of: those of about three round trips. */
+const RATE_SAMPLES = 8;
+
+/** The limit is lifted when no queue has shown for this long. */
+const CALM_MS = 5000;
+
+/** How long a limited window trusts its round trip. A route that grew longer would pass for a queue. */
+const ROUND_TRIP_LIFE_MS = 10_000;
+
+/** A peer counts as silent when its ping has been out for this long. */
+const SILENT_MS = 1000;
+
+/** How many pings a peer that has never answered is sent. */
+const FIRST_PINGS = 2;
+
+/** The pause after an unanswered ping. */
+const RETRY_MS = 20_000;
+
+/** A question for the peer. Hand it back to {@linkcode Window.answered} or {@linkcode Window.unanswered}. */
+export interface Ask {
+  /** A ping goes ahead of the data and times the path. Anything else is a receipt, and waits behind the data. */
+  readonly ping: boolean;
+  readonly at: number;
+  /** All the bytes released before it. */
+  readonly released: number;
+  /** All the bytes known by then to have arrived, and since when. */
+  readonly arrived: number;
+  readonly arrivedAt: number;
+}
+
+/**
+ * - `unproven`: no limit, since nothing says that the peer would ever open it.
+ * - `open`: no limit, and a receipt now and then to look for a queue.
+ * - `draining`: full until the receipts that are out have come back, which they do only from an empty queue.
+ * - `limited`: the delivery rate times the round trip and a short queue.
+ */
+export type WindowState = "unproven" | "open" | "draining" | "limited";
+
+/** One session's congestion window, opened by receipts. It reads no clock and sends nothing. */
+export class Window {
+  #state: WindowState = "unproven";
+  #released = 0;
+  #arrived = 0;
+  #arrivedAt = 0;
+  #size = Infinity;
+  /** What had been released when the window filled. Absent while it has room. */
+  #filledAt?: number;
+  /** The receipts that are out, oldest first. */
+  #receipts: Ask[] = [];
+  #ping?: Ask;
+  #pingsLeft = FIRST_PINGS;
+  #silent = false;
+  /** What had been released at the last receipt, and when a link that is not limited may be asked again. */
+  #covered = 0;
+  #askAt = -Infinity;
+  #roundTrip = Infinity;
+  #roundTripAt = 0;
+  #patientRoundTrips: number = PATIENCE.firstRoundTrips;
+  /** In bytes a millisecond. */
+  #rates: number[] = [];
+  #queueSeenAt = 0;
+
+  get state(): WindowState {
+    return this.#state;
+  }
+
+  /** How many bytes may be on their way. */
+  get size(): number {
+    return this.#size;
+  }
+
+  /**
+   * How many more bytes it takes. Once full it counts down from zero, however far one large Object or a
+   * shrinking took it past its size, so that the Scheduler's overdraft for small Objects is whole.
+   */
+  get room(): number {
+    return (this.#filledAt ?? this.#arrived + this.#size) - this.#released;
+  }
+
+  /** Whether the peer seems to give no receipts. */
+  silent(now: number): boolean {
+    return this.#state === "unproven" && (this.#silent || now - (this.#ping?.at ?? now) >= SILENT_MS);
+  }
+
+  /** Counts bytes that have gone to the transport. */
+  release(bytes: number, now: number): void {
+    if (this.#released === this.#arrived) this.#arrivedAt = now;
+    this.#released += bytes;
+    if (this.#released - this.#arrived >= this.#size) this.#filledAt ??= this.#released;
+  }
+
+  /** What to ask the peer now, if anything. Call it after releases and after answers, until it gives nothing. */
+  ask(now: number): Ask | undefined {
+    const uncovered = this.#released - this.#covered;
+    const worthAsking = uncovered >= SPARING.bytes && now >= this.#askAt;
+    if (this.#state === "unproven") {
+      return worthAsking && !this.#ping && this.#pingsLeft > 0 ? this.#newPing(now) : undefined;
+    }
+    if (this.#state === "draining") {
+      if (this.#receipts.length > 0) return undefined;
+      this.#state = "limited";
+      this.#queueSeenAt = this.#roundTripAt = now;
+      this.#resize();
+      // The path is empty for a moment, which is the only time that it can be timed truly.
+      return this.#ping ? this.ask(now) : this.#newPing(now);
+    }
+    const overdue = this.#overdue(now);
+    if (overdue || (this.#state === "limited" && now - this.#roundTripAt > ROUND_TRIP_LIFE_MS)) {
+      if (overdue) this.#rates = [];
+      this.#state = "draining";
+      this.#resize();
+      return uncovered > 0 ? this.#newReceipt(now) : this.ask(now);
+    }
+    if (this.#state === "open") return worthAsking ? this.#newReceipt(now) : undefined;
+    const due = uncovered >= this.#size / RECEIPTS_PER_WINDOW ||
+      (this.#filledAt !== undefined && this.#receipts.length === 0);
+    return due ? this.#newReceipt(now) : undefined;
+  }
+
+  /** The peer has answered. */
+  answered(ask: Ask, now: number): void {
+    const took = now - ask.at;
+    if (ask === this.#ping) {
+      this.#ping = undefined;
+      this.#pingsLeft = Infinity;
+      this.#silent = false;
+      this.#roundTrip = took;
+      if (this.#state === "unproven") this.#state = "open";
+      return this.#resize();
+    }
+    const index = this.#receipts.indexOf(ask);
+    if (index < 0) return;
+    this.#receipts.splice(0, index + 1);
+    this.#arrived = ask.released;
+    this.#arrivedAt = now;
+    this.#patientRoundTrips = PATIENCE.roundTrips;
+    this.#roundTrip = Math.min(this.#roundTrip, took);
+    if (this.#state === "open") return;
+
+    const queued = took - this.#roundTrip > this.#allowance / 2;
+    const rate = (ask.released - ask.arrived) / Math.max(now - ask.arrivedAt, 1);
+    // Without a queue the source or the window was the limit, so a low rate says nothing about the link.
+    if (queued || rate > Math.max(...this.#rates)) {
+      if (this.#rates.push(rate) > RATE_SAMPLES) this.#rates.shift();
+    }
+    if (queued) this.#queueSeenAt = now;
+    else if (this.#state === "limited" && now - this.#queueSeenAt > CALM_MS) this.#state = "open";
+    this.#resize();
+  }
+
+  /** The peer has not answered in time. Whatever is out is written off, and it must prove itself again. */
+  unanswered(ask: Ask, now: number): void {
+    if (ask !== this.#ping && !this.#receipts.includes(ask)) return;
+    this.#state = "unproven";
+    this.#silent = ask.ping;
+    this.#askAt = ask.ping ? now + RETRY_MS : now;
+    this.#ping = undefined;
+    this.#receipts = [];
+    this.#arrived = this.#covered = this.#released;
+    this.#resize();
+  }
+
+  get #allowance(): number {
+    return Math.max(QUEUE_MS, this.#roundTrip);
+  }
+
+  #overdue(now: number): boolean {
+    const oldest = this.#receipts[0];
+    return oldest !== undefined && now - oldest.at > PATIENCE.ms + this.#patientRoundTrips * this.#roundTrip;
+  }
+
+  #resize(): void {
+    if (this.#state === "limited") {
+      this.#size = Math.max(FLOOR_BYTES, Math.max(0, ...this.#rates) * (this.#roundTrip + this.#allowance));
+    } else this.#size = this.#state === "draining" ? 0 : Infinity;
+    if (this.#released - this.#arrived < this.#size) this.#filledAt = undefined;
+    else this.#filledAt ??= this.#released;
+  }
+
+  #newPing(now: number): Ask {
+    this.#pingsLeft--;
+    return this.#ping = this.#newAsk(true, now);
+  }
+
+  #newReceipt(now: number): Ask {
+    const receipt = this.#newAsk(false, now);
+    this.#receipts.push(receipt);
+    this.#covered = this.#released;
+    this.#askAt = now + SPARING.ms;
+    return receipt;
+  }
+
+  #newAsk(ping: boolean, at: number): Ask {
+    return { ping, at, released: this.#released, arrived: this.#arrived, arrivedAt: this.#arrivedAt };
+  }
+}
