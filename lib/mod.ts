@@ -1,5 +1,5 @@
 /**
- * Sluice as a library: start a relay, or connect to one.
+ * Sluice as a library: start a relay, connect to one, or build a Scheduler.
  * @module
  */
 
@@ -21,11 +21,34 @@ export {
 export type { CacheBounds } from "./hub/mod.ts";
 export { type Relay, type RelayOptions, startRelay } from "./relay.ts";
 export type { TrackEnd } from "./session/mod.ts";
-export type { ShapeProfile } from "./shape/mod.ts";
-export type { Certificate, CloseInfo } from "./transport/mod.ts";
+export {
+  type BucketSpec,
+  type ClassStats,
+  type Demand,
+  type Gate,
+  type Matcher,
+  type ObjectMeta,
+  parseProfile,
+  ProfileError,
+  type ProfileSource,
+  type QueuePolicy,
+  type RateStep,
+  type Requester,
+  Scheduler,
+  type SchedulerOptions,
+  type ShapeClass,
+  type ShapeProfile,
+  type ShapeReport,
+  type ShapeStats,
+  type Tally,
+  type Verdict,
+} from "./shape/mod.ts";
+export type { Certificate, CloseInfo, Congestion } from "./transport/mod.ts";
 export {
   DoneCode,
+  type FullName,
   type Id,
+  type IdRange,
   type Location,
   type Pair,
   RequestCode,

@@ -5,10 +5,11 @@ import { type Address, DEFAULT_ADDRESS, isWildcard } from "./address.ts";
 import { systemClock } from "./clock.ts";
 import { escapeControls } from "./escape.ts";
 import { type CacheBounds, Hub, type PeerOptions } from "./hub/mod.ts";
-import { type ShapeProfile, UNSHAPED } from "./shape/mod.ts";
+import { type ShapeProfile, shippedProfile } from "./shape/mod.ts";
 import {
   type Certificate,
   type CloseInfo,
+  type Congestion,
   type Connection,
   listen,
   renewCertificate,
@@ -29,8 +30,10 @@ export interface RelayOptions {
   readonly certificate?: Certificate;
   /** 256 MiB and 30 s by default. */
   readonly cache?: Partial<CacheBounds>;
-  /** How every session is shaped. By default it is not. */
+  /** How every session is shaped. By default with the shipped profile `default`. */
   readonly profile?: ShapeProfile;
+  /** QUIC's congestion controller. */
+  readonly congestion?: Congestion;
 }
 
 /** A running relay. */
@@ -47,7 +50,8 @@ export interface Relay {
 
 /** Starts a relay. Rejects with an Error of one line if a port cannot be bound. */
 export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
-  const { listen: udp = DEFAULT_ADDRESS, http = DEFAULT_ADDRESS, cache, profile = UNSHAPED } = options;
+  const { listen: udp = DEFAULT_ADDRESS, http = DEFAULT_ADDRESS, cache, congestion } = options;
+  const profile = options.profile ?? shippedProfile("default");
   const hosts = isWildcard(udp) ? [] : [udp.hostname];
   let certificate = options.certificate ?? await selfSignedCertificate({ hosts });
 
@@ -56,6 +60,7 @@ export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
   const listener = listen({
     ...udp,
     certificate,
+    congestion,
     protocols: DRAFTS.map(protocolOf),
     onConnection(connection) {
       connections.add(connection);

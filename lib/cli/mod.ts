@@ -4,14 +4,16 @@
  */
 
 import { Command, CommanderError } from "commander";
+import { ProfileError } from "../shape/mod.ts";
 import { VERSION } from "../version.ts";
+import { checkCommand } from "./check.ts";
 import { pubCommand } from "./pub.ts";
 import { describe, say } from "./report.ts";
 import { serveCommand } from "./serve.ts";
 import { subCommand } from "./sub.ts";
 import { UsageError } from "./usage.ts";
 
-const COMMANDS: readonly (() => Command)[] = [serveCommand, pubCommand, subCommand];
+const COMMANDS: readonly (() => Command)[] = [serveCommand, pubCommand, subCommand, checkCommand];
 
 /** Runs one command and gives its exit status: 0 done, 1 failed, 2 wrong usage or configuration. */
 export async function run(args: readonly string[]): Promise<number> {
@@ -34,6 +36,10 @@ export async function run(args: readonly string[]): Promise<number> {
     return 0;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    if (error instanceof ProfileError) {
+      for (const fault of error.faults) say(fault);
+      return 2;
+    }
     say(describe(error));
     return error instanceof UsageError ? 2 : 1;
   }

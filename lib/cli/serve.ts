@@ -3,11 +3,13 @@ import { Command, Option } from "commander";
 import { type Address, DEFAULT_ADDRESS, formatAddress, isWildcard, parseAddress } from "../address.ts";
 import { DEFAULT_CACHE } from "../hub/mod.ts";
 import { type Relay, startRelay } from "../relay.ts";
+import { SHIPPED_PROFILES } from "../shape/mod.ts";
 import { messageOf } from "../transport/log.ts";
-import { type Certificate, loadCertificate } from "../transport/mod.ts";
+import { type Certificate, type Congestion, loadCertificate } from "../transport/mod.ts";
 import { parseSize, parseTime } from "../units.ts";
 import { VERSION } from "../version.ts";
 import { parseLogLevel, startLogging } from "./logging.ts";
+import { loadProfile } from "./profile.ts";
 import { watchSignals } from "./signals.ts";
 import { parserOf, UsageError } from "./usage.ts";
 
@@ -16,6 +18,8 @@ interface ServeFlags {
   readonly http: Address;
   readonly cert?: string;
   readonly key?: string;
+  readonly profile: string;
+  readonly congestion?: Congestion;
   readonly cacheSize: number;
   readonly cacheAge: number;
   readonly logLevel: LogLevel;
@@ -32,6 +36,8 @@ export function serveCommand(): Command {
     .addOption(flag("--http <HOST:PORT>", "TCP, for the HTTP routes", parseAddress).default(...address))
     .option("--cert <FILE>", "PEM certificate chain (default: self-signed)")
     .option("--key <FILE>", "PEM private key of --cert")
+    .option("--profile <NAME_OR_FILE>", `shaping: ${SHIPPED_PROFILES.join(", ")} or a file`, "default")
+    .addOption(flag("--congestion <NAME>", "congestion control: cubic or bbr", parseCongestion))
     .addOption(
       flag("--cache-size <SIZE>", "most that the cache holds", atLeast("1MiB", parseSize))
         .default(DEFAULT_CACHE.size, `${DEFAULT_CACHE.size / 2 ** 20}MiB`),
@@ -59,12 +65,19 @@ function atLeast(least: string, parse: (text: string) => number): (text: string)
   };
 }
 
+function parseCongestion(text: string): Congestion {
+  const name = text.toLowerCase();
+  if (name !== "cubic" && name !== "bbr") throw new RangeError("write cubic or bbr");
+  return name;
+}
+
 async function serve(flags: ServeFlags): Promise<void> {
   startLogging(flags.logLevel);
   const certificate = await certificateOf(flags);
+  const profile = await loadProfile(flags.profile);
   const { requested } = watchSignals();
-  const { listen, http, cacheSize: size, cacheAge: age } = flags;
-  const relay = await startRelay({ listen, http, certificate, cache: { size, age } });
+  const { listen, http, congestion, cacheSize: size, cacheAge: age } = flags;
+  const relay = await startRelay({ listen, http, certificate, profile, congestion, cache: { size, age } });
   console.log(directions(relay, flags));
   await requested;
   await relay.close();

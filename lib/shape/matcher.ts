@@ -14,6 +14,12 @@ export interface ObjectMeta {
   readonly priority: number;
 }
 
+/** The ways in which an Object can travel. */
+export const KINDS: readonly ObjectMeta["kind"][] = ["subgroup", "fetch", "datagram"];
+
+/** The highest number that a priority can be. */
+export const MAX_PRIORITY = 255;
+
 /** Picks out Objects. Every condition that is given must hold. */
 export interface Matcher {
   /** A pattern for the namespace's fields joined by `/`, in which `*` stands for any bytes. */
@@ -55,8 +61,8 @@ function isMultiple(id: Id, of: number): boolean {
   return typeof id === "number" ? id % of === 0 : id % BigInt(of) === 0n;
 }
 
-/** Not a regular expression, whose backtracking a peer could feed with a long name. */
-function glob(pattern: string, text: string): boolean {
+/** Whether `text` fits. Not a regular expression, whose backtracking a peer could feed with a long name. */
+export function glob(pattern: string, text: string): boolean {
   let [at, from, star, retry] = [0, 0, -1, 0];
   while (from < text.length) {
     if (pattern[at] === "*") {

@@ -21,6 +21,7 @@ export interface RateStep {
 /** A token bucket. */
 export interface BucketSpec {
   readonly name: string;
+  /** Infinite when it limits nothing. */
   readonly rate: number;
   readonly burst: number;
   /** Ascending in time. `rate` holds before the first. */

@@ -1,0 +1,22 @@
+/** Profiles as the command line names them. */
+
+import { parseProfile, type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
+import { unreadable, UsageError } from "./usage.ts";
+
+/** Reads and checks a profile's file. */
+export async function readProfile(file: string): Promise<ShapeProfile> {
+  const text = await Deno.readTextFile(file).catch((error) => Promise.reject(unreadable(file, error)));
+  return parseProfile(text, { file });
+}
+
+/** A shipped profile, or else a file. A name never depends on what the working directory holds. */
+export async function loadProfile(nameOrFile: string): Promise<ShapeProfile> {
+  if (SHIPPED_PROFILES.includes(nameOrFile)) return shippedProfile(nameOrFile);
+  try {
+    return await readProfile(nameOrFile);
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    const shipped = `The shipped profiles are ${SHIPPED_PROFILES.join(", ")}`;
+    throw new UsageError(`--profile: ${error.message}. ${shipped}`, { cause: error });
+  }
+}

@@ -1,0 +1,113 @@
+/** From a profile's TOML to a {@linkcode ShapeProfile}. */
+
+import { parse, TomlError } from "smol-toml";
+import { escapeControls } from "../escape.ts";
+import {
+  type BucketSpec,
+  DEFAULT_QUEUE,
+  type QueuePolicy,
+  type ShapeClass,
+  type ShapeProfile,
+} from "./profile.ts";
+import { type Fault, faultsOf } from "./profile_faults.ts";
+import { PROFILE_FILE, type ProfileFile } from "./profile_schema.ts";
+
+/** A bucket that names no burst holds this much time at its highest rate, and at least a few packets. */
+const DEFAULT_BURST = { ms: 50, least: 4096 } as const;
+
+/** Where a profile's text came from. */
+export interface ProfileSource {
+  /** The profile's name in logs: by default the file's, without folder and extension. */
+  readonly name?: string;
+  /** What each fault begins with: by default the name. */
+  readonly file?: string;
+}
+
+/** A profile was refused. */
+export class ProfileError extends Error {
+  override readonly name = "ProfileError";
+  /** One line for each fault, which names the file and the key. */
+  readonly faults: readonly string[];
+
+  constructor(faults: readonly string[]) {
+    const lines = faults.map(escapeControls);
+    super(lines.join("\n"));
+    this.faults = lines;
+  }
+}
+
+/** Reads a profile. Throws a {@linkcode ProfileError} that lists its faults. */
+export function parseProfile(text: string, source: ProfileSource = {}): ShapeProfile {
+  const name = source.name ?? source.file?.replace(/^.*[\\/]|\.toml$/gi, "") ?? "profile";
+  const file = source.file ?? name;
+  const document = parseToml(text, file);
+  const refuse = (faults: readonly Fault[]) =>
+    new ProfileError(faults.map(({ path, message }) => `${file}: ${keyAt(path, document)}: ${message}`));
+
+  const { data, error } = PROFILE_FILE.safeParse(document);
+  if (error) {
+    throw refuse(error.issues.flatMap((issue): Fault[] => {
+      if (issue.code !== "unrecognized_keys") return [issue];
+      return issue.keys.map((key) => ({ path: [...issue.path, key], message: issue.message }));
+    }));
+  }
+  const queue = queueOf(data.queue, DEFAULT_QUEUE);
+  const profile: ShapeProfile = {
+    name,
+    discipline: data.discipline ?? "strict",
+    queue,
+    buckets: (data.bucket ?? []).map(bucketOf),
+    classes: (data.class ?? []).map((written) => classOf(written, queue)),
+  };
+  const faults = [...faultsOf(profile)];
+  if (faults.length > 0) throw refuse(faults);
+  return profile;
+}
+
+function parseToml(text: string, file: string): unknown {
+  try {
+    return parse(text, { integersAsBigInt: "asNeeded" });
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    // The rest of the message is an excerpt of several lines.
+    const why = error.message.split("\n")[0]!.replace(/^Invalid TOML document: /, "");
+    throw new ProfileError([`${file}: line ${error.line}, column ${error.column}: not valid TOML: ${why}`]);
+  }
+}
+
+/** A key such as `class["audio"].match.track`. An entry without a name is counted from 1. */
+function keyAt(path: readonly PropertyKey[], document: unknown): string {
+  let key = "";
+  let node = document;
+  for (const step of path) {
+    node = Object(node)[step];
+    const { name } = Object(node);
+    if (typeof step === "number") key += name && typeof name === "string" ? `["${name}"]` : `[${step + 1}]`;
+    else key += (key && ".") + String(step);
+  }
+  return key;
+}
+
+function queueOf(written: ProfileFile["queue"] = {}, base: QueuePolicy): QueuePolicy {
+  return {
+    maxBytes: written.max_bytes ?? base.maxBytes,
+    maxObjects: written.max_objects ?? base.maxObjects,
+    maxHold: written.max_hold ?? base.maxHold,
+    overflow: written.overflow ?? base.overflow,
+    resumeAfter: written.resume_after ?? base.resumeAfter,
+  };
+}
+
+function bucketOf(written: NonNullable<ProfileFile["bucket"]>[number]): BucketSpec {
+  const highest = (written.steps ?? []).reduce((most, { rate }) => Math.max(most, rate), written.rate ?? 0);
+  const burst = Math.max(Math.round(highest * DEFAULT_BURST.ms / 1000), DEFAULT_BURST.least);
+  return { ...written, rate: written.rate ?? Infinity, burst: written.burst ?? burst };
+}
+
+function classOf(written: NonNullable<ProfileFile["class"]>[number], base: QueuePolicy): ShapeClass {
+  const { match, queue, rank = 0, weight = 1, delay = 0, ...names } = written;
+  const shapeClass = { ...names, rank, weight, delay, queue: queueOf(queue, base) };
+  if (!match) return shapeClass;
+  const { kind, ...conditions } = match;
+  return { ...shapeClass, match: kind ? { ...conditions, kinds: kind } : conditions };
+}

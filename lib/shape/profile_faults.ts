@@ -1,0 +1,96 @@
+/** What can be wrong with a profile whose values are each right. */
+
+import { type IdRange, MAX_ID } from "../wire/mod.ts";
+import { glob, KINDS, type Matcher, MAX_PRIORITY, type ObjectMeta } from "./matcher.ts";
+import type { BucketSpec, ShapeProfile } from "./profile.ts";
+import { DEFAULT_CLASS } from "./scheduler.ts";
+
+/** One thing to put right, and the key in the file that it is at. */
+export interface Fault {
+  readonly path: readonly PropertyKey[];
+  readonly message: string;
+}
+
+/** The faults between a profile's keys. */
+export function* faultsOf({ buckets, classes }: ShapeProfile): Generator<Fault> {
+  yield* duplicates("bucket", buckets);
+  yield* duplicates("class", classes);
+  for (const [index, bucket] of buckets.entries()) yield* under(["bucket", index], stepFaults(bucket));
+  for (const [index, { name, bucket, match = {} }] of classes.entries()) {
+    const at = (key: string, message: string): Fault => ({ path: ["class", index, key], message });
+    if (name === DEFAULT_CLASS) yield at("name", "is reserved for what matches no class");
+    if (bucket !== undefined && !buckets.some((each) => each.name === bucket)) {
+      const known = buckets.map((each) => `"${each.name}"`).join(", ");
+      yield at("bucket", `no bucket is named "${bucket}": ${known ? `use ${known}` : "add a [[bucket]]"}`);
+    }
+    const own = [...contradictions(match)];
+    yield* under(["class", index, "match"], own);
+    const earlier = own.length === 0 &&
+      classes.slice(0, index).find((each) => covers(each.match ?? {}, match));
+    if (earlier) yield at("match", `can never match: class "${earlier.name}" comes first and takes it all`);
+  }
+}
+
+function* under(parent: readonly PropertyKey[], faults: Iterable<Fault>): Generator<Fault> {
+  for (const { path, message } of faults) yield { path: [...parent, ...path], message };
+}
+
+function* duplicates(key: string, named: readonly { name: string }[]): Generator<Fault> {
+  for (const [index, { name }] of named.entries()) {
+    if (named.findIndex((each) => each.name === name) === index) continue;
+    yield { path: [key, index, "name"], message: `an earlier ${key} has the same name` };
+  }
+}
+
+function* stepFaults({ steps = [], repeat }: BucketSpec): Generator<Fault> {
+  for (const [index, { at }] of steps.entries()) {
+    if (index === 0 || at > steps[index - 1]!.at) continue;
+    yield { path: ["steps", index, "at"], message: "must be later than the step before" };
+  }
+  if (repeat === undefined) return;
+  if (steps.length === 0) yield { path: ["repeat"], message: "there are no steps to repeat" };
+  else if (repeat <= steps.at(-1)!.at) {
+    yield { path: ["repeat"], message: "must be later than the last step" };
+  }
+}
+
+function* contradictions(matcher: Matcher): Generator<Fault> {
+  const { kinds = KINDS, alias, subgroup, object, every } = matcher;
+  const never = (key: string, why: string): Fault => ({ path: [key], message: `can never match: ${why}` });
+  if (kindsOf(matcher).length === 0) {
+    if (subgroup && kinds.includes("datagram")) yield never("subgroup", "a datagram has no Subgroup ID");
+    if (alias && kinds.includes("fetch")) yield never("alias", "a FETCH response has no Track Alias");
+  }
+  if (object && every !== undefined) {
+    const end = BigInt(object.end ?? MAX_ID);
+    if (end - end % BigInt(every) < object.start) {
+      yield never("every", `no Object ID in ${object.start}-${end} is a multiple of ${every}`);
+    }
+  }
+}
+
+/** The kinds that have the fields which the Matcher asks for. */
+function kindsOf({ kinds = KINDS, alias, subgroup }: Matcher): ObjectMeta["kind"][] {
+  return kinds.filter((kind) => !(alias && kind === "fetch") && !(subgroup && kind === "datagram"));
+}
+
+/** Whether `outer` is certain to take every Object that `inner` would. */
+function covers(outer: Matcher, inner: Matcher): boolean {
+  // A star in the inner pattern stands for anything, and as text only an outer star can take it.
+  const patterns = (["namespace", "track"] as const).every((key) =>
+    glob(outer[key] ?? "*", inner[key] ?? "*")
+  );
+  const optional = (["alias", "subgroup"] as const)
+    .every((key) => !outer[key] || (inner[key] && encloses(outer[key], inner[key])));
+  return patterns && optional && encloses(outer.group, inner.group) && encloses(outer.object, inner.object) &&
+    encloses(outer.priority, {
+      start: inner.priority?.start ?? 0,
+      end: inner.priority?.end ?? MAX_PRIORITY,
+    }) &&
+    kindsOf(inner).every((kind) => (outer.kinds ?? KINDS).includes(kind)) &&
+    (inner.every ?? 1) % (outer.every ?? 1) === 0;
+}
+
+function encloses(outer: IdRange = { start: 0 }, inner: IdRange = { start: 0 }): boolean {
+  return outer.start <= inner.start && (outer.end ?? MAX_ID) >= (inner.end ?? MAX_ID);
+}
