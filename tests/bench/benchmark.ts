@@ -1,0 +1,24 @@
+/** One measurement. */
+export interface Figure {
+  readonly name: string;
+  readonly value: number;
+  readonly unit: string;
+  /** Absent for a figure that is only reported. */
+  readonly target?: { readonly text: string; readonly met: boolean };
+}
+
+/** A load, and what is measured under it. */
+export interface Benchmark {
+  readonly description: string;
+  run(): Promise<Figure[]>;
+}
+
+/** A figure that should stay below `limit`. */
+export function under(limit: number, figure: Figure): Figure {
+  return { ...figure, target: { text: `under ${limit} ${figure.unit}`, met: figure.value < limit } };
+}
+
+/** The value below which `share` of the samples lie. */
+export function quantile(samples: readonly number[], share: number): number {
+  return Float64Array.from(samples).sort()[Math.floor((samples.length - 1) * share)] ?? NaN;
+}

@@ -1,0 +1,23 @@
+/** `deno task bench [NAME...]` runs the named benchmarks, or all. It exits 1 if a target is missed. */
+
+import type { Benchmark } from "./benchmark.ts";
+import { fanout } from "./fanout.ts";
+
+const BENCHMARKS = new Map<string, Benchmark>(Object.entries({ fanout }));
+
+const names = Deno.args.length > 0 ? Deno.args : [...BENCHMARKS.keys()];
+const unknown = names.find((name) => !BENCHMARKS.has(name));
+if (unknown !== undefined) {
+  console.error(`no benchmark is named ${unknown}: choose from ${[...BENCHMARKS.keys()].join(", ")}`);
+  Deno.exit(2);
+}
+
+for (const name of names) {
+  const benchmark = BENCHMARKS.get(name)!;
+  console.log(`${name}: ${benchmark.description}`);
+  for (const { name, value, unit, target } of await benchmark.run()) {
+    const verdict = target ? `${target.met ? "met" : "MISSED"}: ${target.text}` : "";
+    console.log(`  ${name.padEnd(26)}${value.toFixed(1).padStart(8)} ${unit.padEnd(4)}${verdict}`.trimEnd());
+    if (target?.met === false) Deno.exitCode = 1;
+  }
+}

@@ -1,0 +1,26 @@
+/** What a process has used, from Linux's /proc, which Deno reads only with `--allow-all`. */
+
+/** USER_HZ, the unit of the times in /proc. */
+const TICKS_A_SECOND = 100;
+
+/** Starts measuring. The function returned gives the share of one core used since, over all threads. */
+export async function watchCpu(pid: number): Promise<() => Promise<number>> {
+  const [before, began] = [await cpuSeconds(pid), performance.now()];
+  return async () => (await cpuSeconds(pid) - before) / ((performance.now() - began) / 1000);
+}
+
+/** The most bytes that the process has had resident. */
+export async function peakMemory(pid: number): Promise<number> {
+  return Number(/^VmHWM:\s*(\d+) kB/m.exec(await read(pid, "status"))![1]) * 1024;
+}
+
+async function cpuSeconds(pid: number): Promise<number> {
+  const stat = await read(pid, "stat");
+  // The second field is the program's name, which may hold spaces.
+  const [user, system] = stat.slice(stat.lastIndexOf(")") + 2).split(" ").slice(11);
+  return (Number(user) + Number(system)) / TICKS_A_SECOND;
+}
+
+function read(pid: number, file: string): Promise<string> {
+  return Deno.readTextFile(`/proc/${pid}/${file}`);
+}
