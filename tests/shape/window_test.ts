@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Window } from "../../lib/shape/window.ts";
 
 /** A window whose peer answered a ping at time 0. */
@@ -41,7 +41,6 @@ for (
 for (
   const [name, bytes, took, size] of [
     ["a slow source does not shrink it", 14_000, 90, 40_000],
-    ["a faster delivery grows it at once", 400_000, 40, 1_600_000],
     ["a slower link shrinks it", 40_000, 320, 20_000],
   ]
 ) {
@@ -51,6 +50,12 @@ for (
     assert.equal(window.size, size);
   });
 }
+
+Deno.test("one faster delivery grows a limited window", () => {
+  const window = limited(250);
+  round(window, 40_000, 2100, 40);
+  assert.equal(window.size, 160_000);
+});
 
 Deno.test("there is no limit while the first receipt sits out slow start", () => {
   const window = opened(100);
@@ -64,7 +69,7 @@ Deno.test("the limit is lifted after five seconds without a queue", () => {
   const window = limited(250);
   round(window, 20_000, 6000, 40);
   assert.equal(window.state, "limited");
-  round(window, 20_000, 7000, 40);
+  round(window, 30_000, 7000, 40);
   assert.equal(window.room, Infinity);
 });
 
