@@ -46,8 +46,8 @@ export class DatagramFlow implements Flow {
 
   prepare(now: number): boolean {
     const { terms } = this.#host;
-    const timeout = Math.min(terms.objectTimeout(), terms.subgroupTimeout());
-    if (this.#entry && (terms.paused || now - this.#entry.at > timeout)) this.drop();
+    const timeout = Math.min(terms.objectTimeout(), terms.subgroupTimeout(), terms.lifetime);
+    if (this.#entry && (!terms.wants(this.#entry) || now - this.#entry.at > timeout)) this.drop();
     return this.#entry !== undefined;
   }
 
@@ -56,8 +56,10 @@ export class DatagramFlow implements Flow {
     this.#end(this.#host.sender.datagram({ group, object, priority, body, endsGroup: this.#endsGroup }) > 0);
   }
 
-  held(): void {
-    this.drop();
+  held(_now: number, at?: number): void {
+    // A rival that goes first may be gone before this flush is over, and then there is room for both.
+    if (at === undefined) queueMicrotask(() => this.drop());
+    else this.drop();
   }
 
   drop(): void {

@@ -1,20 +1,17 @@
 import { Alarm } from "../clock.ts";
 import type { StreamOwner, SubgroupWriter, TrackSender } from "../session/mod.ts";
 import type { Requester, ShapeClass } from "../shape/mod.ts";
-import { contains, type FullName, type Id, type Location, ResetCode } from "../wire/mod.ts";
-import { Cursor } from "./cursor.ts";
+import { type FullName, type Id, ResetCode } from "../wire/mod.ts";
+import { Admission } from "./admission.ts";
 import type { Entry } from "./entry.ts";
 import type { Flow, Outlet } from "./outlet.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
 import type { Terms } from "./terms.ts";
 import type { TrackLog } from "./track_log.ts";
-import { type Unit, UnitQueue } from "./unit_queue.ts";
+import type { Unit, UnitQueue } from "./unit_queue.ts";
 
 /** How long the stream of a Subgroup that broke off upstream is held, in case a publisher takes it up again. */
 const REPAIR_MS = 5000;
-
-/** MAX_CACHE_DURATION is taken as no less than this, or a value of 0 would stop live delivery too. */
-const MIN_CACHE_DURATION_MS = 50;
 
 /** The subscription as its forwarders see it. */
 export interface ForwarderHost {
@@ -27,6 +24,10 @@ export interface ForwarderHost {
   readonly ending: boolean;
   /** A forwarder has Objects that it cannot send now. */
   backlogged(now: number): void;
+  /** A stream was given up before the subscriber let it begin. */
+  streamRefused(): void;
+  /** A stream has begun, or has been left whole to the session, which sees to it that it does. */
+  streamTaken(): void;
   /** The subscriber cannot be given what it asked for. */
   tooFarBehind(reason: string): void;
   /** A forwarder is done. `final` when its Subgroup must not be opened again. */
@@ -40,7 +41,7 @@ export interface ForwarderHost {
  */
 type State = "flowing" | "shed" | "abandoned" | "retired";
 
-/** Carries one Subgroup to one subscriber: a cursor, a bounded queue behind it, and a stream. */
+/** Carries one Subgroup to one subscriber: it empties the queue that its Admission fills into a stream. */
 export class Forwarder implements Flow, StreamOwner {
   readonly requester: Requester;
   readonly publisherPriority: number;
@@ -50,14 +51,13 @@ export class Forwarder implements Flow, StreamOwner {
   bytes = 0;
   since = 0;
   readonly #host: ForwarderHost;
-  readonly #cursor: Cursor;
-  readonly #queue = new UnitQueue();
+  readonly #admission: Admission;
+  readonly #queue: UnitQueue;
   readonly #writer: SubgroupWriter;
   readonly #alarm: Alarm;
-  readonly #createdAt: number;
   #state: State = "flowing";
-  /** Whether the cursor has stopped because the queue is at its depth. */
-  #full = false;
+  /** Whether its stream has yet to take its first Object. */
+  #opening = false;
   #resumeAt = Infinity;
   #brokenAt = Infinity;
 
@@ -67,20 +67,20 @@ export class Forwarder implements Flow, StreamOwner {
     this.group = log.group;
     this.subgroup = log.subgroup;
     this.#host = host;
-    this.#cursor = new Cursor(log, start);
+    this.#admission = new Admission(host, log, start);
+    this.#queue = this.#admission.queue;
     this.#writer = host.sender.subgroup(log, this);
     this.#alarm = new Alarm(host.outlet.clock, () => this.wake());
-    this.#createdAt = host.outlet.clock.now();
   }
 
   /** Bytes that it is behind the log, if it means to catch up. */
   get backlog(): number {
-    return this.#state === "flowing" && this.#queue.head ? this.#queue.bytes + this.#cursor.unread : 0;
+    return this.#state === "flowing" && this.#queue.head ? this.#admission.backlog : 0;
   }
 
-  /** Whether a newer Group has begun. */
+  /** Whether the subscriber has a newer Group to go on with. */
   get superseded(): boolean {
-    return this.group < this.#host.track.newestGroup;
+    return this.group < this.#host.track.newestGroup && this.#hasSequel;
   }
 
   /** Whether it waits for the track to move on, and not for its own log or the link. */
@@ -91,17 +91,19 @@ export class Forwarder implements Flow, StreamOwner {
   /** How long its oldest Object has waited, and whether its queue is at its depth. */
   lag(now: number): { age: number; full: boolean; shapeClass: ShapeClass } | undefined {
     const head = this.#state === "flowing" ? this.#queue.head : undefined;
-    return head && { age: now - head.since, full: this.#full, shapeClass: head.shapeClass };
+    return head && { age: now - head.since, full: this.#admission.full, shapeClass: head.shapeClass };
   }
 
   wake(): void {
     if (this.#state !== "retired") this.#host.outlet.wake(this);
   }
 
-  /** Applies the delivery timeouts and eviction to a stream that is waiting. */
+  /** Applies the delivery timeouts, eviction and the queue's depth to a stream that is waiting. */
   expire(now: number): void {
     const { head } = this.#queue;
-    if (this.#state === "flowing" && this.#sendableHead(now) !== head) this.wake();
+    if (this.#state !== "flowing") return;
+    if (this.#sendableHead(now) !== head) this.wake();
+    else this.#discardExcess(now);
   }
 
   /** Drops the backlog and returns to live. The track's last Object stays, however old. */
@@ -118,8 +120,10 @@ export class Forwarder implements Flow, StreamOwner {
     if (this.#queue.head === oldest) return void (this.#state = "flowing");
     stats.sheds++;
     this.#resumeAt = now + shapeClass.queue.resumeAfter;
+    const refused = this.#unopened;
     this.#writer.suspend(ResetCode.TOO_FAR_BEHIND);
     this.wake();
+    if (refused) this.#host.streamRefused();
   }
 
   /** Ends its stream for good. */
@@ -127,8 +131,10 @@ export class Forwarder implements Flow, StreamOwner {
     if (this.#state === "abandoned" || this.#state === "retired") return;
     this.#state = "abandoned";
     this.#queue.dropWhile(() => true);
+    const refused = this.#unopened;
     this.#writer.abandon(code);
     this.wake();
+    if (refused) this.#host.streamRefused();
   }
 
   /** Abandons it and lets go of it at once. */
@@ -139,9 +145,9 @@ export class Forwarder implements Flow, StreamOwner {
 
   /** The subscription's terms have changed. */
   revise(): void {
-    const { paused } = this.#host.terms;
-    const dropped = this.#queue.dropWhile(({ id }) => !this.#wanted({ group: this.group, object: id }));
-    if (paused || dropped) this.#writer.suspend(ResetCode.CANCELLED);
+    const { terms } = this.#host;
+    const dropped = this.#queue.dropWhile(({ id }) => !terms.wants({ group: this.group, object: id }));
+    if (terms.paused || dropped) this.#writer.suspend(ResetCode.CANCELLED);
     this.#writer.setOrder(this.order());
     this.wake();
   }
@@ -156,6 +162,8 @@ export class Forwarder implements Flow, StreamOwner {
     }
     if (this.#writer.blocked || (this.#writer.needsStream && !this.#host.outlet.mayOpen(this))) {
       this.#host.backlogged(now);
+      // A stream mostly opens within the turn. If it does not, `expire` applies the depth.
+      if (!this.#unopened) this.#discardExcess(now);
       return false;
     }
     this.shapeClass = head.shapeClass;
@@ -168,6 +176,7 @@ export class Forwarder implements Flow, StreamOwner {
     const { id, afterGap } = this.#queue.head!;
     const { body, first } = this.log.from(id)!;
     if (afterGap) this.#writer.suspend(ResetCode.CANCELLED);
+    this.#opening ||= this.#writer.needsStream;
     this.#writer.write(id, body, first);
     this.#queue.deliver();
   }
@@ -175,6 +184,7 @@ export class Forwarder implements Flow, StreamOwner {
   held(now: number, at?: number): void {
     if (at !== undefined) this.#alarm.set(at);
     this.#host.backlogged(now);
+    this.#discardExcess(now);
   }
 
   order(): number {
@@ -182,6 +192,8 @@ export class Forwarder implements Flow, StreamOwner {
   }
 
   unblocked(): void {
+    this.#opening = false;
+    this.#host.streamTaken();
     if (this.#queue.objects > 0) this.wake();
   }
 
@@ -193,14 +205,23 @@ export class Forwarder implements Flow, StreamOwner {
     this.#host.tooFarBehind("for 10 s the subscriber has taken no data or allowed no stream");
   }
 
-  /** Whether a subscriber that is behind has no reason to come back to this Subgroup. */
-  get #outdated(): boolean {
-    return this.superseded || (this.log.end !== undefined && !this.#host.track.endsIn(this.log));
+  get #unopened(): boolean {
+    return this.#opening && this.#writer.blocked;
   }
 
-  #wanted(location: Location): boolean {
-    const { paused, range } = this.#host.terms;
-    return !paused && contains(range, location);
+  /** Whether what the track has moved on to is for this subscriber now: not past its filter, nor still delayed. */
+  get #hasSequel(): boolean {
+    return this.group < this.#host.terms.range.end.group && this.#admission.delayed === 0;
+  }
+
+  /** Whether a subscriber that is behind has no reason to come back to this Subgroup. */
+  get #outdated(): boolean {
+    if (this.superseded) return true;
+    const { log, group } = this;
+    const { track } = this.#host;
+    // A status that ends the track or its last Group may stand in a Subgroup of its own.
+    const last = track.endsIn(log) || (track.largest?.group === group && log.from(track.largest.object));
+    return log.end !== undefined && !last && this.#hasSequel;
   }
 
   #leaveShed(now: number): void {
@@ -211,60 +232,19 @@ export class Forwarder implements Flow, StreamOwner {
     this.#state = "flowing";
   }
 
-  /** Moves Objects from the log into the queue: classify, then admit. */
-  #pull(now: number): void {
-    const { name, sender, terms, outlet: { scheduler } } = this.#host;
-    const [cursor, queue] = [this.#cursor, this.#queue];
-    this.#full = false;
-    if (cursor.fellOff) this.#lose();
-    for (let entry; this.#state !== "retired" && (entry = cursor.peek()); cursor.pass(entry)) {
-      this.#brokenAt = Infinity;
-      if (!cursor.adjoins(entry)) queue.gap = true;
-      if (!this.#wanted(entry)) {
-        // A filter that ends inside this Group has had all it asked for, so that is no gap.
-        const { end } = terms.range;
-        if (entry.group !== end.group || entry.object <= end.object) queue.gap = true;
-        continue;
-      }
-      const { group, subgroup, object, priority, size, exists } = entry;
-      const meta = {
-        kind: "subgroup",
-        track: name,
-        alias: sender.alias,
-        group,
-        subgroup,
-        object,
-        priority,
-      } as const;
-      const shapeClass = scheduler.classify(meta);
-      const since = Math.max(entry.storedAt + shapeClass.delay, this.#createdAt);
-      if (since > now && shapeClass.delay > 0) return this.#alarm.set(since);
-      const stats = scheduler.stats.of(shapeClass.name);
-      if (!this.#enqueue({ id: object, size, exists, shapeClass, stats, since, afterGap: false }, now)) {
-        return;
-      }
-    }
+  #pull(now: number, stuck = false): void {
+    const admission = this.#admission;
+    if (admission.cursor.fellOff) this.#lose();
+    if (this.#state === "retired") return;
+    if (this.#brokenAt < Infinity && admission.cursor.peek()) this.#brokenAt = Infinity;
+    const excess = admission.pull(now, stuck && this.#state === "flowing" ? "stuck" : this.#state);
+    if (excess) this.overflow(excess);
+    else this.#alarm.set(admission.dueAt);
   }
 
-  /** Returns false when the Object is to stay in the log until the queue has room. */
-  #enqueue(unit: Unit, now: number): boolean {
-    const queue = this.#queue;
-    const { overflow, maxHold } = unit.shapeClass.queue;
-    const fits = this.#host.outlet.scheduler.admit(unit.shapeClass, queue, unit.size);
-    if (this.#state === "abandoned") queue.refuse(unit);
-    else if (this.#state === "shed") {
-      queue.push(unit);
-      queue.dropBacklog();
-    } else if (overflow === "shed" || overflow === "reliable") {
-      if (fits) queue.push(unit);
-      this.#full = !fits;
-      return fits;
-    } else if (fits && now - (queue.head?.since ?? now) <= maxHold) queue.push(unit);
-    else {
-      queue.refuse(unit);
-      if (overflow === "reset") this.overflow(unit);
-    }
-    return true;
+  /** The head of the queue cannot go now, so `drop-tail` and `reset` act on what did not fit behind it. */
+  #discardExcess(now: number): void {
+    if (this.#admission.undecided) this.#pull(now, true);
   }
 
   /** Applies the `reset` policy. */
@@ -275,12 +255,11 @@ export class Forwarder implements Flow, StreamOwner {
 
   /** The head of the queue, once what has expired or timed out is out of the way. */
   #sendableHead(now: number): Unit | undefined {
-    const { terms, track } = this.#host;
-    const lifetime = Math.max(track.properties.maxCacheDuration, MIN_CACHE_DURATION_MS);
+    const { terms } = this.#host;
     for (let head; this.#state === "flowing" && (head = this.#queue.head);) {
       const entry = this.log.from(head.id);
-      const gone = entry?.object !== head.id || now - entry.at > lifetime;
-      if (gone || !this.#wanted(entry)) {
+      const gone = entry?.object !== head.id || now - entry.at > terms.lifetime;
+      if (gone || !terms.wants(entry)) {
         const lost = head;
         if (gone) this.#lose();
         this.#queue.dropWhile((unit) => unit === lost);
@@ -300,18 +279,20 @@ export class Forwarder implements Flow, StreamOwner {
 
   /** An Object has left the cache before it was sent. */
   #lose(): void {
-    const policy = (this.#queue.head ?? this).shapeClass?.queue;
-    if (this.#state !== "flowing" || policy?.overflow !== "reliable") return;
+    const policy = (this.#queue.head ?? this.#admission).shapeClass.queue;
+    if (this.#state !== "flowing" || policy.overflow !== "reliable") return;
     this.#host.tooFarBehind("Objects left the cache before the subscriber took them");
   }
 
   /** With nothing queued, ends the stream if the log has ended. */
   #idle(now: number): void {
     const { ending, track } = this.#host;
+    const { cursor } = this.#admission;
     const end = this.log.end ?? (ending ? "reset" : undefined);
-    if (this.#state === "retired" || !end || !this.#cursor.atEnd) return;
+    if (this.#state === "retired" || !end || !cursor.atEnd) return;
     if (this.#state === "abandoned") return this.#retire(true);
-    if (end !== "reset" && !this.#queue.gap && !this.#cursor.fellOff) {
+    if (end !== "reset" && !this.#queue.gap && !cursor.fellOff) {
+      if (this.#unopened) this.#host.streamTaken();
       this.#writer.finish();
       return this.#retire(end === "complete" || !this.#writer.mayReopen);
     }

@@ -1,7 +1,7 @@
-import type { TrackEnd, TrackSender } from "../session/mod.ts";
+import { STALL_MS, type TrackEnd, type TrackSender } from "../session/mod.ts";
 import {
+  add,
   compare,
-  contains,
   DoneCode,
   earlier,
   type FullName,
@@ -12,6 +12,7 @@ import {
   ResetCode,
   resolveFilter,
 } from "../wire/mod.ts";
+import { classOf } from "./admission.ts";
 import { Backlog } from "./backlog.ts";
 import { DatagramFlow } from "./datagram_flow.ts";
 import type { Entry } from "./entry.ts";
@@ -45,6 +46,7 @@ export class Subscription implements Audience, ForwarderHost {
   #newestGroup: Id;
   #end?: TrackEnd;
   #stopped = false;
+  #refusingSince = Infinity;
 
   /** The caller has sent SUBSCRIBE_OK or PUBLISH, and adds it to the track's audience. */
   constructor(track: Track, { sender, outlet }: SubscriptionParts) {
@@ -87,13 +89,13 @@ export class Subscription implements Audience, ForwarderHost {
     const forwarder = this.#forwarders.get(log);
     if (forwarder) return forwarder.wake();
     if (!entry) return;
-    if (this.#wants(entry) && !this.#closed.has(log)) this.#forward(log, entry);
+    if (this.terms.wants(entry) && !this.#closed.has(log)) this.#forward(log, entry);
     this.#trackMovedOn();
   }
 
   datagram(entry: Entry, endsGroup: boolean): void {
     if (this.#newestGroup < this.track.newestGroup) this.#trackMovedOn();
-    if (!this.#wants(entry)) return;
+    if (!this.terms.wants(entry)) return;
     const done = (flow: DatagramFlow) => this.#datagrams.delete(flow) && this.#finishIfDrained();
     this.#datagrams.add(new DatagramFlow(this, entry, { endsGroup, done }));
   }
@@ -114,6 +116,18 @@ export class Subscription implements Audience, ForwarderHost {
     this.#backlog.watch(now);
   }
 
+  /** Streams that are shed while they wait to open are too short-lived for the session to notice a stall. */
+  streamRefused(): void {
+    const now = this.outlet.clock.now();
+    this.#refusingSince = Math.min(this.#refusingSince, now);
+    if (this.#stopped || now - this.#refusingSince < STALL_MS) return;
+    this.tooFarBehind("for 10 s the subscriber has allowed no stream");
+  }
+
+  streamTaken(): void {
+    this.#refusingSince = Infinity;
+  }
+
   tooFarBehind(reason: string): void {
     this.abort({ code: DoneCode.TOO_FAR_BEHIND, reason }, ResetCode.TOO_FAR_BEHIND);
   }
@@ -122,10 +136,6 @@ export class Subscription implements Audience, ForwarderHost {
     this.#forwarders.delete(forwarder.log);
     if (final) this.#closed.add(forwarder.log);
     this.#finishIfDrained();
-  }
-
-  #wants(entry: Entry): boolean {
-    return !this.paused && contains(this.terms.range, entry);
   }
 
   #forward(log: SubgroupLog, start: Entry): void {
@@ -140,24 +150,13 @@ export class Subscription implements Audience, ForwarderHost {
    */
   #joinLate(log: SubgroupLog): void {
     const { filter, range: { start } } = this.terms;
-    const entry = log.group < start.group
-      ? undefined
-      : log.from(log.group === start.group ? start.object : 0);
-    if (!entry || !this.#wants(entry)) return;
-    const { group, subgroup, object, priority } = entry;
-    const meta = {
-      kind: "subgroup",
-      track: this.name,
-      alias: this.sender.alias,
-      group,
-      subgroup,
-      object,
-      priority,
-    } as const;
+    if (log.group < start.group) return;
+    const expiredBefore = this.outlet.clock.now() - this.terms.lifetime;
+    let entry = log.from(log.group === start.group ? start.object : 0);
+    while (entry && entry.at < expiredBefore) entry = log.from(add(entry.object, 1));
+    if (!entry || !this.terms.wants(entry)) return;
     const fromStart = filter !== undefined && compare(start, log.from(0)!) <= 0;
-    if (fromStart || this.outlet.scheduler.classify(meta).queue.overflow === "reliable") {
-      this.#forward(log, entry);
-    }
+    if (fromStart || classOf(this, entry).queue.overflow === "reliable") this.#forward(log, entry);
   }
 
   /** Another Subgroup has an Object, so those that were waiting to see what came next now know. */

@@ -1,5 +1,6 @@
 import type { Requester } from "../shape/mod.ts";
 import {
+  contains,
   DEFAULT_PRIORITY,
   type Location,
   type LocationFilter,
@@ -9,6 +10,9 @@ import {
   type TrackProperties,
 } from "../wire/mod.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
+
+/** MAX_CACHE_DURATION is taken as no less than this, or a value of 0 would stop live delivery too. */
+const MIN_CACHE_DURATION_MS = 50;
 
 /** What a subscriber has asked for, as its SUBSCRIBE and later updates leave it. */
 export class Terms implements Requester {
@@ -37,6 +41,16 @@ export class Terms implements Requester {
     if (!params.filter) return;
     this.filter = params.filter.kind === "none" ? undefined : params.filter;
     this.range = resolveFilter(this.filter, largest);
+  }
+
+  /** Whether an Object at this Location is to be sent. */
+  wants(location: Location): boolean {
+    return !this.paused && contains(this.range, location);
+  }
+
+  /** How long after its header came an Object counts as held, by the track's MAX_CACHE_DURATION. */
+  get lifetime(): number {
+    return Math.max(this.#properties.maxCacheDuration, MIN_CACHE_DURATION_MS);
   }
 
   /** How long after its header came an Object may still be sent (section 5.2). */
