@@ -1,9 +1,14 @@
 import type { BucketSpec } from "./profile.ts";
 
+/** Keeps a time that was rounded to just before a step from standing still there, even after years of uptime. */
+const NUDGE_MS = 1e-3;
+
 /** A token bucket whose rate may follow timed steps. It starts full, and reads no clock. */
 export class Bucket {
   readonly #spec: BucketSpec;
   readonly #origin: number;
+  /** What one round of repeating steps adds, so that a long wait need not be walked step by step. */
+  readonly #perRepeat: number = 0;
   #tokens: number;
   #filledAt: number;
 
@@ -11,6 +16,11 @@ export class Bucket {
     this.#spec = spec;
     this.#origin = this.#filledAt = now;
     this.#tokens = spec.burst;
+    const stretches = [{ at: 0, rate: spec.rate }, ...spec.steps ?? []];
+    for (const [index, { at, rate }] of stretches.entries()) {
+      const length = (stretches[index + 1]?.at ?? spec.repeat ?? at) - at;
+      if (length > 0) this.#perRepeat += rate * length / 1000;
+    }
   }
 
   /**
@@ -20,8 +30,13 @@ export class Bucket {
   readyAt(bytes: number): number {
     let missing = Math.min(bytes, this.#spec.burst) - this.#tokens;
     let time = this.#filledAt;
-    const { rate, steps = [] } = this.#spec;
-    if (missing > 0 && rate === 0 && steps.every((step) => step.rate === 0)) return Infinity;
+    const { repeat } = this.#spec;
+    if (repeat !== undefined && missing > this.#perRepeat) {
+      if (this.#perRepeat === 0) return Infinity;
+      const whole = Math.ceil(missing / this.#perRepeat) - 1;
+      missing -= whole * this.#perRepeat;
+      time += whole * repeat;
+    }
     while (missing > 0 && time < Infinity) {
       const { perMs, until } = this.#stretch(time);
       if (perMs > 0 && time + missing / perMs <= until) return time + missing / perMs;
@@ -45,8 +60,7 @@ export class Bucket {
   /** The rate at `time`, and when it next changes. */
   #stretch(time: number): { perMs: number; until: number } {
     const { rate, steps = [], repeat = Infinity } = this.#spec;
-    // The nudge keeps a time that was rounded to just before a change from standing still there.
-    const elapsed = time - this.#origin + 1e-6;
+    const elapsed = time - this.#origin + NUDGE_MS;
     const phase = elapsed % repeat;
     const current = steps.findLastIndex((step) => step.at <= phase);
     const until = this.#origin + (elapsed - phase) + (steps[current + 1]?.at ?? repeat);

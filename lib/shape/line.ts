@@ -47,6 +47,8 @@ export class Line {
     const lane = this.#lane(shapeClass);
     if (lane.demands.size === 0) lane.served = Math.max(lane.served, this.#round);
     lane.demands.add(demand);
+    // Left to the first comparison, the later of two newcomers would be seen first.
+    this.#turnOf(demand.requester);
     if (lane.best === demand) lane.best = undefined;
     else if (lane.best && this.#withinClass(demand, lane.best) < 0) lane.best = demand;
   }

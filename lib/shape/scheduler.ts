@@ -57,6 +57,8 @@ export class Scheduler {
   readonly #report?: (report: ShapeReport) => void;
   readonly #reported = new Set<string>();
   #room = Infinity;
+  /** The time of the last `acquire`. A rival that could go then still can, until it acts. */
+  #askedAt = -Infinity;
 
   constructor(profile: ShapeProfile, { now = 0, report }: SchedulerOptions = {}) {
     this.#profile = profile;
@@ -128,6 +130,7 @@ export class Scheduler {
     const waiter = this.#waiters.get(demand);
     if (!waiter) throw new RangeError("acquire needs a demand");
     const { line, promised } = waiter;
+    this.#askedAt = now;
     waiter.gate = waiter.promised = undefined;
     if (line.head !== demand || !this.#fitsWindow(demand)) return starve(waiter);
     const at = line.bucket?.readyAt(demand.bytes) ?? now;
@@ -167,10 +170,13 @@ export class Scheduler {
   /** Every change ends here, so no stream stays parked at the head of its line. */
   #wake(): void {
     if (this.#waiters.size === 0) return;
-    for (const { head } of this.#lines) {
-      const waiter = head && this.#fitsWindow(head) ? this.#waiters.get(head) : undefined;
-      const gate = waiter?.gate;
-      if (!gate) continue;
+    for (const line of this.#lines) {
+      const { head } = line;
+      if (!head || !this.#fitsWindow(head)) continue;
+      const waiter = this.#waiters.get(head)!;
+      const { gate } = waiter;
+      // Two heads that yield to a third would wake each other for as long as its timer has not fired.
+      if (!gate || this.#hasRival(head, line, this.#askedAt)) continue;
       waiter.gate = undefined;
       gate.open();
     }
