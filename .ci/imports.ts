@@ -71,7 +71,7 @@ async function readGraph(files: string[]): Promise<Graph> {
     if (error) throw new Error(error);
     const imports = dependencies.flatMap(({ code, type }) => [code, type])
       .flatMap((target) => ours(target?.specifier))
-      .filter((file) => !file.endsWith(".json"));
+      .filter((file) => !/\.(json|toml)$/.test(file));
     for (const file of ours(specifier)) graph.set(file, [...new Set(imports)]);
   }
   return graph;

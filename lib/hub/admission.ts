@@ -1,8 +1,8 @@
 import type { ShapeClass } from "../shape/mod.ts";
 import { add, type Id } from "../wire/mod.ts";
 import { Cursor } from "./cursor.ts";
+import type { Delivery } from "./delivery.ts";
 import type { Entry } from "./entry.ts";
-import type { ForwarderHost } from "./forwarder.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
 import { type Unit, UnitQueue } from "./unit_queue.ts";
 
@@ -16,7 +16,7 @@ import { type Unit, UnitQueue } from "./unit_queue.ts";
 export type Outlook = "flowing" | "stuck" | "shed" | "abandoned";
 
 /** The class of an Object on one of a subscription's subgroup streams. */
-export function classOf({ name, sender, outlet }: ForwarderHost, entry: Entry): ShapeClass {
+export function classOf({ name, sender, outlet }: Delivery, entry: Entry): ShapeClass {
   const { group, subgroup, object, priority } = entry;
   const { alias } = sender;
   return outlet.scheduler.classify({
@@ -40,13 +40,13 @@ export class Admission {
   full = false;
   /** When the class's delay lets the cursor go on, if that is what stopped it. */
   dueAt = Infinity;
-  readonly #host: ForwarderHost;
+  readonly #host: Delivery;
   readonly #log: SubgroupLog;
   readonly #createdAt: number;
   /** Objects below this are known to have served their delay. */
   #ripe: Id;
 
-  constructor(host: ForwarderHost, log: SubgroupLog, start: Entry) {
+  constructor(host: Delivery, log: SubgroupLog, start: Entry) {
     this.cursor = new Cursor(log, start);
     this.shapeClass = classOf(host, start);
     this.#host = host;

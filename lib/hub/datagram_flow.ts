@@ -1,8 +1,8 @@
 import { Alarm } from "../clock.ts";
 import { type ClassStats, DATAGRAM, type Requester, type ShapeClass } from "../shape/mod.ts";
 import type { Id } from "../wire/mod.ts";
+import type { Delivery } from "./delivery.ts";
 import type { Entry } from "./entry.ts";
-import type { ForwarderHost } from "./forwarder.ts";
 import type { Flow } from "./outlet.ts";
 
 /** One datagram on its way to one subscriber. It gets one try, after its class's delay, and is never queued. */
@@ -14,7 +14,7 @@ export class DatagramFlow implements Flow {
   readonly publisherPriority: number;
   readonly group: Id;
   readonly subgroup = DATAGRAM;
-  readonly #host: ForwarderHost;
+  readonly #host: Delivery;
   readonly #stats: ClassStats;
   readonly #endsGroup: boolean;
   readonly #done: (flow: DatagramFlow) => void;
@@ -22,7 +22,7 @@ export class DatagramFlow implements Flow {
   #alarm?: Alarm;
 
   constructor(
-    host: ForwarderHost,
+    host: Delivery,
     entry: Entry,
     how: { endsGroup: boolean; done(flow: DatagramFlow): void },
   ) {

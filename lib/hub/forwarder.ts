@@ -1,25 +1,19 @@
 import { Alarm } from "../clock.ts";
-import type { StreamOwner, SubgroupWriter, TrackSender } from "../session/mod.ts";
+import type { StreamOwner, SubgroupWriter } from "../session/mod.ts";
 import type { Requester, ShapeClass } from "../shape/mod.ts";
-import { type FullName, type Id, ResetCode } from "../wire/mod.ts";
+import { type Id, ResetCode } from "../wire/mod.ts";
 import { Admission } from "./admission.ts";
+import type { Delivery } from "./delivery.ts";
 import type { Entry } from "./entry.ts";
-import type { Flow, Outlet } from "./outlet.ts";
+import type { Flow } from "./outlet.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
-import type { Terms } from "./terms.ts";
-import type { TrackLog } from "./track_log.ts";
 import type { Unit, UnitQueue } from "./unit_queue.ts";
 
 /** How long the stream of a Subgroup that broke off upstream is held, in case a publisher takes it up again. */
 const REPAIR_MS = 5000;
 
 /** The subscription as its forwarders see it. */
-export interface ForwarderHost {
-  readonly name: FullName;
-  readonly track: TrackLog;
-  readonly terms: Terms;
-  readonly outlet: Outlet;
-  readonly sender: TrackSender;
+export interface ForwarderHost extends Delivery {
   /** Whether the track has ended, so that no log will grow. */
   readonly ending: boolean;
   /** A forwarder has Objects that it cannot send now. */
