@@ -1,4 +1,4 @@
-import type { Clock } from "../clock.ts";
+import { Alarm, type Clock } from "../clock.ts";
 import type { Session } from "../session/mod.ts";
 import { type Demand, Scheduler, type ShapeProfile, type ShapeReport } from "../shape/mod.ts";
 import { type Ask, Window } from "../shape/window.ts";
@@ -35,6 +35,7 @@ export class Outlet {
   readonly #session: Session;
   readonly #ready = new Set<Flow>();
   readonly #wantStream = new Set<Flow>();
+  readonly #pause: Alarm;
   #streams = 0;
 
   constructor(session: Session, profile: ShapeProfile) {
@@ -44,6 +45,11 @@ export class Outlet {
       now: this.clock.now(),
       report: (report) => this.#report(report),
     });
+    this.#pause = new Alarm(
+      this.clock,
+      () => session.context.guard(() => this.#tendWindow(this.clock.now())),
+    );
+    session.context.onClose(() => this.#pause.clear());
     session.streams.onRoom = () => {
       for (const flow of this.#wantStream) this.wake(flow);
       this.#wantStream.clear();
@@ -127,13 +133,14 @@ export class Outlet {
 
   /** Asks what the window wants asked, and tells the Scheduler of any change in its room. */
   #tendWindow(now: number, room = this.window.room): void {
+    if (this.#session.context.closed) return;
     for (let ask; (ask = this.window.ask(now));) this.#session.context.spawn(this.#ask(ask));
+    this.#pause.set(this.window.resumesAt);
     if (this.window.room !== room) this.scheduler.setWindow(this.window.room);
   }
 
   async #ask(ask: Ask): Promise<void> {
     const answered = await (ask.ping ? this.#session.ping() : this.#session.receipt());
-    if (this.#session.context.closed) return;
     const [now, room] = [this.clock.now(), this.window.room];
     if (answered) this.window.answered(ask, now);
     else this.window.unanswered(ask, now);

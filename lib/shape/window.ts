@@ -1,7 +1,7 @@
 /** How much a session may have below the Scheduler, where nothing can be reordered or taken back. */
 
 /** The queue that a limited window allows beyond the round trip. A longer round trip takes its place. */
-const QUEUE_MS = 120;
+const QUEUE_MS = 80;
 
 /** The smallest window. */
 const FLOOR_BYTES = 16 * 1024;
@@ -9,8 +9,17 @@ const FLOOR_BYTES = 16 * 1024;
 /** A healthy link is asked for a receipt once both of these have passed. */
 const SPARING = { ms: 1000, bytes: 32 * 1024 } as const;
 
+/** The first ping goes while the transport's own first window still has room, or it would wait a round trip. */
+const PING_BYTES = 8 * 1024;
+
+/** How often the overdraft is renewed while a queue drains, which can take seconds that audio cannot wait. */
+const OVERDRAFT_MS = 500;
+
 /** A limited window is covered by this many receipts, so that it opens in steps and the link stays busy. */
 const RECEIPTS_PER_WINDOW = 3;
+
+/** How much faster than the known rate the steps may follow each other, or a low estimate would confirm itself. */
+const GAIN = { queued: 1.15, clear: 2 } as const;
 
 /** A receipt is overdue after this time and these round trips. The first may have to sit out slow start. */
 const PATIENCE = { ms: 250, roundTrips: 3, firstRoundTrips: 10 } as const;
@@ -48,7 +57,7 @@ export interface Ask {
 /**
  * - `unproven`: no limit, since nothing says that the peer would ever open it.
  * - `open`: no limit, and a receipt now and then to look for a queue.
- * - `draining`: full until the receipts that are out have come back, which they do only from an empty queue.
+ * - `draining`: full until the receipts that are out have come back, and then a ping.
  * - `limited`: the delivery rate times the round trip and a short queue.
  */
 export type WindowState = "unproven" | "open" | "draining" | "limited";
@@ -60,8 +69,13 @@ export class Window {
   #arrived = 0;
   #arrivedAt = 0;
   #size = Infinity;
+  /** What may have been released by the time that it is full. */
+  #limit = Infinity;
+  #resumesAt = Infinity;
+  #gain: number = GAIN.queued;
   /** What had been released when the window filled. Absent while it has room. */
   #filledAt?: number;
+  #overdraftAt = 0;
   /** The receipts that are out, oldest first. */
   #receipts: Ask[] = [];
   #ping?: Ask;
@@ -91,7 +105,15 @@ export class Window {
    * shrinking took it past its size, so that the Scheduler's overdraft for small Objects is whole.
    */
   get room(): number {
-    return (this.#filledAt ?? this.#arrived + this.#size) - this.#released;
+    return (this.#filledAt ?? this.#limit) - this.#released;
+  }
+
+  /**
+   * When to call `ask` again, or Infinity. A limited window pauses after each receipt. Later data would overtake
+   * it, all the receipts would come back together, and the link would stand idle for a round trip.
+   */
+  get resumesAt(): number {
+    return this.#resumesAt;
   }
 
   /** Whether the peer seems to give no receipts. */
@@ -103,23 +125,27 @@ export class Window {
   release(bytes: number, now: number): void {
     if (this.#released === this.#arrived) this.#arrivedAt = now;
     this.#released += bytes;
-    if (this.#released - this.#arrived >= this.#size) this.#filledAt ??= this.#released;
+    if (this.#released >= this.#limit) this.#filledAt ??= this.#released;
   }
 
   /** What to ask the peer now, if anything. Call it after releases and after answers, until it gives nothing. */
   ask(now: number): Ask | undefined {
+    if (now >= this.#resumesAt) {
+      this.#resumesAt = Infinity;
+      this.#resize();
+    }
     const uncovered = this.#released - this.#covered;
-    const worthAsking = uncovered >= SPARING.bytes && now >= this.#askAt;
     if (this.#state === "unproven") {
-      return worthAsking && !this.#ping && this.#pingsLeft > 0 ? this.#newPing(now) : undefined;
+      const due = uncovered >= PING_BYTES && now >= this.#askAt && !this.#ping && this.#pingsLeft > 0;
+      return due ? this.#newPing(now) : undefined;
     }
     if (this.#state === "draining") {
-      if (this.#receipts.length > 0) return undefined;
-      this.#state = "limited";
-      this.#queueSeenAt = this.#roundTripAt = now;
-      this.#resize();
+      if (now >= this.#overdraftAt) {
+        this.#overdraftAt = now + OVERDRAFT_MS;
+        this.#filledAt = this.#released;
+      }
       // The path is empty for a moment, which is the only time that it can be timed truly.
-      return this.#ping ? this.ask(now) : this.#newPing(now);
+      return this.#ping || this.#receipts.length > 0 ? undefined : this.#newPing(now);
     }
     const overdue = this.#overdue(now);
     if (overdue || (this.#state === "limited" && now - this.#roundTripAt > ROUND_TRIP_LIFE_MS)) {
@@ -128,10 +154,14 @@ export class Window {
       this.#resize();
       return uncovered > 0 ? this.#newReceipt(now) : this.ask(now);
     }
-    if (this.#state === "open") return worthAsking ? this.#newReceipt(now) : undefined;
-    const due = uncovered >= this.#size / RECEIPTS_PER_WINDOW ||
-      (this.#filledAt !== undefined && this.#receipts.length === 0);
-    return due ? this.#newReceipt(now) : undefined;
+    if (this.#state === "open") {
+      return uncovered >= SPARING.bytes && now >= this.#askAt ? this.#newReceipt(now) : undefined;
+    }
+    if (uncovered < this.#step && (this.room > 0 || this.#receipts.length > 0)) return undefined;
+    const receipt = this.#newReceipt(now);
+    this.#resumesAt = now + uncovered / (this.#rate * this.#gain);
+    this.#resize();
+    return receipt;
   }
 
   /** The peer has answered. */
@@ -142,7 +172,8 @@ export class Window {
       this.#pingsLeft = Infinity;
       this.#silent = false;
       this.#roundTrip = took;
-      if (this.#state === "unproven") this.#state = "open";
+      this.#queueSeenAt = this.#roundTripAt = now;
+      this.#state = this.#state === "draining" ? "limited" : "open";
       return this.#resize();
     }
     const index = this.#receipts.indexOf(ask);
@@ -157,9 +188,10 @@ export class Window {
     const queued = took - this.#roundTrip > this.#allowance / 2;
     const rate = (ask.released - ask.arrived) / Math.max(now - ask.arrivedAt, 1);
     // Without a queue the source or the window was the limit, so a low rate says nothing about the link.
-    if (queued || rate > Math.max(...this.#rates)) {
+    if (queued || rate > this.#rate) {
       if (this.#rates.push(rate) > RATE_SAMPLES) this.#rates.shift();
     }
+    this.#gain = queued ? GAIN.queued : GAIN.clear;
     if (queued) this.#queueSeenAt = now;
     else if (this.#state === "limited" && now - this.#queueSeenAt > CALM_MS) this.#state = "open";
     this.#resize();
@@ -177,6 +209,14 @@ export class Window {
     this.#resize();
   }
 
+  get #rate(): number {
+    return Math.max(0, ...this.#rates);
+  }
+
+  get #step(): number {
+    return Math.ceil(this.#size / RECEIPTS_PER_WINDOW);
+  }
+
   get #allowance(): number {
     return Math.max(QUEUE_MS, this.#roundTrip);
   }
@@ -187,10 +227,13 @@ export class Window {
   }
 
   #resize(): void {
-    if (this.#state === "limited") {
-      this.#size = Math.max(FLOOR_BYTES, Math.max(0, ...this.#rates) * (this.#roundTrip + this.#allowance));
-    } else this.#size = this.#state === "draining" ? 0 : Infinity;
-    if (this.#released - this.#arrived < this.#size) this.#filledAt = undefined;
+    const limited = this.#state === "limited";
+    if (limited) this.#size = Math.max(FLOOR_BYTES, this.#rate * (this.#roundTrip + this.#allowance));
+    else this.#size = this.#state === "draining" ? 0 : Infinity;
+    if (!limited || this.#receipts.length === 0) this.#resumesAt = Infinity;
+    const paused = this.#resumesAt < Infinity;
+    this.#limit = Math.min(this.#arrived + this.#size, paused ? 0 : this.#covered + this.#step);
+    if (this.#released < this.#limit) this.#filledAt = undefined;
     else this.#filledAt ??= this.#released;
   }
 

@@ -52,7 +52,7 @@ for (const [means, receipts] of [["a reserved stream", true], ["TRACK_STATUS", f
     const show = await broadcast(rig, { rate: 2 * MBIT, delay: 20, receipts });
     await show.play(5, 4 * MBIT);
     const { latency, rate } = await show.play(15, 4 * MBIT);
-    assert.ok(latency < 600 && rate > 0.75 * 2 * MBIT, `${latency} ms at ${rate / MBIT} Mbit/s`);
+    assert.ok(latency < 600 && rate > 0.8 * 2 * MBIT, `${latency} ms at ${rate / MBIT} Mbit/s`);
     await rig.settle(500);
     assert.equal(show.audio.locations.length, show.frames);
   });
@@ -86,10 +86,10 @@ rigTest("a route that grows longer is not taken for a queue for long", async (ri
   assert.equal((await show.play(3, 4 * MBIT)).rate, 4 * MBIT);
 });
 
-rigTest("a trickle is never asked for a receipt", async (rig) => {
+rigTest("a trickle is sent one ping and asked for no receipt", async (rig) => {
   const show = await broadcast(rig, { receipts: true });
   await show.play(5, 250);
-  assert.equal(show.asks, 0);
+  assert.equal(show.asks, 1);
 });
 
 rigTest("a peer that never answers gets everything, and is asked only twice", async (rig) => {

@@ -30,7 +30,7 @@ function round(window, bytes, at, took) {
 
 for (
   const [name, rate, roundTrip, size] of [
-    ["the rate times the round trip and 120 ms", 250, 40, 40_000],
+    ["the rate times the round trip and 80 ms", 250, 40, 30_000],
     ["two round trips on a long path", 250, 150, 75_000],
     ["never below its floor", 25, 40, 16_384],
   ]
@@ -40,8 +40,8 @@ for (
 
 for (
   const [name, bytes, took, size] of [
-    ["a slow source does not shrink it", 14_000, 90, 40_000],
-    ["a slower link shrinks it", 40_000, 320, 20_000],
+    ["a slow source does not shrink it", 14_000, 70, 30_000],
+    ["a slower link shrinks it", 48_000, 320, 18_000],
   ]
 ) {
   Deno.test(`over several rounds ${name}`, () => {
@@ -54,7 +54,7 @@ for (
 Deno.test("one faster delivery grows a limited window", () => {
   const window = limited(250);
   round(window, 40_000, 2100, 40);
-  assert.equal(window.size, 160_000);
+  assert.equal(window.size, 120_000);
 });
 
 Deno.test("there is no limit while the first receipt sits out slow start", () => {
@@ -69,8 +69,29 @@ Deno.test("the limit is lifted after five seconds without a queue", () => {
   const window = limited(250);
   round(window, 20_000, 6000, 40);
   assert.equal(window.state, "limited");
-  round(window, 30_000, 7000, 40);
+  round(window, 30_000, 7100, 40);
   assert.equal(window.room, Infinity);
+});
+
+Deno.test("a limited window pauses after a receipt for about as long as its bytes take", () => {
+  const window = limited(250);
+  window.release(14_375, 2100);
+  window.ask(2100);
+  assert.deepEqual([window.room, Math.round(window.resumesAt)], [0, 2129]);
+  window.ask(window.resumesAt);
+  assert.ok(window.room > 0);
+});
+
+Deno.test("the overdraft is renewed while a long queue drains", () => {
+  const window = opened();
+  window.ask(0);
+  window.release(500_000, 1000);
+  for (const now of [1000, 1001]) window.ask(now);
+  window.release(9000, 1200);
+  window.ask(1200);
+  assert.equal(window.room, -9000);
+  window.ask(1600);
+  assert.equal(window.room, 0);
 });
 
 Deno.test("a large Object leaves the overdraft whole, and small ones use it up", () => {
@@ -81,7 +102,7 @@ Deno.test("a large Object leaves the overdraft whole, and small ones use it up",
   assert.equal(window.room, -160);
 });
 
-Deno.test("whatever happens, a full window has a receipt outstanding", () => {
+Deno.test("whatever happens, a full window has a question outstanding", () => {
   const step = fc.record({
     kind: fc.constantFrom("release", "release", "answered", "answered", "answered", "unanswered"),
     amount: fc.integer({ min: 1, max: 100_000 }),
@@ -96,7 +117,7 @@ Deno.test("whatever happens, a full window has a receipt outstanding", () => {
         if (kind === "release") window.release(amount, now);
         else if (out.length > 0) window[kind](out.splice(amount % out.length, 1)[0], now);
         for (let ask; (ask = window.ask(now));) out.push(ask);
-        assert.ok(window.room > 0 || out.some(({ ping }) => !ping));
+        assert.ok(window.room > 0 || out.length > 0);
       }
     }),
     { seed: 1, numRuns: 300 },
