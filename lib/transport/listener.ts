@@ -16,7 +16,7 @@ export interface ListenOptions {
   certificate: Certificate;
   /** The ALPNs of raw QUIC, which are also the WebTransport protocols. The first is preferred. */
   protocols: string[];
-  /** Cubic by default. */
+  /** BBR by default, which keeps a link busy through random loss. */
   congestion?: Congestion;
   /** How many streams of each kind a peer may have open: 1000 by default. */
   maxStreams?: number;
@@ -101,7 +101,12 @@ class PortListener implements Listener {
   setCertificate({ cert, key }: Certificate): void {
     if (this.#closed) return;
     const alpnProtocols = [...this.#options.protocols, H3];
-    const settings = { ...transportOptions(this.#options), alpnProtocols, cert, key };
+    const settings = {
+      ...transportOptions({ ...this.#options, congestion: this.#options.congestion ?? "bbr" }),
+      alpnProtocols,
+      cert,
+      key,
+    };
     try {
       for (const endpoint of this.#endpoints) this.#listeners.push(endpoint.listen(settings));
     } catch (error) {

@@ -18,6 +18,16 @@ export function under(limit: number, figure: Figure): Figure {
   return { ...figure, target: { text: `under ${limit} ${figure.unit}`, met: figure.value < limit } };
 }
 
+/** A figure that should stay above `limit`. */
+export function over(limit: number, figure: Figure): Figure {
+  return { ...figure, target: { text: `over ${limit} ${figure.unit}`, met: figure.value > limit } };
+}
+
+/** The share of some Objects that arrived, which should be all of them. */
+export function whole(name: string, share: number): Figure {
+  return { name, value: 100 * share, unit: "%", target: { text: "all", met: share === 1 } };
+}
+
 /** The value below which `share` of the samples lie. */
 export function quantile(samples: readonly number[], share: number): number {
   return Float64Array.from(samples).sort()[Math.floor((samples.length - 1) * share)] ?? NaN;

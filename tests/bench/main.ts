@@ -1,9 +1,20 @@
 /** `deno task bench [NAME...]` runs the named benchmarks, or all. It exits 1 if a target is missed. */
 
 import type { Benchmark } from "./benchmark.ts";
+import { controllers, fastLink, slowLink, slowLinkQuic } from "./congestion.ts";
 import { fanout } from "./fanout.ts";
+import { shaping } from "./shaping.ts";
+import { stalled } from "./stalled.ts";
 
-const BENCHMARKS = new Map<string, Benchmark>(Object.entries({ fanout }));
+const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
+  fanout,
+  shaping,
+  "slow-link": slowLink,
+  "slow-link-quic": slowLinkQuic,
+  controllers,
+  "fast-link": fastLink,
+  stalled,
+}));
 
 const names = Deno.args.length > 0 ? Deno.args : [...BENCHMARKS.keys()];
 const unknown = names.find((name) => !BENCHMARKS.has(name));
@@ -17,7 +28,7 @@ for (const name of names) {
   console.log(`${name}: ${benchmark.description}`);
   for (const { name, value, unit, target } of await benchmark.run()) {
     const verdict = target ? `${target.met ? "met" : "MISSED"}: ${target.text}` : "";
-    console.log(`  ${name.padEnd(26)}${value.toFixed(1).padStart(8)} ${unit.padEnd(4)}${verdict}`.trimEnd());
+    console.log(`  ${name.padEnd(34)}${value.toFixed(1).padStart(8)} ${unit.padEnd(4)}${verdict}`.trimEnd());
     if (target?.met === false) Deno.exitCode = 1;
   }
 }

@@ -14,6 +14,11 @@ export async function peakMemory(pid: number): Promise<number> {
   return Number(/^VmHWM:\s*(\d+) kB/m.exec(await read(pid, "status"))![1]) * 1024;
 }
 
+/** The bytes that the process has resident now. */
+export async function memory(pid: number): Promise<number> {
+  return Number(/^VmRSS:\s*(\d+) kB/m.exec(await read(pid, "status"))![1]) * 1024;
+}
+
 async function cpuSeconds(pid: number): Promise<number> {
   const stat = await read(pid, "stat");
   // The second field is the program's name, which may hold spaces.

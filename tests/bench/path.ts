@@ -1,0 +1,39 @@
+/** A slow link in front of a relay, in a process of its own so that the load does not disturb its timing. */
+
+import { fileURLToPath } from "node:url";
+import { Capture, type Served } from "../support/cli.ts";
+
+/** What each client's path is like, in each direction. */
+export interface PathConditions {
+  readonly bitsASecond: number;
+  /** In milliseconds. */
+  readonly roundTrip: number;
+  /** The share of packets that are lost at random. */
+  readonly loss?: number;
+}
+
+/** The relay's URLs by way of the path. */
+export interface Path extends AsyncDisposable {
+  readonly moqt: string;
+  readonly https: string;
+}
+
+/** Starts the forwarder. */
+export async function pathTo(relay: Served, conditions: PathConditions): Promise<Path> {
+  const script = fileURLToPath(new URL("./path_process.ts", import.meta.url));
+  const child = new Deno.Command(Deno.execPath(), {
+    args: ["run", "--allow-net=127.0.0.1", script, new URL(relay.moqt).port, JSON.stringify(conditions)],
+    env: { NO_COLOR: "1" },
+    stdin: "piped",
+    stdout: "piped",
+  }).spawn();
+  const [, port] = await new Capture(child.stdout).until(/(\d+)\n/);
+  return {
+    moqt: `moqt://127.0.0.1:${port}/`,
+    https: `https://127.0.0.1:${port}/`,
+    async [Symbol.asyncDispose]() {
+      await child.stdin.close();
+      await child.status;
+    },
+  };
+}

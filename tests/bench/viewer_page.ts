@@ -1,0 +1,27 @@
+/** Runs in Chromium: subscribes with @moq/net, and notes when each Object was written and when it came. */
+
+import * as Moq from "@moq/net";
+
+/** By track: the publisher's stamp, and the time of arrival since the epoch. */
+export const arrivals = {};
+
+async function readGroup(group, times) {
+  for (let frame; (frame = await group.readFrame());) {
+    const { buffer, byteOffset } = frame.payload;
+    times.push([new DataView(buffer, byteOffset).getFloat64(0), performance.timeOrigin + performance.now()]);
+  }
+}
+
+async function readTrack(subscription, times) {
+  for (let group; (group = await subscription.recvGroup());) readGroup(group, times).catch(() => {});
+}
+
+export async function watch({ url, fingerprint, tracks }) {
+  const serverCertificateHashes = [{ algorithm: "sha-256", value: Uint8Array.fromHex(fingerprint) }];
+  const connection = await Moq.Connection.connect(new URL(url), {
+    websocket: { enabled: false },
+    webtransport: { serverCertificateHashes },
+  });
+  const broadcast = connection.consume(Moq.Path.from("bench"));
+  for (const name of tracks) readTrack(broadcast.subscribe(name), arrivals[name] = []);
+}

@@ -1,0 +1,64 @@
+/** Subscribers that note when each paced Object arrives. */
+
+import { fileURLToPath } from "node:url";
+import { findProgram } from "../support/programs.ts";
+import type { Path } from "./path.ts";
+import type { Stage } from "./stage.ts";
+
+/** When an Object was written and when it arrived, on this process's clock. */
+export type Arrival = readonly [written: number, arrived: number];
+
+/** Subscribes to tracks of the namespace `bench`. The function returned gives a track's arrivals so far. */
+export type Viewer = (
+  stack: AsyncDisposableStack,
+  plan: { stage: Stage; path?: Path; tracks: readonly string[] },
+) => Promise<(track: string) => Promise<Arrival[]>>;
+
+/** Sluice's own client, over raw QUIC. */
+export const quicViewer: Viewer = async (_stack, { stage, path, tracks }) => {
+  const client = await stage.join(path?.moqt);
+  const arrivals = new Map(tracks.map((track) => [track, [] as Arrival[]]));
+  for (const [track, times] of arrivals) {
+    const reader = await client.subscribe("bench", track);
+    (async () => {
+      for await (const { payload } of reader) {
+        times.push([new DataView(payload.buffer, payload.byteOffset).getFloat64(0), performance.now()]);
+      }
+      // Closing the client fails the reader, and an earlier failure shows as missing Objects.
+    })().catch(() => {});
+  }
+  return (track) => Promise.resolve([...arrivals.get(track)!]);
+};
+
+/** A headless Chromium with @moq/net, over WebTransport. */
+export const chromiumViewer: Viewer = async (stack, { stage: { relay }, path, tracks }) => {
+  const executablePath = findProgram("chromium");
+  if (!executablePath) throw new Error("this benchmark needs chromium");
+  const entry = fileURLToPath(new URL("./viewer_page.ts", import.meta.url));
+  const { stdout: script } = await new Deno.Command(Deno.execPath(), {
+    args: ["bundle", "--quiet", "--platform", "browser", entry],
+    stderr: "inherit",
+  }).output();
+  const site = stack.use(Deno.serve(
+    { hostname: "127.0.0.1", port: 0, onListen() {} },
+    ({ url }) =>
+      url.endsWith(".js")
+        ? new Response(script, { headers: { "content-type": "text/javascript" } })
+        : new Response("<!doctype html>", { headers: { "content-type": "text/html" } }),
+  ));
+  const { chromium } = await import("playwright-core");
+  const browser = stack.adopt(await chromium.launch({ executablePath }), (browser) => browser.close());
+  const page = await browser.newPage();
+  await page.goto(`http://localhost:${site.addr.port}`);
+  const plan = JSON.stringify({ url: (path ?? relay).https, fingerprint: relay.fingerprint, tracks });
+  await page.evaluate(`import("/page.js").then((page) => page.watch(${plan}))`);
+  return async (track) => {
+    const times = await page.evaluate<Arrival[]>(`import("/page.js").then((page) => page.arrivals.${track})`);
+    return times.map(([written, arrived]) => [written, arrived - performance.timeOrigin]);
+  };
+};
+
+/** The latencies of these arrivals. */
+export function latencies(arrivals: readonly Arrival[]): number[] {
+  return arrivals.map(([written, arrived]) => arrived - written);
+}
