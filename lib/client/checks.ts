@@ -1,6 +1,6 @@
 /** Checks of an application's arguments, made before anything is sent or kept. */
 
-import { encodePairs, holdsInteger, type Id, MAX_ID, type Pair, toId } from "../wire/mod.ts";
+import { encodePairs, holdsInteger, type Id, type Location, MAX_ID, type Pair, toId } from "../wire/mod.ts";
 
 const MAX_VALUE_BYTES = 0xffff;
 
@@ -10,6 +10,11 @@ export function checkInteger(id: Id, what: string): Id {
     throw new RangeError(`${what} must be an integer from 0 to 2^64 - 1, not ${id}`);
   }
   return toId(id);
+}
+
+/** Throws a RangeError if either ID is illegal. */
+export function checkLocation({ group, object }: Location): Location {
+  return { group: checkInteger(group, "a Group ID"), object: checkInteger(object, "an Object ID") };
 }
 
 /** Throws a RangeError if a priority is given and does not fit its byte. */

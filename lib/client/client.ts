@@ -5,6 +5,7 @@ import { LOSSLESS, UNSHAPED } from "../shape/mod.ts";
 import type { CloseInfo, Connection } from "../transport/connection.ts";
 import { VERSION } from "../version.ts";
 import { type Location, type Message, type Namespace, RequestCode, toText } from "../wire/mod.ts";
+import { type FetchOptions, type FetchReader, openFetch } from "./fetch_reader.ts";
 import { Inbox } from "./inbox.ts";
 import { type NamespaceText, parseName, parseNamespace } from "./names.ts";
 import { type SubscribeOptions, TrackReader } from "./track_reader.ts";
@@ -110,6 +111,11 @@ export class Client {
     options: SubscribeOptions = {},
   ): Promise<TrackReader> {
     return await TrackReader.open(this.#session, parseName(namespace, name), options);
+  }
+
+  /** Fetches a range of a track's past. */
+  async fetch(namespace: NamespaceText, name: string, options: FetchOptions = {}): Promise<FetchReader> {
+    return await openFetch(this.#session, parseName(namespace, name), options);
   }
 
   /** Asks for a track's Largest Object, which is absent while it has none. */

@@ -5,6 +5,7 @@
 
 export * from "./client.ts";
 export * from "./connect.ts";
+export type { FetchOptions, FetchReader, MissingRange } from "./fetch_reader.ts";
 export * from "./names.ts";
 export type { ReceivedObject, SubscribeOptions, TrackReader } from "./track_reader.ts";
 export type { TrackOptions, TrackWriter, WriteOptions } from "./track_writer.ts";

@@ -21,7 +21,7 @@ import {
   Status,
   type SubgroupHeader,
 } from "../wire/mod.ts";
-import { checkDuration, checkInteger, checkPriority } from "./checks.ts";
+import { checkDuration, checkLocation, checkPriority } from "./checks.ts";
 import { Inbox } from "./inbox.ts";
 import { type Lane, Sequencer } from "./sequencer.ts";
 
@@ -66,8 +66,7 @@ function filterOf(start: NonNullable<SubscribeOptions["start"]>): LocationFilter
   if (start === "next-group") return { kind: "relative", groups: 0 };
   if (start === "next-object" || start === "current-group") return { kind: "next" };
   if (typeof start !== "object") throw new RangeError(`a subscription cannot start at ${start}`);
-  const group = checkInteger(start.group, "a Group ID");
-  return { kind: "absolute", start: { group, object: checkInteger(start.object, "an Object ID") } };
+  return { kind: "absolute", start: checkLocation(start) };
 }
 
 function paramsOf({ start = "next-object", priority, paused, wait, timeout }: SubscribeOptions): Params {

@@ -10,6 +10,7 @@ import {
   type Location,
   MAX_OBJECT_PROPERTIES,
   type Pair,
+  predecessor,
   Property,
   SessionError,
   Status,
@@ -108,6 +109,11 @@ export class TrackWriter {
       this.#put({ status: Status.END_OF_GROUP }, this.#lastSubgroup);
     }
     this.#closeSubgroups();
+    if (this.#lastUsedGroup >= 0) {
+      // No status tells of the end of a Group of datagrams, or of skipped Groups, but a FETCH can.
+      const start = { group: this.#group, object: this.#object };
+      this.#track.log.markAbsent({ start, end: predecessor({ group: next, object: 0 }) });
+    }
     this.#group = next;
     this.#object = 0;
   }

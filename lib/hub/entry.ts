@@ -6,6 +6,7 @@ import {
   LAST,
   type Location,
   type MoqObject,
+  type Range,
   Status,
 } from "../wire/mod.ts";
 import { Cached, type CacheOwner } from "./cache.ts";
@@ -24,6 +25,8 @@ export interface Arrival extends MoqObject {
   readonly first?: boolean;
   /** The Object before it on the publisher's stream. */
   readonly previous?: Id;
+  /** Whether a FETCH brought it, and not a subscription. */
+  readonly fetched?: boolean;
 }
 
 /** An Object in a track's log. A status Object stands for the Locations that it rules out. */
@@ -37,6 +40,8 @@ export class Entry extends Cached implements MoqObject {
   readonly at: number;
   /** Whether it is the first that was ever published in its Subgroup. */
   readonly first: boolean;
+  /** Whether a FETCH brought it, and not a subscription. */
+  readonly fetched: boolean;
   /** The bytes that its Subgroup's log had taken in before it. */
   offset = 0;
   readonly #previous?: Id;
@@ -50,6 +55,7 @@ export class Entry extends Cached implements MoqObject {
     this.body = arrival.body;
     this.at = arrival.at;
     this.first = arrival.first ?? false;
+    this.fetched = arrival.fetched ?? false;
     this.#previous = arrival.previous;
   }
 
@@ -78,11 +84,14 @@ export class Entry extends Cached implements MoqObject {
 export class Gap extends Cached implements Location {
   readonly group: Id;
   readonly object: Id;
+  readonly end: Location;
   readonly exists = false;
 
-  constructor(owner: CacheOwner, start: Location, readonly end: Location) {
+  /** @param declared Whether the publisher said so outright, and did not just leave them out of a FETCH. */
+  constructor(owner: CacheOwner, { start, end }: Range, readonly declared: boolean) {
     super(owner, ITEM_OVERHEAD);
     this.group = start.group;
     this.object = start.object;
+    this.end = { group: end.group, object: end.object };
   }
 }

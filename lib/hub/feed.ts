@@ -14,18 +14,23 @@ export interface FeedHost {
   began(location: Location): void;
   /** The log has a new Object, or with no `entry` has changed in some other way. */
   changed(log: SubgroupLog, entry?: Entry): void;
+  /** Runs a change to the log, and ends the track if that finds it malformed. */
+  checked<T>(change: () => T): T | undefined;
   closed(feed: Feed): void;
 }
 
 /** One publisher stream, writing into its Subgroup's log. */
 export class Feed implements SubgroupSink, FeedPosition {
   position: Id = -1;
+  midObject = false;
   readonly #host: FeedHost;
   readonly #header: SubgroupHeader;
   readonly #priority: number;
   #target?: { readonly track: TrackLog; readonly log: SubgroupLog };
   #subgroup?: Id;
   #previous?: Id;
+  /** The last Object proper. */
+  #last?: Id;
   #begunAt = 0;
   #ended = false;
 
@@ -40,6 +45,7 @@ export class Feed implements SubgroupSink, FeedPosition {
     if (this.#ended) return;
     const { group, subgroup, hasProperties } = this.#header;
     this.position = id;
+    this.midObject = true;
     this.#begunAt = this.#host.clock.now();
     this.#subgroup ??= subgroup ?? id;
     this.#host.began({ group, object: id });
@@ -56,6 +62,8 @@ export class Feed implements SubgroupSink, FeedPosition {
     const { track, log } = this.#target;
     const previous = this.#previous;
     this.#previous = id;
+    this.midObject = false;
+    if (body.status === Status.NORMAL) this.#last = id;
     // Some publishers never set FIRST_OBJECT, but nothing can come before Object 0.
     const first = previous === undefined && (this.#header.first || id === 0);
     const { group, subgroup } = log;
@@ -69,22 +77,26 @@ export class Feed implements SubgroupSink, FeedPosition {
       first,
       previous,
     };
-    const entry = track.add(arrival, log);
+    const entry = this.#host.checked(() => track.add(arrival, log));
     if (entry || log.feeds > 1) this.#host.changed(log, entry);
   }
 
   end(how: StreamEnd): void {
+    if (how === "complete") this.#complete();
     if (this.#ended) return;
-    // Subscribers are told of a Group's end by a status, since their streams may be cut short with a FIN.
-    const last = this.#previous;
-    if (how === "complete" && this.#header.endsGroup && last !== undefined && last !== MAX_ID) {
-      this.#begunAt = this.#host.clock.now();
-      const body = new Body({ status: Status.END_OF_GROUP }, this.#header.hasProperties);
-      if (this.#target?.log.end !== "complete") this.object(add(last, 1), body);
-    }
     this.#ended = true;
     this.#detach(how);
     this.#host.closed(this);
+  }
+
+  #complete(): void {
+    const [log, last] = [this.#target?.log, this.#last];
+    if (!log || last === undefined) return;
+    this.#host.checked(() => log.finalize(last));
+    if (!this.#header.endsGroup || last !== this.#previous || last === MAX_ID) return;
+    // Subscribers are told of a Group's end by a status, since their streams may be cut short with a FIN.
+    this.#begunAt = this.#host.clock.now();
+    this.object(add(last, 1), new Body({ status: Status.END_OF_GROUP }, this.#header.hasProperties));
   }
 
   #detach(how: StreamEnd): void {

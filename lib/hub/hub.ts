@@ -10,20 +10,27 @@ import { Scope } from "./scope.ts";
 /** The bounds of a cache that is given none. */
 export const DEFAULT_CACHE: CacheBounds = { size: 256 * 2 ** 20, age: 30_000 };
 
+/** How long an upstream FETCH may be silent, unless the hub is told otherwise. */
+export const DEFAULT_SILENCE_MS = 2000;
+
 /** How to build a {@linkcode Hub}. */
 export interface HubOptions {
   readonly clock: Clock;
   readonly cache?: Partial<CacheBounds>;
+  /** Milliseconds for which an upstream FETCH may be silent before what is missing is marked as timed out. */
+  readonly silence?: number;
 }
 
 /** The sessions of one relay, the scopes that they meet in, and the cache that they share. */
 export class Hub {
   readonly clock: Clock;
   readonly cache: Cache;
+  readonly silence: number;
   readonly #peers = new Set<Peer>();
   readonly #scopes = new Map<string, { readonly scope: Scope; users: number }>();
 
-  constructor({ clock, cache }: HubOptions) {
+  constructor({ clock, cache, silence = DEFAULT_SILENCE_MS }: HubOptions) {
+    this.silence = silence;
     this.clock = clock;
     this.cache = new Cache(clock, { ...DEFAULT_CACHE, ...cache });
   }

@@ -1,8 +1,9 @@
 import { type Request, requestOk, type Session, TrackSender } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
-import { type Params, RequestCode, RequestError, TrackProperties } from "../wire/mod.ts";
+import { type Params, RequestCode, RequestError } from "../wire/mod.ts";
 import { apply } from "./application.ts";
 import { Prefixes, serveDiscovery } from "./discovery.ts";
+import { FetchService } from "./fetch/serve.ts";
 import { Outlet } from "./outlet.ts";
 import type { Scope } from "./scope.ts";
 import { Subscription } from "./subscription.ts";
@@ -54,7 +55,9 @@ export class Peer {
       request.reject(new RequestError(RequestCode.UNINTERESTED, "this endpoint takes no tracks"));
     } else if (request.is("SUBSCRIBE")) this.#subscribe(request);
     else if (request.is("TRACK_STATUS")) this.#status(request);
-    else if (request.is("PUBLISH")) this.#scope.track(request.message.track).publish(this.session, request);
+    else if (request.is("FETCH")) {
+      new FetchService(this.#scope.track(request.message.track), request, this).start();
+    } else if (request.is("PUBLISH")) this.#scope.track(request.message.track).publish(this.session, request);
     else if (request.is("PUBLISH_NAMESPACE")) this.#announce(request);
     else if (request.is("SUBSCRIBE_NAMESPACE")) serveDiscovery(this.#scope, request, this.#watched);
     else request.reject(new RequestError(RequestCode.NOT_SUPPORTED, `${kind} is not supported`));
@@ -64,7 +67,7 @@ export class Peer {
     const track = this.#scope.track(request.message.track);
     apply(track, request, () => {
       const sender = TrackSender.subscribed(this.session, request);
-      sender.accept({ largest: track.log.largest }, propertiesFor(track, request.message.params));
+      sender.accept({ largest: track.log.largest }, track.log.propertiesFor(request.message.params));
       return this.#subscription(track, sender);
     });
   }
@@ -73,7 +76,9 @@ export class Peer {
   #status(request: Request<"TRACK_STATUS">): void {
     const track = this.#scope.track(request.message.track);
     apply(track, request, () => {
-      request.accept(requestOk({ largest: track.log.largest }, propertiesFor(track, request.message.params)));
+      request.accept(
+        requestOk({ largest: track.log.largest }, track.log.propertiesFor(request.message.params)),
+      );
       request.finish();
       return undefined;
     });
@@ -90,8 +95,4 @@ export class Peer {
     subscription.over.then(() => this.#subscriptions.delete(subscription));
     return subscription;
   }
-}
-
-function propertiesFor(track: Track, { includeProperties = true }: Params): TrackProperties {
-  return includeProperties ? track.log.properties : TrackProperties.NONE;
 }

@@ -19,6 +19,7 @@ interface Announced {
 export class Scope implements TrackHost {
   readonly clock: Clock;
   readonly cache: Cache;
+  readonly silence: number;
   readonly #idle: () => void;
   readonly #tracks = new Map<string, Track>();
   readonly #trackTree = new NamespaceTree<Track>();
@@ -27,9 +28,10 @@ export class Scope implements TrackHost {
   readonly #watchers = new NamespaceTree<Watcher>();
 
   /** @param idle Called when its last track has gone. */
-  constructor({ clock, cache }: Store, idle: () => void) {
+  constructor({ clock, cache, silence }: Store & { readonly silence: number }, idle: () => void) {
     this.clock = clock;
     this.cache = cache;
+    this.silence = silence;
     this.#idle = idle;
   }
 

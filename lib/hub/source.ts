@@ -3,14 +3,17 @@ import type { Session, SubgroupSink, TrackEnd, TrackReceiver, TrackSink } from "
 import {
   type Datagram,
   DEFAULT_PRIORITY,
+  endOfGroup,
   type Id,
   type Location,
   type Offer,
   type RequestError,
   type SubgroupHeader,
+  successor,
 } from "../wire/mod.ts";
 import type { Entry } from "./entry.ts";
 import { Feed, type FeedHost } from "./feed.ts";
+import { Malformed } from "./malformed.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
 import type { TrackLog } from "./track_log.ts";
 
@@ -23,6 +26,7 @@ export interface SourceHost {
   reached(source: Source, location: Location): void;
   changed(log: SubgroupLog, entry?: Entry): void;
   datagram(entry: Entry, endsGroup: boolean): void;
+  malformed(session: Session | undefined, reason: string): void;
   removed(source: Source, why: TrackEnd | RequestError): void;
 }
 
@@ -51,6 +55,11 @@ export class Source implements TrackSink, FeedHost {
 
   get log(): TrackLog {
     return this.#host.log;
+  }
+
+  /** Whether it has been told to send nothing, or has said that it will. */
+  get paused(): boolean {
+    return this.#paused;
   }
 
   /** Asks a publisher that began paused to send. */
@@ -88,8 +97,10 @@ export class Source implements TrackSink, FeedHost {
 
   datagram({ group, object, priority = this.#priority, body, endsGroup }: Datagram): void {
     this.began({ group, object });
-    const entry = this.log.add({ group, object, priority, body, at: this.clock.now() });
-    if (entry) this.#host.datagram(entry, endsGroup);
+    const entry = this.checked(() => this.log.add({ group, object, priority, body, at: this.clock.now() }));
+    if (!entry) return;
+    if (endsGroup) this.log.markAbsent({ start: successor(entry), end: endOfGroup(group) }, true);
+    this.#host.datagram(entry, endsGroup);
   }
 
   ended(end: TrackEnd): void {
@@ -103,6 +114,16 @@ export class Source implements TrackSink, FeedHost {
 
   changed(log: SubgroupLog, entry?: Entry): void {
     this.#host.changed(log, entry);
+  }
+
+  checked<T>(change: () => T): T | undefined {
+    try {
+      return change();
+    } catch (error) {
+      if (!(error instanceof Malformed)) throw error;
+      this.#host.malformed(this.session, error.message);
+      return undefined;
+    }
   }
 
   closed(feed: Feed): void {

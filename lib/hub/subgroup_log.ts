@@ -2,6 +2,7 @@ import type { StreamEnd } from "../session/mod.ts";
 import { compareIds, decodePairs, type Id, integerOf, type Pair, Property } from "../wire/mod.ts";
 import { BTree } from "./btree.ts";
 import type { Entry } from "./entry.ts";
+import { Malformed } from "./malformed.ts";
 
 /** What a Subgroup's Objects have in common. */
 export interface SubgroupKey {
@@ -15,6 +16,8 @@ export interface SubgroupKey {
 export interface FeedPosition {
   /** The last Object whose header has come on it. */
   readonly position: Id;
+  /** Whether that Object is not whole yet. */
+  readonly midObject: boolean;
 }
 
 /** The held Objects of one Subgroup, whichever streams and publishers brought them. */
@@ -35,6 +38,8 @@ export class SubgroupLog implements SubgroupKey {
   #newest?: Entry;
   #end: StreamEnd = "reset";
   #endedAt = Infinity;
+  /** The last Object proper before a FIN that proves the Subgroup complete. */
+  #final?: Id;
 
   constructor({ group, subgroup, priority, hasProperties }: SubgroupKey) {
     this.group = group;
@@ -72,6 +77,27 @@ export class SubgroupLog implements SubgroupKey {
   /** Whether an open stream has yet to reach `id`, and so may bring Objects below it. */
   awaits(id: Id): boolean {
     return this.#feeds.some((feed) => feed.position < id);
+  }
+
+  /** The Objects that have begun to arrive. */
+  arriving(): Id[] {
+    return this.#feeds.filter((feed) => feed.midObject).map((feed) => feed.position);
+  }
+
+  /** Throws if an Object cannot belong to this Subgroup. */
+  check(entry: Entry): void {
+    if (!entry.exists) return;
+    if (entry.priority !== this.priority) throw new Malformed("a Subgroup's Objects differ in priority");
+    if (entry.object > (this.#final ?? entry.object)) {
+      throw new Malformed("an Object lies beyond its Subgroup's end");
+    }
+  }
+
+  /** A stream has proved this Object to be the Subgroup's last. Throws if more is known. */
+  finalize(id: Id): void {
+    const beyond = this.#entries.nextHigherPair(id)?.[1].exists;
+    if (beyond || (this.#final ?? id) !== id) throw new Malformed("a Subgroup has two different ends");
+    this.#final = id;
   }
 
   open(feed: FeedPosition): void {

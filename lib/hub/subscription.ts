@@ -3,25 +3,30 @@ import {
   add,
   compare,
   DoneCode,
-  earlier,
   type FullName,
   type Id,
-  isEmpty,
   type Message,
   type Params,
+  RequestCode,
+  RequestError,
   ResetCode,
-  resolveFilter,
 } from "../wire/mod.ts";
 import { classOf } from "./admission.ts";
 import { Backlog } from "./backlog.ts";
 import { DatagramFlow } from "./datagram_flow.ts";
 import type { Entry } from "./entry.ts";
+import { FetchResponse } from "./fetch/response.ts";
+import { pastRange } from "./fetch/serve.ts";
+import { Walk } from "./fetch/walk.ts";
 import { Forwarder, type ForwarderHost } from "./forwarder.ts";
 import type { Outlet } from "./outlet.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
 import { Terms } from "./terms.ts";
 import type { Audience, Track } from "./track.ts";
 import type { TrackLog } from "./track_log.ts";
+
+/** How many fills one subscription may have under way. */
+const MAX_FILLS = 16;
 
 /** What a subscription is made from. */
 export interface SubscriptionParts {
@@ -39,6 +44,7 @@ export class Subscription implements Audience, ForwarderHost {
   readonly #source: Track;
   readonly #done = Promise.withResolvers<void>();
   readonly #forwarders = new Map<SubgroupLog, Forwarder>();
+  readonly #fills = new Set<FetchResponse>();
   readonly #datagrams = new Set<DatagramFlow>();
   /** Subgroups that must not be opened again. */
   readonly #closed = new WeakSet<SubgroupLog>();
@@ -169,28 +175,50 @@ export class Subscription implements Audience, ForwarderHost {
 
   #update({ id, params }: Message<"REQUEST_UPDATE">): void {
     const { largest } = this.track;
+    if (params.fill && this.#fills.size >= MAX_FILLS) {
+      return this.#refuseUpdate(
+        new RequestError(RequestCode.EXCESSIVE_LOAD, `over ${MAX_FILLS} fills at once`),
+      );
+    }
     this.terms.update(params, largest);
     this.sender.answerUpdate({ largest });
     for (const forwarder of this.#forwarders.values()) forwarder.revise();
+    for (const fill of this.#fills) fill.reorder();
     if (params.fill && !this.#stopped) this.#fill(id, params.fill);
     this.#source.demandChanged();
   }
 
-  /** The past is not served, and a fill that fails must still be opened (section 3.4.1). */
+  /** A failed update ends the subscription (section 9.5.1). */
+  #refuseUpdate(error: RequestError): void {
+    this.sender.answerUpdate(error);
+    this.abort({ code: DoneCode.UPDATE_FAILED, reason: error.message });
+  }
+
+  /** A fill holds its log and not the track, so it runs to its own end whatever becomes of the publisher. */
   #fill(id: Id, fill: Params): void {
-    const { largest } = this.track;
-    if (this.paused || !largest) return;
-    const { start, end } = resolveFilter(fill.filter ?? this.terms.filter, largest);
-    const range = { start, end: earlier(end, largest) };
-    if (isEmpty(range)) return;
-    const writer = this.sender.fill({ id, range, descending: fill.descending ?? this.terms.descending }, {
-      order: () => 0,
-      unblocked: () => writer.fail(ResetCode.UNKNOWN_OBJECT_STATUS),
+    const { terms, sender, track: log } = this;
+    const range = this.paused ? undefined : pastRange(fill.filter ?? terms.filter, log.largest);
+    if (!range) return;
+    const descending = fill.descending ?? terms.descending;
+    const response = new FetchResponse({
+      name: this.name,
+      log,
+      history: this.#source.history,
+      outlet: this.outlet,
+      requester: terms,
+      walk: new Walk(range, descending),
+      budget: fill.fillTimeout ?? Infinity,
+      fill: { alias: sender.alias, priority: fill.priority, yields: descending !== terms.descending },
+      open: (owner) => sender.fill({ id, range, descending }, owner),
+      done: () => this.#fills.delete(response) && this.#finishIfDrained(),
     });
+    this.#fills.add(response);
   }
 
   #finishIfDrained(): void {
-    if (!this.#end || this.#stopped || this.#forwarders.size + this.#datagrams.size > 0) return;
+    if (!this.#end || this.#stopped || this.#forwarders.size + this.#datagrams.size + this.#fills.size > 0) {
+      return;
+    }
     this.#stopped = true;
     this.#backlog.close();
     this.sender.finish(this.#end).then(this.#done.resolve);
@@ -201,6 +229,7 @@ export class Subscription implements Audience, ForwarderHost {
     this.#stopped = true;
     this.#backlog.close();
     for (const forwarder of this.#forwarders.values()) forwarder.close(resetCode);
+    for (const fill of this.#fills) fill.fail(resetCode);
     for (const datagram of this.#datagrams) datagram.drop();
     this.#source.leave(this);
     this.#done.resolve();

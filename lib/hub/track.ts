@@ -1,20 +1,21 @@
 import { Alarm, type Clock } from "../clock.ts";
-import { type Request, RequestEnded, type Session, type TrackEnd, TrackReceiver } from "../session/mod.ts";
+import { type Request, type Session, type TrackEnd, TrackReceiver } from "../session/mod.ts";
 import {
   add,
-  codeName,
   compare,
   DoneCode,
   type FullName,
   type Location,
   type Offer,
-  RequestCode,
   RequestError,
+  ResetCode,
 } from "../wire/mod.ts";
 import type { Entry } from "./entry.ts";
+import { History, type HistoryHost } from "./fetch/history.ts";
 import { Source, type SourceHost } from "./source.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
 import { type Store, TrackLog } from "./track_log.ts";
+import { forwardable, forwardableEnd, NO_PUBLISHER } from "./verdicts.ts";
 
 /** How long upstream subscriptions outlive the last subscriber, so that a reload costs the publisher nothing. */
 const LINGER_MS = 500;
@@ -25,7 +26,6 @@ const HANDOVER_MS = 3000;
 /** A publisher this many Groups behind the one that it joined has not lagged, but started over. */
 const RESTART_GROUPS = 3;
 
-const NO_PUBLISHER = new RequestError(RequestCode.DOES_NOT_EXIST, "nobody publishes that track");
 const RESTARTED: TrackEnd = { code: DoneCode.TRACK_ENDED, reason: "the publisher started the track over" };
 
 /** A request that waits for the track to have a publisher. */
@@ -44,10 +44,14 @@ export interface Audience {
   datagram(entry: Entry, endsGroup: boolean): void;
   /** Nothing more will come. It is no longer in the track's audience. */
   finish(end: TrackEnd): void;
+  /** As `finish`, but what it has queued is dropped. */
+  abort(end: TrackEnd, resetCode: number): void;
 }
 
 /** The scope as its tracks see it. */
 export interface TrackHost extends Store {
+  /** Milliseconds for which an upstream FETCH may be silent. */
+  readonly silence: number;
   /** The sessions that have announced the track's namespace or a prefix of it. */
   announcers(name: FullName): Iterable<Session>;
   /** The track has no publishers, subscribers or Objects. */
@@ -55,8 +59,9 @@ export interface TrackHost extends Store {
 }
 
 /** Joins the publishers of one Full Track Name to its subscribers. */
-export class Track implements SourceHost {
+export class Track implements SourceHost, HistoryHost {
   readonly clock: Clock;
+  readonly history: History;
   readonly #host: TrackHost;
   readonly #sources = new Set<Source>();
   readonly #waiting = new Set<Applicant>();
@@ -64,14 +69,14 @@ export class Track implements SourceHost {
   readonly #linger: Alarm;
   readonly #handover: Alarm;
   #log: TrackLog;
-  /** The sessions that have fed the present incarnation. */
-  #publishers = new WeakSet<Session>();
+  #holds = 0;
   #end = RESTARTED;
 
   constructor(host: TrackHost, readonly name: FullName) {
     this.clock = host.clock;
     this.#host = host;
     this.#log = this.#newLog();
+    this.history = new History(this, host.silence);
     this.#linger = new Alarm(host.clock, () => this.#releaseUnwanted());
     this.#handover = new Alarm(host.clock, () => this.#finishAudience(this.#end));
   }
@@ -91,6 +96,11 @@ export class Track implements SourceHost {
     return this.#sources.values().some((source) => !source.isEstablished);
   }
 
+  /** Whether its Largest Object is the publisher's, as it is while a subscription is sending. */
+  get upToDate(): boolean {
+    return this.#sources.values().some((source) => source.isEstablished && !source.paused);
+  }
+
   get subscribers(): number {
     return this.#audience.size;
   }
@@ -99,12 +109,62 @@ export class Track implements SourceHost {
     return this.#audience.size + this.#waiting.size > 0;
   }
 
+  /** The sessions that publish it or have announced its namespace, those that are sending first. */
+  publishers(): Session[] {
+    const sending = [...this.#sources].flatMap((source) => source.isEstablished && source.session || []);
+    return [...new Set([...sending, ...this.#host.announcers(this.name)])].filter(({ context }) =>
+      !context.closed
+    );
+  }
+
+  /** Keeps it in its scope until the function that is returned is called. */
+  hold(): () => void {
+    this.#holds++;
+    return () => {
+      this.#holds--;
+      this.#forgetIfIdle();
+    };
+  }
+
+  /** Ends the present incarnation and its subscriptions. Publishers that are sending go on into a new one. */
+  restart(): void {
+    const { properties } = this.#log;
+    this.#finishAudience(RESTARTED);
+    this.#log.live = false;
+    this.#log.onEmpty = undefined;
+    this.#log = this.#newLog();
+    this.#log.properties = properties;
+    this.#log.live = this.live;
+    for (const source of this.#sources) {
+      source.joinedAt = -1;
+      if (source.isEstablished && source.session) this.#log.publishers.add(source.session);
+    }
+  }
+
+  /** A publisher has contradicted the track, so nothing that is held of it can be trusted (section 12.1). */
+  malformed(session: Session | undefined, reason: string): void {
+    session?.context.log.warn("a track is malformed: {reason}", { reason });
+    this.#log.condemn();
+    for (const audience of this.#audience) {
+      this.#audience.delete(audience);
+      audience.abort({ code: DoneCode.MALFORMED_TRACK, reason }, ResetCode.MALFORMED_TRACK);
+    }
+    for (const source of this.#sources) {
+      if (source.session === session && this.#sources.delete(source)) {
+        source.cancel(ResetCode.MALFORMED_TRACK);
+      }
+    }
+    this.history.abort();
+    this.restart();
+    this.#settle(NO_PUBLISHER);
+  }
+
   /** Starts the applicant once the track has a publisher, asking for one if need be. */
   apply(applicant: Applicant): void {
     // While others are being served, each publisher has been asked already, and has its answer.
     const ask = !this.live || !this.#wanted;
     this.#waiting.add(applicant);
-    if (ask) { for (const session of this.#host.announcers(this.name)) this.ask(session); }
+    for (const session of ask ? this.#host.announcers(this.name) : []) this.ask(session);
     this.#settle(NO_PUBLISHER);
   }
 
@@ -148,8 +208,8 @@ export class Track implements SourceHost {
   established(source: Source, { params: { largest }, properties }: Offer): void {
     const known = this.#log.largest;
     if (this.live || this.#audience.size > 0) source.joinedAt = known?.group ?? -1;
-    else if (known && !this.#continues(source, largest)) this.#reincarnate();
-    if (source.session) this.#publishers.add(source.session);
+    else if (known && !this.#continues(source, largest)) this.restart();
+    if (source.session) this.#log.publishers.add(source.session);
     source.isEstablished = true;
     this.#handover.clear();
     this.#log.properties = properties;
@@ -201,7 +261,7 @@ export class Track implements SourceHost {
 
   /** A publisher that is asked again may serve the track from scratch, and then reports less than is held. */
   #continues({ session }: Source, largest: Location | undefined): boolean {
-    return !!session && this.#publishers.has(session) && !this.#log.final &&
+    return !!session && this.#log.publishers.has(session) && !this.#log.final &&
       !!largest && compare(largest, this.#log.largest!) >= 0;
   }
 
@@ -210,20 +270,7 @@ export class Track implements SourceHost {
     const sending = [...this.#sources].filter((source) => source.isEstablished);
     const behind = ({ group, joinedAt }: Source) =>
       group !== undefined && add(group, RESTART_GROUPS) <= joinedAt;
-    if (sending.length === 0 || !sending.every(behind)) return;
-    const { properties } = this.#log;
-    this.#finishAudience(RESTARTED);
-    this.#reincarnate();
-    for (const source of sending) source.joinedAt = -1;
-    this.#log.properties = properties;
-    this.#log.live = true;
-  }
-
-  #reincarnate(): void {
-    this.#log.live = false;
-    this.#log.onEmpty = undefined;
-    this.#log = this.#newLog();
-    this.#publishers = new WeakSet();
+    if (sending.length > 0 && sending.every(behind)) this.restart();
   }
 
   #newLog(): TrackLog {
@@ -271,22 +318,6 @@ export class Track implements SourceHost {
   }
 
   #forgetIfIdle(): void {
-    if (!this.#wanted && this.#sources.size === 0 && this.#log.isEmpty) this.#host.forget(this);
+    if (!this.#wanted && this.#holds + this.#sources.size === 0 && this.#log.isEmpty) this.#host.forget(this);
   }
-}
-
-/** A publisher's refusal as a subscriber should hear it. Some codes are about the relay's own session. */
-export function forwardable(error: RequestError): RequestError {
-  const { GOING_AWAY, REDIRECT, DOES_NOT_EXIST } = RequestCode;
-  const ours = error instanceof RequestEnded || error.code === GOING_AWAY || error.code === REDIRECT;
-  return ours ? new RequestError(DOES_NOT_EXIST, "the publisher did not serve the track") : error;
-}
-
-/** A publisher's PUBLISH_DONE as a subscriber should hear it, who would take some codes for its own fault. */
-function forwardableEnd(end: TrackEnd): TrackEnd {
-  const { UNAUTHORIZED, GOING_AWAY, TOO_FAR_BEHIND, EXPIRED, UPDATE_FAILED, INTERNAL_ERROR } = DoneCode;
-  const ours: number[] = [UNAUTHORIZED, GOING_AWAY, TOO_FAR_BEHIND, EXPIRED, UPDATE_FAILED];
-  if (!ours.includes(end.code)) return end;
-  const reason = `the publisher ended the relay's subscription with ${codeName(DoneCode, end.code)}`;
-  return { code: INTERNAL_ERROR, reason };
 }

@@ -1,9 +1,25 @@
 import type { Clock } from "../clock.ts";
-import { compare, type Id, later, type Location, Status, TrackProperties } from "../wire/mod.ts";
-import { BTree } from "./btree.ts";
+import type { Session } from "../session/mod.ts";
+import {
+  compare,
+  earlier,
+  type Id,
+  isEmpty,
+  later,
+  type Location,
+  type Params,
+  type Range,
+  Status,
+  TrackProperties,
+} from "../wire/mod.ts";
 import type { Cache, Cached, CacheOwner } from "./cache.ts";
-import { type Arrival, Entry, type Gap } from "./entry.ts";
+import { type Arrival, Entry, Gap } from "./entry.ts";
+import { type Item, LocationIndex } from "./location_index.ts";
+import { checkDuplicate, declaredGaps, Malformed } from "./malformed.ts";
 import { type SubgroupKey, SubgroupLog } from "./subgroup_log.ts";
+
+/** MAX_CACHE_DURATION is taken as no less than this, or a value of 0 would let nothing through at all. */
+const MIN_LIFETIME_MS = 50;
 
 /** What all logs of a hub share. */
 export interface Store {
@@ -17,15 +33,21 @@ export interface Store {
  */
 export class TrackLog implements CacheOwner {
   properties: TrackProperties = TrackProperties.NONE;
+  /** Where the track ends, once that is known. */
+  final?: Location;
   /** Called when its last item has been evicted. */
   onEmpty?: () => void;
+  /** The sessions that have published into it. */
+  readonly publishers: WeakSet<Session> = new WeakSet();
   readonly #store: Store;
-  readonly #index = new BTree<Location, Entry | Gap>(undefined, compare);
+  readonly #index = new LocationIndex();
   readonly #groups = new Map<Id, Map<Id, SubgroupLog>>();
   readonly #open = new Set<SubgroupLog>();
+  readonly #watchers = new Set<() => void>();
+  readonly #readers = new Set<() => void>();
   #largest?: Location;
   #newest?: Location & { readonly subgroup?: Id };
-  #final?: Location;
+  #groupGap?: Range;
   #live = false;
 
   constructor(store: Store) {
@@ -37,14 +59,14 @@ export class TrackLog implements CacheOwner {
     return this.#largest;
   }
 
-  /** Where End of Track stands, once it has come. */
-  get final(): Location | undefined {
-    return this.#final;
-  }
-
   /** The highest Group of which a whole Object has come, or -1. */
   get newestGroup(): Id {
     return this.#newest?.group ?? -1;
+  }
+
+  /** How long after it began to arrive an Object may be sent. */
+  get lifetime(): number {
+    return Math.max(this.properties.maxCacheDuration, MIN_LIFETIME_MS);
   }
 
   get isEmpty(): boolean {
@@ -55,6 +77,11 @@ export class TrackLog implements CacheOwner {
   set live(live: boolean) {
     this.#live = live;
     if (!live) this.#store.cache.reconsider(this);
+  }
+
+  /** The Track Properties for the answer to a request with these parameters. */
+  propertiesFor({ includeProperties = true }: Params): TrackProperties {
+    return includeProperties ? this.properties : TrackProperties.NONE;
   }
 
   /** Raises Largest Object. */
@@ -86,30 +113,94 @@ export class TrackLog implements CacheOwner {
   closed(log: SubgroupLog): void {
     if (log.feeds === 0) this.#open.delete(log);
     this.#forgetIfSpent(log);
+    this.#notify();
   }
 
-  /** Stores an Object of a subscription. Returns nothing for one that is held already or known not to exist. */
+  /**
+   * Stores an Object, with its Subgroup's log if a stream brought it. Returns nothing for one that is held
+   * already or known not to exist. Throws {@linkcode Malformed}, and stores nothing, if it contradicts the track.
+   */
   add(arrival: Arrival, log?: SubgroupLog): Entry | undefined {
     const { cache, clock } = this.#store;
-    if (this.#covering(arrival)) return undefined;
     const entry = new Entry(this, arrival, log?.isEmpty);
-    this.#index.set(entry, entry);
+    log?.check(entry);
+    if (!this.#isNew(entry)) return void this.#notify();
+    const gaps = entry.body.properties.length > 0 ? this.#gapsBefore(entry) : undefined;
+    this.#index.add(entry);
     log?.add(entry, clock.now());
-    if (entry.body.status === Status.END_OF_TRACK) this.#final = { group: entry.group, object: entry.object };
-    if (entry.exists && (!this.#newest || compare(entry, this.#newest) > 0)) {
+    if (entry.body.status === Status.END_OF_TRACK) this.final = { group: entry.group, object: entry.object };
+    if (entry.exists && !entry.fetched && (!this.#newest || compare(entry, this.#newest) > 0)) {
       if (entry.group > this.newestGroup) cache.reconsider(this);
       this.#newest = { group: entry.group, object: entry.object, subgroup: entry.subgroup };
     }
     cache.add(entry);
+    for (const gap of gaps ?? []) this.markAbsent(gap, true);
+    this.#notify();
     return entry;
   }
 
+  /**
+   * Records that the unknown parts of a range have no Objects.
+   * @param declared Whether the publisher said so outright, which makes an Object there a contradiction.
+   */
+  markAbsent(range: Range, declared = false): void {
+    for (const hole of this.#index.holes(range)) {
+      const gap = new Gap(this, hole, declared);
+      this.#index.add(gap);
+      this.#store.cache.add(gap);
+    }
+    this.#notify();
+  }
+
+  /** The item that speaks for a Location. An Object that has outlived MAX_CACHE_DURATION no longer does. */
+  covering(location: Location): Item | undefined {
+    const item = this.#index.covering(location);
+    return item && this.#expired(item) ? undefined : item;
+  }
+
+  /** The first Location, from an unknown one on, that is known or whose Object has begun to arrive. */
+  knownFrom(location: Location): Location | undefined {
+    let item;
+    do item = this.#index.from(location); while (item && this.#expired(item));
+    const arriving = this.#arriving().filter((each) => compare(each, location) >= 0);
+    return arriving.reduce<Location | undefined>((a, b) => a ? earlier(a, b) : b, item);
+  }
+
+  /** The last such Location before an unknown one. */
+  knownBefore(location: Location): Location | undefined {
+    const arriving = this.#arriving().filter((each) => compare(each, location) < 0);
+    return arriving.reduce<Location | undefined>(
+      (a, b) => a ? later(a, b) : b,
+      this.#index.before(location)?.end,
+    );
+  }
+
+  /** Calls `watcher` whenever more becomes known, or an Object stops arriving. */
+  watch(watcher: () => void): void {
+    this.#watchers.add(watcher);
+  }
+
+  unwatch(watcher: () => void): void {
+    this.#watchers.delete(watcher);
+  }
+
+  /** Calls `reader` if the track turns out to be malformed. Returns a function that removes it. */
+  onMalformed(reader: () => void): () => void {
+    this.#readers.add(reader);
+    return () => this.#readers.delete(reader);
+  }
+
+  /** The track has turned out to be malformed. */
+  condemn(): void {
+    for (const reader of this.#readers) reader();
+  }
+
   keeps(item: Cached): boolean {
-    return this.#live && (item as Entry | Gap).group === this.newestGroup;
+    return this.#live && (item as Item).group === this.newestGroup && !this.#outlived(item as Item);
   }
 
   evicted(item: Cached): void {
-    this.#index.delete(item as Entry | Gap);
+    this.#index.delete(item as Item);
     const log = item instanceof Entry ? this.#logOf(item) : undefined;
     if (log) {
       log.remove(item as Entry);
@@ -118,10 +209,54 @@ export class TrackLog implements CacheOwner {
     if (this.isEmpty) this.onEmpty?.();
   }
 
-  /** The item that speaks for a Location. */
-  #covering(location: Location): Entry | Gap | undefined {
-    const item = this.#index.getPairOrNextLower(location)?.[1];
-    return item && compare(location, item.end) <= 0 ? item : undefined;
+  #isNew(entry: Entry): boolean {
+    const known = this.covering(entry);
+    if (!entry.exists && this.#index.holdsAny({ start: entry, end: entry.end })) {
+      throw new Malformed("an Object lies beyond the end of its Group or track");
+    }
+    if (!known) return true;
+    if (!entry.exists) return false;
+    if (known instanceof Gap && !known.declared) return false;
+    if (known instanceof Gap || !known.exists) throw new Malformed("an Object was declared not to exist");
+    checkDuplicate(known, entry);
+    // A copy that a FETCH brought first has not been forwarded, so the subscription's takes its place.
+    if (!known.fetched || entry.fetched) return false;
+    this.#store.cache.evict(known);
+    return true;
+  }
+
+  #gapsBefore(entry: Entry): Range[] {
+    const { groups, objects } = declaredGaps(entry);
+    const earlierGap = this.#groupGap;
+    if (
+      groups && earlierGap?.end.group === groups.end.group && earlierGap.start.group !== groups.start.group
+    ) {
+      throw new Malformed("a Group's Objects differ in Prior Group ID Gap");
+    }
+    this.#groupGap = groups ?? earlierGap;
+    const gaps = [groups, objects].filter((gap) => gap !== undefined).filter((gap) => !isEmpty(gap));
+    if (gaps.some((gap) => this.#index.holdsAny(gap))) throw new Malformed("a prior gap covers an Object");
+    return gaps;
+  }
+
+  #outlived(item: Item): boolean {
+    return this.lifetime < Infinity && item instanceof Entry &&
+      this.#store.clock.now() - item.at > this.lifetime;
+  }
+
+  /** Evicts the item if it has outlived MAX_CACHE_DURATION. */
+  #expired(item: Item): boolean {
+    if (!this.#outlived(item)) return false;
+    this.#store.cache.evict(item);
+    return true;
+  }
+
+  #arriving(): Location[] {
+    return [...this.#open].flatMap((log) => log.arriving().map((object) => ({ group: log.group, object })));
+  }
+
+  #notify(): void {
+    for (const watcher of this.#watchers) watcher();
   }
 
   #logOf({ group, subgroup }: Entry): SubgroupLog | undefined {

@@ -11,7 +11,8 @@ import {
 } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
 import { failFetch } from "./endings.ts";
-import type { OutStream } from "./out_stream.ts";
+import { listenerOf, type OutStream, type StreamOwner } from "./out_stream.ts";
+import type { Session } from "./session.ts";
 
 /** What a fetch stream answers. */
 export interface FetchFields {
@@ -22,7 +23,7 @@ export interface FetchFields {
 }
 
 /** The last Location of a range in a response's order: Groups may descend, but Objects always ascend. */
-export function lastInOrder({ start, end }: Range, descending: boolean): Location {
+function lastInOrder({ start, end }: Range, descending: boolean): Location {
   return descending && start.group !== end.group ? endOfGroup(start.group) : end;
 }
 
@@ -42,6 +43,11 @@ export class FetchWriter {
     stream.write(new Writer().varint(FETCH_HEADER).varint(id).finish());
   }
 
+  /** Opens the stream that answers a FETCH. */
+  static open(session: Session, fields: FetchFields, owner: StreamOwner): FetchWriter {
+    return new FetchWriter(session.context, session.streams.open(owner.order(), listenerOf(owner)), fields);
+  }
+
   /** Sends the next item and returns the bytes that it took. */
   write(item: FetchItem): number {
     const writer = new Writer("body" in item ? item.body.frame.length + 40 : 20);
@@ -56,8 +62,9 @@ export class FetchWriter {
     this.stream.finish();
   }
 
-  /** The response breaks off here. Its stream must be open, or the peer would never hear of it. */
+  /** The response breaks off here. */
   fail(code: number): void {
+    if (!this.stream.isOpen) return this.stream.reset(code);
     const markRest = () => this.#complete || this.write({ ...this.#last, cause: "unknown" });
     failFetch(this.#context, this.stream, { code, markRest });
   }

@@ -5,8 +5,11 @@
  */
 
 export { DEFAULT_LIMITS, type SessionLimits } from "./context.ts";
+export * from "./fetch_receiver.ts";
 export * from "./fetch_writer.ts";
 export { isReserved } from "./intake.ts";
+export type { StreamOwner } from "./out_stream.ts";
+export * from "./past.ts";
 export { CLIENT_NAME, RELAY_NAME } from "./quirks.ts";
 export * from "./request.ts";
 export * from "./session.ts";

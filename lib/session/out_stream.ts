@@ -23,6 +23,21 @@ export interface OutListener {
   settled?(): void;
 }
 
+/** Whoever feeds a data stream. */
+export interface StreamOwner extends Pick<OutListener, "unblocked" | "stopped" | "stalled"> {
+  /** The send order for a stream that opens now. */
+  order(): number;
+}
+
+/** A listener that passes on what concerns the owner. */
+export function listenerOf(owner: StreamOwner): OutListener {
+  return {
+    unblocked: () => owner.unblocked?.(),
+    stopped: () => owner.stopped?.(),
+    stalled: () => owner.stalled?.(),
+  };
+}
+
 /** A stream being written. It can be written to before the transport has opened it, and no call waits. */
 export class OutStream implements Watched {
   readonly #context: Context;

@@ -28,6 +28,8 @@ export interface Quirks {
   readonly noEndOfTrack?: boolean;
   /** It resets a SUBSCRIBE that is paused, or that has a token or NEW_GROUP_REQUEST. */
   readonly plainSubscribe?: boolean;
+  /** It resets a FETCH. */
+  readonly noFetch?: boolean;
 }
 
 interface KnownPeer {
@@ -53,6 +55,7 @@ const KNOWN_PEERS: readonly KnownPeer[] = [
       noStreamCount: true,
       noEndOfTrack: true,
       plainSubscribe: true,
+      noFetch: true,
     },
   },
 ];

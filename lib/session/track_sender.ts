@@ -10,7 +10,7 @@ import {
   type TrackProperties,
 } from "../wire/mod.ts";
 import { type FetchFields, FetchWriter } from "./fetch_writer.ts";
-import type { OutListener, OutStream } from "./out_stream.ts";
+import { listenerOf, type OutStream, type StreamOwner } from "./out_stream.ts";
 import type { Request, RequestListener } from "./request.ts";
 import type { Session } from "./session.ts";
 import { type SubgroupFields, SubgroupWriter } from "./subgroup_writer.ts";
@@ -19,12 +19,6 @@ import { STALL_MS } from "./watchdog.ts";
 
 /** How long PUBLISH_DONE waits for a receipt from a peer that has never given one. */
 const FIRST_RECEIPT_MS = 1000;
-
-/** Whoever feeds a data stream. */
-export interface StreamOwner extends Pick<OutListener, "unblocked" | "stopped" | "stalled"> {
-  /** The send order for a stream that opens now. */
-  order(): number;
-}
 
 /** The publisher's end of a subscription, whether SUBSCRIBE or PUBLISH began it. */
 export class TrackSender {
@@ -154,9 +148,7 @@ export class TrackSender {
   #open(owner: StreamOwner): OutStream {
     const stream: OutStream = this.#session.streams.open(owner.order(), {
       opened: () => this.#streams++,
-      unblocked: () => owner.unblocked?.(),
-      stopped: () => owner.stopped?.(),
-      stalled: () => owner.stalled?.(),
+      ...listenerOf(owner),
       settled: () => {
         this.#unsettled.delete(stream);
         if (this.#unsettled.size === 0) this.#allSettled?.();

@@ -77,23 +77,3 @@ rigTest("an update keeps the filter unless it names one, and can remove it", asy
   assert.deepEqual(subscriber.locations, ["1/0"]);
   assert.deepEqual(subscriber.kinds, ["SUBSCRIBE_OK", "REQUEST_OK", "REQUEST_OK"]);
 });
-
-rigTest("FETCH is not supported", async (rig) => {
-  await rig.publisher();
-  assert.equal((await rig.settled(rig.peer().fetch(TRACK))).refusal, RequestCode.NOT_SUPPORTED);
-});
-
-rigTestBothWays("a fill is opened, failed and counted, and the subscription goes on", async (rig) => {
-  const publisher = await rig.publisher();
-  const stream = await rig.settled(publisher.subgroup(3).objects(0, 1));
-  const fill = { filter: { kind: "relative", groups: 1 } };
-  const subscriber = await rig.subscriber({ filter: { kind: "next" }, fill });
-  const paused = await rig.subscriber({ forward: false, fill });
-  const [{ fetchId, items, end }] = subscriber.peer.streams;
-  if (rig.resets) assert.equal(end, "reset");
-  else assert.deepEqual([fetchId, items, end], [subscriber.id, [{ ...at(3, 1), cause: "unknown" }], "fin"]);
-  stream.objects(2).fin();
-  await rig.settled(publisher.done());
-  assert.deepEqual([subscriber.locations, subscriber.last("PUBLISH_DONE").streams], [["3/2"], 2]);
-  assert.deepEqual(paused.peer.streams, []);
-});

@@ -1,0 +1,241 @@
+import { Alarm, type Clock } from "../../clock.ts";
+import {
+  askPast,
+  type PastRequest,
+  type ResponseSink,
+  type Session,
+  type StreamEnd,
+} from "../../session/mod.ts";
+import {
+  contains,
+  earlier,
+  type FetchItem,
+  type Location,
+  type Message,
+  type RangeEnd,
+  RequestCode,
+  RequestError,
+  resolveFilter,
+} from "../../wire/mod.ts";
+import { Malformed } from "../malformed.ts";
+import type { TrackLog } from "../track_log.ts";
+import { NO_PUBLISHER } from "../verdicts.ts";
+import { Walk } from "./walk.ts";
+
+/** How far a leg reads ahead of its fastest waiter, in bytes with the cache's overhead. */
+const READ_AHEAD = 256 * 1024;
+const ITEM_COST = 1024;
+
+const SILENT = new RequestError(RequestCode.TIMEOUT, "the publisher did not answer in time");
+
+/** The track as its legs see it. */
+export interface LegHost {
+  readonly clock: Clock;
+  /** Milliseconds for which upstream may be silent. */
+  readonly silence: number;
+  /** Upstream has accepted. Returns the log that its Objects belong in. */
+  accepted(leg: Leg, session: Session, ok: Message<"FETCH_OK">): TrackLog;
+  /** Upstream has sent an Object that contradicts the log. */
+  malformed(session: Session, reason: string): void;
+  ended(leg: Leg): void;
+}
+
+/** What a leg is to get, and from whom. */
+export interface LegPlan extends PastRequest {
+  /** Tried in turn until one accepts. */
+  readonly publishers: readonly Session[];
+  /** The log with the hole. Absent when the incarnation and the range's end are yet to be learned. */
+  readonly log?: TrackLog;
+}
+
+/** One upstream FETCH. It writes what it learns into the log, where all who wait for it read. */
+export class Leg implements ResponseSink {
+  /** A descending response cannot be read before its end is known, since it begins there. */
+  readonly eager: boolean;
+  /** Absent until it is known. */
+  log?: TrackLog;
+  /** Upstream's answer, once there is one. */
+  answer?: Message<"FETCH_OK"> | RequestError;
+  /** Why whatever it has passed, and the log lacks, is missing. */
+  cause: RangeEnd["cause"] = "unknown";
+  readonly #host: LegHost;
+  readonly #publishers: Session[];
+  readonly #waiters = new Set<() => void>();
+  readonly #alarm: Alarm;
+  #walk: Walk;
+  /** The first Location that it has not passed. Absent at the end. */
+  #next?: Location;
+  /** Where upstream's answer ends. Its silence about what lies beyond says nothing. */
+  #vouchedEnd?: Location;
+  #session?: Session;
+  #cancel?: () => void;
+  #ended = false;
+  #complete = false;
+  #heardAt = 0;
+  #ahead = 0;
+  #pause?: PromiseWithResolvers<void>;
+
+  constructor(host: LegHost, readonly plan: LegPlan) {
+    this.#host = host;
+    this.#publishers = [...plan.publishers];
+    this.log = plan.log;
+    this.eager = plan.log !== undefined && !plan.descending;
+    this.#walk = new Walk(resolveFilter(plan.filter, undefined), plan.descending);
+    this.#next = this.#walk.first;
+    this.#alarm = new Alarm(host.clock, () => this.#checkSilence());
+  }
+
+  /** Whether it ended without upstream's answer to all of its range. */
+  get failed(): boolean {
+    return this.#ended && !this.#complete;
+  }
+
+  /** Calls `waiter` whenever the leg gets further. The first to join starts it. */
+  join(waiter: () => void): void {
+    this.#waiters.add(waiter);
+    if (!this.#session && !this.#ended) this.#askNext(NO_PUBLISHER);
+  }
+
+  /** The last to leave cancels it. */
+  leave(waiter: () => void): void {
+    if (this.#waiters.delete(waiter) && this.#waiters.size === 0) this.#end();
+  }
+
+  /** Whether the Location is in its range. */
+  covers(location: Location): boolean {
+    return contains(this.#walk.range, location);
+  }
+
+  /** Whether it is working on the Location's Group, and has yet to reach the Location. */
+  approaches(location: Location): boolean {
+    return this.covers(location) && this.awaits(location) && this.#next!.group === location.group;
+  }
+
+  /** Whether it may still bring news of a Location that it covers. */
+  awaits(location: Location): boolean {
+    return !this.#ended && !!this.#next && this.#walk.order(this.#next, location) <= 0;
+  }
+
+  /** The last Location that it will bring no more news of, in a stretch that it has begun to pass. */
+  passed(through: Location): Location {
+    const last = this.#ended || !this.#next ? this.#walk.last : this.#walk.before(this.#next);
+    return this.#walk.order(last, through) < 0 ? last : through;
+  }
+
+  /** A waiter has caught up with it. */
+  hurry(): void {
+    this.#ahead = 0;
+    if (!this.#pause) return;
+    this.#pause.resolve();
+    this.#pause = undefined;
+    this.#heard();
+  }
+
+  accepted(ok: Message<"FETCH_OK">): void {
+    const { filter, descending } = this.plan;
+    const { start, end } = resolveFilter(filter, ok.end);
+    this.answer = ok;
+    this.log = this.#host.accepted(this, this.#session!, ok);
+    this.#vouchedEnd = earlier(end, ok.end);
+    if (!this.plan.log) {
+      this.#walk = new Walk({ start, end: this.#vouchedEnd }, descending);
+      this.#next = this.#walk.first;
+    }
+    this.#heard();
+    this.#notify();
+  }
+
+  refused(error: RequestError): void {
+    this.#askNext(error);
+  }
+
+  item(item: FetchItem): void {
+    const [walk, next, log] = [this.#walk, this.#next, this.log!];
+    // A descending range's lowest Group ends at 2^64 - 1, and publishers may say so of the highest too.
+    const location = "cause" in item && item.group === walk.range.end.group
+      ? earlier(item, walk.range.end)
+      : item;
+    if (!next || !this.covers(location) || walk.order(location, next) < 0) return this.#end();
+    if ("body" in item) {
+      if (walk.order(next, item) < 0) this.#markAbsent(next, walk.before(item));
+      try {
+        log.add({ ...item, at: this.#host.clock.now(), fetched: true });
+      } catch (error) {
+        if (!(error instanceof Malformed)) throw error;
+        return this.#host.malformed(this.#session!, error.message);
+      }
+      this.#ahead += item.body.frame.length;
+    } else if (item.cause === "absent") this.#markAbsent(next, location);
+    else this.cause = item.cause;
+    this.#ahead += ITEM_COST;
+    this.#next = walk.after(location);
+    this.#notify();
+  }
+
+  busy(): Promise<void> | undefined {
+    this.#heard();
+    return this.#ahead > READ_AHEAD && !this.#ended
+      ? (this.#pause ??= Promise.withResolvers()).promise
+      : undefined;
+  }
+
+  end(how: StreamEnd): void {
+    this.#complete = how === "complete";
+    if (this.#complete && this.#next) this.#markAbsent(this.#next, this.#walk.last);
+    if (!this.#complete) this.cause = "unknown";
+    this.#end();
+  }
+
+  /** Ends it early. */
+  abort(): void {
+    this.#end();
+  }
+
+  #markAbsent(from: Location, through: Location): void {
+    const limit = this.#vouchedEnd ?? this.#walk.range.end;
+    for (const { start, end } of this.#walk.between(from, through)) {
+      this.log!.markAbsent({ start, end: earlier(end, limit) });
+    }
+  }
+
+  #askNext(lastRefusal: RequestError): void {
+    const started = this.#next && this.#walk.order(this.#next, this.#walk.first) !== 0;
+    do this.#session = this.#publishers.shift(); while (this.#session?.context.closed);
+    if (!this.#session || started) {
+      this.answer = lastRefusal;
+      return this.#end();
+    }
+    this.#heard();
+    this.#cancel = askPast(this.#session, this.plan, this);
+  }
+
+  #heard(): void {
+    if (this.#ended) return;
+    this.#heardAt = this.#host.clock.now();
+    this.#alarm.set(this.#heardAt + this.#host.silence);
+  }
+
+  #checkSilence(): void {
+    const deadline = this.#heardAt + this.#host.silence;
+    if (this.#pause) return;
+    if (this.#host.clock.now() < deadline) return this.#alarm.set(deadline);
+    this.cause = "timed-out";
+    this.answer ??= SILENT;
+    this.#end();
+  }
+
+  #end(): void {
+    if (this.#ended) return;
+    this.#ended = true;
+    this.answer ??= NO_PUBLISHER;
+    this.#alarm.clear();
+    this.#cancel?.();
+    this.#pause?.resolve();
+    this.#host.ended(this);
+    this.#notify();
+  }
+
+  #notify(): void {
+    for (const waiter of this.#waiters) waiter();
+  }
+}

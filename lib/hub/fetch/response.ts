@@ -1,0 +1,144 @@
+import { Alarm } from "../../clock.ts";
+import type { FetchWriter, StreamOwner } from "../../session/mod.ts";
+import { FILL, type Requester, type ShapeClass } from "../../shape/mod.ts";
+import { type FullName, type Id, ResetCode } from "../../wire/mod.ts";
+import { Entry } from "../entry.ts";
+import type { Flow, Outlet } from "../outlet.ts";
+import { type CursorParts, FetchCursor } from "./cursor.ts";
+
+/** What a FETCH response or a fill is made from. */
+export interface ResponseParts extends CursorParts {
+  readonly name: FullName;
+  readonly outlet: Outlet;
+  readonly requester: Requester;
+  /** What sets a fill apart. */
+  readonly fill?: { readonly alias: Id; readonly priority?: number; readonly yields: boolean };
+  open(owner: StreamOwner): FetchWriter;
+  /** Called once, when its stream has been ended. */
+  done(complete: boolean): void;
+}
+
+/** One fetch stream on its way to a subscriber. It has no queue, so no overflow policy can take from it. */
+export class FetchResponse implements Flow, StreamOwner {
+  readonly requester: Requester;
+  readonly subscriberPriority?: number;
+  readonly yields?: boolean;
+  readonly subgroup = FILL;
+  shapeClass!: ShapeClass;
+  bytes = 0;
+  since = 0;
+  publisherPriority: number;
+  group: Id = 0;
+  readonly #parts: ResponseParts;
+  readonly #cursor: FetchCursor;
+  readonly #writer: FetchWriter;
+  readonly #alarm: Alarm;
+  readonly #createdAt: number;
+  readonly #forgetFault: () => void;
+  #head?: Entry;
+  #ended = false;
+
+  constructor(parts: ResponseParts) {
+    const { outlet, log, fill } = parts;
+    const wake = () => this.#ended || outlet.wake(this);
+    this.requester = parts.requester;
+    this.subscriberPriority = fill?.priority;
+    this.yields = fill?.yields;
+    this.publisherPriority = log.properties.priority;
+    this.#parts = parts;
+    this.#createdAt = outlet.clock.now();
+    this.#alarm = new Alarm(outlet.clock, wake);
+    this.#cursor = new FetchCursor(parts, wake);
+    this.#writer = parts.open(this);
+    this.#forgetFault = log.onMalformed(() => this.fail(ResetCode.MALFORMED_TRACK));
+  }
+
+  /** The request's priority has changed. */
+  reorder(): void {
+    this.#writer.stream.setOrder(this.order());
+    this.unblocked();
+  }
+
+  /** Breaks it off. */
+  fail(code: number): void {
+    if (this.#ended) return;
+    this.#writer.fail(code);
+    this.#end(false);
+  }
+
+  prepare(now: number): boolean {
+    while (!this.#ended && !this.#writer.stream.blocked) {
+      const step = this.#cursor.peek(now);
+      if (step instanceof Entry) return this.#offer(step, now);
+      if (step === "end") {
+        this.#writer.finish();
+        this.#end(true);
+      } else if ("waitUntil" in step) {
+        this.#alarm.set(step.waitUntil);
+        break;
+      } else {
+        this.#writer.write(step);
+        this.#cursor.pass(step);
+      }
+    }
+    return false;
+  }
+
+  release(): void {
+    const entry = this.#head!;
+    const stats = this.#parts.outlet.scheduler.stats.of(this.shapeClass.name);
+    this.#head = undefined;
+    this.#writer.write(entry);
+    this.#cursor.pass(entry);
+    stats.offer(entry.size);
+    stats.deliver(entry.size);
+  }
+
+  held(_now: number, at?: number): void {
+    this.#head = undefined;
+    if (at !== undefined) this.#alarm.set(at);
+  }
+
+  order(): number {
+    return this.#parts.outlet.order(this);
+  }
+
+  unblocked(): void {
+    if (!this.#ended) this.#parts.outlet.wake(this);
+  }
+
+  stopped(): void {
+    this.fail(ResetCode.CANCELLED);
+  }
+
+  stalled(): void {
+    // A fill has no other way to be heard of, so it waits for stream credit however long that takes.
+    if (this.#writer.stream.isOpen || !this.#parts.fill) this.fail(ResetCode.TOO_FAR_BEHIND);
+  }
+
+  #offer(entry: Entry, now: number): boolean {
+    const { name: track, fill, outlet } = this.#parts;
+    const { group, subgroup, object, priority } = entry;
+    const meta = { kind: "fetch", track, alias: fill?.alias, group, subgroup, object, priority } as const;
+    this.shapeClass = outlet.scheduler.classify(meta);
+    this.since = Math.max(entry.storedAt, this.#createdAt) + this.shapeClass.delay;
+    if (this.shapeClass.delay > 0 && this.since > now) {
+      this.#alarm.set(this.since);
+      return false;
+    }
+    this.#head = entry;
+    this.bytes = entry.size;
+    this.publisherPriority = priority;
+    this.group = group;
+    return true;
+  }
+
+  #end(complete: boolean): void {
+    this.#ended = true;
+    this.#alarm.clear();
+    this.#cursor.close();
+    this.#forgetFault();
+    this.#parts.outlet.forget(this);
+    this.#parts.done(complete);
+  }
+}
