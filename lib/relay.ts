@@ -30,6 +30,8 @@ export interface RelayOptions {
   readonly certificate?: Certificate;
   /** 256 MiB and 30 s by default. */
   readonly cache?: Partial<CacheBounds>;
+  /** Milliseconds for which a publisher may be silent on a FETCH of the relay's: 2000 by default. */
+  readonly fetchTimeout?: number;
   /** How every session is shaped. By default with the shipped profile `default`. */
   readonly profile?: ShapeProfile;
   /** QUIC's congestion controller. */
@@ -55,7 +57,7 @@ export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
   const hosts = isWildcard(udp) ? [] : [udp.hostname];
   let certificate = options.certificate ?? await selfSignedCertificate({ hosts });
 
-  const hub = new Hub({ clock: systemClock, cache });
+  const hub = new Hub({ clock: systemClock, cache, silence: options.fetchTimeout });
   const connections = new Set<Connection>();
   const listener = listen({
     ...udp,

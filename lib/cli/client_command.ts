@@ -5,6 +5,7 @@ import { type Client, connect, parseName } from "../client/mod.ts";
 import type { CloseInfo } from "../transport/connection.ts";
 import { SessionCode } from "../wire/mod.ts";
 import { startLogging } from "./logging.ts";
+import { Output } from "./output.ts";
 import { coded } from "./report.ts";
 import { type Interruption, watchSignals } from "./signals.ts";
 import { parserOf, unreadable, UsageError } from "./usage.ts";
@@ -60,6 +61,27 @@ export async function withClient(
   const ending = await client.closed;
   if (!ending.local || ending.code !== SessionCode.NO_ERROR) throw new Error(describeEnding(ending));
   if (outcome.status === "rejected") throw outcome.reason;
+}
+
+/** As {@linkcode withClient}, for work that prints. What arrived before the session ended is still printed. */
+export async function withOutput(
+  url: URL,
+  flags: ClientFlags,
+  work: (client: Client, output: Output) => Promise<void>,
+): Promise<void> {
+  const output = new Output();
+  let interrupted: Promise<void> | undefined;
+  let printed: Promise<void> | undefined;
+  try {
+    await withClient(url, flags, async (client, { requested }) => {
+      interrupted = requested;
+      printed = work(client, output);
+      await Promise.race([printed, requested, output.failed]);
+    });
+  } finally {
+    const flushed = Promise.allSettled([printed]).then(() => output.flush());
+    await Promise.race([flushed, interrupted]);
+  }
 }
 
 function describeEnding({ code, reason, local }: CloseInfo): string {

@@ -7,13 +7,20 @@ import { Command, CommanderError } from "commander";
 import { ProfileError } from "../shape/mod.ts";
 import { VERSION } from "../version.ts";
 import { checkCommand } from "./check.ts";
+import { fetchCommand } from "./fetch.ts";
 import { pubCommand } from "./pub.ts";
 import { describe, say } from "./report.ts";
 import { serveCommand } from "./serve.ts";
 import { subCommand } from "./sub.ts";
 import { UsageError } from "./usage.ts";
 
-const COMMANDS: readonly (() => Command)[] = [serveCommand, pubCommand, subCommand, checkCommand];
+const COMMANDS: readonly (() => Command)[] = [
+  serveCommand,
+  pubCommand,
+  subCommand,
+  fetchCommand,
+  checkCommand,
+];
 
 /** Runs one command and gives its exit status: 0 done, 1 failed, 2 wrong usage or configuration. */
 export async function run(args: readonly string[]): Promise<number> {

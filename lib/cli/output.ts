@@ -1,5 +1,8 @@
 import { Buffer } from "node:buffer";
 
+/** The end of a line. */
+export const NEWLINE: Uint8Array = Uint8Array.of(0x0a);
+
 /** How many bytes may wait before the writer is held back. */
 const HIGH_WATER = 2 ** 20;
 

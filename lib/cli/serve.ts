@@ -1,7 +1,7 @@
 import type { LogLevel } from "@logtape/logtape";
 import { Command, Option } from "commander";
 import { type Address, DEFAULT_ADDRESS, formatAddress, isWildcard, parseAddress } from "../address.ts";
-import { DEFAULT_CACHE } from "../hub/mod.ts";
+import { DEFAULT_CACHE, DEFAULT_SILENCE_MS } from "../hub/mod.ts";
 import { type Relay, startRelay } from "../relay.ts";
 import { SHIPPED_PROFILES } from "../shape/mod.ts";
 import { messageOf } from "../transport/log.ts";
@@ -22,6 +22,7 @@ interface ServeFlags {
   readonly congestion?: Congestion;
   readonly cacheSize: number;
   readonly cacheAge: number;
+  readonly fetchTimeout: number;
   readonly logLevel: LogLevel;
 }
 
@@ -45,6 +46,10 @@ export function serveCommand(): Command {
     .addOption(
       flag("--cache-age <TIME>", "longest that an Object is cached", atLeast("1s", parseTime))
         .default(DEFAULT_CACHE.age, `${DEFAULT_CACHE.age / 1000}s`),
+    )
+    .addOption(
+      flag("--fetch-timeout <TIME>", "longest silence of an upstream FETCH", atLeast("10ms", parseTime))
+        .default(DEFAULT_SILENCE_MS, `${DEFAULT_SILENCE_MS / 1000}s`),
     )
     .addOption(
       flag("--log-level <LEVEL>", "debug, info, warning or error", parseLogLevel).default("info", "info"),
@@ -76,8 +81,16 @@ async function serve(flags: ServeFlags): Promise<void> {
   const certificate = await certificateOf(flags);
   const profile = await loadProfile(flags.profile);
   const { requested } = watchSignals();
-  const { listen, http, congestion, cacheSize: size, cacheAge: age } = flags;
-  const relay = await startRelay({ listen, http, certificate, profile, congestion, cache: { size, age } });
+  const { listen, http, congestion, fetchTimeout, cacheSize: size, cacheAge: age } = flags;
+  const relay = await startRelay({
+    listen,
+    http,
+    certificate,
+    profile,
+    congestion,
+    fetchTimeout,
+    cache: { size, age },
+  });
   console.log(directions(relay, flags));
   await requested;
   await relay.close();

@@ -2,11 +2,11 @@ import type { Command } from "commander";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, TrackReader } from "../client/mod.ts";
 import { DoneCode, RequestCode, RequestError } from "../wire/mod.ts";
-import { clientCommand, type TrackFlags, trackOf, withClient } from "./client_command.ts";
-import { Output } from "./output.ts";
+import { clientCommand, type TrackFlags, trackOf, withOutput } from "./client_command.ts";
+import { NEWLINE, type Output } from "./output.ts";
 import { coded, say } from "./report.ts";
 
-/** How long the relay is asked to hold each request. Lines published between two requests are missed. */
+/** How long the relay is asked to hold each request. */
 const WAIT_MS = 5 * 60_000;
 
 /** How long to wait before saying so. */
@@ -14,8 +14,6 @@ const NOTICE_MS = 500;
 
 /** The least time between two requests, for a relay that holds none. */
 const RETRY_MS = 1000;
-
-const NEWLINE = Uint8Array.of(0x0a);
 
 /** `sluice sub`. */
 export function subCommand(): Command {
@@ -28,20 +26,9 @@ export function subCommand(): Command {
 
 async function sub(url: URL, namespace: string, flags: TrackFlags): Promise<void> {
   const track = trackOf(namespace, flags);
-  const output = new Output();
-  let interrupted: Promise<void> | undefined;
-  let printed: Promise<void> | undefined;
-  try {
-    await withClient(url, flags, async (client, { requested }) => {
-      interrupted = requested;
-      printed = awaitPublisher(client, namespace, track).then((reader) => print(reader, output));
-      await Promise.race([printed, requested, output.failed]);
-    });
-  } finally {
-    // What arrived before the session ended is still printed.
-    const flushed = Promise.allSettled([printed]).then(() => output.flush());
-    await Promise.race([flushed, interrupted]);
-  }
+  await withOutput(url, flags, async (client, output) => {
+    await print(await awaitPublisher(client, namespace, track), output);
+  });
 }
 
 async function awaitPublisher(client: Client, namespace: string, track: string): Promise<TrackReader> {
@@ -50,7 +37,11 @@ async function awaitPublisher(client: Client, namespace: string, track: string):
     while (true) {
       const pause = sleep(RETRY_MS);
       try {
-        return await client.subscribe(namespace, track, { ordered: true, wait: WAIT_MS });
+        return await client.subscribe(namespace, track, {
+          start: "current-group",
+          ordered: true,
+          wait: WAIT_MS,
+        });
       } catch (error) {
         if (!(error instanceof RequestError && error.code === RequestCode.TIMEOUT)) throw error;
       }

@@ -122,7 +122,11 @@ export class OutStream implements Watched {
 
   stalled(): void {
     if (!this.#stream || !this.#ended) return this.#listener.stalled?.();
-    if (this.#context.connection.resets) return this.reset(ResetCode.TOO_FAR_BEHIND);
+    if (this.#context.connection.resets) {
+      // Its owner took it for sent, and must hear that it was not.
+      this.reset(ResetCode.TOO_FAR_BEHIND);
+      return this.#listener.stalled?.();
+    }
     // Deno cannot take a blocked write back, so only closing frees it.
     this.#context.close(SessionCode.DATA_STREAM_TIMEOUT, "too far behind: a stream was not read for 10 s");
   }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { MAX_ID, RequestCode } from "../../lib/wire/mod.ts";
-import { rigTest, rigTestBothWays, TRACK } from "../support/rig.ts";
+import { MAX_ID } from "../../lib/wire/mod.ts";
+import { rigTest, rigTestBothWays } from "../support/rig.ts";
 
 const at = (group, object) => ({ group, object });
 const absolute = (start, end) => ({ kind: "absolute", start, end });

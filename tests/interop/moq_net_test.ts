@@ -78,3 +78,30 @@ browserTest("a thousand Groups of one Object all reach a browser, and each of th
   assert.deepEqual(await subscriber.untilEnd(), objects);
   await client.close();
 });
+
+browserTest(
+  "a cold join by fill gets the open Group that @moq/net publishes, each Object once",
+  async (browser) => {
+    await using relay = await localRelay();
+    const publisher = await moqNet(browser, relay);
+    const objects = sampleObjects(3, 7);
+    await publisher.publish("room/carol", "video");
+    await publisher.write(payloadsOf(objects, 0));
+    await publisher.endGroup();
+    await publisher.write(payloadsOf(objects, 1).slice(0, 4));
+
+    const client = await connect(relay.quic, relay);
+    const reader = await client.subscribe("room/carol", "video", { start: "current-group", wait: 10_000 });
+    assert.deepEqual(reader.largest, { group: 1, object: 3 });
+    const ours = readAll(reader);
+
+    await publisher.write(payloadsOf(objects, 1).slice(4));
+    await publisher.endGroup();
+    // The package resets FETCH, so the relay asks it for the Group before by a fill.
+    const earlier = await client.fetch("room/carol", "video", { to: { group: 0, object: 6 } });
+    assert.deepEqual(await readAll(earlier), objects.slice(0, 7));
+    await publisher.endTrack();
+    assert.deepEqual(await ours, objects.slice(7, 14));
+    await client.close();
+  },
+);
