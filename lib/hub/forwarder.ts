@@ -252,7 +252,7 @@ export class Forwarder implements Flow, StreamOwner {
     const { terms } = this.#host;
     for (let head; this.#state === "flowing" && (head = this.#queue.head);) {
       const entry = this.log.from(head.id);
-      const gone = entry?.object !== head.id || now - entry.at > terms.lifetime;
+      const gone = entry?.object !== head.id || now - entry.at > this.#host.track.lifetime;
       if (gone || !terms.wants(entry)) {
         const lost = head;
         if (gone) this.#lose();

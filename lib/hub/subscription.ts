@@ -157,7 +157,7 @@ export class Subscription implements Audience, ForwarderHost {
   #joinLate(log: SubgroupLog): void {
     const { filter, range: { start } } = this.terms;
     if (log.group < start.group) return;
-    const expiredBefore = this.outlet.clock.now() - this.terms.lifetime;
+    const expiredBefore = this.outlet.clock.now() - this.track.lifetime;
     let entry = log.from(log.group === start.group ? start.object : 0);
     while (entry && entry.at < expiredBefore) entry = log.from(add(entry.object, 1));
     if (!entry || !this.terms.wants(entry)) return;

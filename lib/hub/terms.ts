@@ -11,9 +11,6 @@ import {
 } from "../wire/mod.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
 
-/** MAX_CACHE_DURATION is taken as no less than this, or a value of 0 would stop live delivery too. */
-const MIN_CACHE_DURATION_MS = 50;
-
 /** What a subscriber has asked for, as its SUBSCRIBE and later updates leave it. */
 export class Terms implements Requester {
   priority: number = DEFAULT_PRIORITY;
@@ -46,11 +43,6 @@ export class Terms implements Requester {
   /** Whether an Object at this Location is to be sent. */
   wants(location: Location): boolean {
     return !this.paused && contains(this.range, location);
-  }
-
-  /** How long after its header came an Object counts as held, by the track's MAX_CACHE_DURATION. */
-  get lifetime(): number {
-    return Math.max(this.#properties.maxCacheDuration, MIN_CACHE_DURATION_MS);
   }
 
   /** How long after its header came an Object may still be sent (section 5.2). */
