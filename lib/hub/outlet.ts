@@ -5,6 +5,8 @@ import { type Ask, Window } from "../shape/window.ts";
 
 /** One stream's worth of Objects on their way to a subscriber. Its Demand describes the next. */
 export interface Flow extends Demand {
+  /** Whether it is waiting to be looked at. The Outlet's own. */
+  woken?: boolean;
   /** Brings the Demand up to date. Returns false when nothing can be sent now, whatever the Scheduler says. */
   prepare(now: number): boolean;
   /** Sends the Object. */
@@ -16,15 +18,16 @@ export interface Flow extends Demand {
 /** How many streams a send order can tell apart beside the two priorities. */
 const SERIALS = 2 ** 14;
 
-/** The Outlets with something due. One microtask serves them all. */
-const due = new Set<Outlet>();
+/**
+ * The Outlets with something due. One microtask serves them all. Arrays and flags stand in for Sets on this path:
+ * a Set that is filled and emptied leaves a chain of old tables, which only a full collection frees.
+ */
+const due: Outlet[] = [];
 
 function flushAll(): void {
-  for (const outlet of due) {
-    // Taken out first, since a flush can open the window and so wake its own Outlet again.
-    due.delete(outlet);
-    outlet.flush();
-  }
+  // A flush can open its window, and so add to the list.
+  for (const outlet of due) outlet.flush();
+  due.length = 0;
 }
 
 /** The one place where a session's data leaves: whatever is due passes the Scheduler and is written together. */
@@ -33,7 +36,7 @@ export class Outlet {
   readonly scheduler: Scheduler;
   readonly window: Window = new Window();
   readonly #session: Session;
-  readonly #ready = new Set<Flow>();
+  readonly #ready: Flow[] = [];
   readonly #wantStream = new Set<Flow>();
   readonly #pause: Alarm;
   #streams = 0;
@@ -58,14 +61,14 @@ export class Outlet {
 
   /** Has the flow looked at before this turn ends. */
   wake(flow: Flow): void {
-    this.#ready.add(flow);
-    if (due.size === 0) queueMicrotask(flushAll);
-    due.add(this);
+    if (flow.woken) return;
+    flow.woken = true;
+    if (this.#ready.push(flow) === 1 && due.push(this) === 1) queueMicrotask(flushAll);
   }
 
   /** The flow has ended. */
   forget(flow: Flow): void {
-    this.#ready.delete(flow);
+    flow.woken = false;
     this.#wantStream.delete(flow);
     this.scheduler.withdraw(flow);
   }
@@ -93,14 +96,16 @@ export class Outlet {
     const now = this.clock.now();
     try {
       // Every demand must be known before any is granted, or the first to be woken would win.
-      if (this.#ready.size > 1) { for (const flow of this.#ready) this.#declare(flow, now); }
+      if (this.#ready.length > 1) this.#ready.forEach((flow) => flow.woken && this.#declare(flow, now));
       for (const flow of this.#ready) {
-        this.#ready.delete(flow);
+        if (!flow.woken) continue;
+        flow.woken = false;
         this.#drain(flow, now);
       }
+      this.#ready.length = 0;
       this.#tendWindow(now);
     } catch (error) {
-      this.#ready.clear();
+      this.#ready.length = 0;
       this.#session.context.fail(error);
     }
   }

@@ -5,7 +5,7 @@ import type { ShapeClass, ShapeProfile } from "./profile.ts";
 /** The waiting streams of one class. */
 interface Lane {
   readonly shapeClass: ShapeClass;
-  readonly demands: Set<Demand>;
+  readonly demands: Demand[];
   /** Bytes sent over weight. Under `weighted`, the lowest goes next. */
   served: number;
   /** Absent when it must be found again. */
@@ -28,14 +28,14 @@ export class Line {
     readonly bucket?: Bucket,
   ) {
     this.#discipline = discipline;
-    this.#lanes = classes.map((shapeClass) => ({ shapeClass, demands: new Set(), served: 0 }));
+    this.#lanes = classes.map((shapeClass) => ({ shapeClass, demands: [], served: 0 }));
   }
 
   /** The stream that goes next. */
   get head(): Demand | undefined {
     let first: Lane | undefined;
     for (const lane of this.#lanes) {
-      if (lane.demands.size === 0) continue;
+      if (lane.demands.length === 0) continue;
       lane.best ??= this.#findBest(lane);
       if (!first || this.#byDiscipline(lane, first) < 0) first = lane;
     }
@@ -45,8 +45,8 @@ export class Line {
   /** Adds a stream, or takes note that its fields have changed. */
   put(demand: Demand, shapeClass: ShapeClass): void {
     const lane = this.#lane(shapeClass);
-    if (lane.demands.size === 0) lane.served = Math.max(lane.served, this.#round);
-    lane.demands.add(demand);
+    if (lane.demands.length === 0) lane.served = Math.max(lane.served, this.#round);
+    if (!lane.demands.includes(demand)) lane.demands.push(demand);
     // Left to the first comparison, the later of two newcomers would be seen first.
     this.#turnOf(demand.requester);
     if (lane.best === demand) lane.best = undefined;
@@ -55,7 +55,7 @@ export class Line {
 
   remove(demand: Demand, shapeClass: ShapeClass): void {
     const lane = this.#lane(shapeClass);
-    lane.demands.delete(demand);
+    lane.demands.splice(lane.demands.indexOf(demand), 1);
     if (lane.best === demand) lane.best = undefined;
   }
 

@@ -53,7 +53,8 @@ export class Scheduler {
   readonly #default: ShapeClass;
   readonly #lines: Line[] = [];
   readonly #lineOf = new Map<ShapeClass, Line>();
-  readonly #waiters = new Map<Demand, Waiter>();
+  /** An entry is cleared and not deleted, since a map that keeps changing size makes garbage for every Object. */
+  readonly #waiters = new WeakMap<Demand, Waiter | undefined>();
   readonly #report?: (report: ShapeReport) => void;
   readonly #reported = new Set<string>();
   #room = Infinity;
@@ -117,7 +118,7 @@ export class Scheduler {
   withdraw(demand: Demand): void {
     const waiter = this.#waiters.get(demand);
     if (!waiter) return;
-    this.#waiters.delete(demand);
+    this.#waiters.set(demand, undefined);
     waiter.line.remove(demand, waiter.shapeClass);
     this.#wake();
   }
@@ -169,7 +170,6 @@ export class Scheduler {
 
   /** Every change ends here, so no stream stays parked at the head of its line. */
   #wake(): void {
-    if (this.#waiters.size === 0) return;
     for (const line of this.#lines) {
       const { head } = line;
       if (!head || !this.#fitsWindow(head)) continue;

@@ -121,7 +121,10 @@ function received({ streams, datagrams }) {
 
 async function run({ profile, resets, cacheSize, params, script, teardown }) {
   const rig = new Rig({ resets, cache: { size: cacheSize } });
-  const [publisher, subscriber] = [await rig.publisher(), await rig.subscriber(params, { profile })];
+  const [publisher, subscriber] = [
+    await rig.publisher({}, { resets: true }),
+    await rig.subscriber(params, { profile }),
+  ];
   const { stats } = lastPeer(rig).outlet.scheduler;
   const total = (figure) => [...stats].reduce((sum, [, row]) => sum + row[figure].objects, 0);
   const check = () => {

@@ -72,7 +72,8 @@ rigTest("SUBGROUP_DELIVERY_TIMEOUT does not run before the Subgroup's FIN", asyn
 });
 
 rigTestBothWays("age runs from an Object's header, and a timed-out Subgroup is not reopened", async (rig) => {
-  const [publisher, subscriber] = [await rig.publisher(), await rig.subscriber({ objectTimeout: 200 })];
+  const publisher = await rig.publisher({}, { resets: true });
+  const subscriber = await rig.subscriber({ objectTimeout: 200 });
   const stream = await rig.settled(publisher.subgroup(0).objects(0));
   const bytes = stream.encode(1, KILOBYTE);
   stream.write(bytes.subarray(0, 20));

@@ -2,11 +2,12 @@
 
 import { Buffer } from "node:buffer";
 import { fileURLToPath } from "node:url";
+import project from "../../deno.json" with { type: "json" };
 
 const MAIN = fileURLToPath(new URL("../../main.ts", import.meta.url));
 
-/** Those of `deno task start`, so that a command that needs more fails its test. */
-const PERMISSIONS = ["--no-prompt", "--allow-net", "--allow-read", "--allow-env"];
+/** The flags of `deno task start`, so that a command that needs more permissions fails its test. */
+const FLAGS = project.tasks.start.split(" ").filter((word) => word.startsWith("--"));
 
 /** Everything that a child has written to one pipe. */
 export class Capture {
@@ -71,7 +72,7 @@ export class Sluice implements AsyncDisposable {
 
   constructor(args: readonly string[], { lifetime = 60_000 }: { lifetime?: number } = {}) {
     this.#child = new Deno.Command(Deno.execPath(), {
-      args: ["run", "--quiet", ...PERMISSIONS, MAIN, ...args],
+      args: ["run", "--quiet", "--no-prompt", ...FLAGS, MAIN, ...args],
       env: { NO_COLOR: "1" },
       stdin: "piped",
       stdout: "piped",
