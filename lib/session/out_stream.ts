@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { type SendStream, StreamError } from "../transport/connection.ts";
 import { ResetCode, SessionCode } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
@@ -8,6 +9,9 @@ const BLOCKED_BYTES = 128 * 1024;
 
 /** Larger writes are cut up, so that a slow reader shows progress inside one Object. */
 const SLICE_BYTES = 256 * 1024;
+
+/** A write costs more than copying this many bytes, so smaller ones of one turn are joined. */
+const SMALL_BYTES = 4096;
 
 /** Hears how an {@linkcode OutStream} is getting on. */
 export interface OutListener {
@@ -43,7 +47,8 @@ export class OutStream implements Watched {
   readonly #context: Context;
   readonly #listener: OutListener;
   #stream?: SendStream;
-  #early: Uint8Array[] = [];
+  /** What waits for the stream to open, or for the rest of a burst of small writes. */
+  #held: Uint8Array[] = [];
   #pending = 0;
   #taken = 0;
   #ended = false;
@@ -87,7 +92,7 @@ export class OutStream implements Watched {
   /** Gives it its stream, and sends what has been written so far. */
   attach(stream: SendStream): void {
     this.#stream = stream;
-    for (const bytes of this.#early.splice(0)) this.#send(stream, bytes);
+    this.#flush();
     if (this.#ended) stream.finish();
     this.#listener.opened?.();
     this.#review(true);
@@ -95,9 +100,12 @@ export class OutStream implements Watched {
 
   write(bytes: Uint8Array): void {
     if (this.#ended) return;
+    const joinsBurst = this.#pending > 0 && bytes.length < SMALL_BYTES;
     this.#pending += bytes.length;
-    if (this.#stream) this.#send(this.#stream, bytes);
-    else this.#early.push(bytes);
+    if (this.#stream && !joinsBurst) {
+      this.#flush();
+      this.#send(this.#stream, bytes);
+    } else if (this.#held.push(bytes) === 1 && this.#stream) this.#context.soon(() => this.#flush());
     if (this.#pending >= BLOCKED_BYTES) this.#context.watchdog.watch(this);
   }
 
@@ -109,6 +117,7 @@ export class OutStream implements Watched {
   finish(): void {
     if (this.#ended) return;
     this.#ended = true;
+    this.#flush();
     this.#stream?.finish();
     this.#review(false);
   }
@@ -116,6 +125,7 @@ export class OutStream implements Watched {
   /** Ends it with RESET_STREAM. One that has not opened never will. */
   reset(code: number): void {
     if (this.#settled) return;
+    this.#flush();
     this.#stream?.reset(code);
     this.#settle();
   }
@@ -129,6 +139,13 @@ export class OutStream implements Watched {
     }
     // Deno cannot take a blocked write back, so only closing frees it.
     this.#context.close(SessionCode.DATA_STREAM_TIMEOUT, "too far behind: a stream was not read for 10 s");
+  }
+
+  #flush(): void {
+    const held = this.#held;
+    if (!this.#stream || held.length === 0) return;
+    this.#held = [];
+    this.#send(this.#stream, held.length === 1 ? held[0]! : Buffer.concat(held));
   }
 
   #send(stream: SendStream, bytes: Uint8Array): void {
@@ -164,7 +181,7 @@ export class OutStream implements Watched {
 
   #settle(): void {
     this.#ended = this.#settled = true;
-    this.#early = [];
+    this.#held = [];
     this.#context.watchdog.unwatch(this);
     this.#listener.settled?.();
   }
