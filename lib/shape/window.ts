@@ -22,7 +22,7 @@ const RECEIPTS_PER_WINDOW = 3;
 const GAIN = { queued: 1.15, clear: 2 } as const;
 
 /** A receipt is overdue after this time and these round trips. The first may have to sit out slow start. */
-const PATIENCE = { ms: 250, roundTrips: 3, firstRoundTrips: 10 } as const;
+const PATIENCE = { ms: 250, roundTrips: 3, firstRoundTrips: 10, mostMs: 2000 } as const;
 
 /** How many samples the rate is the greatest of: those of about three round trips. */
 const RATE_SAMPLES = 8;
@@ -81,6 +81,8 @@ export class Window {
   #ping?: Ask;
   #pingsLeft = FIRST_PINGS;
   #silent = false;
+  /** After a receipt has timed out: a ping tells a long backlog from a lost peer, and another receipt follows. */
+  #retry?: "ping" | "receipt";
   /** What had been released at the last receipt, and when a link that is not limited may be asked again. */
   #covered = 0;
   #askAt = -Infinity;
@@ -144,8 +146,10 @@ export class Window {
         this.#overdraftAt = now + OVERDRAFT_MS;
         this.#filledAt = this.#released;
       }
+      if (this.#ping || this.#receipts.length > 0) return undefined;
+      if (this.#retry === "receipt") return this.#newReceipt(now);
       // The path is empty for a moment, which is the only time that it can be timed truly.
-      return this.#ping || this.#receipts.length > 0 ? undefined : this.#newPing(now);
+      return this.#newPing(now);
     }
     const overdue = this.#overdue(now);
     if (overdue || (this.#state === "limited" && now - this.#roundTripAt > ROUND_TRIP_LIFE_MS)) {
@@ -171,6 +175,7 @@ export class Window {
       this.#ping = undefined;
       this.#pingsLeft = Infinity;
       this.#silent = false;
+      if (this.#retry) return void (this.#retry = "receipt");
       this.#roundTrip = took;
       this.#queueSeenAt = this.#roundTripAt = now;
       this.#state = this.#state === "draining" ? "limited" : "open";
@@ -179,6 +184,7 @@ export class Window {
     const index = this.#receipts.indexOf(ask);
     if (index < 0) return;
     this.#receipts.splice(0, index + 1);
+    this.#retry = undefined;
     this.#arrived = ask.released;
     this.#arrivedAt = now;
     this.#patientRoundTrips = PATIENCE.roundTrips;
@@ -197,15 +203,18 @@ export class Window {
     this.#resize();
   }
 
-  /** The peer has not answered in time. Whatever is out is written off, and it must prove itself again. */
+  /** The peer has not answered in time. After a ping, what is out is written off and the limit is lifted. */
   unanswered(ask: Ask, now: number): void {
     if (ask !== this.#ping && !this.#receipts.includes(ask)) return;
-    this.#state = "unproven";
-    this.#silent = ask.ping;
-    this.#askAt = ask.ping ? now + RETRY_MS : now;
-    this.#ping = undefined;
     this.#receipts = [];
-    this.#arrived = this.#covered = this.#released;
+    this.#state = ask.ping ? "unproven" : "draining";
+    this.#retry = ask.ping ? undefined : "ping";
+    if (ask.ping) {
+      this.#silent = true;
+      this.#askAt = now + RETRY_MS;
+      this.#ping = undefined;
+      this.#arrived = this.#covered = this.#released;
+    }
     this.#resize();
   }
 
@@ -223,7 +232,8 @@ export class Window {
 
   #overdue(now: number): boolean {
     const oldest = this.#receipts[0];
-    return oldest !== undefined && now - oldest.at > PATIENCE.ms + this.#patientRoundTrips * this.#roundTrip;
+    const patience = PATIENCE.ms + this.#patientRoundTrips * this.#roundTrip;
+    return oldest !== undefined && now - oldest.at > Math.min(patience, PATIENCE.mostMs + this.#roundTrip);
   }
 
   #resize(): void {

@@ -78,6 +78,12 @@ rigTest("the window follows a link that slows down, and lets go when it recovers
   assert.equal(show.window.state, "open");
 });
 
+rigTest("a backlog that outlasts a receipt's timeout is not added to", async (rig) => {
+  const show = await broadcast(rig, { rate: MBIT / 5, delay: 100, receipts: true });
+  await show.play(45, 2 * MBIT);
+  assert.ok((await show.play(10, 2 * MBIT)).latency < 5000);
+});
+
 rigTest("a route that grows longer is not taken for a queue for long", async (rig) => {
   const show = await broadcast(rig, { rate: 20 * MBIT, delay: 5, receipts: true });
   await show.play(3, 4 * MBIT);
@@ -106,10 +112,13 @@ rigTest("a peer that never answers gets the newest Group first on a small link",
   assert.ok((await show.play(5, 4 * MBIT)).latency < 600);
 });
 
-rigTest("a peer that stops answering is served again once its receipt has timed out", async (rig) => {
-  const show = await broadcast(rig, { receipts: true });
-  await show.play(2, MBIT);
-  show.answers = false;
-  await show.play(13, MBIT);
-  assert.equal((await show.play(2, MBIT)).rate, MBIT);
-});
+rigTest(
+  "a peer that stops answering is served again once a receipt and a ping have timed out",
+  async (rig) => {
+    const show = await broadcast(rig, { receipts: true });
+    await show.play(2, MBIT);
+    show.answers = false;
+    await show.play(23, MBIT);
+    assert.equal((await show.play(2, MBIT)).rate, MBIT);
+  },
+);
