@@ -124,11 +124,13 @@ export class TrackLog implements CacheOwner {
     const { cache, clock } = this.#store;
     const entry = new Entry(this, arrival, log?.isEmpty);
     log?.check(entry);
-    if (!this.#isNew(entry)) return void this.#notify();
+    const isNew = this.#isNew(entry);
+    // The track's end is news even where the Location is known to be empty.
+    if (entry.body.status === Status.END_OF_TRACK) this.final = { group: entry.group, object: entry.object };
+    if (!isNew) return void this.#notify();
     const gaps = entry.body.properties.length > 0 ? this.#gapsBefore(entry) : undefined;
     this.#index.add(entry);
     log?.add(entry, clock.now());
-    if (entry.body.status === Status.END_OF_TRACK) this.final = { group: entry.group, object: entry.object };
     if (entry.exists && !entry.fetched && (!this.#newest || compare(entry, this.#newest) > 0)) {
       if (entry.group > this.newestGroup) cache.reconsider(this);
       this.#newest = { group: entry.group, object: entry.object, subgroup: entry.subgroup };

@@ -65,7 +65,17 @@ export class FetchWriter {
   /** The response breaks off here. */
   fail(code: number): void {
     if (!this.stream.isOpen) return this.stream.reset(code);
-    const markRest = () => this.#complete || this.write({ ...this.#last, cause: "unknown" });
-    failFetch(this.#context, this.stream, { code, markRest });
+    failFetch(this.#context, this.stream, { code, markRest: () => this.#markRest() });
+  }
+
+  /** As `fail`, but the stream is still to open. A reset would overtake its header, so the rest is marked. */
+  failOnceOpen(code: number): void {
+    if (this.stream.isOpen) return this.fail(code);
+    this.#markRest();
+    this.stream.finish();
+  }
+
+  #markRest(): void {
+    if (!this.#complete) this.write({ ...this.#last, cause: "unknown" });
   }
 }

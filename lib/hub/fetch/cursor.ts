@@ -98,8 +98,9 @@ export class FetchCursor {
       this.#follow(undefined);
       return mark(through, this.#givenUp);
     }
-    if (!this.#leg?.covers(at)) {
-      const ownProbe = probe?.covers(at) ? probe : undefined;
+    if (!this.#leg || !this.#settles(this.#leg, at)) {
+      // What the probe brought may have been evicted while the response was busy elsewhere.
+      const ownProbe = probe?.covers(at) && (probe.awaits(at) || !probe.stale) ? probe : undefined;
       this.#follow(ownProbe ?? history.hole(log, { at, range, descending: walk.descending }));
     }
     const leg = this.#leg;
@@ -111,7 +112,14 @@ export class FetchCursor {
     // A publisher that lacks one range may have the next. One that is silent or broken is not asked again.
     const lacksRange = leg.answer instanceof RequestError && leg.answer.code === RequestCode.INVALID_RANGE;
     if (leg.failed && !lacksRange) return mark(through, this.#givenUp = leg.cause);
-    return mark(leg.passed(through), leg.cause);
+    const descendsPastLeg = leg.oneGroup && through.group < at.group;
+    return mark(leg.passed(descendsPastLeg ? walk.ceiling(at) : through), leg.cause);
+  }
+
+  /** Whether the leg has the last word on a Location. One in the other order cannot say how far a gap reaches. */
+  #settles(leg: Leg, at: Location): boolean {
+    const sameOrder = leg.oneGroup || leg.plan.descending === this.#parts.walk.descending;
+    return leg.covers(at) && (sameOrder || leg.failed || leg.awaits(at));
   }
 
   #follow(leg: Leg | undefined): void {

@@ -29,7 +29,8 @@ export interface HistoryHost {
 /** One track's upstream FETCHes, which everyone who lacks the same Objects shares. */
 export class History implements LegHost {
   readonly #host: HistoryHost;
-  readonly #holes = new Set<Leg>();
+  readonly #legs = new Set<Leg>();
+  /** The latest probe for each request. */
   readonly #probes = new Map<string, Leg>();
 
   /** @param silence Milliseconds for which upstream may be silent. */
@@ -43,15 +44,16 @@ export class History implements LegHost {
 
   /** The sessions that may be asked for the past of this incarnation. A newcomer's is another's. */
   publishers(log: TrackLog): Session[] {
-    const host = this.#host;
-    return log === host.log
-      ? host.publishers().filter((session) => host.live || log.publishers.has(session))
-      : [];
+    return this.#host.publishers().filter((session) => this.speaksFor(session, log));
+  }
+
+  speaksFor(session: Session, log: TrackLog): boolean {
+    return log === this.#host.log && (this.#host.live || log.publishers.has(session));
   }
 
   /** Ends every leg. */
   abort(): void {
-    for (const leg of [...this.#holes, ...this.#probes.values()]) leg.abort();
+    for (const leg of [...this.#legs]) leg.abort();
   }
 
   /** A leg that is about to bring `at`, or a new one for the range. Absent when there is nobody to ask. */
@@ -59,7 +61,7 @@ export class History implements LegHost {
     log: TrackLog,
     { at, range, descending }: { at: Location; range: Range; descending: boolean },
   ): Leg | undefined {
-    for (const leg of [...this.#holes, ...this.#probes.values()]) {
+    for (const leg of this.#legs) {
       if (leg.log === log && leg.approaches(at)) return leg;
     }
     const publishers = this.publishers(log);
@@ -73,15 +75,19 @@ export class History implements LegHost {
       publishers,
       log,
     });
-    this.#holes.add(leg);
+    this.#legs.add(leg);
     return leg;
   }
 
   /** A leg that also finds out where the range ends, for a track that no subscription keeps up to date. */
   probe(filter: LocationFilter, descending: boolean): Leg {
     const key = [descending, filter.kind, ...filterToIntegers(filter)].join();
-    const plan = { track: this.#host.name, filter, descending, publishers: this.#host.publishers() };
-    const leg = this.#probes.get(key) ?? new Leg(this, plan);
+    const { name: track, log } = this.#host;
+    const shared = this.#probes.get(key);
+    if (shared && !shared.stale && (shared.log ?? log) === log) return shared;
+    const held = { log, largest: log.largest };
+    const leg = new Leg(this, { track, filter, descending, publishers: this.#host.publishers(), held });
+    this.#legs.add(leg);
     this.#probes.set(key, leg);
     return leg;
   }
@@ -91,7 +97,10 @@ export class History implements LegHost {
     if (plan.log) return plan.log;
     const { largest, publishers } = host.log;
     if (largest && !host.live) {
-      const hasLess = compare(ok.end, earlier(largest, resolveFilter(plan.filter, undefined).end)) < 0;
+      // What was learned after the question went out may be newer than the answer.
+      const before = plan.held?.log === host.log ? plan.held.largest : undefined;
+      const hasLess = before &&
+        compare(ok.end, earlier(before, resolveFilter(plan.filter, undefined).end)) < 0;
       if (hasLess || !publishers.has(session)) host.restart();
     }
     const { log } = host;
@@ -102,12 +111,13 @@ export class History implements LegHost {
     return log;
   }
 
-  malformed(session: Session, reason: string): void {
-    this.#host.malformed(session, reason);
+  malformed(session: Session, log: TrackLog, reason: string): void {
+    if (log === this.#host.log) this.#host.malformed(session, reason);
+    else log.condemn();
   }
 
   ended(leg: Leg): void {
-    this.#holes.delete(leg);
+    this.#legs.delete(leg);
     for (const [key, probe] of this.#probes) if (probe === leg) this.#probes.delete(key);
   }
 }

@@ -35,8 +35,10 @@ export interface LegHost {
   readonly silence: number;
   /** Upstream has accepted. Returns the log that its Objects belong in. */
   accepted(leg: Leg, session: Session, ok: Message<"FETCH_OK">): TrackLog;
+  /** Whether what the session sends now belongs to this incarnation. */
+  speaksFor(session: Session, log: TrackLog): boolean;
   /** Upstream has sent an Object that contradicts the log. */
-  malformed(session: Session, reason: string): void;
+  malformed(session: Session, log: TrackLog, reason: string): void;
   ended(leg: Leg): void;
 }
 
@@ -46,6 +48,8 @@ export interface LegPlan extends PastRequest {
   readonly publishers: readonly Session[];
   /** The log with the hole. Absent when the incarnation and the range's end are yet to be learned. */
   readonly log?: TrackLog;
+  /** With no `log`: the incarnation at the time of asking, and its Largest Object then. */
+  readonly held?: { readonly log: TrackLog; readonly largest?: Location };
 }
 
 /** One upstream FETCH. It writes what it learns into the log, where all who wait for it read. */
@@ -72,6 +76,8 @@ export class Leg implements ResponseSink {
   #ended = false;
   #complete = false;
   #heardAt = 0;
+  #acceptedAt = Infinity;
+  #trusted = false;
   #ahead = 0;
   #pause?: PromiseWithResolvers<void>;
 
@@ -88,6 +94,16 @@ export class Leg implements ResponseSink {
   /** Whether it ended without upstream's answer to all of its range. */
   get failed(): boolean {
     return this.#ended && !this.#complete;
+  }
+
+  /** Whether upstream accepted so long ago that its answer, and what it brought, may no longer hold. */
+  get stale(): boolean {
+    return this.#host.clock.now() - this.#acceptedAt > this.#host.silence;
+  }
+
+  /** Whether its range lies in one Group, and so is the same in either order. */
+  get oneGroup(): boolean {
+    return this.#walk.range.start.group === this.#walk.range.end.group;
   }
 
   /** Calls `waiter` whenever the leg gets further. The first to join starts it. */
@@ -132,9 +148,11 @@ export class Leg implements ResponseSink {
   }
 
   accepted(ok: Message<"FETCH_OK">): void {
+    if (!this.#trust()) return this.#end();
     const { filter, descending } = this.plan;
     const { start, end } = resolveFilter(filter, ok.end);
     this.answer = ok;
+    this.#acceptedAt = this.#host.clock.now();
     this.log = this.#host.accepted(this, this.#session!, ok);
     this.#vouchedEnd = earlier(end, ok.end);
     if (!this.plan.log) {
@@ -150,6 +168,7 @@ export class Leg implements ResponseSink {
   }
 
   item(item: FetchItem): void {
+    if (!this.#trust()) return this.#end();
     const [walk, next, log] = [this.#walk, this.#next, this.log!];
     // A descending range's lowest Group ends at 2^64 - 1, and publishers may say so of the highest too.
     const location = "cause" in item && item.group === walk.range.end.group
@@ -162,7 +181,8 @@ export class Leg implements ResponseSink {
         log.add({ ...item, at: this.#host.clock.now(), fetched: true });
       } catch (error) {
         if (!(error instanceof Malformed)) throw error;
-        return this.#host.malformed(this.#session!, error.message);
+        this.#host.malformed(this.#session!, log, error.message);
+        return this.#end();
       }
       this.#ahead += item.body.frame.length;
     } else if (item.cause === "absent") this.#markAbsent(next, location);
@@ -191,6 +211,11 @@ export class Leg implements ResponseSink {
     this.#end();
   }
 
+  /** The track may have started over since the leg was planned. An answer that has begun stays what it was. */
+  #trust(): boolean {
+    return this.#trusted ||= !this.plan.log || this.#host.speaksFor(this.#session!, this.plan.log);
+  }
+
   #markAbsent(from: Location, through: Location): void {
     const limit = this.#vouchedEnd ?? this.#walk.range.end;
     for (const { start, end } of this.#walk.between(from, through)) {
@@ -205,6 +230,7 @@ export class Leg implements ResponseSink {
       this.answer = lastRefusal;
       return this.#end();
     }
+    this.#trusted = false;
     this.#heard();
     this.#cancel = askPast(this.#session, this.plan, this);
   }

@@ -62,7 +62,9 @@ export class FetchResponse implements Flow, StreamOwner {
   /** Breaks it off. */
   fail(code: number): void {
     if (this.#ended) return;
-    this.#writer.fail(code);
+    // A fill has no request of its own to carry an error (section 3.4.1).
+    if (this.#parts.fill) this.#writer.failOnceOpen(code);
+    else this.#writer.fail(code);
     this.#end(false);
   }
 

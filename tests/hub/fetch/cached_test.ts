@@ -220,3 +220,15 @@ rigTest("the cache answers after the publisher has left, but not for its success
   await published(rig, [0], 1);
   assert.deepEqual(itemsOf(await rig.settled(fetchFrom(rig))), ["0/0"]);
 });
+
+rigTest("a response that waits for the session's window is given up when nothing is taken", async (rig) => {
+  const stream = (await published(rig, [], 0)).subgroup(0);
+  for (let object = 0; object < 300; object++) stream.object(object, "x".repeat(10_000));
+  await rig.settle(100);
+  const fetch = fetchFrom(rig, {}, { rate: 50_000, streamWindow: 500_000 });
+  await rig.settle(20_000);
+  assert.notEqual([...rig.hub.peers].at(-1).outlet.window.state, "unproven");
+  fetch.peer.stopReading();
+  await rig.settle(30_000);
+  assert.equal(fetch.end, "reset");
+});
