@@ -5,6 +5,9 @@ import type { Forwarder } from "./forwarder.ts";
 /** How often a subscription that is behind is looked at. One that keeps up never is. */
 const REVIEW_MS = 100;
 
+/** The same when no policy or timeout can act, so that only eviction is left to notice. */
+const EVICTION_REVIEW_MS = 2000;
+
 /** Draining is judged over at least the first and at most the second of these times. */
 const TREND_MS = { least: 200, most: 1000 } as const;
 
@@ -47,7 +50,8 @@ export class Backlog {
     this.#samples = this.#samples.filter((sample) => bytes > 0 && now - sample.at <= TREND_MS.most);
     if (bytes === 0) return;
     this.#samples.push({ at: now, bytes });
-    this.watch(now);
+    const urgent = this.#forwarders.values().some((forwarder) => forwarder.hasDeadline);
+    this.#alarm.set(now + (urgent ? REVIEW_MS : EVICTION_REVIEW_MS));
     this.#review(now, bytes);
   }
 

@@ -82,6 +82,15 @@ export class Forwarder implements Flow, StreamOwner {
     return this.#state === "shed" || this.#brokenAt < Infinity;
   }
 
+  /** Whether an Object waits that its overflow policy, a timeout or MAX_CACHE_DURATION could drop. */
+  get hasDeadline(): boolean {
+    const { terms, track } = this.#host;
+    const { head } = this.#queue;
+    if (!head || head.shapeClass.queue.overflow !== "reliable") return head !== undefined;
+    return Math.min(terms.objectTimeout(this.log), terms.subgroupTimeout(this.log), track.lifetime) <
+      Infinity;
+  }
+
   /** How long its oldest Object has waited, and whether its queue is at its depth. */
   lag(now: number): { age: number; full: boolean; shapeClass: ShapeClass } | undefined {
     const head = this.#state === "flowing" ? this.#queue.head : undefined;

@@ -3,6 +3,7 @@
 import type { Benchmark } from "./benchmark.ts";
 import { controllers, fastLink, slowLink, slowLinkQuic } from "./congestion.ts";
 import { fanout } from "./fanout.ts";
+import { history } from "./history.ts";
 import { shaping } from "./shaping.ts";
 import { stalled } from "./stalled.ts";
 
@@ -14,6 +15,7 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   controllers,
   "fast-link": fastLink,
   stalled,
+  history,
 }));
 
 const names = Deno.args.length > 0 ? Deno.args : [...BENCHMARKS.keys()];
@@ -28,7 +30,7 @@ for (const name of names) {
   console.log(`${name}: ${benchmark.description}`);
   for (const { name, value, unit, target } of await benchmark.run()) {
     const verdict = target ? `${target.met ? "met" : "MISSED"}: ${target.text}` : "";
-    console.log(`  ${name.padEnd(34)}${value.toFixed(1).padStart(8)} ${unit.padEnd(4)}${verdict}`.trimEnd());
+    console.log(`  ${name.padEnd(34)}${value.toFixed(1).padStart(8)} ${unit.padEnd(7)}${verdict}`.trimEnd());
     if (target?.met === false) Deno.exitCode = 1;
   }
 }
