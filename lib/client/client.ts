@@ -1,5 +1,5 @@
 import type { Clock } from "../clock.ts";
-import { Hub, type Peer, type Scope } from "../hub/mod.ts";
+import { Hub, MAX_FILTER_RANGES, type Peer, type Scope } from "../hub/mod.ts";
 import { CLIENT_NAME, isReserved, type Request, RequestEnded, Session } from "../session/mod.ts";
 import { LOSSLESS, UNSHAPED } from "../shape/mod.ts";
 import type { CloseInfo, Connection } from "../transport/connection.ts";
@@ -67,7 +67,11 @@ export class Client {
     const target = url && connection.kind !== "webtransport"
       ? { authority: url.host, path: pathOf(url) }
       : {};
-    const setup = { implementation: `${CLIENT_NAME}/${VERSION}`, ...target };
+    const setup = {
+      implementation: `${CLIENT_NAME}/${VERSION}`,
+      maxFilterRanges: MAX_FILTER_RANGES,
+      ...target,
+    };
     return new Client(await Session.open(connection, { role: "client", clock, setup }), options);
   }
 
@@ -96,7 +100,7 @@ export class Client {
     const track = this.#scope.track(fullName);
     if (track.live) throw new TypeError("this client already publishes that track");
     const writer = new TrackWriter(this.#peer, track, plan);
-    const refusal = options.onDemand ? undefined : await this.#peer.publish(track);
+    const refusal = options.onDemand ? undefined : await this.#peer.publish(track).sender.answered;
     if (!refusal || refusal.code === RequestCode.NOT_SUPPORTED || refusal.code === RequestCode.UNINTERESTED) {
       return writer;
     }

@@ -90,6 +90,8 @@ export class Admission {
         if (entry.group !== end.group || entry.object <= end.object) queue.gap = true;
         continue;
       }
+      // What a Range Filter leaves out is no gap either (section 11.3.2).
+      if (!terms.sieve.passes(entry)) continue;
       const shapeClass = this.shapeClass = classOf(this.#host, entry);
       const since = Math.max(entry.storedAt + shapeClass.delay, this.#createdAt);
       if (since > now && shapeClass.delay > 0 && outlook !== "abandoned") {

@@ -31,6 +31,7 @@ export function apply(
   });
   const applicant: Applicant = {
     patient: rendezvous > 0,
+    newGroup: request.message.params.newGroup,
     start() {
       timer.cancel();
       return start();

@@ -302,7 +302,7 @@ export class Forwarder implements Flow, StreamOwner {
     this.#writer.suspend(ResetCode.CANCELLED);
     if (this.#writer.needsStream) return this.#retire(false);
     this.#brokenAt = Math.min(this.#brokenAt, now);
-    const repairable = end === "reset" && !ending && track.endsIn(this.log) &&
+    const repairable = end === "reset" && !ending && (track.shared || track.endsIn(this.log)) &&
       now < this.#brokenAt + REPAIR_MS;
     if (repairable) this.#alarm.set(this.#brokenAt + REPAIR_MS);
     else this.close(ResetCode.CANCELLED);

@@ -6,6 +6,7 @@ import { SessionCode } from "../wire/mod.ts";
 import { Cache, type CacheBounds } from "./cache.ts";
 import { Peer, type PeerOptions } from "./peer.ts";
 import { Scope } from "./scope.ts";
+import { MAX_FILTER_RANGES } from "./sieve.ts";
 
 /** The bounds of a cache that is given none. */
 export const DEFAULT_CACHE: CacheBounds = { size: 256 * 2 ** 20, age: 30_000 };
@@ -63,7 +64,7 @@ export class Hub {
 
   /** Opens a relay's session on a client's connection and serves it. Gives nothing if SETUP fails. */
   async accept(connection: Connection, options: PeerOptions): Promise<Peer | undefined> {
-    const setup = { implementation: `${RELAY_NAME}/${VERSION}` };
+    const setup = { implementation: `${RELAY_NAME}/${VERSION}`, maxFilterRanges: MAX_FILTER_RANGES };
     try {
       return this.attach(
         await Session.open(connection, { role: "server", clock: this.clock, setup }),

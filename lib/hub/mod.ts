@@ -7,5 +7,6 @@ export type { CacheBounds } from "./cache.ts";
 export * from "./hub.ts";
 export type { Peer, PeerOptions } from "./peer.ts";
 export type { Scope } from "./scope.ts";
+export { MAX_FILTER_RANGES } from "./sieve.ts";
 export type { Source } from "./source.ts";
 export type { Track } from "./track.ts";

@@ -6,8 +6,10 @@ import { Prefixes, serveDiscovery } from "./discovery.ts";
 import { FetchService } from "./fetch/serve.ts";
 import { Outlet } from "./outlet.ts";
 import type { Scope } from "./scope.ts";
-import { Subscription } from "./subscription.ts";
+import { Sieve, sieveOf } from "./sieve.ts";
+import { Subscription, type SubscriptionParts } from "./subscription.ts";
 import type { Track } from "./track.ts";
+import { type OfferTaker, TrackOffers } from "./track_offers.ts";
 
 /** How a session is served. */
 export interface PeerOptions {
@@ -17,12 +19,13 @@ export interface PeerOptions {
 }
 
 /** One session as the hub serves it: each of its requests is handed to the part that deals with it. */
-export class Peer {
+export class Peer implements OfferTaker {
   readonly outlet: Outlet;
   readonly #scope: Scope;
   readonly #mayPublish: boolean;
   readonly #subscriptions = new Set<Subscription>();
-  readonly #watched = new Prefixes();
+  readonly #namespacePrefixes = new Prefixes();
+  readonly #trackPrefixes = new Prefixes();
 
   constructor(readonly session: Session, scope: Scope, { profile, mayPublish = true }: PeerOptions) {
     this.outlet = new Outlet(session, profile);
@@ -36,39 +39,52 @@ export class Peer {
     return this.#subscriptions;
   }
 
-  /** Offers it a live track with PUBLISH. Resolves with its refusal, or with nothing once it accepts. */
-  publish(track: Track, params: Params = {}): Promise<RequestError | undefined> {
-    const { largest, properties } = track.log;
+  receives(track: Track): boolean {
+    return this.#subscriptions.values().some((subscription) => subscription.track === track.log);
+  }
+
+  /** Offers it a live track with PUBLISH, on terms that a SUBSCRIBE could have set. */
+  publish(
+    track: Track,
+    terms: { params: Params; sieve: Sieve } = { params: {}, sieve: Sieve.OPEN },
+  ): Subscription {
+    const { forward, priority, descending, filter, objectTimeout, subgroupTimeout } = terms.params;
+    const { log } = track;
     const sender = TrackSender.publish(this.session, {
       track: track.name,
-      params: { ...params, largest },
-      properties,
+      params: { forward, priority, descending, filter, objectTimeout, subgroupTimeout, largest: log.largest },
+      properties: log.propertiesFor(terms.params),
     });
-    track.join(this.#subscription(track, sender));
-    return sender.answered;
+    const subscription = this.#subscription(track, { sender, ...terms });
+    track.join(subscription);
+    return subscription;
   }
 
   #handle(request: Request): void {
-    const publishes = request.is("PUBLISH") || request.is("PUBLISH_NAMESPACE");
-    const { kind } = request.message;
-    if (publishes && !this.#mayPublish) {
-      request.reject(new RequestError(RequestCode.UNINTERESTED, "this endpoint takes no tracks"));
-    } else if (request.is("SUBSCRIBE")) this.#subscribe(request);
+    const { session, outlet } = this;
+    const scope = this.#scope;
+    const sieve = sieveOf(request.message.params);
+    if (sieve instanceof RequestError) request.reject(sieve);
+    else if (request.is("SUBSCRIBE")) this.#subscribe(request, sieve);
     else if (request.is("TRACK_STATUS")) this.#status(request);
-    else if (request.is("FETCH")) {
-      new FetchService(this.#scope.track(request.message.track), request, this).start();
-    } else if (request.is("PUBLISH")) this.#scope.track(request.message.track).publish(this.session, request);
+    else if (request.is("SUBSCRIBE_NAMESPACE")) serveDiscovery(scope, request, this.#namespacePrefixes);
+    else if (request.is("SUBSCRIBE_TRACKS")) {
+      new TrackOffers(scope, request, { taker: this, prefixes: this.#trackPrefixes }).start();
+    } else if (request.is("FETCH")) {
+      new FetchService(scope.track(request.message.track), request, { session, outlet, sieve }).start();
+    } else if (!this.#mayPublish) {
+      request.reject(new RequestError(RequestCode.UNINTERESTED, "this endpoint takes no tracks"));
+    } else if (request.is("PUBLISH")) scope.track(request.message.track).publish(session, request);
     else if (request.is("PUBLISH_NAMESPACE")) this.#announce(request);
-    else if (request.is("SUBSCRIBE_NAMESPACE")) serveDiscovery(this.#scope, request, this.#watched);
-    else request.reject(new RequestError(RequestCode.NOT_SUPPORTED, `${kind} is not supported`));
   }
 
-  #subscribe(request: Request<"SUBSCRIBE">): void {
+  #subscribe(request: Request<"SUBSCRIBE">, sieve: Sieve): void {
+    const { params } = request.message;
     const track = this.#scope.track(request.message.track);
     apply(track, request, () => {
       const sender = TrackSender.subscribed(this.session, request);
-      sender.accept({ largest: track.log.largest }, track.log.propertiesFor(request.message.params));
-      return this.#subscription(track, sender);
+      sender.accept({ largest: track.log.largest }, track.log.propertiesFor(params));
+      return this.#subscription(track, { sender, params, sieve });
     });
   }
 
@@ -89,8 +105,8 @@ export class Peer {
     request.over.then(this.#scope.announce(request.message.prefix, this.session));
   }
 
-  #subscription(track: Track, sender: TrackSender): Subscription {
-    const subscription = new Subscription(track, { sender, outlet: this.outlet });
+  #subscription(track: Track, parts: Omit<SubscriptionParts, "outlet">): Subscription {
+    const subscription = new Subscription(track, { ...parts, outlet: this.outlet });
     this.#subscriptions.add(subscription);
     subscription.over.then(() => this.#subscriptions.delete(subscription));
     return subscription;

@@ -26,6 +26,7 @@ export class Scope implements TrackHost {
   readonly #announced = new Map<string, Announced>();
   readonly #announcedTree = new NamespaceTree<Announced>();
   readonly #watchers = new NamespaceTree<Watcher>();
+  readonly #trackWatchers = new NamespaceTree<(track: Track) => void>();
 
   /** @param idle Called when its last track has gone. */
   constructor({ clock, cache, silence }: Store & { readonly silence: number }, idle: () => void) {
@@ -58,6 +59,21 @@ export class Scope implements TrackHost {
     if (this.#tracks.size === 0) this.#idle();
   }
 
+  /** The tracks whose namespace begins with the prefix. */
+  tracksUnder(prefix: Namespace): Track[] {
+    return this.#trackTree.below(prefix);
+  }
+
+  /** Tells `watcher` of each PUBLISH under the prefix, until the function that is returned is called. */
+  watchTracks(prefix: Namespace, watcher: (track: Track) => void): () => void {
+    this.#trackWatchers.add(prefix, watcher);
+    return () => this.#trackWatchers.delete(prefix, watcher);
+  }
+
+  published(track: Track): void {
+    for (const watcher of this.#trackWatchers.above(track.name.namespace)) watcher(track);
+  }
+
   announcers({ namespace }: FullName): Session[] {
     return this.#announcedTree.above(namespace).flatMap(({ by }) => [...by].map(({ session }) => session));
   }
@@ -72,7 +88,7 @@ export class Scope implements TrackHost {
       this.#announcedTree.add(namespace, announced);
       for (const watcher of this.#watchers.above(namespace)) watcher(namespace, true);
     }
-    for (const track of this.#trackTree.below(namespace)) track.ask(session);
+    for (const track of this.tracksUnder(namespace)) track.ask(session);
     return () => {
       if (!announced.by.delete(announcement) || announced.by.size > 0) return;
       this.#announced.delete(key);

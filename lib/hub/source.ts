@@ -7,6 +7,7 @@ import {
   type Id,
   type Location,
   type Offer,
+  type Params,
   type RequestError,
   type SubgroupHeader,
   successor,
@@ -22,10 +23,13 @@ export interface SourceHost {
   readonly clock: Clock;
   readonly log: TrackLog;
   established(source: Source, offer: Offer): void;
+  /** The publisher has sent GOAWAY on the subscription, which is to be made anew. */
+  reissue(source: Source, session: Session): void;
   /** The source has got as far as this Location. */
   reached(source: Source, location: Location): void;
   changed(log: SubgroupLog, entry?: Entry): void;
   datagram(entry: Entry, endsGroup: boolean): void;
+  demandChanged(): void;
   malformed(session: Session | undefined, reason: string): void;
   removed(source: Source, why: TrackEnd | RequestError): void;
 }
@@ -39,10 +43,15 @@ export class Source implements TrackSink, FeedHost {
   group?: Id;
   /** The track's highest Group when it joined another publisher, or -1. */
   joinedAt: Id = -1;
+  /** The NEW_GROUP_REQUEST of its SUBSCRIBE, until those who were waiting for it have been started. */
+  openingRequest?: Id;
+  onEstablished?: () => void;
   readonly #host: SourceHost;
   readonly #feeds = new Set<Feed>();
   #priority = DEFAULT_PRIORITY;
   #paused = false;
+  /** The NEW_GROUP_REQUEST that is outstanding for as long as the track stays at `largest`. */
+  #groupRequest?: { readonly group: Id; readonly largest: Id };
 
   /** @param onDemand Whether the relay asked for it, and so cancels it when nobody is left to want it. */
   constructor(host: SourceHost, readonly session: Session | undefined, readonly onDemand: boolean) {
@@ -69,6 +78,16 @@ export class Source implements TrackSink, FeedHost {
     this.receiver?.update({ forward: true });
   }
 
+  /** Asks the publisher for a new Group, unless as much has been asked since its Largest Group last rose. */
+  requestGroup(group: Id, largest: Id): void {
+    const outstanding = this.#groupRequest?.largest === largest
+      ? this.#groupRequest.group
+      : this.openingRequest;
+    if (outstanding !== undefined && outstanding >= group) return;
+    this.#groupRequest = { group, largest };
+    this.receiver?.update({ newGroup: group });
+  }
+
   /** Ends the subscription. The track is not told. */
   cancel(code?: number): void {
     this.receiver?.cancel(code);
@@ -79,14 +98,22 @@ export class Source implements TrackSink, FeedHost {
     this.#priority = offer.properties.priority;
     this.#paused = offer.params.forward === false;
     this.#host.established(this, offer);
+    this.openingRequest = undefined;
+    this.onEstablished?.();
+  }
+
+  goAway(): void {
+    if (this.session && this.onDemand) this.#host.reissue(this, this.session);
   }
 
   refused(error: RequestError): void {
     this.#host.removed(this, error);
   }
 
-  largest(location: Location): void {
-    this.#host.reached(this, location);
+  report({ largest, forward }: Params): void {
+    if (forward !== undefined) this.#paused = !forward;
+    if (largest) this.#host.reached(this, largest);
+    if (forward === false) this.#host.demandChanged();
   }
 
   subgroup(header: SubgroupHeader): SubgroupSink {

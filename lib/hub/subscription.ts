@@ -21,6 +21,7 @@ import { Walk } from "./fetch/walk.ts";
 import { Forwarder, type ForwarderHost } from "./forwarder.ts";
 import type { Outlet } from "./outlet.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
+import { type Sieve, sieveOf } from "./sieve.ts";
 import { Terms } from "./terms.ts";
 import type { Audience, Track } from "./track.ts";
 import type { TrackLog } from "./track_log.ts";
@@ -32,6 +33,10 @@ const MAX_FILLS = 16;
 export interface SubscriptionParts {
   readonly sender: TrackSender;
   readonly outlet: Outlet;
+  /** The SUBSCRIBE's, or those that a PUBLISH stands for. */
+  readonly params: Params;
+  /** Their Range Filters, which have been checked. */
+  readonly sieve: Sieve;
 }
 
 /** One established subscription: a forwarder for each Subgroup that is on its way to the subscriber. */
@@ -55,11 +60,11 @@ export class Subscription implements Audience, ForwarderHost {
   #refusingSince = Infinity;
 
   /** The caller has sent SUBSCRIBE_OK or PUBLISH, and adds it to the track's audience. */
-  constructor(track: Track, { sender, outlet }: SubscriptionParts) {
-    const { id, params } = sender.message;
+  constructor(track: Track, { sender, outlet, params, sieve }: SubscriptionParts) {
     this.name = track.name;
     this.track = track.log;
     this.terms = new Terms(params, track.log);
+    this.terms.sieve = sieve;
     this.outlet = outlet;
     this.sender = sender;
     this.#source = track;
@@ -69,8 +74,9 @@ export class Subscription implements Audience, ForwarderHost {
       update: (update) => this.#update(update),
       end: () => this.#stop(ResetCode.CANCELLED),
     };
-    if (params.fill) this.#fill(id, params.fill);
-    else if (!this.paused) { for (const log of this.track.current()) this.#joinLate(log); }
+    if (params.newGroup !== undefined) track.requestGroup(params.newGroup);
+    if (params.fill) this.#fill(sender.message.id, params.fill);
+    for (const log of params.fill || this.paused ? [] : this.track.current()) this.#joinLate(log);
   }
 
   /** Settles when it is over and PUBLISH_DONE, if one was due, has been acknowledged. */
@@ -101,7 +107,7 @@ export class Subscription implements Audience, ForwarderHost {
 
   datagram(entry: Entry, endsGroup: boolean): void {
     if (this.#newestGroup < this.track.newestGroup) this.#trackMovedOn();
-    if (!this.terms.wants(entry)) return;
+    if (!this.terms.wants(entry) || !this.terms.sieve.passes(entry)) return;
     const done = (flow: DatagramFlow) => this.#datagrams.delete(flow) && this.#finishIfDrained();
     this.#datagrams.add(new DatagramFlow(this, entry, { endsGroup, done }));
   }
@@ -116,6 +122,12 @@ export class Subscription implements Audience, ForwarderHost {
   abort(end: TrackEnd, resetCode: number = ResetCode.CANCELLED): void {
     this.#stop(resetCode);
     this.sender.abort(end);
+  }
+
+  /** Takes back a PUBLISH that has not been sent. */
+  withdraw(): void {
+    this.#stop(ResetCode.CANCELLED);
+    this.sender.withdraw();
   }
 
   backlogged(now: number): void {
@@ -180,11 +192,15 @@ export class Subscription implements Audience, ForwarderHost {
         new RequestError(RequestCode.EXCESSIVE_LOAD, `over ${MAX_FILLS} fills at once`),
       );
     }
+    const sieve = sieveOf(params, this.terms.sieve);
+    if (sieve instanceof RequestError) return this.#refuseUpdate(sieve);
+    this.terms.sieve = sieve;
     this.terms.update(params, largest);
     this.sender.answerUpdate({ largest });
     for (const forwarder of this.#forwarders.values()) forwarder.revise();
     for (const fill of this.#fills) fill.reorder();
     if (params.fill && !this.#stopped) this.#fill(id, params.fill);
+    if (params.newGroup !== undefined) this.#source.requestGroup(params.newGroup);
     this.#source.demandChanged();
   }
 
@@ -198,7 +214,8 @@ export class Subscription implements Audience, ForwarderHost {
   #fill(id: Id, fill: Params): void {
     const { terms, sender, track: log } = this;
     const range = this.paused ? undefined : pastRange(fill.filter ?? terms.filter, log.largest);
-    if (!range) return;
+    const sieve = terms.sieve.revise(fill);
+    if (!range || sieve instanceof RequestError) return;
     const descending = fill.descending ?? terms.descending;
     const response = new FetchResponse({
       name: this.name,
@@ -207,6 +224,7 @@ export class Subscription implements Audience, ForwarderHost {
       outlet: this.outlet,
       requester: terms,
       walk: new Walk(range, descending),
+      sieve,
       budget: fill.fillTimeout ?? Infinity,
       fill: { alias: sender.alias, priority: fill.priority, yields: descending !== terms.descending },
       open: (owner) => sender.fill({ id, range, descending }, owner),

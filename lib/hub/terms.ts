@@ -9,6 +9,7 @@ import {
   resolveFilter,
   type TrackProperties,
 } from "../wire/mod.ts";
+import { Sieve } from "./sieve.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
 
 /** What a subscriber has asked for, as its SUBSCRIBE and later updates leave it. */
@@ -18,6 +19,8 @@ export class Terms implements Requester {
   filter?: LocationFilter;
   /** The Locations that the filter passes. */
   range: Range = resolveFilter(undefined, undefined);
+  /** Its Range Filters. */
+  sieve: Sieve = Sieve.OPEN;
   readonly descending: boolean;
   readonly #properties: TrackProperties;
   #objectTimeout = 0;

@@ -1,10 +1,11 @@
 import { Alarm, type Clock } from "../clock.ts";
-import { type Request, type Session, type TrackEnd, TrackReceiver } from "../session/mod.ts";
+import type { Request, Session, TrackEnd } from "../session/mod.ts";
 import {
-  add,
   compare,
+  compareIds,
   DoneCode,
   type FullName,
+  type Id,
   type Location,
   type Offer,
   RequestError,
@@ -12,7 +13,8 @@ import {
 } from "../wire/mod.ts";
 import type { Entry } from "./entry.ts";
 import { History, type HistoryHost } from "./fetch/history.ts";
-import { Source, type SourceHost } from "./source.ts";
+import type { Source, SourceHost } from "./source.ts";
+import { Sources } from "./sources.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
 import { type Store, TrackLog } from "./track_log.ts";
 import { forwardable, forwardableEnd, NO_PUBLISHER } from "./verdicts.ts";
@@ -23,8 +25,8 @@ const LINGER_MS = 500;
 /** How long subscribers wait for a publisher that has been asked, once the last one that was sending has left. */
 const HANDOVER_MS = 3000;
 
-/** A publisher this many Groups behind the one that it joined has not lagged, but started over. */
-const RESTART_GROUPS = 3;
+/** How long a subscription that has been made anew overlaps the old one, for what is still in flight on that. */
+const OVERLAP_MS = 1000;
 
 const RESTARTED: TrackEnd = { code: DoneCode.TRACK_ENDED, reason: "the publisher started the track over" };
 
@@ -32,6 +34,8 @@ const RESTARTED: TrackEnd = { code: DoneCode.TRACK_ENDED, reason: "the publisher
 export interface Applicant {
   /** Whether it goes on waiting when there is none to ask. */
   patient: boolean;
+  /** Its NEW_GROUP_REQUEST. */
+  readonly newGroup?: Id;
   /** The track has a publisher. Returns what is to be told of its Objects, if anything. */
   start(): Audience | undefined;
   refuse(error: RequestError): void;
@@ -54,6 +58,8 @@ export interface TrackHost extends Store {
   readonly silence: number;
   /** The sessions that have announced the track's namespace or a prefix of it. */
   announcers(name: FullName): Iterable<Session>;
+  /** A PUBLISH of the track has been accepted, and no other is in force. */
+  published(track: Track): void;
   /** The track has no publishers, subscribers or Objects. */
   forget(track: Track): void;
 }
@@ -63,7 +69,7 @@ export class Track implements SourceHost, HistoryHost {
   readonly clock: Clock;
   readonly history: History;
   readonly #host: TrackHost;
-  readonly #sources = new Set<Source>();
+  readonly #sources: Sources;
   readonly #waiting = new Set<Applicant>();
   readonly #audience = new Set<Audience>();
   readonly #linger: Alarm;
@@ -75,6 +81,7 @@ export class Track implements SourceHost, HistoryHost {
   constructor(host: TrackHost, readonly name: FullName) {
     this.clock = host.clock;
     this.#host = host;
+    this.#sources = new Sources(this, name);
     this.#log = this.#newLog();
     this.history = new History(this, host.silence);
     this.#linger = new Alarm(host.clock, () => this.#releaseUnwanted());
@@ -88,17 +95,17 @@ export class Track implements SourceHost, HistoryHost {
 
   /** Whether a publisher's subscription is established. */
   get live(): boolean {
-    return this.#sources.values().some((source) => source.isEstablished);
+    return this.#sources.some((source) => source.isEstablished);
   }
 
   /** Whether a publisher has been asked and has yet to answer. */
   get asking(): boolean {
-    return this.#sources.values().some((source) => !source.isEstablished);
+    return this.#sources.some((source) => !source.isEstablished);
   }
 
   /** Whether its Largest Object is the publisher's, as it is while a subscription is sending. */
   get upToDate(): boolean {
-    return this.#sources.values().some((source) => source.isEstablished && !source.paused);
+    return this.#sources.some((source) => source.isEstablished && !source.paused);
   }
 
   get subscribers(): number {
@@ -111,7 +118,7 @@ export class Track implements SourceHost, HistoryHost {
 
   /** The sessions that publish it or have announced its namespace, those that are sending first. */
   publishers(): Session[] {
-    const sending = [...this.#sources].flatMap((source) => source.isEstablished && source.session || []);
+    const sending = this.#sources.established.flatMap(({ session }) => session ?? []);
     return [...new Set([...sending, ...this.#host.announcers(this.name)])].filter(({ context }) =>
       !context.closed
     );
@@ -135,9 +142,9 @@ export class Track implements SourceHost, HistoryHost {
     this.#log = this.#newLog();
     this.#log.properties = properties;
     this.#log.live = this.live;
-    for (const source of this.#sources) {
+    for (const source of this.#sources.established) {
       source.joinedAt = -1;
-      if (source.isEstablished && source.session) this.#log.publishers.add(source.session);
+      if (source.session) this.#log.publishers.add(source.session);
     }
   }
 
@@ -149,11 +156,7 @@ export class Track implements SourceHost, HistoryHost {
       this.#audience.delete(audience);
       audience.abort({ code: DoneCode.MALFORMED_TRACK, reason }, ResetCode.MALFORMED_TRACK);
     }
-    for (const source of this.#sources) {
-      if (source.session === session && this.#sources.delete(source)) {
-        source.cancel(ResetCode.MALFORMED_TRACK);
-      }
-    }
+    this.#sources.cancel((source) => source.session === session, ResetCode.MALFORMED_TRACK);
     this.history.abort();
     this.restart();
     this.#settle(NO_PUBLISHER);
@@ -182,33 +185,46 @@ export class Track implements SourceHost, HistoryHost {
   /** A subscription has joined or resumed. */
   demandChanged(): void {
     if (!this.#audience.values().some((audience) => !audience.paused)) return;
-    for (const source of this.#sources) source.resume();
+    for (const source of this.#sources.established) source.resume();
+  }
+
+  /** Passes a subscriber's NEW_GROUP_REQUEST on, unless it has been met already (section 9.20.19). */
+  requestGroup(group: Id): void {
+    const largest = this.#log.largest?.group ?? -1;
+    if (!this.#log.properties.dynamicGroups || (group !== 0 && group <= largest)) return;
+    for (const source of this.#sources.established) source.requestGroup(group, largest);
+  }
+
+  /** Whether SUBSCRIBE_TRACKS gets it: some other session must have sent PUBLISH, and this one must not. */
+  offeredTo(session: Session): boolean {
+    const pushing = this.#sources.established.filter(({ onDemand }) => !onDemand);
+    return pushing.length > 0 && pushing.every((source) => source.session !== session);
   }
 
   /** Subscribes to a session that has announced the namespace, if the track is wanted. */
   ask(session: Session): void {
     if (!this.#wanted || session.goAway || session.context.closed) return;
-    if (this.#sources.values().some((source) => source.session === session)) return;
-    const source = this.#addSource(session, true);
-    source.receiver = TrackReceiver.subscribe(session, { track: this.name, params: {} }, source);
+    if (this.#sources.some((source) => source.session === session)) return;
+    const requests = [...this.#waiting].flatMap(({ newGroup }) => newGroup ?? []);
+    this.#sources.subscribe(session, requests.sort(compareIds).at(-1));
   }
 
   /** Accepts a PUBLISH. */
   publish(session: Session, request: Request<"PUBLISH">): void {
-    const source = this.#addSource(session, false);
-    source.receiver = TrackReceiver.published(session, request, source);
-    source.receiver.start();
+    this.#sources.accept(session, request);
   }
 
   /** A source that this process feeds as a session would. */
   localSource(): Source {
-    return this.#addSource(undefined, false);
+    return this.#sources.local();
   }
 
   established(source: Source, { params: { largest }, properties }: Offer): void {
     const known = this.#log.largest;
-    if (this.live || this.#audience.size > 0) source.joinedAt = known?.group ?? -1;
-    else if (known && !this.#continues(source, largest)) this.restart();
+    if (this.live || this.#audience.size > 0) {
+      source.joinedAt = known?.group ?? -1;
+      this.#log.shared = true;
+    } else if (known && !this.#continues(source, largest)) this.restart();
     if (source.session) this.#log.publishers.add(source.session);
     source.isEstablished = true;
     this.#handover.clear();
@@ -217,12 +233,23 @@ export class Track implements SourceHost, HistoryHost {
     if (largest) this.reached(source, largest);
     this.#settle(NO_PUBLISHER);
     this.demandChanged();
+    const [firstPushing] = this.#sources.established.filter(({ onDemand }) => !onDemand);
+    if (firstPushing === source) this.#host.published(this);
+  }
+
+  reissue(old: Source, session: Session): void {
+    this.#sources.subscribe(session).onEstablished = () => {
+      session.context.after(OVERLAP_MS, () => {
+        old.cancel();
+        this.removed(old, this.#end);
+      });
+    };
   }
 
   reached(source: Source, location: Location): void {
     if (source.group === undefined || location.group > source.group) {
       source.group = location.group;
-      this.#noticeRestart();
+      if (this.#sources.startedOver) this.restart();
     }
     this.#log.advance(location);
   }
@@ -236,10 +263,10 @@ export class Track implements SourceHost, HistoryHost {
   }
 
   removed(source: Source, why: TrackEnd | RequestError): void {
-    this.#sources.delete(source);
+    if (!this.#sources.delete(source)) return;
     if (!(why instanceof RequestError)) this.#end = forwardableEnd(why);
-    if (this.live) this.#noticeRestart();
-    else {
+    if (this.#sources.startedOver) this.restart();
+    if (!this.live) {
       this.#log.live = false;
       if (this.#sources.size === 0) this.#finishAudience(this.#end);
       else if (this.#audience.size > 0) this.#handover.set(this.clock.now() + HANDOVER_MS);
@@ -253,24 +280,10 @@ export class Track implements SourceHost, HistoryHost {
     this.#handover.clear();
   }
 
-  #addSource(session: Session | undefined, onDemand: boolean): Source {
-    const source = new Source(this, session, onDemand);
-    this.#sources.add(source);
-    return source;
-  }
-
   /** A publisher that is asked again may serve the track from scratch, and then reports less than is held. */
   #continues({ session }: Source, largest: Location | undefined): boolean {
     return !!session && this.#log.publishers.has(session) && !this.#log.final &&
       !!largest && compare(largest, this.#log.largest!) >= 0;
-  }
-
-  /** A restarted publisher overlaps its dead self until that times out. Left alone, it is far behind. */
-  #noticeRestart(): void {
-    const sending = [...this.#sources].filter((source) => source.isEstablished);
-    const behind = ({ group, joinedAt }: Source) =>
-      group !== undefined && add(group, RESTART_GROUPS) <= joinedAt;
-    if (sending.length > 0 && sending.every(behind)) this.restart();
   }
 
   #newLog(): TrackLog {
@@ -301,18 +314,14 @@ export class Track implements SourceHost, HistoryHost {
   }
 
   #tidy(): void {
-    if (!this.#wanted && this.#sources.values().some((source) => source.onDemand)) {
+    if (!this.#wanted && this.#sources.some((source) => source.onDemand)) {
       this.#linger.set(this.clock.now() + LINGER_MS);
     } else this.#linger.clear();
     this.#forgetIfIdle();
   }
 
   #releaseUnwanted(): void {
-    for (const source of this.#sources) {
-      if (!source.onDemand) continue;
-      this.#sources.delete(source);
-      source.cancel();
-    }
+    this.#sources.cancel((source) => source.onDemand);
     this.#log.live = this.live;
     this.#forgetIfIdle();
   }

@@ -35,6 +35,8 @@ export class TrackLog implements CacheOwner {
   properties: TrackProperties = TrackProperties.NONE;
   /** Where the track ends, once that is known. */
   final?: Location;
+  /** Whether publishers have overlapped, so that one may finish what another broke off. */
+  shared = false;
   /** Called when its last item has been evicted. */
   onEmpty?: () => void;
   /** The sessions that have published into it. */

@@ -4,6 +4,7 @@ import { ClosedError, type CloseInfo, type Connection } from "../transport/conne
 import { type Draft, SessionCode, SessionError } from "../wire/mod.ts";
 import type { Quirks } from "./quirks.ts";
 import { RequestIds } from "./request_ids.ts";
+import { TokenCache } from "./token_cache.ts";
 import { Watchdog } from "./watchdog.ts";
 
 /** Bounds on what one peer can make this end hold. */
@@ -14,6 +15,8 @@ export interface SessionLimits {
   readonly setupTime: number;
   /** Unanswered REQUEST_UPDATEs on one request. */
   readonly requestUpdates: number;
+  /** Bytes of tokens that the peer may register under aliases. */
+  readonly tokenCache: number;
 }
 
 /** Limits above any real use. */
@@ -21,6 +24,7 @@ export const DEFAULT_LIMITS: SessionLimits = {
   objectSize: 16 * 2 ** 20,
   setupTime: 10_000,
   requestUpdates: 64,
+  tokenCache: 16 * 1024,
 };
 
 /** What a {@linkcode Context} is made from. */
@@ -42,6 +46,7 @@ export class Context {
   readonly clock: Clock;
   readonly limits: SessionLimits;
   readonly requestIds: RequestIds;
+  readonly tokens: TokenCache;
   readonly watchdog: Watchdog;
   /** Replaced by the peer's dialect of it once its SETUP has come. */
   draft: Draft;
@@ -57,6 +62,7 @@ export class Context {
     this.draft = options.draft;
     this.limits = { ...DEFAULT_LIMITS, ...options.limits };
     this.requestIds = new RequestIds(this.isServer);
+    this.tokens = new TokenCache(this.limits.tokenCache);
     this.watchdog = new Watchdog(this);
     connection.closed.then((info) => this.#end(info));
   }

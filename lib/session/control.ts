@@ -82,7 +82,9 @@ export class Control {
       context.quirks = quirksOf(message.implementation, context.draft);
       context.draft = dialect(context.draft, context.quirks);
       context.peerUpdates = message.maxRequestUpdates || Infinity;
-      this.setup = message;
+      this.setup = message.tokens
+        ? { ...message, tokens: context.tokens.resolve(message.tokens, true) }
+        : message;
       this.#ready.resolve();
     } else if (message.kind === "GOAWAY") {
       checkGoAway(context, message, this.goAway !== undefined);

@@ -103,7 +103,7 @@ export class Intake {
     context.log.debug("received {kind}", { kind: message.kind, request: message.id });
     context.requestIds.check(message.id);
     checkScope(message.params, message.kind, context.draft.scopes);
-    const request = new Request(context, message, true);
+    const request = new Request(context, context.tokens.resolveIn(message), true);
     const refusal = this.#refusal(message);
     await request.run(send, input, () => refusal ? request.reject(refusal) : handle(request));
   }

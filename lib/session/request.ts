@@ -61,6 +61,7 @@ export class Request<K extends RequestKind = RequestKind> {
   readonly #output: OutStream;
   readonly #forgetClose: () => void;
   readonly #over = Promise.withResolvers<void>();
+  readonly #opened = Promise.withResolvers<true>();
   readonly #peerDone = Promise.withResolvers<void>();
   readonly #updatesOut: UpdatesOut;
   readonly #updatesIn: UpdatesIn;
@@ -109,6 +110,11 @@ export class Request<K extends RequestKind = RequestKind> {
     return this.#over.promise;
   }
 
+  /** Resolves once the transport has given it a stream. */
+  get opened(): Promise<true> {
+    return this.#opened.promise;
+  }
+
   /** Settles once the peer's half of the stream is over. */
   get peerDone(): Promise<void> {
     return this.#peerDone.promise;
@@ -124,6 +130,7 @@ export class Request<K extends RequestKind = RequestKind> {
   /** Gives the request its stream, and reads it to its end. `before` runs ahead of the first read. */
   async run(send: SendStream, input: InStream, before?: () => void): Promise<void> {
     this.#input = input;
+    this.#opened.resolve(true);
     if (this.#output.settled) {
       // Cancelled while it waited for credit. Peers ignore a stream that ends before its first byte.
       input.stop(ResetCode.CANCELLED);
@@ -223,7 +230,11 @@ export class Request<K extends RequestKind = RequestKind> {
     const request = this.#request;
     const rules = RULES[request.kind];
     context.log.debug("received {kind}", { kind: message.kind, request: request.id });
-    if (message.kind === "REQUEST_UPDATE") context.requestIds.check(message.id);
+    if (message.kind === "REQUEST_UPDATE") {
+      context.requestIds.check(message.id);
+      // An alias is registered even by a message that has no other effect (section 8.9).
+      message = context.tokens.resolveIn(message);
+    }
     if (this.#ended || context.closed) return;
 
     if (message.kind === "GOAWAY") {

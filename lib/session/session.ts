@@ -54,7 +54,8 @@ export class Session {
   readonly #intake: Intake;
   #givesReceipts = false;
   #aliases = 0;
-  #unopened = 0;
+  /** When each request that still waits for a stream was made, oldest first. */
+  readonly #unopened: number[] = [];
 
   private constructor(context: Context) {
     this.context = context;
@@ -74,9 +75,12 @@ export class Session {
     }
     const session = new Session(new Context(connection, { ...options, draft }));
     const { context } = session;
-    const maxRequestUpdates = context.limits.requestUpdates;
+    const { requestUpdates: maxRequestUpdates, tokenCache: maxTokenCache } = context.limits;
     try {
-      const setup = encodeMessage({ kind: "SETUP", maxRequestUpdates, ...options.setup }, draft);
+      const setup = encodeMessage(
+        { kind: "SETUP", maxRequestUpdates, maxTokenCache, ...options.setup },
+        draft,
+      );
       context.spawn(session.#control.open(setup));
     } catch (error) {
       context.close(SessionCode.INTERNAL_ERROR, "SETUP cannot be sent");
@@ -123,18 +127,23 @@ export class Session {
     const { context } = this;
     const request = new Request(context, { ...message, id: context.requestIds.take() } as Message<K>, false);
     if (request.ended || context.closed) return request;
-    if (this.#unopened >= MAX_UNOPENED) {
+    if (this.#unopened.length >= MAX_UNOPENED) {
       context.close(SessionCode.CONTROL_MESSAGE_TIMEOUT, "the peer allows no more request streams");
       return request;
     }
-    this.#unopened++;
+    this.#unopened.push(context.clock.now());
     context.spawn(
       context.connection.openBidi(order).then(({ send, receive }) => {
-        this.#unopened--;
+        this.#unopened.shift();
         return request.run(send, new InStream(receive));
       }),
     );
     return request;
+  }
+
+  /** Whether a request has been waiting for a stream for `ms` or longer. */
+  starved(ms: number): boolean {
+    return this.context.clock.now() - (this.#unopened[0] ?? Infinity) >= ms;
   }
 
   /** A Track Alias that this end has not used. */

@@ -4,7 +4,6 @@ import {
   DoneCode,
   type FullName,
   type Id,
-  type Location,
   MAX_ID,
   type Message,
   type Offer,
@@ -25,6 +24,10 @@ import type { DataSink, FetchSink } from "./sinks.ts";
 /** After PUBLISH_DONE, how long to wait with nothing arriving: on open streams, counted ones, uncounted ones. */
 const LINGER_MS = { open: 10_000, counted: 2000, uncounted: 300 } as const;
 
+/** How far into its EXPIRES a subscription is renewed, and how soon at the earliest. */
+const RENEW_AT = 0.75;
+const MIN_RENEWAL_MS = 100;
+
 /** Why a subscription ended. */
 export interface TrackEnd {
   /** One of `DoneCode`. */
@@ -40,8 +43,8 @@ export interface TrackSink extends DataSink {
   established(offer: Offer): void;
   /** It was never established. */
   refused(error: RequestError): void;
-  /** The publisher has reported a Largest Object. */
-  largest?(location: Location): void;
+  /** The publisher has told of the subscription's state, in PUBLISH_STATE_NOTIFY or its answer to an update. */
+  report?(state: Params): void;
   /** The publisher asks for the subscription to be made again, at this URI unless it is empty. */
   goAway?(uri: string): void;
   /** The fill that the message with this Request ID asked for has begun. */
@@ -63,6 +66,7 @@ export class TrackReceiver implements AliasRoute {
   #streams = 0;
   #done?: TrackEnd & { readonly streams: Id };
   #linger?: Timer;
+  #renewal?: Timer;
   #closed = false;
 
   private constructor(session: Session, request: Request<"SUBSCRIBE"> | Request<"PUBLISH">, sink: TrackSink) {
@@ -115,7 +119,10 @@ export class TrackReceiver implements AliasRoute {
       return answered?.(new RequestError(RequestCode.NOT_SUPPORTED, "the subscription cannot be updated"));
     }
     const id = this.#request.update(params, (answer) => {
-      if (!(answer instanceof RequestError) && answer.largest) this.#sink.largest?.(answer.largest);
+      if (!(answer instanceof RequestError) && !this.#closed) {
+        this.#renewBefore(answer.expires);
+        this.#sink.report?.(answer);
+      }
       answered?.(answer);
     });
     if (!this.#closed) this.#expectFill(id, params);
@@ -170,9 +177,17 @@ export class TrackReceiver implements AliasRoute {
       const { code, reason, streams } = message;
       this.#done = { code, reason, streams: this.#session.context.quirks.noStreamCount ? MAX_ID : streams };
       this.#review();
-    } else if (message.kind === "PUBLISH_STATE_NOTIFY" && message.params.largest) {
-      this.#sink.largest?.(message.params.largest);
-    }
+    } else if (message.kind === "PUBLISH_STATE_NOTIFY" && this.#offer) this.#sink.report?.(message.params);
+  }
+
+  /** An empty update asks for more time (section 9.20.16). */
+  #renewBefore(expires: number | undefined): void {
+    if (!expires) return;
+    this.#renewal?.cancel();
+    this.#renewal = this.#session.context.after(
+      Math.max(expires * RENEW_AT, MIN_RENEWAL_MS),
+      () => this.update({}),
+    );
   }
 
   #establish(offer: Offer): void {
@@ -188,6 +203,7 @@ export class TrackReceiver implements AliasRoute {
     if (request.incoming) request.accept();
     else router.unanswered--;
     this.#offer = offer;
+    this.#renewBefore(offer.params.expires);
     this.#sink.established(offer);
     if (this.#closed) return;
     this.#cleanups.push(() => router.unbind(offer.alias, this));
@@ -233,6 +249,7 @@ export class TrackReceiver implements AliasRoute {
     this.#closed = true;
     if (!this.#offer && !this.#request.incoming) this.#session.router.unanswered--;
     this.#linger?.cancel();
+    this.#renewal?.cancel();
     for (const cleanup of this.#cleanups) cleanup();
     for (const input of this.#open) input.stop(ResetCode.CANCELLED);
     return true;

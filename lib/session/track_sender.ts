@@ -61,6 +61,11 @@ export class TrackSender {
     return this.#answer.promise;
   }
 
+  /** Resolves once the transport has given the request a stream. */
+  get opened(): Promise<true> {
+    return this.#request.opened;
+  }
+
   set listener({ update, end }: Omit<RequestListener, "message">) {
     this.#request.listener = {
       update,
@@ -135,6 +140,12 @@ export class TrackSender {
     }
     this.#request.finish();
     this.#answer.resolve(undefined);
+  }
+
+  /** Takes back a PUBLISH that is still waiting for a stream. */
+  withdraw(): void {
+    this.#dropUnopened();
+    this.#request.cancel();
   }
 
   #dropUnopened(): void {

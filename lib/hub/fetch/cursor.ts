@@ -1,6 +1,7 @@
 import { STALL_MS } from "../../session/mod.ts";
 import { type Location, type RangeEnd, RequestCode, RequestError } from "../../wire/mod.ts";
 import type { Entry } from "../entry.ts";
+import type { Sieve } from "../sieve.ts";
 import type { TrackLog } from "../track_log.ts";
 import type { History } from "./history.ts";
 import type { Leg } from "./leg.ts";
@@ -16,8 +17,7 @@ export interface CursorParts {
   readonly budget: number;
   /** The leg that found the range's end, and that brings the Objects there. */
   readonly probe?: Leg;
-  /** Whether the request's Range Filters pass an Object. Absent when it has none. */
-  readonly passes?: (entry: Entry) => boolean;
+  readonly sieve: Sieve;
 }
 
 /** What a response does next: send an item, wait to be woken or until a time, or end. */
@@ -49,17 +49,17 @@ export class FetchCursor {
 
   /** The next step. It stays the same, as far as the log does, until `pass`. */
   peek(now: number): Step {
-    const { log, walk, passes } = this.#parts;
+    const { log, walk, sieve } = this.#parts;
     this.#stopWaiting(now);
     for (let at; (at = this.#at);) {
       const stretch = survey(log, walk, at);
       if (stretch.state === "held") {
-        if (passes?.(stretch.entry) ?? true) return stretch.entry;
+        if (sieve.passes(stretch.entry)) return stretch.entry;
         this.pass(at);
       } else if (stretch.state === "absent") {
         this.pass(stretch.through);
         // Under a Range Filter an unmarked gap is unknown anyway, and may hold Objects that were left out.
-        if (!passes) this.#absentThrough = stretch.through;
+        if (sieve.isOpen) this.#absentThrough = stretch.through;
       } else {
         const step = stretch.state === "arriving" ? this.#arriving(at, now) : this.#unknown(at, stretch, now);
         // A marker reaches back to the last item, and would call what is known to be empty unknown.

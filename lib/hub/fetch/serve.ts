@@ -14,6 +14,7 @@ import {
   resolveFilter,
 } from "../../wire/mod.ts";
 import type { Outlet } from "../outlet.ts";
+import type { Sieve } from "../sieve.ts";
 import type { Track } from "../track.ts";
 import type { TrackLog } from "../track_log.ts";
 import { forwardable, NO_PUBLISHER } from "../verdicts.ts";
@@ -41,10 +42,11 @@ export function pastRange(
   return isEmpty(range) ? undefined : range;
 }
 
-/** Who asked. */
+/** Who asked, and their Range Filters. */
 export interface Fetcher {
   readonly session: Session;
   readonly outlet: Outlet;
+  readonly sieve: Sieve;
 }
 
 /** Answers one FETCH: it finds where the range ends, asking upstream if need be, and starts the response. */
@@ -156,7 +158,7 @@ export class FetchService {
   }
 
   #respond(log: TrackLog, range: Range, probe: Leg | undefined): void {
-    const { session, outlet } = this.#fetcher;
+    const { session, outlet, sieve } = this.#fetcher;
     const { descending } = this;
     const { name, history } = this.#track;
     this.#response = new FetchResponse({
@@ -165,6 +167,7 @@ export class FetchService {
       history,
       outlet,
       probe,
+      sieve,
       requester: this,
       walk: new Walk(range, descending),
       budget: this.#budget,
