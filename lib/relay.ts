@@ -16,7 +16,7 @@ import {
   selfSignedCertificate,
 } from "./transport/mod.ts";
 import { publicRoutes, router, serveHttp, type WebServer } from "./web/mod.ts";
-import { codeName, DRAFTS, protocolOf, SessionCode } from "./wire/mod.ts";
+import { CLOSE_CODES, codeName, protocolsOf, SessionCode } from "./wire/mod.ts";
 
 const log = getLogger(["sluice", "relay"]);
 
@@ -28,6 +28,8 @@ export interface RelayOptions {
   readonly http?: Address | false;
   /** By default a self-signed one, which is renewed before it expires. */
   readonly certificate?: Certificate;
+  /** The drafts to offer. By default all that Sluice speaks. */
+  readonly drafts?: readonly number[];
   /** 256 MiB and 30 s by default. */
   readonly cache?: Partial<CacheBounds>;
   /** Milliseconds for which a publisher may be silent on a FETCH of the relay's: 2000 by default. */
@@ -63,7 +65,7 @@ export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
     ...udp,
     certificate,
     congestion,
-    protocols: DRAFTS.map(protocolOf),
+    protocols: protocolsOf(options.drafts),
     onConnection(connection) {
       connections.add(connection);
       connection.closed.then(() => connections.delete(connection));
@@ -130,6 +132,6 @@ async function admit(hub: Hub, connection: Connection, options: PeerOptions): Pr
 function endingOf({ code, reason, local }: CloseInfo): string {
   const how = code === undefined
     ? "connection lost"
-    : `${codeName(SessionCode, code)} from the ${local ? "relay" : "peer"}`;
+    : `${codeName(CLOSE_CODES, code)} from the ${local ? "relay" : "peer"}`;
   return reason ? `${how} (${escapeControls(reason)})` : how;
 }

@@ -3,7 +3,8 @@
 import { Command, Option } from "commander";
 import { type Client, connect, parseName } from "../client/mod.ts";
 import type { CloseInfo } from "../transport/connection.ts";
-import { SessionCode } from "../wire/mod.ts";
+import { CLOSE_CODES, SessionCode } from "../wire/mod.ts";
+import { draftsOption } from "./drafts.ts";
 import { startLogging } from "./logging.ts";
 import { Output } from "./output.ts";
 import { coded } from "./report.ts";
@@ -14,6 +15,7 @@ import { parserOf, unreadable, UsageError } from "./usage.ts";
 export interface ClientFlags {
   readonly ca?: string;
   readonly fingerprint?: string;
+  readonly drafts?: number[];
 }
 
 /** The flags of a command that works on one track. */
@@ -29,6 +31,7 @@ export function clientCommand(name: string): Command {
       "moqt://host:port/path (raw QUIC) or https://host:port/path (WebTransport)",
       parserOf("URL", parseUrl),
     )
+    .addOption(draftsOption())
     .option("--ca <FILE>", "PEM certificates to trust")
     .addOption(
       new Option("--fingerprint <HEX>", "SHA-256 of the relay's certificate")
@@ -53,7 +56,7 @@ export async function withClient(
   startLogging("warning");
   const ca = flags.ca === undefined ? undefined : await readCa(flags.ca);
   const interruption = watchSignals();
-  const connecting = connect(url, { ca, fingerprint: flags.fingerprint });
+  const connecting = connect(url, { ca, fingerprint: flags.fingerprint, drafts: flags.drafts });
   const client = await Promise.race([connecting, interruption.requested]);
   if (!client) return;
   const [outcome] = await Promise.allSettled([Promise.race([work(client, interruption), client.closed])]);
@@ -86,7 +89,7 @@ export async function withOutput(
 
 function describeEnding({ code, reason, local }: CloseInfo): string {
   if (code === undefined) return `lost the connection to the relay${reason && `: ${reason}`}`;
-  const how = coded(SessionCode, code, reason);
+  const how = coded(CLOSE_CODES, code, reason);
   return local ? `closed the session with the relay: ${how}` : `the relay closed the session: ${how}`;
 }
 

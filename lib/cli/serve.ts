@@ -8,6 +8,7 @@ import { messageOf } from "../transport/log.ts";
 import { type Certificate, type Congestion, loadCertificate } from "../transport/mod.ts";
 import { parseSize, parseTime } from "../units.ts";
 import { VERSION } from "../version.ts";
+import { draftsOption } from "./drafts.ts";
 import { parseLogLevel, startLogging } from "./logging.ts";
 import { loadProfile } from "./profile.ts";
 import { watchSignals } from "./signals.ts";
@@ -20,6 +21,7 @@ interface ServeFlags {
   readonly key?: string;
   readonly profile: string;
   readonly congestion?: Congestion;
+  readonly drafts?: number[];
   readonly cacheSize: number;
   readonly cacheAge: number;
   readonly fetchTimeout: number;
@@ -38,6 +40,7 @@ export function serveCommand(): Command {
     .option("--cert <FILE>", "PEM certificate chain (default: self-signed)")
     .option("--key <FILE>", "PEM private key of --cert")
     .option("--profile <NAME_OR_FILE>", `shaping: ${SHIPPED_PROFILES.join(", ")} or a file`, "default")
+    .addOption(draftsOption())
     .addOption(flag("--congestion <NAME>", "congestion control: cubic or bbr", parseCongestion))
     .addOption(
       flag("--cache-size <SIZE>", "most that the cache holds", atLeast("1MiB", parseSize))
@@ -81,13 +84,14 @@ async function serve(flags: ServeFlags): Promise<void> {
   const certificate = await certificateOf(flags);
   const profile = await loadProfile(flags.profile);
   const { requested } = watchSignals();
-  const { listen, http, congestion, fetchTimeout, cacheSize: size, cacheAge: age } = flags;
+  const { listen, http, congestion, drafts, fetchTimeout, cacheSize: size, cacheAge: age } = flags;
   const relay = await startRelay({
     listen,
     http,
     certificate,
     profile,
     congestion,
+    drafts,
     fetchTimeout,
     cache: { size, age },
   });

@@ -1,6 +1,6 @@
 import { systemClock } from "../clock.ts";
 import { dial } from "../transport/mod.ts";
-import { DRAFTS, protocolOf, SessionCode } from "../wire/mod.ts";
+import { protocolsOf, SessionCode } from "../wire/mod.ts";
 import { Client } from "./client.ts";
 
 /** How to reach a relay. One on this machine needs neither `ca` nor `fingerprint`. */
@@ -21,8 +21,7 @@ export interface ConnectOptions {
 export async function connect(relay: string | URL, options: ConnectOptions = {}): Promise<Client> {
   const { ca, fingerprint, drafts, live, signal } = options;
   const url = new URL(relay);
-  const protocols = DRAFTS.filter((draft) => drafts?.includes(draft.number) ?? true).map(protocolOf);
-  if (protocols.length === 0) throw new RangeError("Sluice speaks none of those drafts");
+  const protocols = protocolsOf(drafts);
   const connection = await dial(url, { protocols, ca, fingerprint, signal });
   const giveUp = () => connection.close(SessionCode.NO_ERROR, "gave up connecting");
   if (signal?.aborted) giveUp();

@@ -36,7 +36,7 @@ export interface MissingRange extends Location {
 export interface FetchReader extends AsyncIterable<ReceivedObject | MissingRange> {
   /** The last Location that it covers. */
   readonly end: Location;
-  /** Whether the track has ended there. */
+  /** Whether the track has ended there. From draft 23 on that is known only once the response has been read. */
   readonly endOfTrack: boolean;
 }
 
@@ -56,6 +56,7 @@ export async function openFetch(
     priority,
     fillTimeout: timeout,
   } as const;
+  let endOfTrack = false;
   const answer = Promise.withResolvers<Message<"FETCH_OK">>();
   const inbox = new Inbox<ReceivedObject | MissingRange>(() => receiver.cancel());
   const receiver = new FetchReceiver(session, { track, params }, {
@@ -63,6 +64,7 @@ export async function openFetch(
     refused: answer.reject,
     item(item) {
       if ("body" in item) inbox.push(received(item), item.body.frame.length);
+      else if ("ends" in item) endOfTrack ||= item.ends === "track";
       else if (item.cause !== "absent") {
         inbox.push({ group: item.group, object: item.object, missing: item.cause });
       }
@@ -74,6 +76,12 @@ export async function openFetch(
       );
     },
   });
-  const { end, endOfTrack } = await answer.promise;
-  return { end, endOfTrack, [Symbol.asyncIterator]: () => inbox[Symbol.asyncIterator]() };
+  const ok = await answer.promise;
+  return {
+    end: ok.end,
+    get endOfTrack() {
+      return ok.endOfTrack || endOfTrack;
+    },
+    [Symbol.asyncIterator]: () => inbox[Symbol.asyncIterator](),
+  };
 }

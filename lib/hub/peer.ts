@@ -24,12 +24,14 @@ export class Peer implements OfferTaker {
   readonly #scope: Scope;
   readonly #mayPublish: boolean;
   readonly #subscriptions = new Set<Subscription>();
-  readonly #namespacePrefixes = new Prefixes();
-  readonly #trackPrefixes = new Prefixes();
+  readonly #namespacePrefixes: Prefixes;
+  readonly #trackPrefixes: Prefixes;
 
   constructor(readonly session: Session, scope: Scope, { profile, mayPublish = true }: PeerOptions) {
     this.outlet = new Outlet(session, profile);
     this.#scope = scope;
+    this.#namespacePrefixes = new Prefixes(session.allowsOverlap);
+    this.#trackPrefixes = new Prefixes(session.allowsOverlap);
     this.#mayPublish = mayPublish;
     session.serve((request) => this.#handle(request));
   }
@@ -40,7 +42,9 @@ export class Peer implements OfferTaker {
   }
 
   receives(track: Track): boolean {
-    return this.#subscriptions.values().some((subscription) => subscription.track === track.log);
+    return this.#subscriptions.values().some(({ sender, track: log }) =>
+      log === track.log && sender.message.kind === "SUBSCRIBE"
+    );
   }
 
   /** Offers it a live track with PUBLISH, on terms that a SUBSCRIBE could have set. */
@@ -48,11 +52,11 @@ export class Peer implements OfferTaker {
     track: Track,
     terms: { params: Params; sieve: Sieve } = { params: {}, sieve: Sieve.OPEN },
   ): Subscription {
-    const { forward, priority, descending, filter, objectTimeout, subgroupTimeout } = terms.params;
     const { log } = track;
     const sender = TrackSender.publish(this.session, {
       track: track.name,
-      params: { forward, priority, descending, filter, objectTimeout, subgroupTimeout, largest: log.largest },
+      // The session leaves out what a PUBLISH cannot carry.
+      params: { ...terms.params, tokens: undefined, largest: log.largest },
       properties: log.propertiesFor(terms.params),
     });
     const subscription = this.#subscription(track, { sender, ...terms });

@@ -3,6 +3,8 @@ import type { Session } from "../session/mod.ts";
 import {
   compare,
   earlier,
+  type Ending,
+  endOfGroup,
   type Id,
   isEmpty,
   later,
@@ -10,6 +12,7 @@ import {
   type Params,
   type Range,
   Status,
+  successor,
   TrackProperties,
 } from "../wire/mod.ts";
 import type { Cache, Cached, CacheOwner } from "./cache.ts";
@@ -154,6 +157,24 @@ export class TrackLog implements CacheOwner {
       this.#store.cache.add(gap);
     }
     this.#notify();
+  }
+
+  /** Records that an Object is the last of its Group or track. */
+  markEnding({ group, object, ends }: Ending): void {
+    if (ends === "track") this.final = { group, object };
+    this.markAbsent({ start: successor({ group, object }), end: endOfGroup(group) });
+  }
+
+  /** What the Object is known to be the last of. */
+  endingOf(entry: Entry): Ending | undefined {
+    const { group, object } = entry;
+    let known: Location = entry;
+    for (let next; (next = this.covering(successor(known))) && !next.exists;) known = next.end;
+    const last = this.final && compare(known, this.final) >= 0;
+    if (last || compare(known, endOfGroup(group)) >= 0) {
+      return { group, object, ends: last ? "track" : "group" };
+    }
+    return undefined;
   }
 
   /** The item that speaks for a Location. An Object that has outlived MAX_CACHE_DURATION no longer does. */

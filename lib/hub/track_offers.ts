@@ -16,7 +16,7 @@ const MAX_UNOPENED = 256;
 /** The session as its SUBSCRIBE_TRACKS see it. */
 export interface OfferTaker {
   readonly session: Session;
-  /** Whether it has a subscription to the track's present incarnation. */
+  /** Whether it has sent SUBSCRIBE for the track's present incarnation. */
   receives(track: Track): boolean;
   publish(track: Track, terms: { params: Params; sieve: Sieve }): Subscription;
 }
@@ -44,7 +44,7 @@ export class TrackOffers {
     this.#request = request;
     this.#taker = to.taker;
     this.#prefixes = to.prefixes;
-    this.#params = request.message.params;
+    this.#params = { ...request.message.params, offerId: request.message.id };
   }
 
   start(): void {

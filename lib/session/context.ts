@@ -121,7 +121,9 @@ export class Context {
   /** Ends the session because of `error`: with its code if the peer is at fault, and loudly if we are. */
   fail(error: unknown): void {
     if (error instanceof ClosedError) return;
-    if (error instanceof SessionError) return this.close(error.code, error.message);
+    if (error instanceof SessionError) {
+      return this.close(this.draft.customs.preciseCodes ? error.precise : error.code, error.message);
+    }
     this.log.error("internal error: {error}", { error });
     this.close(SessionCode.INTERNAL_ERROR, "internal error");
   }

@@ -1,6 +1,7 @@
 import { HIGHEST_ORDER, StreamError } from "../transport/connection.ts";
 import {
   encodeMessage,
+  Fault,
   type Message,
   MESSAGES,
   readMessage,
@@ -90,10 +91,10 @@ export class Control {
       checkGoAway(context, message, this.goAway !== undefined);
       this.goAway = message;
       this.#onGoAway(message);
-    } else throw violation(`${message.kind} is out of place on the control stream`);
+    } else throw violation(`${message.kind} is out of place on the control stream`, Fault.UNEXPECTED_MESSAGE);
   }
 
   #lost(): void {
-    this.#context.fail(violation("a control stream was closed"));
+    this.#context.fail(violation("a control stream was closed", Fault.CLOSED_CONTROL_STREAM));
   }
 }

@@ -2,6 +2,7 @@
 
 import { ClosedError, StreamError } from "../transport/connection.ts";
 import {
+  Fault,
   FetchParser,
   ResetCode,
   type SubgroupHeader,
@@ -36,7 +37,9 @@ async function pump(context: Context, input: InStream, { parser, sink, fin, step
       input.held = false;
     } while (await input.fill());
     if (input.stopped) return;
-    if (parser.midObject || input.buffer.length > 0) throw violation("a data stream ends inside an Object");
+    if (parser.midObject || input.buffer.length > 0) {
+      throw violation("a data stream ends inside an Object", Fault.TRUNCATED_OBJECT);
+    }
     end = fin;
   } catch (error) {
     if (error instanceof TooLarge) {
@@ -72,7 +75,7 @@ export function readFetch(
   input: InStream,
   { descending, sink }: { descending: boolean; sink: FetchSink },
 ): Promise<void> {
-  const parser = new FetchParser(descending, context.limits.objectSize);
+  const parser = new FetchParser(descending, context.limits.objectSize, context.draft.fetch);
   const step = () => {
     const item = parser.parse(input.buffer);
     if (item) sink.item(item);

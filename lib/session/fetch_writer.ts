@@ -38,7 +38,7 @@ export class FetchWriter {
   constructor(context: Context, stream: OutStream, { id, range, descending }: FetchFields) {
     this.stream = stream;
     this.#context = context;
-    this.#encoder = new FetchEncoder(descending);
+    this.#encoder = new FetchEncoder(descending, context.draft.fetch);
     this.#last = lastInOrder(range, descending);
     stream.write(new Writer().varint(FETCH_HEADER).varint(id).finish());
   }
@@ -48,11 +48,16 @@ export class FetchWriter {
     return new FetchWriter(session.context, session.streams.open(owner.order(), listenerOf(owner)), fields);
   }
 
+  /** Whether the peer's draft tells it which Object ends a Group or the track. */
+  get marksEndings(): boolean {
+    return this.#context.draft.fetch.endings !== undefined;
+  }
+
   /** Sends the next item and returns the bytes that it took. */
   write(item: FetchItem): number {
     const writer = new Writer("body" in item ? item.body.frame.length + 40 : 20);
     this.#encoder.write(writer, item);
-    this.stream.write(writer.finish());
+    if (writer.length > 0) this.stream.write(writer.finish());
     this.#complete = compare(item, this.#last) === 0;
     return writer.length;
   }

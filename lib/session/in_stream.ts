@@ -1,5 +1,5 @@
 import type { ReceiveStream } from "../transport/connection.ts";
-import { Assembler, type Reader, violation } from "../wire/mod.ts";
+import { Assembler, Fault, type Reader, violation } from "../wire/mod.ts";
 
 /** A stream being read: parsers work on what is buffered, and wait only for more bytes. */
 export class InStream {
@@ -35,7 +35,9 @@ export class InStream {
       const value = this.buffer.take(read);
       if (value !== undefined) return value;
       if (await this.fill()) continue;
-      if (this.buffer.length > 0 && !this.#stopped) throw violation(`a stream ends inside ${what}`);
+      if (this.buffer.length > 0 && !this.#stopped) {
+        throw violation(`a stream ends inside ${what}`, Fault.MALFORMED_MESSAGE);
+      }
       break;
     }
     return undefined;

@@ -2,6 +2,7 @@ import { type BidiStream, StreamError } from "../transport/connection.ts";
 import {
   checkScope,
   decodeDatagram,
+  Fault,
   FETCH_HEADER,
   isRequest,
   isSubgroupType,
@@ -79,7 +80,7 @@ export class Intake {
     } else if (isSubgroupType(type)) {
       const header = await input.next((reader) => readSubgroupHeader(reader, type), "its header");
       if (header) this.#router.subgroup(header, input);
-    } else throw violation(`unknown stream type 0x${type.toString(16)}`);
+    } else throw violation(`unknown stream type 0x${type.toString(16)}`, Fault.INVALID_STREAM_HEADER);
   }
 
   async #readDatagrams(): Promise<void> {
@@ -99,7 +100,9 @@ export class Intake {
       if (!message) send.reset(ResetCode.CANCELLED);
     }
     if (!message || context.closed) return;
-    if (!isRequest(message)) throw violation(`a request stream begins with ${message.kind}`);
+    if (!isRequest(message)) {
+      throw violation(`a request stream begins with ${message.kind}`, Fault.UNEXPECTED_MESSAGE);
+    }
     context.log.debug("received {kind}", { kind: message.kind, request: message.id });
     context.requestIds.check(message.id);
     checkScope(message.params, message.kind, context.draft.scopes);
@@ -111,6 +114,10 @@ export class Intake {
   #refusal(message: Message<RequestKind>): RequestError | undefined {
     if (isReserved("prefix" in message ? message.prefix : message.track.namespace)) {
       return new RequestError(RequestCode.DOES_NOT_EXIST, "that namespace is reserved");
+    }
+    const relative = message.kind === "FETCH" && message.params.filter?.kind === "relative";
+    if (relative && this.#context.draft.customs.absoluteFetch) {
+      return new RequestError(RequestCode.INVALID_RANGE, "this draft's FETCH takes no relative range");
     }
     return this.#control.sentGoAway
       ? new RequestError(RequestCode.GOING_AWAY, "this session is going away")

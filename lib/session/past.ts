@@ -29,7 +29,10 @@ const refusers = new WeakSet<Session>();
 export function askPast(session: Session, request: PastRequest, sink: ResponseSink): () => void {
   const { draft, quirks } = session.context;
   const servesFills = draft.parameters.fill !== undefined;
-  if (servesFills && (quirks.noFetch || refusers.has(session))) return askByFill(session, request, sink);
+  const beyondFetch = request.filter.kind === "relative" && draft.customs.absoluteFetch;
+  if (servesFills && (beyondFetch || quirks.noFetch || refusers.has(session))) {
+    return askByFill(session, request, sink);
+  }
   const { track, filter, descending } = request;
   const receiver = new FetchReceiver(session, { track, params: { filter, descending } }, {
     eager: sink.eager,

@@ -3,6 +3,7 @@ import { type SendStream, StreamError } from "../transport/connection.ts";
 import {
   checkScope,
   encodeMessage,
+  Fault,
   type Id,
   type Message,
   type Params,
@@ -164,7 +165,8 @@ export class Request<K extends RequestKind = RequestKind> {
     if (this.#output.ended) return;
     let bytes;
     try {
-      bytes = encodeMessage(message, this.#context.draft);
+      const { draft } = this.#context;
+      bytes = encodeMessage(draft.translation?.toWire(message, this.#request) ?? message, draft);
     } catch (error) {
       if (!(error instanceof RangeError)) throw error;
       return this.#unsendable(new RequestError(RequestCode.INTERNAL_ERROR, error.message));
@@ -236,15 +238,20 @@ export class Request<K extends RequestKind = RequestKind> {
       message = context.tokens.resolveIn(message);
     }
     if (this.#ended || context.closed) return;
+    message = context.draft.translation?.fromWire(message, request, !this.incoming && !this.#accepted) ??
+      message;
 
     if (message.kind === "GOAWAY") {
       checkGoAway(context, message, this.#goingAway);
+      if (this.incoming && context.draft.customs.goAwayFromResponder) {
+        throw violation("a requester sent GOAWAY");
+      }
       this.#goingAway = true;
     } else if (message.kind === "REQUEST_UPDATE") {
       return this.#receiveUpdate(message);
     } else if (!this.incoming && !this.#accepted) {
       if (message.kind !== rules.ok && message.kind !== "REQUEST_ERROR") {
-        throw violation(`${message.kind} does not answer ${request.kind}`);
+        throw violation(`${message.kind} does not answer ${request.kind}`, Fault.UNEXPECTED_MESSAGE);
       }
       checkAnswer(context, message, request);
       if (message.kind === "REQUEST_ERROR") return this.#end(message.error, true);
@@ -255,7 +262,7 @@ export class Request<K extends RequestKind = RequestKind> {
       checkAnswer(context, message);
       return this.#updatesOut.answer(message);
     } else if (!this.#expects(message)) {
-      throw violation(`${message.kind} is out of place on ${request.kind}`);
+      throw violation(`${message.kind} is out of place on ${request.kind}`, Fault.UNEXPECTED_MESSAGE);
     } else if ("suffix" in message) {
       this.#ledger.record(message);
     } else if (message.kind === "PUBLISH_STATE_NOTIFY") {
@@ -273,7 +280,9 @@ export class Request<K extends RequestKind = RequestKind> {
   /** One that comes ahead of the OK waits for it, so that answers keep their order. */
   #receiveUpdate(update: Message<"REQUEST_UPDATE">): void {
     const { kind } = this.#request;
-    if (!this.#expects(update)) throw violation(`${update.kind} is out of place on ${kind}`);
+    if (!this.#expects(update)) {
+      throw violation(`${update.kind} is out of place on ${kind}`, Fault.UNEXPECTED_MESSAGE);
+    }
     checkScope(update.params, `${kind}_UPDATE`, this.#context.draft.scopes);
     this.#updatesIn.add(update);
   }

@@ -1,6 +1,6 @@
 /** Which messages may follow which on a request stream (sections 6.4.2 and 9). */
 
-import { checkScope, type Kind, type Message, type RequestKind, violation } from "../wire/mod.ts";
+import { checkScope, Fault, type Kind, type Message, type RequestKind, violation } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
 
 /** What one kind of request's stream carries. */
@@ -42,20 +42,26 @@ export const RULES: Readonly<Record<RequestKind, Rules>> = {
 export function checkAnswer(context: Context, answer: Message, request?: Message<RequestKind>): void {
   if (answer.kind === "REQUEST_ERROR") {
     const { redirect } = answer.error;
-    if (redirect?.uri && context.isServer) throw violation("a client sent a Redirect with a URI");
-    if (redirect?.track.name && request && "prefix" in request) throw violation("a Redirect names a track");
+    if (redirect?.uri && context.isServer) {
+      throw violation("a client sent a Redirect with a URI", Fault.ROLE_VIOLATION);
+    }
+    if (redirect?.track.name && request && "prefix" in request) {
+      throw violation("a Redirect names a track", Fault.INVALID_FIELD);
+    }
   } else if ("params" in answer) {
     const scope = `${request?.kind ?? "REQUEST_UPDATE"}_OK` as const;
     checkScope(answer.params, scope, context.draft.scopes);
     const describesTrack = request && "track" in request && request.kind !== "PUBLISH";
     if ("properties" in answer && answer.properties.bytes.length > 0 && !describesTrack) {
-      throw violation(`${scope} has Track Properties`);
+      throw violation(`${scope} has Track Properties`, Fault.INVALID_FIELD);
     }
   }
 }
 
 /** Throws a violation if this GOAWAY may not be sent on a stream that has had `earlier` ones. */
 export function checkGoAway(context: Context, goAway: Message<"GOAWAY">, earlier: boolean): void {
-  if (earlier) throw violation("a second GOAWAY on one stream");
-  if (goAway.uri && context.isServer) throw violation("a client sent a GOAWAY with a URI");
+  if (earlier) throw violation("a second GOAWAY on one stream", Fault.UNEXPECTED_MESSAGE);
+  if (goAway.uri && context.isServer) {
+    throw violation("a client sent a GOAWAY with a URI", Fault.ROLE_VIOLATION);
+  }
 }

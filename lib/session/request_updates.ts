@@ -1,4 +1,5 @@
 import {
+  Fault,
   type Id,
   type Message,
   type Params,
@@ -45,7 +46,7 @@ export class UpdatesOut {
   /** Takes the peer's next answer, and throws a violation if none is due. */
   answer(message: Message<"REQUEST_OK" | "REQUEST_ERROR">): void {
     const oldest = this.#queue.shift();
-    if (!oldest) throw violation(`a ${message.kind} answers nothing`);
+    if (!oldest) throw violation(`a ${message.kind} answers nothing`, Fault.UNEXPECTED_MESSAGE);
     this.#sent--;
     this.#flush();
     oldest.answered(message.kind === "REQUEST_OK" ? message.params : message.error);

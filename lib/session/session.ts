@@ -9,6 +9,7 @@ import {
 import {
   draftOf,
   encodeMessage,
+  fitScope,
   type Message,
   type RequestKind,
   SessionCode,
@@ -112,6 +113,11 @@ export class Session {
     return this.#control.goAway;
   }
 
+  /** Whether the peer may subscribe to prefixes that overlap. */
+  get allowsOverlap(): boolean {
+    return this.context.draft.customs.overlappingPrefixes ?? false;
+  }
+
   /** Whether the peer has ever answered `receipt` or `ping`. */
   get givesReceipts(): boolean {
     return this.#givesReceipts;
@@ -125,7 +131,12 @@ export class Session {
   /** Sends a request. Its listener hears nothing before the next turn. */
   request<K extends RequestKind>(message: NewRequest<K>, order = REQUEST_ORDER): Request<K> {
     const { context } = this;
-    const request = new Request(context, { ...message, id: context.requestIds.take() } as Message<K>, false);
+    const params = fitScope((message as NewRequest<RequestKind>).params, message.kind, context.draft.scopes);
+    const request = new Request(
+      context,
+      { ...message, params, id: context.requestIds.take() } as Message<K>,
+      false,
+    );
     if (request.ended || context.closed) return request;
     if (this.#unopened.length >= MAX_UNOPENED) {
       context.close(SessionCode.CONTROL_MESSAGE_TIMEOUT, "the peer allows no more request streams");
@@ -181,7 +192,7 @@ export class Session {
   }
 
   async #probe(order: number): Promise<boolean> {
-    const track = { namespace: [SESSION_NAMESPACE], name: "" };
+    const track = { namespace: [SESSION_NAMESPACE], name: "receipt" };
     const request = this.request({ kind: "TRACK_STATUS", track, params: {} }, order);
     const answer = new Promise<boolean>((resolve) => {
       request.listener = { message: () => resolve(true), end: () => resolve(!this.context.closed) };

@@ -1,4 +1,4 @@
-import { type Message, SessionCode, SessionError, violation } from "../wire/mod.ts";
+import { Fault, type Message, SessionCode, SessionError, violation } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
 
 /** Throws if the peer's SETUP has an option that it may not send (section 9.1). */
@@ -11,7 +11,7 @@ export function checkSetup(context: Context, { path, authority, tokens }: Messag
     }
   }
   if (context.isServer && tokens?.some((token) => !("value" in token))) {
-    throw violation("SETUP refers to a token alias");
+    throw violation("SETUP refers to a token alias", Fault.ROLE_VIOLATION);
   }
 }
 

@@ -1,10 +1,10 @@
 /** Datagrams (section 11.2). */
 
-import { violation } from "./errors.ts";
+import { Fault, violation } from "./errors.ts";
 import type { Id } from "./id.ts";
 import type { Location } from "./location.ts";
 import { Body, checkProperties, readStatus, Status } from "./object.ts";
-import { readWhole } from "./reader.ts";
+import { asObject, type Reader, readWhole } from "./reader.ts";
 import { EMPTY, Writer } from "./writer.ts";
 
 /** An OBJECT_DATAGRAM. */
@@ -27,21 +27,25 @@ const PADDING = 0x132b3e29;
 
 /** Decodes a datagram. Padding gives `undefined`. */
 export function decodeDatagram(bytes: Uint8Array): Datagram | undefined {
-  return readWhole(bytes, "a datagram", (reader) => {
-    const type = reader.number();
-    if (type === PADDING) return void reader.rest();
-    if (type > ALL_FLAGS || type & ~ALL_FLAGS || (type & STATUS && type & END_OF_GROUP)) {
-      throw violation(`unknown datagram type 0x${type.toString(16)}`);
-    }
-    const [alias, group] = [reader.varint(), reader.varint()];
-    const object = type & ZERO_OBJECT_ID ? 0 : reader.varint();
-    const priority = type & DEFAULT_PRIORITY ? undefined : reader.u8();
-    const properties = type & PROPERTIES ? checkProperties(reader.prefixed()) : EMPTY;
-    if (type & PROPERTIES && properties.length === 0) throw violation("a datagram has empty Properties");
-    const content = type & STATUS ? { status: readStatus(reader, properties) } : { payload: reader.rest() };
-    const body = new Body({ properties, ...content });
-    return { alias, group, object, priority, endsGroup: (type & END_OF_GROUP) !== 0, body };
-  });
+  return asObject(() => readWhole(bytes, "a datagram", readDatagram));
+}
+
+function readDatagram(reader: Reader): Datagram | undefined {
+  const type = reader.number();
+  if (type === PADDING) return void reader.rest();
+  if (type > ALL_FLAGS || type & ~ALL_FLAGS || (type & STATUS && type & END_OF_GROUP)) {
+    throw violation(`unknown datagram type 0x${type.toString(16)}`, Fault.INVALID_STREAM_HEADER);
+  }
+  const [alias, group] = [reader.varint(), reader.varint()];
+  const object = type & ZERO_OBJECT_ID ? 0 : reader.varint();
+  const priority = type & DEFAULT_PRIORITY ? undefined : reader.u8();
+  const properties = type & PROPERTIES ? checkProperties(reader.prefixed()) : EMPTY;
+  if (type & PROPERTIES && properties.length === 0) {
+    throw violation("a datagram has empty Properties", Fault.MALFORMED_OBJECT);
+  }
+  const content = type & STATUS ? { status: readStatus(reader, properties) } : { payload: reader.rest() };
+  const body = new Body({ properties, ...content });
+  return { alias, group, object, priority, endsGroup: (type & END_OF_GROUP) !== 0, body };
 }
 
 /** Encodes a datagram. */

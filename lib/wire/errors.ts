@@ -24,6 +24,27 @@ export const SessionCode = {
   TOO_MANY_REQUEST_UPDATES: 0x1b,
 } as const;
 
+/** The kinds of PROTOCOL_VIOLATION that have codes of their own from draft 23 on. */
+export const Fault = {
+  MALFORMED_KEY_VALUE: 0x6,
+  INVALID_STREAM_HEADER: 0x200,
+  MALFORMED_OBJECT: 0x201,
+  INVALID_OBJECT_STATUS: 0x202,
+  TRUNCATED_OBJECT: 0x203,
+  MALFORMED_MESSAGE: 0x300,
+  INVALID_FIELD: 0x301,
+  INVALID_TRACK_NAMESPACE: 0x302,
+  UNEXPECTED_MESSAGE: 0x303,
+  ROLE_VIOLATION: 0x304,
+  INVALID_PARAMETER: 0x305,
+  CLOSED_CONTROL_STREAM: 0x306,
+  DELTA_ENCODING_OVERFLOW: 0x400,
+  FIELD_LENGTH_EXCEEDED: 0x401,
+} as const;
+
+/** Every code that a session may be closed with, in any draft. */
+export const CLOSE_CODES = { ...SessionCode, ...Fault } as const;
+
 /** Why a request is refused (section 12.3). */
 export const RequestCode = {
   INTERNAL_ERROR: 0x0,
@@ -34,6 +55,7 @@ export const RequestCode = {
   EXPIRED_AUTH_TOKEN: 0x5,
   GOING_AWAY: 0x6,
   EXCESSIVE_LOAD: 0x9,
+  UNAVAILABLE: 0xa,
   DOES_NOT_EXIST: 0x10,
   INVALID_RANGE: 0x11,
   MALFORMED_TRACK: 0x12,
@@ -54,6 +76,7 @@ export const DoneCode = {
   GOING_AWAY: 0x4,
   TOO_FAR_BEHIND: 0x5,
   EXPIRED: 0x6,
+  EXPIRED_AUTH_TOKEN: 0x7,
   UPDATE_FAILED: 0x8,
   EXCESSIVE_LOAD: 0x9,
   MALFORMED_TRACK: 0x12,
@@ -82,14 +105,15 @@ export function codeName(table: Readonly<Record<string, number>>, code: number):
 export class SessionError extends Error {
   override readonly name = "SessionError";
 
-  constructor(readonly code: number, reason: string) {
+  /** @param precise The code in a draft that tells violations apart. */
+  constructor(readonly code: number, reason: string, readonly precise: number = code) {
     super(reason);
   }
 }
 
-/** A PROTOCOL_VIOLATION. */
-export function violation(reason: string): SessionError {
-  return new SessionError(SessionCode.PROTOCOL_VIOLATION, reason);
+/** A PROTOCOL_VIOLATION, of one of the kinds in {@linkcode Fault} if any fits. */
+export function violation(reason: string, fault?: number): SessionError {
+  return new SessionError(SessionCode.PROTOCOL_VIOLATION, reason, fault);
 }
 
 /** Where to ask again (section 9.4.1). */

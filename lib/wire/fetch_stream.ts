@@ -1,9 +1,9 @@
 /** Fetch streams (section 11.4). */
 
 import type { Assembler } from "./assembler.ts";
-import { violation } from "./errors.ts";
+import { Fault, violation } from "./errors.ts";
 import { add, type Id, subtract } from "./id.ts";
-import type { Location } from "./location.ts";
+import { endOfGroup, type Location } from "./location.ts";
 import { Body, type MoqObject, readLength, readProperties } from "./object.ts";
 import { checkId, type Reader } from "./reader.ts";
 import { EMPTY, Writer } from "./writer.ts";
@@ -16,10 +16,40 @@ export interface RangeEnd extends Location {
   readonly cause: "absent" | "unknown" | "timed-out";
 }
 
-/** What a fetch stream carries. */
-export type FetchItem = MoqObject | RangeEnd;
+/** Word that the Object at this Location, which came just before, is the last of its Group or track. */
+export interface Ending extends Location {
+  readonly ends: "group" | "track";
+}
 
-const RANGE_ENDS = { "absent": 0x8c, "unknown": 0x10c, "timed-out": 0x20c } as const;
+/** What a fetch stream carries. */
+export type FetchItem = MoqObject | RangeEnd | Ending;
+
+/** What the IDs of an item are reckoned from. */
+export interface FetchPosition {
+  /** The item before. */
+  readonly previous?: Location;
+  readonly descending: boolean;
+}
+
+/** The parts of a fetch stream that differ between drafts. */
+export interface FetchFormat {
+  /** The kinds of End of Range, by their Serialization Flags. The first of each cause is the one written. */
+  readonly causes: ReadonlyMap<number, RangeEnd["cause"]>;
+  /** The Serialization Flags of an {@linkcode Ending}, in a draft that has them. */
+  readonly endings?: Readonly<Record<Ending["ends"], number>>;
+  /** What is added to an Object ID Delta within a Group. */
+  readonly objectStep: number;
+  readRangeEnd(reader: Reader, position: FetchPosition): Location;
+  writeRangeEnd(writer: Writer, end: Location, position: FetchPosition): void;
+}
+
+/** Draft 22's. It leaves open whether an End of Range has deltas, and clients read its IDs as absolute. */
+export const FETCH_FORMAT: FetchFormat = {
+  causes: new Map([[0x8c, "absent"], [0x10c, "unknown"], [0x20c, "timed-out"]]),
+  objectStep: 0,
+  readRangeEnd: (reader) => reader.location(),
+  writeRangeEnd: (writer, end) => writer.location(end),
+};
 
 const SUBGROUP_MODE = 0x03;
 const SUBGROUP_SAME = 0x01;
@@ -34,20 +64,43 @@ const DATAGRAM = 0x40;
 /** Turns one response's items, which must be given in its order, into bytes. */
 export class FetchEncoder {
   readonly #descending: boolean;
+  readonly #format: FetchFormat;
   #previous?: Location;
   #priority?: number;
 
-  constructor(descending: boolean) {
+  constructor(descending: boolean, format: FetchFormat = FETCH_FORMAT) {
     this.#descending = descending;
+    this.#format = format;
   }
 
-  /** Appends the next item. */
+  /** Appends the next item, unless it says nothing new or the draft has no way to say it. */
   write(writer: Writer, item: FetchItem): void {
+    if ("ends" in item) this.#writeEnding(writer, item);
+    else if ("cause" in item) this.#writeRangeEnd(writer, item);
+    else this.#writeObject(writer, item);
+  }
+
+  #writeEnding(writer: Writer, { group, ends }: Ending): void {
+    const flags = this.#format.endings?.[ends];
+    if (flags === undefined) return;
+    writer.varint(flags);
+    this.#previous = endOfGroup(group);
+  }
+
+  #writeRangeEnd(writer: Writer, { group, object, cause }: RangeEnd): void {
+    const [previous, { causes, endings }] = [this.#previous, this.#format];
+    if (endings && previous?.group === group && previous.object >= object) return;
+    const flagsOf = (wanted: string) => causes.keys().find((flags) => causes.get(flags) === wanted);
+    writer.varint(flagsOf(cause) ?? flagsOf("unknown")!);
+    this.#format.writeRangeEnd(writer, this.#previous = { group, object }, {
+      previous,
+      descending: this.#descending,
+    });
+  }
+
+  #writeObject(writer: Writer, item: MoqObject): void {
     const previous = this.#previous;
     this.#previous = { group: item.group, object: item.object };
-    // The draft leaves open whether these IDs are deltas. Clients read them as absolute.
-    if ("cause" in item) return void writer.varint(RANGE_ENDS[item.cause]).location(item);
-
     const { group, object, subgroup, priority, body: { properties, payload } } = item;
     const sameGroup = previous?.group === group;
     const objectDelta = sameGroup ? subtract(object, previous.object) : object;
@@ -58,7 +111,9 @@ export class FetchEncoder {
     writer.u8(flags);
     if (!sameGroup) writer.varint(previous ? this.#groupDelta(previous.group, group) : group);
     if (flags & SUBGROUP_MODE) writer.varint(subgroup!);
-    if (flags & OBJECT_DELTA) writer.varint(objectDelta);
+    if (flags & OBJECT_DELTA) {
+      writer.varint(sameGroup ? subtract(objectDelta, this.#format.objectStep) : object);
+    }
     if (flags & PRIORITY) writer.u8(priority);
     if (flags & PROPERTIES) writer.prefixed(properties);
     writer.prefixed(payload);
@@ -78,12 +133,14 @@ interface ObjectHead extends Omit<MoqObject, "body"> {
 export class FetchParser {
   readonly #descending: boolean;
   readonly #limit: number;
+  readonly #format: FetchFormat;
   #previous?: Location;
   #previousObject?: Pick<MoqObject, "subgroup" | "priority">;
   #head?: ObjectHead;
 
   /** @param limit The most bytes that an Object's payload, or its Properties, may have. */
-  constructor(descending: boolean, limit: number) {
+  constructor(descending: boolean, limit: number, format: FetchFormat = FETCH_FORMAT) {
+    this.#format = format;
     this.#descending = descending;
     this.#limit = limit;
   }
@@ -98,8 +155,8 @@ export class FetchParser {
     if (!this.#head) {
       const head = input.take((reader) => this.#readHead(reader));
       if (!head) return undefined;
-      this.#previous = { group: head.group, object: head.object };
-      if ("cause" in head) return head;
+      this.#previous = "ends" in head ? endOfGroup(head.group) : { group: head.group, object: head.object };
+      if (!("length" in head)) return head;
       this.#previousObject = { subgroup: head.subgroup, priority: head.priority };
       this.#head = head;
     }
@@ -110,21 +167,29 @@ export class FetchParser {
     return { group, object, subgroup, priority, body: new Body({ payload, properties }) };
   }
 
-  #readHead(reader: Reader): ObjectHead | RangeEnd {
+  #readHead(reader: Reader): ObjectHead | RangeEnd | Ending {
     const flags = reader.number();
-    if (flags >= 0x80) {
-      const cause = (Object.keys(RANGE_ENDS) as RangeEnd["cause"][]).find((key) => RANGE_ENDS[key] === flags);
-      if (!cause) throw violation(`unknown Serialization Flags 0x${flags.toString(16)}`);
-      return { ...reader.location(), cause };
-    }
+    if (flags >= 0x80) return this.#readIndicator(reader, flags);
     const group = flags & GROUP_DELTA ? this.#groupAfter(reader.varint()) : prior(this.#previous?.group);
     const subgroup = flags & DATAGRAM ? undefined : this.#readSubgroup(reader, flags & SUBGROUP_MODE);
-    const delta = flags & OBJECT_DELTA ? reader.varint() : 1;
     const absolute = flags & GROUP_DELTA && flags & OBJECT_DELTA;
+    const delta = flags & OBJECT_DELTA ? add(reader.varint(), absolute ? 0 : this.#format.objectStep) : 1;
     const object = absolute ? delta : checkId(add(prior(this.#previous?.object), delta), "an Object ID");
     const priority = flags & PRIORITY ? reader.u8() : prior(this.#previousObject?.priority);
     const properties = flags & PROPERTIES ? readProperties(reader, this.#limit) : EMPTY;
     return { group, object, subgroup, priority, properties, length: readLength(reader, this.#limit) };
+  }
+
+  #readIndicator(reader: Reader, flags: number): RangeEnd | Ending {
+    const [previous, { causes, endings }] = [this.#previous, this.#format];
+    const cause = causes.get(flags);
+    if (cause) {
+      return { ...this.#format.readRangeEnd(reader, { previous, descending: this.#descending }), cause };
+    }
+    if (flags !== endings?.group && flags !== endings?.track) {
+      throw violation(`unknown Serialization Flags 0x${flags.toString(16)}`, Fault.MALFORMED_OBJECT);
+    }
+    return { ...prior(previous), ends: flags === endings?.group ? "group" : "track" };
   }
 
   #groupAfter(delta: Id): Id {
@@ -142,6 +207,8 @@ export class FetchParser {
 }
 
 function prior<T>(field: T | undefined): T {
-  if (field === undefined) throw violation("a fetched Object refers to a prior Object that there is not");
+  if (field === undefined) {
+    throw violation("a fetched Object refers to a prior Object that there is not", Fault.MALFORMED_OBJECT);
+  }
   return field;
 }

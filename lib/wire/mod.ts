@@ -5,7 +5,7 @@
 
 export * from "./assembler.ts";
 export * from "./datagram.ts";
-export * from "./drafts.ts";
+export * from "./drafts/mod.ts";
 export * from "./errors.ts";
 export * from "./fetch_stream.ts";
 export * from "./id.ts";

@@ -1,8 +1,8 @@
-import { violation } from "./errors.ts";
+import { Fault, violation } from "./errors.ts";
 import type { Id } from "./id.ts";
 import type { Location } from "./location.ts";
 import { decodePairs } from "./properties.ts";
-import type { Reader } from "./reader.ts";
+import { asObject, type Reader } from "./reader.ts";
 import { EMPTY, Writer } from "./writer.ts";
 
 /** Object Status (section 11.1.1). */
@@ -87,7 +87,7 @@ export function readLength(reader: Reader, limit: number): number {
 
 /** Checks Object Properties, so that a relay passes on nothing that a peer cannot parse. */
 export function checkProperties(properties: Uint8Array): Uint8Array {
-  if (properties.length > 0) decodePairs(properties);
+  if (properties.length > 0) asObject(() => decodePairs(properties));
   return properties;
 }
 
@@ -99,7 +99,11 @@ export function readProperties(reader: Reader, limit: number): Uint8Array {
 /** Reads the Object Status of an Object with these Properties. */
 export function readStatus(reader: Reader, properties: Uint8Array): number {
   const status = reader.number();
-  if (!Object.values<number>(Status).includes(status)) throw violation(`unknown Object Status ${status}`);
-  if (status !== Status.NORMAL && properties.length > 0) throw violation("a status Object has Properties");
+  if (!Object.values<number>(Status).includes(status)) {
+    throw violation(`unknown Object Status ${status}`, Fault.INVALID_OBJECT_STATUS);
+  }
+  if (status !== Status.NORMAL && properties.length > 0) {
+    throw violation("a status Object has Properties", Fault.INVALID_OBJECT_STATUS);
+  }
   return status;
 }

@@ -1,5 +1,5 @@
-import { violation } from "./errors.ts";
-import { PARAMETERS, type ParamKey, type Params } from "./parameters.ts";
+import { Fault, violation } from "./errors.ts";
+import { PARAMETERS, type ParameterTable, type ParamKey, type Params } from "./parameters.ts";
 
 const OBJECT_FILTERS = [
   "subgroupFilters",
@@ -51,6 +51,12 @@ export type ScopeTable = Readonly<Record<Scope, readonly ParamKey[]>>;
 /** Throws a violation if a parameter stands where it may not. */
 export function checkScope(params: Params, scope: Scope, table: ScopeTable): void {
   const stray = (Object.keys(params) as ParamKey[]).find((key) => !table[scope].includes(key));
-  if (stray) throw violation(`${PARAMETERS[stray].name} is not allowed in ${scope}`);
+  const name = stray && ((PARAMETERS as ParameterTable)[stray]?.name ?? stray);
+  if (name) throw violation(`${name} is not allowed in ${scope}`, Fault.INVALID_PARAMETER);
   if (params.fill) checkScope(params.fill, "FILL_PARAMETERS", table);
+}
+
+/** The parameters without those that may not stand in the scope, which is how a draft's lacks are met. */
+export function fitScope(params: Params, scope: Scope, table: ScopeTable): Params {
+  return Object.fromEntries(Object.entries(params).filter(([key]) => table[scope].includes(key as ParamKey)));
 }

@@ -1,4 +1,4 @@
-import { SessionError, violation } from "./errors.ts";
+import { Fault, SessionError, violation } from "./errors.ts";
 import type { Field } from "./field.ts";
 import type { Id } from "./id.ts";
 import type { Location } from "./location.ts";
@@ -31,6 +31,8 @@ export interface Params {
   readonly newGroup?: Id;
   readonly prefix?: Namespace;
   readonly includeProperties?: boolean;
+  /** In a PUBLISH, the Request ID of the SUBSCRIBE_TRACKS that it answers. From draft 23. */
+  readonly offerId?: Id;
 }
 
 /** A parameter's key in {@linkcode Params}. */
@@ -67,7 +69,7 @@ export function choice(type: number, name: string, [no, yes]: readonly [number, 
     name,
     read(reader) {
       const value = reader.u8();
-      if (value !== no && value !== yes) throw violation(`${name} is ${value}`);
+      if (value !== no && value !== yes) throw violation(`${name} is ${value}`, Fault.INVALID_PARAMETER);
       return value === yes;
     },
     write: (writer, value) => writer.u8(value ? yes : no),
@@ -122,7 +124,7 @@ export const PARAMETERS = {
   newGroup: { type: 0x32, name: "NEW_GROUP_REQUEST", ...integer },
   prefix: { type: 0x34, name: "TRACK_NAMESPACE_PREFIX", ...namespace },
   includeProperties: choice(0x35, "INCLUDE_PROPERTIES", [0, 1]),
-} as const satisfies Required<ParameterTable>;
+} as const satisfies ParameterTable;
 
 function readWhile(reader: Reader, table: ParameterTable, more: () => boolean): Params {
   const params: Partial<Record<ParamKey, unknown>> = {};
@@ -130,9 +132,11 @@ function readWhile(reader: Reader, table: ParameterTable, more: () => boolean): 
   for (let type = 0; more();) {
     type += reader.number();
     const key = keys.find((key) => table[key]?.type === type);
-    if (!key) throw violation(`unknown parameter 0x${type.toString(16)}`);
+    if (!key) throw violation(`unknown parameter 0x${type.toString(16)}`, Fault.INVALID_PARAMETER);
     const parameter = table[key]!;
-    if (key in params && !parameter.repeats) throw violation(`${parameter.name} is repeated`);
+    if (key in params && !parameter.repeats) {
+      throw violation(`${parameter.name} is repeated`, Fault.INVALID_PARAMETER);
+    }
     const value = parameter.read(reader, table);
     if (!parameter.repeats) params[key] = value;
     else ((params[key] ??= []) as unknown[]).push(...(value === undefined ? [] : [value]));

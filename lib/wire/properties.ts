@@ -1,4 +1,4 @@
-import { SessionCode, SessionError, violation } from "./errors.ts";
+import { Fault, SessionCode, SessionError, violation } from "./errors.ts";
 import { add, compareIds, type Id, subtract } from "./id.ts";
 import { checkId, readWhole } from "./reader.ts";
 import { Writer } from "./writer.ts";
@@ -34,7 +34,8 @@ export function holdsInteger(type: Id): boolean {
 
 /** Whether a track with a Property of this type may be handled only by those who know it (section 3.7). */
 export function isMandatory(type: Id): boolean {
-  return type >= 0x4000 && type <= 0x7fff;
+  const isGrease = () => (Number(type) - 0x9d) % 0x7f === 0;
+  return type >= 0x4000 && type <= 0x7fff && !isGrease();
 }
 
 /** Decodes a whole list of Pairs. Byte values are views of the input. */
@@ -125,7 +126,9 @@ export class TrackProperties {
       Number(pair.value)
     );
     const illegal = values.find((value) => value < least || value > most);
-    if (illegal !== undefined) throw violation(`the Track Property ${name} is ${illegal}`);
+    if (illegal !== undefined) {
+      throw violation(`the Track Property ${name} is ${illegal}`, Fault.MALFORMED_KEY_VALUE);
+    }
     return values[0];
   }
 }

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { violation } from "./errors.ts";
+import { Fault, SessionError, violation } from "./errors.ts";
 import { type Id, MAX_ID, toId } from "./id.ts";
 import type { Location } from "./location.ts";
 import { type ByteString, type FullName, MAX_FIELDS, nameFault, type Namespace } from "./name.ts";
@@ -82,7 +82,7 @@ export class Reader {
   /** Bytes behind their length, as a view of the input. */
   prefixed(limit = Infinity, what = "a field"): Uint8Array {
     const length = this.number();
-    if (length > limit) throw violation(`${what} is longer than ${limit} bytes`);
+    if (length > limit) throw violation(`${what} is longer than ${limit} bytes`, Fault.FIELD_LENGTH_EXCEEDED);
     return this.bytes(length);
   }
 
@@ -101,7 +101,9 @@ export class Reader {
 
   namespace(): Namespace {
     const count = this.number();
-    if (count > MAX_FIELDS) throw violation(`a namespace has more than ${MAX_FIELDS} fields`);
+    if (count > MAX_FIELDS) {
+      throw violation(`a namespace has more than ${MAX_FIELDS} fields`, Fault.INVALID_TRACK_NAMESPACE);
+    }
     const namespace = Array.from({ length: count }, () => this.#byteString());
     checkName(namespace);
     return namespace;
@@ -120,7 +122,11 @@ export class Reader {
 
 function checkName(namespace: Namespace, name?: ByteString): void {
   const fault = nameFault(namespace, name);
-  if (fault) throw violation(fault);
+  if (!fault) return;
+  throw violation(
+    fault,
+    namespace.includes("") ? Fault.INVALID_TRACK_NAMESPACE : Fault.FIELD_LENGTH_EXCEEDED,
+  );
 }
 
 /** Runs `read` over bytes of known length, which it must use up exactly. */
@@ -128,15 +134,29 @@ export function readWhole<T>(bytes: Uint8Array, what: string, read: (reader: Rea
   const reader = new Reader(bytes);
   try {
     const value = read(reader);
-    if (reader.remaining > 0) throw violation(`${what} has ${reader.remaining} bytes too many`);
+    if (reader.remaining > 0) {
+      throw violation(`${what} has ${reader.remaining} bytes too many`, Fault.MALFORMED_MESSAGE);
+    }
     return value;
   } catch (error) {
-    throw error instanceof Incomplete ? violation(`${what} is cut short`) : error;
+    throw error instanceof Incomplete ? violation(`${what} is cut short`, Fault.MALFORMED_MESSAGE) : error;
   }
 }
 
 /** Passes on an ID that was computed from a delta, unless it has left the 64-bit range. */
 export function checkId(id: Id, what: string): Id {
-  if (id < 0 || (typeof id === "bigint" && id > MAX_ID)) throw violation(`${what} is outside 0 to 2^64 - 1`);
+  if (id < 0 || (typeof id === "bigint" && id > MAX_ID)) {
+    throw violation(`${what} is outside 0 to 2^64 - 1`, Fault.DELTA_ENCODING_OVERFLOW);
+  }
   return id;
+}
+
+/** Runs `read` over the bytes of an Object, whose faults are not those of a message. */
+export function asObject<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    const misfiled = error instanceof SessionError && error.precise === Fault.MALFORMED_MESSAGE;
+    throw misfiled ? violation(error.message, Fault.MALFORMED_OBJECT) : error;
+  }
 }

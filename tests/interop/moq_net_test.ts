@@ -12,7 +12,7 @@ async function moqNet(browser, relay) {
 browserTest("@moq/net reaches @moq/net and a raw QUIC subscriber byte for byte", async (browser) => {
   await using relay = await localRelay();
   const [publisher, subscriber] = await Promise.all([moqNet(browser, relay), moqNet(browser, relay)]);
-  const client = await connect(relay.quic, relay);
+  const client = await connect(relay.quic, { ...relay, drafts: [22] });
   assert.equal(client.draft, 22);
   await publisher.publish("room/alice", "video");
   await subscriber.subscribe("room/alice", "video");
@@ -36,7 +36,7 @@ browserTest(
   async (browser) => {
     await using relay = await localRelay();
     const [early, late] = await Promise.all([moqNet(browser, relay), moqNet(browser, relay)]);
-    const client = await connect(relay.quic, relay);
+    const client = await connect(relay.quic, { ...relay, drafts: [22] });
     const writer = await client.publish("room/bob", "video", { firstGroup: 0 });
     await client.announce("room/bob");
     await early.subscribe("room/bob", "video");
@@ -60,7 +60,7 @@ browserTest(
 browserTest("a thousand Groups of one Object all reach a browser, and each of them ends", async (browser) => {
   await using relay = await localRelay();
   const subscriber = await moqNet(browser, relay);
-  const client = await connect(relay.quic, relay);
+  const client = await connect(relay.quic, { ...relay, drafts: [22] });
   const writer = await client.publish("feed", "ticks", { firstGroup: 0 });
   await client.announce("feed");
   await subscriber.subscribe("feed", "ticks");
@@ -90,7 +90,7 @@ browserTest(
     await publisher.endGroup();
     await publisher.write(payloadsOf(objects, 1).slice(0, 4));
 
-    const client = await connect(relay.quic, relay);
+    const client = await connect(relay.quic, { ...relay, drafts: [22] });
     const reader = await client.subscribe("room/carol", "video", { start: "current-group", wait: 10_000 });
     assert.deepEqual(reader.largest, { group: 1, object: 3 });
     const ours = readAll(reader);

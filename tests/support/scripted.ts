@@ -182,7 +182,7 @@ export class Scripted {
         }
         assert.equal(type, FETCH_HEADER);
         record.fetchId = reader.varint();
-        return new FetchParser(this.descending, Infinity);
+        return new FetchParser(this.descending, Infinity, this.draft.fetch);
       });
     };
     const { end, leftover } = await consume(record.stream, parse, () => this.#stall?.promise);

@@ -102,7 +102,10 @@ interface Sample {
   readonly open: () => Drain;
 }
 
-const control = fc.tuple(fc.constantFrom(...wire.DRAFTS), fc.array(message, { minLength: 1, maxLength: 3 }))
+const control = fc.tuple(
+  fc.constantFrom(...[20, 21, 22].map((number) => wire.draftOf(`moqt-${number}`))),
+  fc.array(message, { minLength: 1, maxLength: 3 }),
+)
   .map(([draft, items]): Sample => ({
     data: Buffer.concat(items.map((each) => wire.encodeMessage(each, draft))),
     items,

@@ -46,7 +46,11 @@ const ROWS: [string, wire.Params][] = [
 ];
 
 Deno.test("each parameter has the draft's bytes, with types as ascending deltas", () => {
-  for (const draft of wire.DRAFTS) for (const [hex, params] of ROWS) assertParams(hex, params, draft);
+  for (const draft of [20, 21, 22].map((number) => wire.draftOf(`moqt-${number}`))) {
+    for (const [hex, params] of ROWS) {
+      assertParams(hex, params, draft);
+    }
+  }
 });
 
 Deno.test("parameters that are undefined, and an empty list of tokens, are not sent", () => {

@@ -170,6 +170,7 @@ export class Leg implements ResponseSink {
   item(item: FetchItem): void {
     if (!this.#trust()) return this.#end();
     const [walk, next, log] = [this.#walk, this.#next, this.log!];
+    if ("ends" in item) return void (this.covers(item) && log.markEnding(item));
     // A descending range's lowest Group ends at 2^64 - 1, and publishers may say so of the highest too.
     const location = "cause" in item && item.group === walk.range.end.group
       ? earlier(item, walk.range.end)

@@ -91,6 +91,8 @@ export class FetchResponse implements Flow, StreamOwner {
     const stats = this.#parts.outlet.scheduler.stats.of(this.shapeClass.name);
     this.#head = undefined;
     this.#writer.write(entry);
+    const ending = this.#writer.marksEndings ? this.#parts.log.endingOf(entry) : undefined;
+    if (ending) this.#writer.write(ending);
     this.#cursor.pass(entry);
     stats.offer(entry.size);
     stats.deliver(entry.size);

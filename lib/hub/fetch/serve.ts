@@ -6,6 +6,7 @@ import {
   isEmpty,
   type Location,
   type LocationFilter,
+  MAX_ID,
   type Params,
   type Range,
   RequestCode,
@@ -152,8 +153,10 @@ export class FetchService {
     const range = pastRange(this.#filter, largest);
     if (!range) return this.#request.reject(largest || track.live ? BEYOND : NO_PUBLISHER);
     const endOfTrack = log.final !== undefined && compare(range.end, log.final) >= 0;
+    // The end of a whole Group, where an earlier answer from upstream stopped, is no Object.
+    const atLargest = compare(range.end, largest!) === 0 && range.end.object !== MAX_ID;
     const properties = log.propertiesFor(this.#params);
-    this.#request.accept({ kind: "FETCH_OK", end: range.end, endOfTrack, params: {}, properties });
+    this.#request.accept({ kind: "FETCH_OK", end: range.end, atLargest, endOfTrack, params: {}, properties });
     if (!this.#request.ended) this.#respond(log, range, probe);
   }
 

@@ -14,6 +14,8 @@ export interface FetchOk {
   readonly endOfTrack: boolean;
   /** The last Location that the response covers. */
   readonly end: Location;
+  /** Whether that is the track's Largest Object, which only draft 23 tells. */
+  readonly atLargest?: boolean;
   readonly params: Params;
   readonly properties: TrackProperties;
 }

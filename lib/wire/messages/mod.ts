@@ -1,6 +1,7 @@
 /** Control messages as the rest of Sluice sees them, whatever the draft, and their framing (section 9). */
 
-import { violation } from "../errors.ts";
+import { Fault, violation } from "../errors.ts";
+import type { Field } from "../field.ts";
 import type { ParameterTable } from "../parameters.ts";
 import { type Reader, readWhole } from "../reader.ts";
 import { Writer } from "../writer.ts";
@@ -67,17 +68,26 @@ export function isRequest(message: Message): message is Message<RequestKind> {
 
 /** How one draft writes its control messages. */
 export interface ControlFormat {
+  /** A message's Length field. */
+  readonly length: Field<number>;
   readonly messages: { readonly [K in Kind]?: Codec<Message<K>> };
   readonly parameters: ParameterTable;
 }
+
+/** The Length field up to draft 22. */
+export const SHORT_LENGTH: Field<number> = { read: (r) => r.u16(), write: (w, length) => w.u16(length) };
 
 const MAX_BODY_BYTES = 0xffff;
 
 /** Reads the length and body of a message whose type has been read. */
 export function readMessageBody(reader: Reader, type: number, format: ControlFormat): Message {
   const kind = (Object.keys(format.messages) as Kind[]).find((kind) => format.messages[kind]?.type === type);
-  if (!kind) throw violation(`unknown message type 0x${type.toString(16)}`);
-  const body = reader.bytes(reader.u16());
+  if (!kind) throw violation(`unknown message type 0x${type.toString(16)}`, Fault.UNEXPECTED_MESSAGE);
+  const length = format.length.read(reader);
+  if (length > MAX_BODY_BYTES) {
+    throw violation(`${kind} is over ${MAX_BODY_BYTES} bytes`, Fault.FIELD_LENGTH_EXCEEDED);
+  }
+  const body = reader.bytes(length);
   return readWhole<Message>(body, kind, (fields) => format.messages[kind]!.read(fields, format.parameters));
 }
 
@@ -93,5 +103,7 @@ export function encodeMessage(message: Message, format: ControlFormat): Uint8Arr
   const body = new Writer();
   codec.write(body, message, format.parameters);
   if (body.length > MAX_BODY_BYTES) throw new RangeError(`${message.kind} is over ${MAX_BODY_BYTES} bytes`);
-  return new Writer().varint(codec.type).u16(body.length).bytes(body.finish()).finish();
+  const writer = new Writer().varint(codec.type);
+  format.length.write(writer, body.length);
+  return writer.bytes(body.finish()).finish();
 }

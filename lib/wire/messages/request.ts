@@ -1,11 +1,12 @@
 /** The messages that all kinds of request share (sections 9.3 to 9.5). */
 
-import { RequestCode, RequestError } from "../errors.ts";
+import { type Redirect, RequestCode, RequestError } from "../errors.ts";
 import type { Id } from "../id.ts";
 import type { FullName } from "../name.ts";
 import { type Params, readParams, writeParams } from "../parameters.ts";
 import { TrackProperties } from "../properties.ts";
 import type { Reader } from "../reader.ts";
+import type { Writer } from "../writer.ts";
 import type { Codec } from "./codec.ts";
 
 /** A request that names one track and has no other fields. */
@@ -60,20 +61,27 @@ export const requestOk: Codec<RequestOk> = {
   },
 };
 
+/** Reads a Redirect structure. */
+export function readRedirect(reader: Reader): Redirect {
+  return { uri: reader.text(Infinity, "a Redirect's URI"), track: reader.fullName() };
+}
+
+/** Writes an error's Redirect structure. */
+export function writeRedirect(writer: Writer, { redirect }: RequestError): Writer {
+  if (!redirect) throw new RangeError("the code REDIRECT needs a Redirect");
+  return writer.text(redirect.uri).fullName(redirect.track);
+}
+
 export const requestError: Codec<RequestRefusal> = {
   type: 0x05,
   read(r) {
     const [code, retry, reason] = [r.number(), r.number(), r.reason()];
-    const redirect = code === RequestCode.REDIRECT
-      ? { uri: r.text(Infinity, "a Redirect's URI"), track: r.fullName() }
-      : undefined;
+    const redirect = code === RequestCode.REDIRECT ? readRedirect(r) : undefined;
     return { kind: "REQUEST_ERROR", error: new RequestError(code, reason, { retry, redirect }) };
   },
   write(w, { error }) {
     w.varint(error.code).varint(error.retry).reason(error.message);
-    if (error.code !== RequestCode.REDIRECT) return;
-    if (!error.redirect) throw new RangeError("the code REDIRECT needs a Redirect");
-    w.text(error.redirect.uri).fullName(error.redirect.track);
+    if (error.code === RequestCode.REDIRECT) writeRedirect(w, error);
   },
 };
 

@@ -42,7 +42,8 @@ export const streamOf = ({ peer, id }, fetchId = id) =>
 
 /** A fetch stream's items as `group/object` or `cause group/object`, with `*` for the highest Object ID. */
 export function itemsOf(exchange, fetchId?) {
-  return streamOf(exchange, fetchId)?.items.map(({ cause, group, object }) => {
+  return streamOf(exchange, fetchId)?.items.map(({ cause, ends, group, object }) => {
+    if (ends) return `end of ${ends}`;
     return `${cause ? `${cause} ` : ""}${group}/${object === MAX_ID ? "*" : object}`;
   });
 }
@@ -59,7 +60,7 @@ export function respond(request, descending = request.messages[0].params.descend
   const output = request.peer.open().write(
     new Writer().varint(FETCH_HEADER).varint(request.messages[0].id).finish(),
   );
-  const encoder = new FetchEncoder(descending);
+  const encoder = new FetchEncoder(descending, request.peer.draft.fetch);
   return Object.assign(output, {
     items(...items) {
       const writer = new Writer();

@@ -90,7 +90,7 @@ const ROWS: [string, string, wire.Message][] = [
 
 Deno.test("every control message has the draft's bytes", () => {
   assert.deepEqual(new Set(ROWS.map(([, , { kind }]) => kind)), new Set(Object.keys(wire.MESSAGES)));
-  for (const draft of wire.DRAFTS) {
+  for (const draft of [20, 21, 22].map((number) => wire.draftOf(`moqt-${number}`))) {
     for (const [type, hex, message] of ROWS) {
       assertMessage(framed(type, hex), message, draft);
       if ("properties" in message) {

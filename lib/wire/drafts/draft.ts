@@ -1,0 +1,31 @@
+import type { FetchFormat } from "../fetch_stream.ts";
+import type { ControlFormat, Message, RequestKind } from "../messages/mod.ts";
+import type { ScopeTable } from "../parameter_scope.ts";
+
+/** Where drafts differ in what an endpoint does, and not in bytes. Each is false in draft 22. */
+export interface Customs {
+  /** A violation is closed with a code that says which kind it was. */
+  readonly preciseCodes?: boolean;
+  /** One session's prefix subscriptions may overlap. */
+  readonly overlappingPrefixes?: boolean;
+  /** FETCH takes only an absolute range. */
+  readonly absoluteFetch?: boolean;
+  /** Only the receiver of a request may send GOAWAY on it. */
+  readonly goAwayFromResponder?: boolean;
+}
+
+/** Converts the messages after a request whose meaning depends on that request. */
+export interface Translation {
+  toWire(message: Message, request: Message<RequestKind>): Message;
+  /** @param first Whether it is the answer to the request itself. */
+  fromWire(message: Message, request: Message<RequestKind>, first: boolean): Message;
+}
+
+/** One draft's dialect of MoQT. */
+export interface Draft extends ControlFormat {
+  readonly number: number;
+  readonly scopes: ScopeTable;
+  readonly fetch: FetchFormat;
+  readonly customs: Customs;
+  readonly translation?: Translation;
+}
