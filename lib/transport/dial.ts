@@ -5,7 +5,7 @@ import { isIP } from "node:net";
 import { systemClock, type Timer } from "../clock.ts";
 import type { Connection } from "./connection.ts";
 import { messageOf } from "./log.ts";
-import { type Congestion, QuicConnection, transportOptions } from "./quic.ts";
+import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic.ts";
 import { isLoopback, type Target, type Trust, trustFor } from "./trust.ts";
 import { connectWebTransport } from "./webtransport/client.ts";
 import { H3 } from "./webtransport/codes.ts";
@@ -55,8 +55,7 @@ export async function dial(url: URL, options: DialOptions): Promise<Connection> 
 }
 
 function explain(message: string, trust: Trust, { protocols, fingerprint }: DialOptions): string {
-  // TLS alert 120 is no_application_protocol.
-  if (/handshake failed: error 120\b/.test(message)) {
+  if (NO_COMMON_ALPN.test(message)) {
     return `no protocol in common: the server speaks none of ${protocols.join(", ")} on this transport`;
   }
   const problem = /invalid peer certificate: (.*)/.exec(message)?.[1];

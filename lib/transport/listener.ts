@@ -3,7 +3,7 @@
 import type { Certificate } from "./certificate.ts";
 import type { Connection } from "./connection.ts";
 import { log, messageOf } from "./log.ts";
-import { type Congestion, QuicConnection, transportOptions } from "./quic.ts";
+import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic.ts";
 import { H3 } from "./webtransport/codes.ts";
 import { acceptWebTransport } from "./webtransport/server.ts";
 
@@ -133,9 +133,7 @@ class PortListener implements Listener {
   }
 
   async #admit(incoming: Deno.QuicIncoming): Promise<void> {
-    const connection = await this.#handshake(incoming).catch((error) => {
-      log.debug("A QUIC handshake failed: {cause}", { cause: messageOf(error) });
-    });
+    const connection = await this.#handshake(incoming).catch((error) => this.#report(messageOf(error)));
     if (!connection) return;
     if (this.#closed) return connection.close(0, "the server is shutting down");
     this.#connections.add(connection);
@@ -146,6 +144,14 @@ class PortListener implements Listener {
       log.error("Could not take the connection from {peer}: {error}", { peer: connection.remoteHost, error });
       connection.close(1, "internal error");
     }
+  }
+
+  #report(cause: string): void {
+    if (!NO_COMMON_ALPN.test(cause)) return log.debug("A QUIC handshake failed: {cause}", { cause });
+    // Deno does not reveal the client's ALPNs, and reading `incoming.remoteAddr` refuses the connection.
+    log.warn("Refused raw QUIC from a client: it offers none of {supported}, which this server speaks", {
+      supported: this.#options.protocols,
+    });
   }
 
   async #handshake(incoming: Deno.QuicIncoming): Promise<Connection | null> {

@@ -6,6 +6,9 @@ import { QuicReceive } from "./quic_receive.ts";
 import { QuicSend } from "./quic_send.ts";
 import type { Half, StreamOwner } from "./stream_owner.ts";
 
+/** How Deno reports TLS alert 120, no_application_protocol, at either end. */
+export const NO_COMMON_ALPN = /handshake failed: error 120\b/;
+
 /** The congestion controllers that Deno has. */
 export type Congestion = "cubic" | "bbr";
 
