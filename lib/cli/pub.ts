@@ -1,12 +1,16 @@
 import type { Command } from "commander";
-import type { TrackWriter } from "../client/mod.ts";
+import type { Client, TrackWriter } from "../client/mod.ts";
 import { DEFAULT_LIMITS } from "../session/mod.ts";
 import { clientCommand, type TrackFlags, trackOf, withClient } from "./client_command.ts";
 import { readLines } from "./lines.ts";
+import { say } from "./report.ts";
 import { unreadable } from "./usage.ts";
 
 /** How old a Group may be when a line joins it. */
 const GROUP_MS = 1000;
+
+/** How long to wait for a subscriber before saying so. */
+const NOTICE_MS = 500;
 
 /** `sluice pub`. */
 export function pubCommand(): Command {
@@ -25,12 +29,24 @@ async function pub(url: URL, namespace: string, file: string | undefined, flags:
     const writer = await Promise.race([client.publish(namespace, track), requested]);
     if (!writer) return;
     try {
-      const sent = client.announce(namespace).then(() => send(input, writer, signal));
+      const sent = client.announce(namespace).then(() => awaitDemand(client, writer)).then(() =>
+        send(input, writer, signal)
+      );
       await Promise.race([sent, requested]);
     } finally {
       await writer.end();
     }
   });
+}
+
+/** A relay that refuses PUBLISH would get nothing of an input that ended before it subscribed. */
+async function awaitDemand(client: Client, writer: TrackWriter): Promise<void> {
+  const notice = setTimeout(
+    () => say("waiting for a subscriber: the relay does not take PUBLISH"),
+    NOTICE_MS,
+  );
+  await client.demand(writer);
+  clearTimeout(notice);
 }
 
 async function open(path: string): Promise<ReadableStream<Uint8Array>> {

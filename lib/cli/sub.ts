@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Client, TrackReader } from "../client/mod.ts";
+import { type Client, parseNamespace, type TrackReader } from "../client/mod.ts";
+import { isReserved } from "../session/mod.ts";
 import { DoneCode, RequestCode, RequestError } from "../wire/mod.ts";
 import { clientCommand, type TrackFlags, trackOf, withOutput } from "./client_command.ts";
 import { NEWLINE, type Output } from "./output.ts";
@@ -14,6 +15,9 @@ const NOTICE_MS = 500;
 
 /** The least time between two requests, for a relay that holds none. */
 const RETRY_MS = 1000;
+
+/** The refusals that mean "not yet". A relay that holds no requests answers DOES_NOT_EXIST at once. */
+const NO_PUBLISHER: readonly number[] = [RequestCode.TIMEOUT, RequestCode.DOES_NOT_EXIST];
 
 /** `sluice sub`. */
 export function subCommand(): Command {
@@ -43,7 +47,8 @@ async function awaitPublisher(client: Client, namespace: string, track: string):
           wait: WAIT_MS,
         });
       } catch (error) {
-        if (!(error instanceof RequestError && error.code === RequestCode.TIMEOUT)) throw error;
+        const early = error instanceof RequestError && NO_PUBLISHER.includes(error.code);
+        if (!early || isReserved(parseNamespace(namespace))) throw error;
       }
       await pause;
     }

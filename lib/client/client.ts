@@ -1,5 +1,5 @@
 import type { Clock } from "../clock.ts";
-import { Hub, MAX_FILTER_RANGES, type Peer, type Scope } from "../hub/mod.ts";
+import { Hub, MAX_FILTER_RANGES, type Peer, type Scope, type Track } from "../hub/mod.ts";
 import { CLIENT_NAME, isReserved, type Request, RequestEnded, Session } from "../session/mod.ts";
 import { LOSSLESS, UNSHAPED } from "../shape/mod.ts";
 import type { CloseInfo, Connection } from "../transport/connection.ts";
@@ -13,6 +13,9 @@ import { planTrack, type TrackOptions, TrackWriter } from "./track_writer.ts";
 
 /** How much of its own tracks a client keeps. */
 const OWN_CACHE = { size: 64 * 2 ** 20, age: 60_000 } as const;
+
+/** How often `demand` looks for a subscription. */
+const DEMAND_POLL_MS = 20;
 
 /** How to run a client on a connection. */
 export interface ClientOptions {
@@ -44,6 +47,8 @@ export class Client {
   readonly #session: Session;
   readonly #scope: Scope;
   readonly #peer: Peer;
+  /** Tracks that reach the relay only if it subscribes. */
+  readonly #unsent = new WeakMap<TrackWriter, Track>();
 
   private constructor(session: Session, { clock, live }: ClientOptions) {
     // What it publishes goes through a hub of its own, which brings filters, priorities and a cache with it.
@@ -102,10 +107,20 @@ export class Client {
     const writer = new TrackWriter(this.#peer, track, plan);
     const refusal = options.onDemand ? undefined : await this.#peer.publish(track).sender.answered;
     if (!refusal || refusal.code === RequestCode.NOT_SUPPORTED || refusal.code === RequestCode.UNINTERESTED) {
+      if (refusal || options.onDemand) this.#unsent.set(writer, track);
       return writer;
     }
     await writer.end();
     throw refusal;
+  }
+
+  /** Resolves once the relay has taken the track's PUBLISH or subscribes to it, or the track or the session is over. */
+  async demand(writer: TrackWriter): Promise<void> {
+    const track = this.#unsent.get(writer);
+    const { context } = this.#session;
+    while (track?.live && !context.closed && !this.#peer.receives(track)) {
+      await new Promise<void>((resolve) => context.clock.after(DEMAND_POLL_MS, resolve));
+    }
   }
 
   /** Subscribes to a track. */

@@ -1,9 +1,14 @@
 /** The cases of the public MoQ interop runner, with the client library against a relay on loopback. */
 
 import assert from "node:assert/strict";
-import { connect } from "../../lib/client/mod.ts";
-import { DoneCode, RequestCode } from "../../lib/wire/mod.ts";
+import { TrackReader } from "../../lib/client/track_reader.ts";
+import { systemClock } from "../../lib/clock.ts";
+import { connect, parseName } from "../../lib/client/mod.ts";
+import { Session } from "../../lib/session/mod.ts";
+import { listen, selfSignedCertificate } from "../../lib/transport/mod.ts";
+import { DoneCode, protocolsOf, RequestCode, RequestError } from "../../lib/wire/mod.ts";
 import { localRelay, readAll, sampleObjects, writeAll } from "../interop/pages.ts";
+import { Sluice, sluice } from "../support/cli.ts";
 
 const NAMESPACE = "moq-test/interop";
 const TRACK = "test-track";
@@ -152,4 +157,53 @@ onBothTransports("a PUBLISH reaches a subscriber that was waiting for it", async
 onBothTransports("three Groups of five Objects arrive whole, and then PUBLISH_DONE", async (join) => {
   const writer = await (await join()).publish(NAMESPACE, TRACK, { firstGroup: 0 });
   await assertDelivers(writer, await (await join()).subscribe(NAMESPACE, TRACK), sampleObjects(3, 5));
+});
+
+/** A relay that takes announcements and refuses the rest at once, and the arguments of a command for it. */
+async function plainRelay(onRequest) {
+  const certificate = await selfSignedCertificate();
+  const listener = listen({
+    hostname: "127.0.0.1",
+    port: 0,
+    certificate,
+    protocols: protocolsOf([22]),
+    async onConnection(connection) {
+      const session = await Session.open(connection, { role: "server", clock: systemClock, setup: {} });
+      session.serve((request) => {
+        const code = request.is("PUBLISH") ? RequestCode.NOT_SUPPORTED : RequestCode.DOES_NOT_EXIST;
+        if (request.is("PUBLISH_NAMESPACE")) request.accept();
+        else request.reject(new RequestError(code, "no"));
+        onRequest(session);
+      });
+    },
+  });
+  const url = `moqt://127.0.0.1:${listener.port}`;
+  return {
+    args: (namespace) => [url, namespace, "--track", TRACK, "--fingerprint", certificate.sha256],
+    [Symbol.dispose]: () => listener.close(),
+  };
+}
+
+Deno.test("sub asks again of a relay that holds no requests, unless the namespace is reserved", async () => {
+  const again = Promise.withResolvers();
+  let requests = 0;
+  using relay = await plainRelay(() => ++requests === 2 && again.resolve("asked again"));
+  await using sub = new Sluice(["sub", ...relay.args(NAMESPACE)]);
+  assert.equal(await Promise.race([again.promise, sub.exited]), "asked again");
+  assert.equal((await sluice(["sub", ...relay.args(".")])).code, 1);
+});
+
+Deno.test("pub holds its input until a relay that refuses PUBLISH subscribes", async () => {
+  const opened = Promise.withResolvers();
+  using relay = await plainRelay(opened.resolve);
+  await using pub = new Sluice(["pub", ...relay.args(NAMESPACE)]);
+  await pub.write("one\ntwo\n");
+  const finished = pub.finish();
+  await pub.stderr.until(/waiting for a subscriber/);
+  const reader = await TrackReader.open(await opened.promise, parseName(NAMESPACE, TRACK), {});
+  assert.deepEqual(await Array.fromAsync(reader, ({ payload }) => new TextDecoder().decode(payload)), [
+    "one",
+    "two",
+  ]);
+  assert.equal((await finished).code, 0);
 });

@@ -1,0 +1,104 @@
+/** Our commands as clients of the crate moq-relay, whose codec is not ours. */
+
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { selfSignedCertificate } from "../../../lib/transport/certificate.ts";
+import { Sluice } from "../../support/cli.ts";
+import { findProgram } from "../../support/programs.ts";
+import { combinations, LIFETIME, outputOf, start } from "./support.ts";
+
+/** Longer than `pub` keeps a Group open. */
+const NEXT_GROUP_MS = 1100;
+
+/** Runs `body` with a relay whose only socket is QUIC on loopback. It dials nothing unless it is told to. */
+async function withRelay(program, body) {
+  const { cert, key, sha256: fingerprint } = await selfSignedCertificate();
+  const folder = await Deno.makeTempDir();
+  try {
+    await Deno.writeTextFile(`${folder}/cert.pem`, cert);
+    await Deno.writeTextFile(`${folder}/key.pem`, key);
+    await using relay = start(program, [
+      ...["--listen", "127.0.0.1:0", "--connect-bind", "127.0.0.1:0"],
+      ...["--listen-tls-cert", `${folder}/cert.pem`, "--listen-tls-key", `${folder}/key.pem`],
+      ...["--auth-public", "**", "--iroh-enabled=false", "--cluster-lan=false"],
+    ]);
+    const [, address] = await relay.stderr.until(/listening.*addr=(127\.0\.0\.1:\d+)\s/);
+    await body({ address, fingerprint });
+  } finally {
+    await Deno.remove(folder, { recursive: true });
+  }
+}
+
+async function assertEnds(pub, sub, text) {
+  const [published, printed] = [await pub.finish(), await sub.exited];
+  assert.equal(published.code, 0, published.stderr);
+  assert.equal(printed.code, 0, printed.stderr);
+  assert.equal(printed.stdout, text);
+}
+
+async function subFirst(command) {
+  const long = "x".repeat(70_000);
+  await using sub = command("sub");
+  await sub.stderr.until(/waiting/);
+  await using pub = command("pub");
+  await pub.write("one\ntwo\n");
+  await sub.stdout.until(/two\n/);
+  await sleep(NEXT_GROUP_MS);
+  await pub.write(`${long}\nfour\n`);
+  await assertEnds(pub, sub, `one\ntwo\n${long}\nfour\n`);
+}
+
+async function lateJoin(command) {
+  await using pub = command("pub");
+  await pub.write("one\ntwo\n");
+  await using early = command("sub");
+  await early.stdout.until(/two\n/);
+  await using late = command("sub");
+  await late.stdout.until(/two\n/);
+  await pub.write("three\n");
+  await assertEnds(pub, late, "one\ntwo\nthree\n");
+  await assertEnds(pub, early, "one\ntwo\nthree\n");
+}
+
+async function shortInput(command) {
+  const text = Array.from({ length: 1000 }, (_, index) => `${index}\n`).join("");
+  await using pub = command("pub");
+  await pub.write(text);
+  const finished = pub.finish();
+  await pub.stderr.until(/waiting/);
+  await using sub = command("sub");
+  await finished;
+  await assertEnds(pub, sub, text);
+}
+
+const CASES = {
+  "pub holds a short input until there is a subscriber": shortInput,
+  "sub waits for pub, prints two Groups and ends with it": subFirst,
+  "a second sub joins at the start of the current Group": lateJoin,
+};
+
+/** The peer's name and its cases, or how to install it. */
+export async function moqRelay() {
+  const program = findProgram("moq-relay");
+  const peer = program && await outputOf(program, ["--version"]);
+  if (!peer) {
+    return { peer: "moq-relay", missing: 'run "cargo install moq-relay", or set SLUICE_TEST_MOQ_RELAY' };
+  }
+  const help = await outputOf(program, ["--help"]);
+  const drafts = new Set(help.matchAll(/moq-transport-(\d+)/g).map(([, draft]) => Number(draft)));
+  const cases = combinations([...drafts]).flatMap(({ draft, scheme }) =>
+    Object.entries(CASES).map(([name, body]) => ({
+      draft,
+      scheme,
+      name,
+      run: () =>
+        withRelay(program, ({ address, fingerprint }) => {
+          const flags = ["--track", "lines", "--drafts", String(draft), "--fingerprint", fingerprint];
+          return body((verb) =>
+            new Sluice([verb, `${scheme}://${address}/live`, "interop/rust", ...flags], LIFETIME)
+          );
+        }),
+    }))
+  );
+  return { peer, cases };
+}
