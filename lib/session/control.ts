@@ -68,7 +68,8 @@ export class Control {
     const context = this.#context;
     if (uri && !context.isServer) throw new RangeError("a client's GOAWAY cannot have a URI");
     if (this.sentGoAway || context.closed) return;
-    this.#output.write(encodeMessage({ kind: "GOAWAY", uri, timeout }, context.draft));
+    const unprocessed = context.requestIds.unseen;
+    this.#output.write(encodeMessage({ kind: "GOAWAY", uri, timeout, unprocessed }, context.draft));
     this.sentGoAway = true;
     if (timeout > 0) {
       context.after(timeout, () => context.close(SessionCode.GOAWAY_TIMEOUT, "GOAWAY timed out"));

@@ -1,13 +1,4 @@
-import {
-  compare,
-  type FullName,
-  type Message,
-  type Params,
-  RequestCode,
-  RequestError,
-  ResetCode,
-  violation,
-} from "../wire/mod.ts";
+import { compare, type Message, RequestCode, RequestError, ResetCode, violation } from "../wire/mod.ts";
 import { readFetch } from "./data_reader.ts";
 import type { InStream } from "./in_stream.ts";
 import type { Request } from "./request.ts";
@@ -34,7 +25,7 @@ export class FetchReceiver {
   #closed = false;
 
   /** Sends FETCH. */
-  constructor(session: Session, what: { track: FullName; params: Params }, sink: ResponseSink) {
+  constructor(session: Session, what: Omit<Message<"FETCH">, "kind" | "id">, sink: ResponseSink) {
     this.#session = session;
     this.#sink = sink;
     this.#request = session.request({ kind: "FETCH", ...what });

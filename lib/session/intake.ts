@@ -115,7 +115,8 @@ export class Intake {
     if (isReserved("prefix" in message ? message.prefix : message.track.namespace)) {
       return new RequestError(RequestCode.DOES_NOT_EXIST, "that namespace is reserved");
     }
-    const relative = message.kind === "FETCH" && message.params.filter?.kind === "relative";
+    const relative = message.kind === "FETCH" && message.joins === undefined &&
+      message.params.filter?.kind === "relative";
     if (relative && this.#context.draft.customs.absoluteFetch) {
       return new RequestError(RequestCode.INVALID_RANGE, "this draft's FETCH takes no relative range");
     }

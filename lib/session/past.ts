@@ -1,15 +1,8 @@
 /** Asks a publisher for past Objects by whichever means it serves. */
 
-import {
-  earlier,
-  type FullName,
-  isEmpty,
-  type LocationFilter,
-  RequestCode,
-  RequestError,
-  resolveFilter,
-} from "../wire/mod.ts";
+import { type FullName, type LocationFilter, RequestCode, RequestError } from "../wire/mod.ts";
 import { FetchReceiver, type ResponseSink } from "./fetch_receiver.ts";
+import { fillRange } from "./joining_fill.ts";
 import { RequestEnded } from "./request.ts";
 import type { Session } from "./session.ts";
 import type { StreamEnd } from "./sinks.ts";
@@ -25,12 +18,15 @@ export interface PastRequest {
 /** The sessions that have turned FETCH down as such. */
 const refusers = new WeakSet<Session>();
 
+const BEYOND = new RequestError(RequestCode.INVALID_RANGE, "the range lies beyond the Largest Object");
+
 /** Asks by FETCH, or by a fill if the peer refuses FETCH. Returns a function that cancels. */
 export function askPast(session: Session, request: PastRequest, sink: ResponseSink): () => void {
   const { draft, quirks } = session.context;
   const servesFills = draft.parameters.fill !== undefined;
   const beyondFetch = request.filter.kind === "relative" && draft.customs.absoluteFetch;
-  if (servesFills && (beyondFetch || quirks.noFetch || refusers.has(session))) {
+  if (beyondFetch && draft.customs.oneSubscription) return askInTwoSteps(session, request, sink);
+  if (beyondFetch || (servesFills && (quirks.noFetch || refusers.has(session)))) {
     return askByFill(session, request, sink);
   }
   const { track, filter, descending } = request;
@@ -53,6 +49,24 @@ export function askPast(session: Session, request: PastRequest, sink: ResponseSi
   return () => cancel();
 }
 
+/** A subscription to join would take the track's only place, so a first FETCH finds Largest Object instead. */
+function askInTwoSteps(session: Session, request: PastRequest, sink: ResponseSink): () => void {
+  const params = { descending: true, priority: 255 };
+  const probe: FetchReceiver = new FetchReceiver(session, { track: request.track, params }, {
+    accepted({ end }) {
+      probe.cancel();
+      const range = fillRange(request, end);
+      if (range) cancel = askPast(session, { ...request, filter: { kind: "absolute", ...range } }, sink);
+      else sink.refused(BEYOND);
+    },
+    refused: (error) => sink.refused(error),
+    item() {},
+    end() {},
+  });
+  let cancel = () => probe.cancel();
+  return () => cancel();
+}
+
 /** A paused subscription opens no fill, so this one asks for the Next Group, and ends before that matters. */
 function askByFill(
   session: Session,
@@ -72,13 +86,12 @@ function askByFill(
   const params = { filter: { kind: "relative", groups: 0 }, fill: { filter, descending } } as const;
   const receiver: TrackReceiver = TrackReceiver.subscribe(session, { track, params }, {
     established({ params: { largest }, properties }) {
-      const range = resolveFilter(filter, largest);
-      const last = largest && earlier(range.end, largest);
-      if (last && !isEmpty({ start: range.start, end: last })) {
+      const last = fillRange({ filter }, largest)?.end;
+      if (last) {
         return sink.accepted({ kind: "FETCH_OK", end: last, endOfTrack: false, params: {}, properties });
       }
       cancel();
-      sink.refused(new RequestError(RequestCode.INVALID_RANGE, "the range lies beyond the Largest Object"));
+      sink.refused(BEYOND);
     },
     refused: (error) => sink.refused(error),
     subgroup: () => ({ begin() {}, object() {}, end() {} }),

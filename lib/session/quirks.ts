@@ -30,6 +30,8 @@ export interface Quirks {
   readonly plainSubscribe?: boolean;
   /** It resets a FETCH. */
   readonly noFetch?: boolean;
+  /** Its End of Range has no payload length, in a draft where other peers need one. */
+  readonly bareRangeEnd?: boolean;
 }
 
 interface KnownPeer {
@@ -43,10 +45,11 @@ interface KnownPeer {
 const KNOWN_PEERS: readonly KnownPeer[] = [
   { name: CLIENT_NAME, quirks: { cutsWithFin: true } },
   { name: RELAY_NAME, quirks: { cutsWithFin: true, relays: true } },
+  { name: "ShakaPlayer", drafts: [18], quirks: { bareRangeEnd: true } },
   {
     // The npm package @moq/net.
     name: "moq-lite-js",
-    drafts: [20],
+    drafts: [18, 19, 20],
     quirks: {
       sizedLargest: true,
       noUpdates: true,
@@ -75,7 +78,10 @@ const SIZED_LARGEST: Parameter = {
 
 /** The draft as a peer with these quirks writes it. */
 export function dialect(draft: Draft, quirks: Quirks): Draft {
-  return quirks.sizedLargest
-    ? { ...draft, parameters: { ...draft.parameters, largest: SIZED_LARGEST } }
-    : draft;
+  const { parameters, fetch } = draft;
+  return {
+    ...draft,
+    parameters: quirks.sizedLargest ? { ...parameters, largest: SIZED_LARGEST } : parameters,
+    fetch: quirks.bareRangeEnd ? { ...fetch, rangeEndLength: false } : fetch,
+  };
 }

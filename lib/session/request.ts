@@ -58,6 +58,7 @@ export class Request<K extends RequestKind = RequestKind> {
   listener: RequestListener = {};
   /** Whether the peer made the request. */
   readonly incoming: boolean;
+  #message: Message<K>;
   readonly #context: Context;
   readonly #output: OutStream;
   readonly #forgetClose: () => void;
@@ -72,12 +73,14 @@ export class Request<K extends RequestKind = RequestKind> {
   #accepted = false;
   #ended = false;
   #dismissed = false;
+  #cancelled = false;
   #stopped = false;
   #goingAway = false;
   #published = false;
   #linger?: Timer;
 
-  constructor(context: Context, readonly message: Message<K>, incoming: boolean) {
+  constructor(context: Context, message: Message<K>, incoming: boolean) {
+    this.#message = message;
     this.#context = context;
     this.incoming = incoming;
     this.#output = new OutStream(context, {
@@ -96,6 +99,11 @@ export class Request<K extends RequestKind = RequestKind> {
     if (!incoming) this.send(message);
   }
 
+  /** What was asked. */
+  get message(): Message<K> {
+    return this.#message;
+  }
+
   /** Whether it has been answered with an OK. */
   get accepted(): boolean {
     return this.#accepted;
@@ -104,6 +112,21 @@ export class Request<K extends RequestKind = RequestKind> {
   /** Whether either end has ended it. */
   get ended(): boolean {
     return this.#ended;
+  }
+
+  /** Whether it has ended, or the peer has sent PUBLISH_DONE on it. */
+  get terminated(): boolean {
+    return this.#ended || this.#published;
+  }
+
+  /** Whether this end has cancelled it. */
+  get cancelled(): boolean {
+    return this.#cancelled;
+  }
+
+  /** Whether the peer has sent GOAWAY on it. */
+  get goingAway(): boolean {
+    return this.#goingAway;
   }
 
   /** Settles once either end has ended it. */
@@ -126,6 +149,11 @@ export class Request<K extends RequestKind = RequestKind> {
     kind: Kind,
   ): this is Request<Kind> & { readonly message: { readonly kind: Kind } } {
     return (this.message as Message).kind === kind;
+  }
+
+  /** Puts what the peer asked in plainer terms, before it is served. */
+  restate(message: Message<K>): void {
+    this.#message = message;
   }
 
   /** Gives the request its stream, and reads it to its end. `before` runs ahead of the first read. */
@@ -216,6 +244,16 @@ export class Request<K extends RequestKind = RequestKind> {
   cancel(code: number = ResetCode.CANCELLED): void {
     this.#dismissed = true;
     this.#cancel(code, new RequestEnded("finished"));
+  }
+
+  /** Ends the request for a reason of the session's. The listener hears of it once the present call has returned. */
+  abandon(cause: RequestError): void {
+    if (this.#ended) return;
+    if (this.incoming && !this.#accepted) {
+      this.send({ kind: "REQUEST_ERROR", error: cause });
+      this.#finish(cause);
+    } else this.#cancel(ResetCode.INTERNAL_ERROR, cause);
+    this.#context.soon(() => this.#dismissed || this.listener.end?.(cause));
   }
 
   get #ledger(): NamespaceLedger {
@@ -309,15 +347,10 @@ export class Request<K extends RequestKind = RequestKind> {
     }
   }
 
-  /** The listener hears of it only once the call that tried to send has returned. */
   #unsendable(cause: RequestError): void {
     if (this.#ended) return;
     this.#context.log.warn("gave up a request: {reason}", { reason: cause.message });
-    if (this.incoming && !this.#accepted) {
-      this.send({ kind: "REQUEST_ERROR", error: cause });
-      this.#finish(cause);
-    } else this.#cancel(ResetCode.INTERNAL_ERROR, cause);
-    this.#context.soon(() => this.#dismissed || this.listener.end?.(cause));
+    this.abandon(cause);
   }
 
   #end(cause: RequestError, graceful = false): void {
@@ -342,6 +375,7 @@ export class Request<K extends RequestKind = RequestKind> {
     const { kind } = this.#request;
     const subscribes = kind === (this.incoming ? "PUBLISH" : "SUBSCRIBE");
     const updatable = subscribes || (!this.incoming && kind !== "TRACK_STATUS");
+    this.#cancelled ||= !this.#ended;
     this.#abort(code, cause, () => {
       // An answer that is still due will do.
       if (!this.#accepted || !updatable || !this.#updatesOut.hasRoom) return;

@@ -1,6 +1,15 @@
 /** Which messages may follow which on a request stream (sections 6.4.2 and 9). */
 
-import { checkScope, Fault, type Kind, type Message, type RequestKind, violation } from "../wire/mod.ts";
+import {
+  checkScope,
+  Fault,
+  type Kind,
+  type Message,
+  type RequestKind,
+  SessionCode,
+  SessionError,
+  violation,
+} from "../wire/mod.ts";
 import type { Context } from "./context.ts";
 
 /** What one kind of request's stream carries. */
@@ -63,5 +72,8 @@ export function checkGoAway(context: Context, goAway: Message<"GOAWAY">, earlier
   if (earlier) throw violation("a second GOAWAY on one stream", Fault.UNEXPECTED_MESSAGE);
   if (goAway.uri && context.isServer) {
     throw violation("a client sent a GOAWAY with a URI", Fault.ROLE_VIOLATION);
+  }
+  if (goAway.unprocessed !== undefined && !context.requestIds.isOwn(goAway.unprocessed)) {
+    throw new SessionError(SessionCode.INVALID_REQUEST_ID, "GOAWAY's Request ID has the wrong parity");
   }
 }

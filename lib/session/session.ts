@@ -19,10 +19,12 @@ import { Context, type SessionLimits } from "./context.ts";
 import { Control } from "./control.ts";
 import { InStream } from "./in_stream.ts";
 import { Intake, SESSION_NAMESPACE } from "./intake.ts";
+import { Joins } from "./joins.ts";
 import { Request } from "./request.ts";
 import { Router } from "./router.ts";
 import { splitPath } from "./setup.ts";
 import { StreamOpener } from "./stream_opener.ts";
+import { TrackSlots } from "./track_slots.ts";
 import { STALL_MS } from "./watchdog.ts";
 
 const REQUEST_ORDER = HIGHEST_ORDER - 1;
@@ -47,12 +49,14 @@ export class Session {
   readonly context: Context;
   readonly router: Router;
   readonly streams: StreamOpener;
+  readonly joins: Joins;
   /** Settles when the session has ended. */
   readonly closed: Promise<CloseInfo>;
   /** Called when the peer asks this end to move to a new session. */
   onGoAway?: (goAway: Message<"GOAWAY">) => void;
   readonly #control: Control;
   readonly #intake: Intake;
+  readonly #slots: TrackSlots;
   #givesReceipts = false;
   #aliases = 0;
   /** When each request that still waits for a stream was made, oldest first. */
@@ -62,6 +66,8 @@ export class Session {
     this.context = context;
     this.router = new Router(context);
     this.streams = new StreamOpener(context);
+    this.joins = new Joins(context);
+    this.#slots = new TrackSlots(context);
     this.closed = new Promise((resolve) => context.onClose(resolve));
     this.#control = new Control(context, (goAway) => this.onGoAway?.(goAway));
     this.#intake = new Intake(context, { control: this.#control, router: this.router });
@@ -125,7 +131,12 @@ export class Session {
 
   /** Starts taking the peer's requests. `handle` must answer each, now or later. */
   serve(handle: (request: Request) => void): void {
-    this.#intake.serve(handle);
+    this.#intake.serve((request) => {
+      const serve = () => handle(request);
+      if (request.is("SUBSCRIBE")) this.joins.add(request);
+      if (request.is("FETCH") && request.message.joins !== undefined) this.joins.resolve(request, serve);
+      else this.#slots.admit(request, serve);
+    });
   }
 
   /** Sends a request. Its listener hears nothing before the next turn. */
@@ -138,17 +149,7 @@ export class Session {
       false,
     );
     if (request.ended || context.closed) return request;
-    if (this.#unopened.length >= MAX_UNOPENED) {
-      context.close(SessionCode.CONTROL_MESSAGE_TIMEOUT, "the peer allows no more request streams");
-      return request;
-    }
-    this.#unopened.push(context.clock.now());
-    context.spawn(
-      context.connection.openBidi(order).then(({ send, receive }) => {
-        this.#unopened.shift();
-        return request.run(send, new InStream(receive));
-      }),
-    );
+    this.#slots.admit(request, () => this.#open(request, order));
     return request;
   }
 
@@ -183,6 +184,20 @@ export class Session {
   /** Ends the session at once. */
   close(code: number = SessionCode.NO_ERROR, reason = ""): void {
     this.context.close(code, reason);
+  }
+
+  #open(request: Request, order: number): void {
+    const { context } = this;
+    if (this.#unopened.length >= MAX_UNOPENED) {
+      return context.close(SessionCode.CONTROL_MESSAGE_TIMEOUT, "the peer allows no more request streams");
+    }
+    this.#unopened.push(context.clock.now());
+    context.spawn(
+      context.connection.openBidi(order).then(({ send, receive }) => {
+        this.#unopened.shift();
+        return request.run(send, new InStream(receive));
+      }),
+    );
   }
 
   async #ask(order: number): Promise<boolean> {

@@ -2,8 +2,10 @@ import type { Timer } from "../clock.ts";
 import {
   type Datagram,
   DoneCode,
+  fitScope,
   type FullName,
   type Id,
+  type Location,
   MAX_ID,
   type Message,
   type Offer,
@@ -16,7 +18,8 @@ import {
 } from "../wire/mod.ts";
 import { readFetch, readSubgroup } from "./data_reader.ts";
 import type { InStream } from "./in_stream.ts";
-import type { Request } from "./request.ts";
+import { fillRange, JoiningFill } from "./joining_fill.ts";
+import { type Request, requestOk } from "./request.ts";
 import type { AliasRoute } from "./router.ts";
 import type { Session } from "./session.ts";
 import type { DataSink, FetchSink } from "./sinks.ts";
@@ -59,10 +62,12 @@ export class TrackReceiver implements AliasRoute {
   readonly #session: Session;
   readonly #request: Request<"SUBSCRIBE"> | Request<"PUBLISH">;
   readonly #sink: TrackSink;
-  readonly #open = new Set<InStream>();
+  readonly #open = new Set<InStream | JoiningFill>();
   readonly #cleanups: (() => void)[] = [];
   readonly #earlyFills: (() => void)[] = [];
   #offer?: Offer;
+  /** The fill of its SUBSCRIBE, for a draft in which that cannot carry one. */
+  #deferredFill?: Params;
   #streams = 0;
   #done?: TrackEnd & { readonly streams: Id };
   #linger?: Timer;
@@ -96,6 +101,7 @@ export class TrackReceiver implements AliasRoute {
     const receiver = new TrackReceiver(session, request, sink);
     session.router.unanswered++;
     receiver.#expectFill(request.message.id, params);
+    if (params.forward !== false) receiver.#deferredFill = params.fill;
     return receiver;
   }
 
@@ -122,6 +128,7 @@ export class TrackReceiver implements AliasRoute {
       if (!(answer instanceof RequestError) && !this.#closed) {
         this.#renewBefore(answer.expires);
         this.#sink.report?.(answer);
+        if (params.forward !== false) this.#fetchFill(id, params.fill, answer.largest);
       }
       answered?.(answer);
     });
@@ -143,8 +150,8 @@ export class TrackReceiver implements AliasRoute {
   }
 
   #expectFill(id: Id, { fill }: Params): void {
-    if (!fill || !this.#sink.fill) return;
     const { context, router } = this.#session;
+    if (!fill || !this.#sink.fill || context.draft.customs.joiningFetch) return;
     const start = (input: InStream) => {
       const descending = fill.descending ?? this.#request.message.params.descending ??
         this.#offer!.properties.descending;
@@ -156,6 +163,25 @@ export class TrackReceiver implements AliasRoute {
       this.#open.add(input);
       this.#earlyFills.push(() => start(input));
     }));
+  }
+
+  /** Where the draft has no fills, a FETCH brings the same Objects. */
+  #fetchFill(id: Id, fill: Params | undefined, largest: Location | undefined): void {
+    const { context } = this.#session;
+    if (!fill || !this.#sink.fill || !context.draft.customs.joiningFetch || this.#closed) return;
+    const { track, params: { filter, priority, descending }, id: ownId } = this.#request.message;
+    const params = {
+      ...fill,
+      filter: fill.filter ?? filter,
+      priority: fill.priority ?? priority,
+      descending: fill.descending ?? descending ?? this.#offer!.properties.descending,
+    };
+    const range = fillRange(params, largest);
+    if (!range) return;
+    const plan = { track, params, range, joins: id === ownId ? id : undefined };
+    const fetch = new JoiningFill(this.#session, plan, this.#sink.fill(id));
+    this.#open.add(fetch);
+    context.spawn(fetch.over.then(() => this.#open.delete(fetch) && this.#review()));
   }
 
   #follow(input: InStream, read: () => Promise<void>): void {
@@ -191,7 +217,7 @@ export class TrackReceiver implements AliasRoute {
   }
 
   #establish(offer: Offer): void {
-    const { router } = this.#session;
+    const { router, context } = this.#session;
     const request = this.#request;
     router.checkAlias(offer.alias, this.track);
     if (offer.properties.mandatory) {
@@ -200,7 +226,9 @@ export class TrackReceiver implements AliasRoute {
       this.cancel();
       return this.#sink.refused(error);
     }
-    if (request.incoming) request.accept();
+    // In a draft whose OK has a FORWARD, leaving it out would resume a publisher that began paused.
+    const terms = fitScope({ forward: offer.params.forward ?? true }, "PUBLISH_OK", context.draft.scopes);
+    if (request.incoming) request.accept(requestOk(terms));
     else router.unanswered--;
     this.#offer = offer;
     this.#renewBefore(offer.params.expires);
@@ -208,6 +236,7 @@ export class TrackReceiver implements AliasRoute {
     if (this.#closed) return;
     this.#cleanups.push(() => router.unbind(offer.alias, this));
     for (const start of this.#earlyFills.splice(0)) start();
+    this.#fetchFill(request.message.id, this.#deferredFill, offer.params.largest);
     router.bind(offer.alias, this);
     this.#review();
   }

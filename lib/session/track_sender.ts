@@ -29,6 +29,8 @@ export class TrackSender {
   readonly #answer = Promise.withResolvers<RequestError | undefined>();
   #streams = 0;
   #sentDatagrams = false;
+  /** The FORWARD of the update that is being answered. */
+  #forward?: boolean;
   #allSettled?: () => void;
 
   private constructor(session: Session, alias: number, request: Request<"SUBSCRIBE"> | Request<"PUBLISH">) {
@@ -48,12 +50,19 @@ export class TrackSender {
     what: { track: FullName; params: Params; properties: TrackProperties },
   ): TrackSender {
     const alias = session.takeAlias();
-    return new TrackSender(session, alias, session.request({ kind: "PUBLISH", alias, ...what }));
+    const request = session.request({ kind: "PUBLISH", alias, ...what });
+    session.joins.add(request);
+    return new TrackSender(session, alias, request);
   }
 
   /** The SUBSCRIBE or PUBLISH. */
   get message(): Message<"SUBSCRIBE" | "PUBLISH"> {
     return this.#request.message;
+  }
+
+  /** Whether the peer expects PUBLISH_DONE once the track has passed the end of its filter. */
+  get endsWithFilter(): boolean {
+    return this.#session.context.draft.customs.endsWithFilter ?? false;
   }
 
   /** Settles with the peer's refusal of a PUBLISH, or with nothing once it accepts. */
@@ -67,9 +76,24 @@ export class TrackSender {
   }
 
   set listener({ update, end }: Omit<RequestListener, "message">) {
+    const revise = (message: Message<"REQUEST_UPDATE">) => {
+      this.#forward = message.params.forward;
+      if (update) update(message);
+      else this.answerUpdate({});
+    };
     this.#request.listener = {
-      update,
-      message: ({ kind }) => kind === "REQUEST_OK" && this.#answer.resolve(undefined),
+      update: revise,
+      message: (message) => {
+        if (message.kind !== "REQUEST_OK") return;
+        const { joins, context: { draft } } = this.#session;
+        const { id, params: { largest } } = this.message;
+        joins.established(id, largest);
+        // The terms are heard as an update, whose answer goes nowhere.
+        if (draft.customs.termsInPublishOk) {
+          revise({ kind: "REQUEST_UPDATE", id, params: { forward: true, ...message.params } });
+        }
+        this.#answer.resolve(undefined);
+      },
       end: (cause) => {
         this.#answer.resolve(cause);
         end?.(cause);
@@ -86,6 +110,7 @@ export class TrackSender {
       params: this.#legible(params),
       properties,
     });
+    this.#session.joins.established(this.message.id, params.largest);
   }
 
   refuse(error: RequestError): void {
@@ -93,7 +118,9 @@ export class TrackSender {
   }
 
   answerUpdate(answer: Params | RequestError): void {
-    this.#request.answerUpdate(answer instanceof Error ? answer : this.#legible(answer));
+    if (answer instanceof Error) return this.#request.answerUpdate(answer);
+    this.#session.joins.updated(this.message.id, { forward: this.#forward, largest: answer.largest });
+    this.#request.answerUpdate(this.#legible(answer));
   }
 
   subgroup(fields: SubgroupFields, owner: StreamOwner): SubgroupWriter {

@@ -39,6 +39,8 @@ export interface FetchFormat {
   readonly endings?: Readonly<Record<Ending["ends"], number>>;
   /** What is added to an Object ID Delta within a Group. */
   readonly objectStep: number;
+  /** Whether an End of Range has a payload length of 0. Peers differ, so one that is left out is not missed. */
+  readonly rangeEndLength?: boolean;
   readRangeEnd(reader: Reader, position: FetchPosition): Location;
   writeRangeEnd(writer: Writer, end: Location, position: FetchPosition): void;
 }
@@ -96,6 +98,7 @@ export class FetchEncoder {
       previous,
       descending: this.#descending,
     });
+    if (this.#format.rangeEndLength) writer.varint(0);
   }
 
   #writeObject(writer: Writer, item: MoqObject): void {
@@ -137,6 +140,7 @@ export class FetchParser {
   #previous?: Location;
   #previousObject?: Pick<MoqObject, "subgroup" | "priority">;
   #head?: ObjectHead;
+  #lengthDue = false;
 
   /** @param limit The most bytes that an Object's payload, or its Properties, may have. */
   constructor(descending: boolean, limit: number, format: FetchFormat = FETCH_FORMAT) {
@@ -152,10 +156,13 @@ export class FetchParser {
 
   /** Takes one item from `input`, or returns `undefined` when more bytes are needed for that. */
   parse(input: Assembler): FetchItem | undefined {
+    if (this.#lengthDue && input.take((reader) => reader.skip(0)) === undefined) return undefined;
+    this.#lengthDue = false;
     if (!this.#head) {
       const head = input.take((reader) => this.#readHead(reader));
       if (!head) return undefined;
       this.#previous = "ends" in head ? endOfGroup(head.group) : { group: head.group, object: head.object };
+      this.#lengthDue = "cause" in head && this.#format.rangeEndLength === true;
       if (!("length" in head)) return head;
       this.#previousObject = { subgroup: head.subgroup, priority: head.priority };
       this.#head = head;

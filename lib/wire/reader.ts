@@ -41,6 +41,13 @@ export class Reader {
     return byte;
   }
 
+  /** Passes over the next byte if it has this value, and says whether it did. */
+  skip(byte: number): boolean {
+    if (this.u8() === byte) return true;
+    this.#offset--;
+    return false;
+  }
+
   u16(): number {
     return this.u8() << 8 | this.u8();
   }

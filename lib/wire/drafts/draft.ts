@@ -12,6 +12,14 @@ export interface Customs {
   readonly absoluteFetch?: boolean;
   /** Only the receiver of a request may send GOAWAY on it. */
   readonly goAwayFromResponder?: boolean;
+  /** There are no fills, and a FETCH may join a subscription instead. */
+  readonly joiningFetch?: boolean;
+  /** The OK that answers a PUBLISH sets the subscription's terms. */
+  readonly termsInPublishOk?: boolean;
+  /** A subscription ends once the track has passed the end of its filter. */
+  readonly endsWithFilter?: boolean;
+  /** A session has at most one subscription to a track in each direction. */
+  readonly oneSubscription?: boolean;
 }
 
 /** Converts the messages after a request whose meaning depends on that request. */

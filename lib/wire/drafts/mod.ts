@@ -1,13 +1,15 @@
 /** Everything that differs between drafts, as one table for each. */
 
 import type { Draft } from "./draft.ts";
+import { DRAFT_18 } from "./draft_18.ts";
+import { DRAFT_19 } from "./draft_19.ts";
 import { DRAFT_20, DRAFT_21, DRAFT_22 } from "./draft_22.ts";
 import { DRAFT_23 } from "./draft_23.ts";
 
 export type * from "./draft.ts";
 
 /** The drafts that Sluice speaks, newest first. */
-export const DRAFTS: readonly Draft[] = [DRAFT_23, DRAFT_22, DRAFT_21, DRAFT_20];
+export const DRAFTS: readonly Draft[] = [DRAFT_23, DRAFT_22, DRAFT_21, DRAFT_20, DRAFT_19, DRAFT_18];
 
 /** A draft's ALPN, which is also its WebTransport protocol. */
 export function protocolOf(draft: Draft): string {

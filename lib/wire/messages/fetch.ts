@@ -1,13 +1,17 @@
 /** The messages of a FETCH (sections 9.11 and 9.12). */
 
 import { violation } from "../errors.ts";
+import type { Id } from "../id.ts";
 import type { Location } from "../location.ts";
 import { type Params, readParams, writeParams } from "../parameters.ts";
 import type { TrackProperties } from "../properties.ts";
 import type { Codec } from "./codec.ts";
 import { readTrackProperties, type TrackRequest, trackRequest } from "./request.ts";
 
-export type Fetch = TrackRequest<"FETCH">;
+export interface Fetch extends TrackRequest<"FETCH"> {
+  /** Up to draft 19, the Request ID of a subscription that gives it its track and the end of its range. */
+  readonly joins?: Id;
+}
 
 export interface FetchOk {
   readonly kind: "FETCH_OK";

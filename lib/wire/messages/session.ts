@@ -1,6 +1,7 @@
 /** The messages of the control stream (sections 9.1 and 9.2). */
 
 import { SessionCode, SessionError, violation } from "../errors.ts";
+import type { Id } from "../id.ts";
 import { decodePairs, encodePairs, type Pair } from "../properties.ts";
 import { decodeToken, encodeToken, type Token } from "../token.ts";
 import { isAuthority, isPathAndQuery } from "../uri.ts";
@@ -27,6 +28,8 @@ export interface GoAway {
   readonly uri: string;
   /** Milliseconds, or 0 for no stated limit. */
   readonly timeout: number;
+  /** The receiver's lowest Request ID that may not have been processed. Only draft 18 tells. */
+  readonly unprocessed?: Id;
 }
 
 const TOKEN_OPTION = 0x03;
