@@ -47,7 +47,7 @@ export class DatagramFlow implements Flow {
   prepare(now: number): boolean {
     const { terms } = this.#host;
     const timeout = Math.min(terms.objectTimeout(), terms.subgroupTimeout(), this.#host.track.lifetime);
-    if (this.#entry && (!terms.wants(this.#entry) || now - this.#entry.at > timeout)) this.drop();
+    if (this.#entry && (!terms.passes(this.#entry) || now - this.#entry.at > timeout)) this.drop();
     return this.#entry !== undefined;
   }
 

@@ -1,4 +1,4 @@
-import type { Request } from "../session/mod.ts";
+import { isReserved, type Request } from "../session/mod.ts";
 import { hasPrefix, type Namespace, RequestCode, RequestError } from "../wire/mod.ts";
 import type { Scope } from "./scope.ts";
 
@@ -10,6 +10,7 @@ export class Prefixes {
 
   /** Gives the request this prefix, or returns the error to refuse it with. */
   claim(request: Request, prefix: Namespace): RequestError | undefined {
+    if (isReserved(prefix)) return new RequestError(RequestCode.DOES_NOT_EXIST, "that namespace is reserved");
     for (const [holder, held] of this.mayOverlap ? [] : this.#held) {
       if (holder === request || !(hasPrefix(held, prefix) || hasPrefix(prefix, held))) continue;
       return new RequestError(RequestCode.PREFIX_OVERLAP, "the prefix overlaps another of this session's");
@@ -30,8 +31,8 @@ export function serveDiscovery(
   prefixes: Prefixes,
 ): void {
   let { prefix } = request.message;
-  const overlap = prefixes.claim(request, prefix);
-  if (overlap) return request.reject(overlap);
+  const refusal = prefixes.claim(request, prefix);
+  if (refusal) return request.reject(refusal);
   const tell = (namespace: Namespace, announced: boolean) => {
     request.send({
       kind: announced ? "NAMESPACE" : "NAMESPACE_DONE",
@@ -47,9 +48,9 @@ export function serveDiscovery(
   request.listener = {
     update({ params }) {
       if (!params.prefix) return request.answerUpdate({});
-      const overlap = prefixes.claim(request, params.prefix);
-      if (overlap) {
-        request.answerUpdate(overlap);
+      const refusal = prefixes.claim(request, params.prefix);
+      if (refusal) {
+        request.answerUpdate(refusal);
         return request.finish();
       }
       // Suffixes change their meaning with the OK, so the old ones are withdrawn before it.

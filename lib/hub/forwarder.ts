@@ -149,6 +149,10 @@ export class Forwarder implements Flow, StreamOwner {
   /** The subscription's terms have changed. */
   revise(): void {
     const { terms } = this.#host;
+    this.#queue.sift(({ id }) => {
+      const entry = this.log.from(id);
+      return entry?.object !== id || terms.sieve.passes(entry);
+    });
     const dropped = this.#queue.dropWhile(({ id }) => !terms.wants({ group: this.group, object: id }));
     if (terms.paused || dropped) this.#writer.suspend(ResetCode.CANCELLED);
     this.#writer.setOrder(this.order());

@@ -42,8 +42,8 @@ export class Peer implements OfferTaker {
   }
 
   receives(track: Track): boolean {
-    return this.#subscriptions.values().some(({ sender, track: log }) =>
-      log === track.log && sender.message.kind === "SUBSCRIBE"
+    return this.#subscriptions.values().some(({ sender, track: log, ending }) =>
+      log === track.log && !ending && sender.message.kind === "SUBSCRIBE"
     );
   }
 

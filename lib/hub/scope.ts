@@ -64,7 +64,7 @@ export class Scope implements TrackHost {
     return this.#trackTree.below(prefix);
   }
 
-  /** Tells `watcher` of each PUBLISH under the prefix, until the function that is returned is called. */
+  /** Tells `watcher` of each track that is published under the prefix, until the function that is returned is called. */
   watchTracks(prefix: Namespace, watcher: (track: Track) => void): () => void {
     this.#trackWatchers.add(prefix, watcher);
     return () => this.#trackWatchers.delete(prefix, watcher);

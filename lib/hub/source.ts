@@ -3,14 +3,12 @@ import type { Session, SubgroupSink, TrackEnd, TrackReceiver, TrackSink } from "
 import {
   type Datagram,
   DEFAULT_PRIORITY,
-  endOfGroup,
   type Id,
   type Location,
   type Offer,
   type Params,
   type RequestError,
   type SubgroupHeader,
-  successor,
 } from "../wire/mod.ts";
 import type { Entry } from "./entry.ts";
 import { Feed, type FeedHost } from "./feed.ts";
@@ -27,7 +25,7 @@ export interface SourceHost {
   reissue(source: Source, session: Session): void;
   /** The source has got as far as this Location. */
   reached(source: Source, location: Location): void;
-  changed(log: SubgroupLog, entry?: Entry): void;
+  changed(source: Source, log: SubgroupLog, entry?: Entry): void;
   datagram(entry: Entry, endsGroup: boolean): void;
   demandChanged(): void;
   malformed(session: Session | undefined, reason: string): void;
@@ -39,8 +37,10 @@ export class Source implements TrackSink, FeedHost {
   /** Absent for a publisher in this process. */
   receiver?: TrackReceiver;
   isEstablished = false;
-  /** The highest Group that it has reported or sent. */
-  group?: Id;
+  /** The largest Location that it has reported or sent. */
+  largest?: Location;
+  /** The Group of the first Object that it sent. */
+  firstGroup?: Id;
   /** The track's highest Group when it joined another publisher, or -1. */
   joinedAt: Id = -1;
   /** The NEW_GROUP_REQUEST of its SUBSCRIBE, until those who were waiting for it have been started. */
@@ -98,6 +98,9 @@ export class Source implements TrackSink, FeedHost {
     this.#priority = offer.properties.priority;
     this.#paused = offer.params.forward === false;
     this.#host.established(this, offer);
+    const [group, largest] = [this.openingRequest, this.log.largest?.group ?? -1];
+    // Of a request for 0 there is no telling whether the Group that was reported has met it.
+    if (group && group > largest) this.#groupRequest ??= { group, largest };
     this.openingRequest = undefined;
     this.onEstablished?.();
   }
@@ -124,10 +127,11 @@ export class Source implements TrackSink, FeedHost {
 
   datagram({ group, object, priority = this.#priority, body, endsGroup }: Datagram): void {
     this.began({ group, object });
-    const entry = this.checked(() => this.log.add({ group, object, priority, body, at: this.clock.now() }));
-    if (!entry) return;
-    if (endsGroup) this.log.markAbsent({ start: successor(entry), end: endOfGroup(group) }, true);
-    this.#host.datagram(entry, endsGroup);
+    const entry = this.checked(() => {
+      if (endsGroup) this.log.endGroupAt({ group, object });
+      return this.log.add({ group, object, priority, body, at: this.clock.now() });
+    });
+    if (entry) this.#host.datagram(entry, endsGroup);
   }
 
   ended(end: TrackEnd): void {
@@ -136,11 +140,12 @@ export class Source implements TrackSink, FeedHost {
   }
 
   began(location: Location): void {
+    this.firstGroup ??= location.group;
     this.#host.reached(this, location);
   }
 
   changed(log: SubgroupLog, entry?: Entry): void {
-    this.#host.changed(log, entry);
+    this.#host.changed(this, log, entry);
   }
 
   checked<T>(change: () => T): T | undefined {

@@ -27,9 +27,17 @@ export class Sources {
   /** Whether all that are sending are far behind: a restarted publisher, once its dead self has timed out. */
   get startedOver(): boolean {
     const { established } = this;
-    const behind = ({ group, joinedAt }: Source) =>
-      group !== undefined && add(group, RESTART_GROUPS) <= joinedAt;
+    const behind = ({ largest, joinedAt }: Source) =>
+      largest !== undefined && add(largest.group, RESTART_GROUPS) <= joinedAt;
     return established.length > 0 && established.every(behind);
+  }
+
+  /** Whether this is the Group in which the source joined, and another that is sending has yet to reach it. */
+  joinedAhead(source: Source, group: Id): boolean {
+    return source.firstGroup === group &&
+      this.some(({ isEstablished, paused, largest }) =>
+        isEstablished && !paused && (largest?.group ?? -1) < group
+      );
   }
 
   some(test: (source: Source) => boolean): boolean {

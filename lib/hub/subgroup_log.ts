@@ -1,5 +1,5 @@
 import type { StreamEnd } from "../session/mod.ts";
-import { compareIds, decodePairs, type Id, integerOf, type Pair, Property } from "../wire/mod.ts";
+import { compareIds, decodeProperties, type Id, integerOf, type Pair, Property } from "../wire/mod.ts";
 import { BTree } from "./btree.ts";
 import type { Entry } from "./entry.ts";
 import { Malformed } from "./malformed.ts";
@@ -116,7 +116,7 @@ export class SubgroupLog implements SubgroupKey {
     this.#entries.set(entry.object, entry);
     if (entry.object === this.#entries.maxKey()) this.#newest = entry;
     if (properties.length > 0) this.hasProperties = true;
-    if (properties.length > 0 && entry.first) this.timeouts = timeoutsOf(decodePairs(properties));
+    if (properties.length > 0 && entry.first) this.timeouts = timeoutsOf(decodeProperties(properties));
     if (!entry.exists) this.#ended("complete", now);
   }
 

@@ -107,7 +107,7 @@ export class Subscription implements Audience, ForwarderHost {
 
   datagram(entry: Entry, endsGroup: boolean): void {
     if (this.#newestGroup < this.track.newestGroup) this.#trackMovedOn();
-    if (!this.terms.wants(entry) || !this.terms.sieve.passes(entry)) return;
+    if (!this.terms.passes(entry)) return;
     const done = (flow: DatagramFlow) => this.#datagrams.delete(flow) && this.#finishIfDrained();
     this.#datagrams.add(new DatagramFlow(this, entry, { endsGroup, done }));
   }
@@ -124,10 +124,12 @@ export class Subscription implements Audience, ForwarderHost {
     this.sender.abort(end);
   }
 
-  /** Takes back a PUBLISH that has not been sent. */
-  withdraw(): void {
+  /** Takes back a PUBLISH that has not been sent. Returns false if it is too late, as PUBLISH_DONE is behind it. */
+  withdraw(): boolean {
+    if (this.#stopped) return false;
     this.#stop(ResetCode.CANCELLED);
     this.sender.withdraw();
+    return true;
   }
 
   backlogged(now: number): void {

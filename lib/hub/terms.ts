@@ -4,6 +4,7 @@ import {
   DEFAULT_PRIORITY,
   type Location,
   type LocationFilter,
+  type MoqObject,
   type Params,
   type Range,
   resolveFilter,
@@ -46,6 +47,11 @@ export class Terms implements Requester {
   /** Whether an Object at this Location is to be sent. */
   wants(location: Location): boolean {
     return !this.paused && contains(this.range, location);
+  }
+
+  /** Whether the Object passes every filter (section 3.3.3). */
+  passes(object: MoqObject): boolean {
+    return this.wants(object) && this.sieve.passes(object);
   }
 
   /** How long after its header came an Object may still be sent (section 5.2). */

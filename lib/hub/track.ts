@@ -8,11 +8,13 @@ import {
   type Id,
   type Location,
   type Offer,
+  RequestCode,
   RequestError,
   ResetCode,
 } from "../wire/mod.ts";
 import type { Entry } from "./entry.ts";
 import { History, type HistoryHost } from "./fetch/history.ts";
+import { HeadStarts } from "./head_starts.ts";
 import type { Source, SourceHost } from "./source.ts";
 import { Sources } from "./sources.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
@@ -58,7 +60,7 @@ export interface TrackHost extends Store {
   readonly silence: number;
   /** The sessions that have announced the track's namespace or a prefix of it. */
   announcers(name: FullName): Iterable<Session>;
-  /** A PUBLISH of the track has been accepted, and no other is in force. */
+  /** The track has come to life, started over, or been sent another PUBLISH. */
   published(track: Track): void;
   /** The track has no publishers, subscribers or Objects. */
   forget(track: Track): void;
@@ -74,6 +76,7 @@ export class Track implements SourceHost, HistoryHost {
   readonly #audience = new Set<Audience>();
   readonly #linger: Alarm;
   readonly #handover: Alarm;
+  readonly #headStarts: HeadStarts;
   #log: TrackLog;
   #holds = 0;
   #end = RESTARTED;
@@ -86,6 +89,7 @@ export class Track implements SourceHost, HistoryHost {
     this.history = new History(this, host.silence);
     this.#linger = new Alarm(host.clock, () => this.#releaseUnwanted());
     this.#handover = new Alarm(host.clock, () => this.#finishAudience(this.#end));
+    this.#headStarts = new HeadStarts(host.clock, (log, entry) => this.#tell(log, entry));
   }
 
   /** The present incarnation. */
@@ -116,12 +120,10 @@ export class Track implements SourceHost, HistoryHost {
     return this.#audience.size + this.#waiting.size > 0;
   }
 
-  /** The sessions that publish it or have announced its namespace, those that are sending first. */
+  /** The sessions that publish it or have announced its namespace, those that are sending first, if they may be asked. */
   publishers(): Session[] {
     const sending = this.#sources.established.flatMap(({ session }) => session ?? []);
-    return [...new Set([...sending, ...this.#host.announcers(this.name)])].filter(({ context }) =>
-      !context.closed
-    );
+    return [...new Set([...sending, ...this.#host.announcers(this.name)])].filter(takesRequests);
   }
 
   /** Keeps it in its scope until the function that is returned is called. */
@@ -145,7 +147,9 @@ export class Track implements SourceHost, HistoryHost {
     for (const source of this.#sources.established) {
       source.joinedAt = -1;
       if (source.session) this.#log.publishers.add(source.session);
+      if (source.largest) this.#log.advance(source.largest);
     }
+    if (this.live) this.#host.published(this);
   }
 
   /** A publisher has contradicted the track, so nothing that is held of it can be trusted (section 12.1). */
@@ -157,8 +161,9 @@ export class Track implements SourceHost, HistoryHost {
       audience.abort({ code: DoneCode.MALFORMED_TRACK, reason }, ResetCode.MALFORMED_TRACK);
     }
     this.#sources.cancel((source) => source.session === session, ResetCode.MALFORMED_TRACK);
-    this.history.abort();
+    // In this order, or a FETCH that was waiting for upstream would be answered from what is condemned.
     this.restart();
+    this.history.abort(new RequestError(RequestCode.MALFORMED_TRACK, reason));
     this.#settle(NO_PUBLISHER);
   }
 
@@ -167,14 +172,16 @@ export class Track implements SourceHost, HistoryHost {
     // While others are being served, each publisher has been asked already, and has its answer.
     const ask = !this.live || !this.#wanted;
     this.#waiting.add(applicant);
-    for (const session of ask ? this.#host.announcers(this.name) : []) this.ask(session);
+    if (ask) this.#askAll();
     this.#settle(NO_PUBLISHER);
   }
 
   /** Takes in a subscription that needs no answer from a publisher. */
   join(audience: Audience): void {
-    this.#audience.add(audience);
-    this.demandChanged();
+    const ask = !this.#wanted;
+    this.#admit(audience);
+    if (ask) this.#askAll();
+    this.#tidy();
   }
 
   leave(member: Applicant | Audience): void {
@@ -195,15 +202,14 @@ export class Track implements SourceHost, HistoryHost {
     for (const source of this.#sources.established) source.requestGroup(group, largest);
   }
 
-  /** Whether SUBSCRIBE_TRACKS gets it: some other session must have sent PUBLISH, and this one must not. */
+  /** Whether SUBSCRIBE_TRACKS gets it: it must have a publisher, and this session must not be one. */
   offeredTo(session: Session): boolean {
-    const pushing = this.#sources.established.filter(({ onDemand }) => !onDemand);
-    return pushing.length > 0 && pushing.every((source) => source.session !== session);
+    return this.live && this.#sources.established.every((source) => source.session !== session);
   }
 
   /** Subscribes to a session that has announced the namespace, if the track is wanted. */
   ask(session: Session): void {
-    if (!this.#wanted || session.goAway || session.context.closed) return;
+    if (!this.#wanted || !takesRequests(session)) return;
     if (this.#sources.some((source) => source.session === session)) return;
     const requests = [...this.#waiting].flatMap(({ newGroup }) => newGroup ?? []);
     this.#sources.subscribe(session, requests.sort(compareIds).at(-1));
@@ -221,7 +227,8 @@ export class Track implements SourceHost, HistoryHost {
 
   established(source: Source, { params: { largest }, properties }: Offer): void {
     const known = this.#log.largest;
-    if (this.live || this.#audience.size > 0) {
+    const wasLive = this.live;
+    if (wasLive || this.#audience.size > 0) {
       source.joinedAt = known?.group ?? -1;
       this.#log.shared = true;
     } else if (known && !this.#continues(source, largest)) this.restart();
@@ -233,12 +240,14 @@ export class Track implements SourceHost, HistoryHost {
     if (largest) this.reached(source, largest);
     this.#settle(NO_PUBLISHER);
     this.demandChanged();
-    const [firstPushing] = this.#sources.established.filter(({ onDemand }) => !onDemand);
-    if (firstPushing === source) this.#host.published(this);
+    if (!wasLive || !source.onDemand) this.#host.published(this);
   }
 
   reissue(old: Source, session: Session): void {
-    this.#sources.subscribe(session).onEstablished = () => {
+    if (!takesRequests(session)) return;
+    // One that was never answered has nothing in flight, and would only pile up.
+    if (!old.isEstablished) this.#sources.cancel((source) => source === old);
+    this.#sources.subscribe(session, old.openingRequest).onEstablished = () => {
       session.context.after(OVERLAP_MS, () => {
         old.cancel();
         this.removed(old, this.#end);
@@ -247,15 +256,17 @@ export class Track implements SourceHost, HistoryHost {
   }
 
   reached(source: Source, location: Location): void {
-    if (source.group === undefined || location.group > source.group) {
-      source.group = location.group;
-      if (this.#sources.startedOver) this.restart();
-    }
+    const before = source.largest;
+    if (!before || compare(location, before) > 0) source.largest = location;
+    if ((!before || location.group > before.group) && this.#sources.startedOver) this.restart();
     this.#log.advance(location);
   }
 
-  changed(log: SubgroupLog, entry?: Entry): void {
-    for (const audience of this.#audience) audience.changed(log, entry);
+  changed(source: Source, log: SubgroupLog, entry?: Entry): void {
+    if (entry && this.#headStarts.take(log, entry)) return;
+    const midway = entry?.offset === 0 && entry.exists && !entry.first;
+    if (midway && this.#sources.joinedAhead(source, log.group)) this.#headStarts.hold(log);
+    else this.#tell(log, entry);
   }
 
   datagram(entry: Entry, endsGroup: boolean): void {
@@ -271,13 +282,29 @@ export class Track implements SourceHost, HistoryHost {
       if (this.#sources.size === 0) this.#finishAudience(this.#end);
       else if (this.#audience.size > 0) this.#handover.set(this.clock.now() + HANDOVER_MS);
     }
-    this.#settle(why instanceof RequestError ? forwardable(why) : NO_PUBLISHER);
+    const refusal = why instanceof RequestError ? forwardable(why) : NO_PUBLISHER;
+    // That is a verdict on the track, whoever else may publish it (section 3.7).
+    this.#settle(refusal, refusal.code === RequestCode.UNSUPPORTED_EXTENSION);
   }
 
   /** Stops its timers. */
   close(): void {
     this.#linger.clear();
     this.#handover.clear();
+    this.#headStarts.releaseAll();
+  }
+
+  #askAll(): void {
+    for (const session of this.#host.announcers(this.name)) this.ask(session);
+  }
+
+  #admit(audience: Audience): void {
+    this.#audience.add(audience);
+    this.demandChanged();
+  }
+
+  #tell(log: SubgroupLog, entry?: Entry): void {
+    for (const audience of this.#audience) audience.changed(log, entry);
   }
 
   /** A publisher that is asked again may serve the track from scratch, and then reports less than is held. */
@@ -292,20 +319,21 @@ export class Track implements SourceHost, HistoryHost {
     return log;
   }
 
-  /** Answers whoever can be answered. */
-  #settle(refusal: RequestError): void {
+  /** Answers whoever can be answered. With a `final` refusal nobody goes on waiting. */
+  #settle(refusal: RequestError, final = false): void {
     const { live } = this;
     for (const applicant of this.#waiting) {
-      if (!live && (this.#sources.size > 0 || applicant.patient)) continue;
+      if (!live && !final && (this.#sources.size > 0 || applicant.patient)) continue;
       this.#waiting.delete(applicant);
       const audience = live ? applicant.start() : applicant.refuse(refusal);
-      if (audience) this.join(audience);
+      if (audience) this.#admit(audience);
     }
     this.#tidy();
   }
 
   #finishAudience(end: TrackEnd): void {
     this.#handover.clear();
+    this.#headStarts.releaseAll();
     for (const audience of this.#audience) {
       this.#audience.delete(audience);
       audience.finish(end);
@@ -329,4 +357,9 @@ export class Track implements SourceHost, HistoryHost {
   #forgetIfIdle(): void {
     if (!this.#wanted && this.#holds + this.#sources.size === 0 && this.#log.isEmpty) this.#host.forget(this);
   }
+}
+
+/** A peer that has sent GOAWAY is sent no new requests (section 9.2). */
+function takesRequests({ goAway, context }: Session): boolean {
+  return !goAway && !context.closed;
 }

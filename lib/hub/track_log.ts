@@ -24,6 +24,8 @@ import { type SubgroupKey, SubgroupLog } from "./subgroup_log.ts";
 /** MAX_CACHE_DURATION is taken as no less than this, or a value of 0 would let nothing through at all. */
 const MIN_LIFETIME_MS = 50;
 
+const BEYOND_END = "an Object lies beyond the end of its Group or track";
+
 /** What all logs of a hub share. */
 export interface Store {
   readonly clock: Clock;
@@ -159,6 +161,13 @@ export class TrackLog implements CacheOwner {
     this.#notify();
   }
 
+  /** Records a datagram's word that it is the last of its Group. Throws if a later Object is held. */
+  endGroupAt({ group, object }: Location): void {
+    const rest = { start: successor({ group, object }), end: endOfGroup(group) };
+    if (this.#index.holdsAny(rest)) throw new Malformed(BEYOND_END);
+    this.markAbsent(rest, true);
+  }
+
   /** Records that an Object is the last of its Group or track. */
   markEnding({ group, object, ends }: Ending): void {
     if (ends === "track") this.final = { group, object };
@@ -236,9 +245,10 @@ export class TrackLog implements CacheOwner {
 
   #isNew(entry: Entry): boolean {
     const known = this.covering(entry);
-    if (!entry.exists && this.#index.holdsAny({ start: entry, end: entry.end })) {
-      throw new Malformed("an Object lies beyond the end of its Group or track");
-    }
+    const beyond = entry.exists
+      ? this.final && compare(entry, this.final) > 0
+      : this.#index.holdsAny({ start: entry, end: entry.end });
+    if (beyond) throw new Malformed(BEYOND_END);
     if (!known) return true;
     if (!entry.exists) return false;
     if (known instanceof Gap && !known.declared) return false;

@@ -1,11 +1,12 @@
 import { within } from "../clock.ts";
 import type { Request, Session } from "../session/mod.ts";
-import { type Namespace, type Params, RequestError } from "../wire/mod.ts";
+import { hasPrefix, type Namespace, type Params, RequestError } from "../wire/mod.ts";
 import type { Prefixes } from "./discovery.ts";
 import type { Scope } from "./scope.ts";
 import { Sieve, sieveOf } from "./sieve.ts";
 import type { Subscription } from "./subscription.ts";
 import type { Track } from "./track.ts";
+import type { TrackLog } from "./track_log.ts";
 
 /** How long a PUBLISH waits for the subscriber to allow its stream before the track is skipped. */
 const CREDIT_MS = 1000;
@@ -31,9 +32,12 @@ export class TrackOffers {
   #params: Params;
   #sieve = Sieve.OPEN;
   #unwatch?: () => void;
-  #unopened = 0;
+  /** PUBLISHes that wait for a stream. */
+  readonly #unopened = new Set<Subscription>();
   /** Incarnations that it has been offered or told of, which only a new PUBLISH brings up again. */
-  readonly #offered = new WeakSet<object>();
+  readonly #offered = new WeakSet<TrackLog>();
+  /** The subscriptions that it has begun and that are not over. */
+  readonly #running = new WeakMap<TrackLog, Subscription>();
 
   constructor(
     scope: Scope,
@@ -55,6 +59,7 @@ export class TrackOffers {
     request.over.then(() => {
       this.#unwatch?.();
       this.#prefixes.release(request);
+      for (const subscription of this.#unopened) subscription.withdraw();
     });
     request.accept();
     this.#watch();
@@ -63,8 +68,8 @@ export class TrackOffers {
   #adopt(prefix: Namespace, params: Params): RequestError | undefined {
     const sieve = sieveOf(params, this.#sieve);
     if (sieve instanceof RequestError) return sieve;
-    const overlap = this.#prefixes.claim(this.#request, prefix);
-    if (overlap) return overlap;
+    const refusal = this.#prefixes.claim(this.#request, prefix);
+    if (refusal) return refusal;
     this.#prefix = prefix;
     this.#sieve = sieve;
     return undefined;
@@ -98,20 +103,24 @@ export class TrackOffers {
 
   async #offer(track: Track): Promise<void> {
     const { session } = this.#taker;
-    const sieve = this.#sieve.forTrack(track.log.properties.pairs);
-    if (!sieve || this.#request.ended || !track.offeredTo(session) || this.#offered.has(track.log)) return;
-    if (this.#taker.receives(track)) return;
-    this.#offered.add(track.log);
-    const skipped = { ...track.name, namespace: track.name.namespace.slice(this.#prefix.length) };
-    const prefix = this.#prefix;
-    if (this.#unopened < MAX_UNOPENED && !session.starved(CREDIT_MS)) {
+    const { log } = track;
+    const sieve = this.#sieve.forTrack(log.properties.pairs);
+    if (!sieve || this.#request.ended || !track.offeredTo(session) || this.#offered.has(log)) return;
+    if (this.#taker.receives(track) || this.#running.get(log)?.ending === false) return;
+    this.#offered.add(log);
+    if (!session.goAway && this.#unopened.size < MAX_UNOPENED && !session.starved(CREDIT_MS)) {
       const subscription = this.#taker.publish(track, { params: this.#params, sieve });
-      this.#unopened++;
+      this.#running.set(log, subscription);
+      subscription.over.then(() => this.#running.get(log) === subscription && this.#running.delete(log));
+      this.#unopened.add(subscription);
       const opened = await within(track.clock, CREDIT_MS, subscription.sender.opened);
-      this.#unopened--;
-      if (opened) return;
-      subscription.withdraw();
+      this.#unopened.delete(subscription);
+      if (opened || !subscription.withdraw()) return;
     }
-    if (prefix === this.#prefix) this.#request.send({ kind: "PUBLISH_SKIPPED", track: skipped });
+    // An update may have moved the prefix in the meantime.
+    const { namespace, name } = track.name;
+    if (!hasPrefix(namespace, this.#prefix)) return void this.#offered.delete(log);
+    const skipped = { namespace: namespace.slice(this.#prefix.length), name };
+    this.#request.send({ kind: "PUBLISH_SKIPPED", track: skipped });
   }
 }

@@ -63,6 +63,22 @@ export class UnitQueue implements Tally {
     return this.objects < before;
   }
 
+  /** Drops the Objects that a Range Filter no longer passes, which leaves no gap (section 11.3.2). */
+  sift(passes: (unit: Unit) => boolean): void {
+    let gap = false;
+    for (const unit of this.#units.splice(0)) {
+      gap = unit.afterGap ||= gap;
+      if (passes(unit)) {
+        this.#units.push(unit);
+        gap = false;
+      } else {
+        this.bytes -= unit.size;
+        unit.stats.drop(unit.size);
+      }
+    }
+    this.gap ||= gap;
+  }
+
   /** Drops all that is older than the newest Object proper. Returns whether it dropped any. */
   dropBacklog(): boolean {
     const newest = this.#units.findLast((unit) => unit.exists);

@@ -11,16 +11,26 @@ export const NO_PUBLISHER: RequestError = new RequestError(
 
 /** A publisher's refusal as a subscriber should hear it. Some codes are about the relay's own session. */
 export function forwardable(error: RequestError): RequestError {
-  const { GOING_AWAY, REDIRECT, DOES_NOT_EXIST } = RequestCode;
-  const ours = error instanceof RequestEnded || error.code === GOING_AWAY || error.code === REDIRECT;
-  return ours ? new RequestError(DOES_NOT_EXIST, "the publisher did not serve the track") : error;
+  const { GOING_AWAY, MALFORMED_AUTH_TOKEN, EXPIRED_AUTH_TOKEN, DOES_NOT_EXIST } = RequestCode;
+  const ours: number[] = [GOING_AWAY, MALFORMED_AUTH_TOKEN, EXPIRED_AUTH_TOKEN];
+  const { code, retry, redirect } = error;
+  // Another name holds here as well, but a URI would lead subscribers around the relay.
+  if (!(error instanceof RequestEnded || ours.includes(code) || redirect?.uri)) return error;
+  return new RequestError(DOES_NOT_EXIST, "the publisher did not serve the track", { retry });
 }
 
 /** A publisher's PUBLISH_DONE as a subscriber should hear it, who would take some codes for its own fault. */
 export function forwardableEnd(end: TrackEnd): TrackEnd {
-  const { UNAUTHORIZED, GOING_AWAY, TOO_FAR_BEHIND, EXPIRED, UPDATE_FAILED, INTERNAL_ERROR } = DoneCode;
-  const ours: number[] = [UNAUTHORIZED, GOING_AWAY, TOO_FAR_BEHIND, EXPIRED, UPDATE_FAILED];
+  const { UNAUTHORIZED, GOING_AWAY, TOO_FAR_BEHIND, EXPIRED, EXPIRED_AUTH_TOKEN, UPDATE_FAILED } = DoneCode;
+  const ours: number[] = [
+    UNAUTHORIZED,
+    GOING_AWAY,
+    TOO_FAR_BEHIND,
+    EXPIRED,
+    EXPIRED_AUTH_TOKEN,
+    UPDATE_FAILED,
+  ];
   if (!ours.includes(end.code)) return end;
   const reason = `the publisher ended the relay's subscription with ${codeName(DoneCode, end.code)}`;
-  return { code: INTERNAL_ERROR, reason };
+  return { code: DoneCode.INTERNAL_ERROR, reason };
 }

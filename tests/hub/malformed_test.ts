@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { DoneCode, encodePairs, Property, Status } from "../../lib/wire/mod.ts";
+import { DoneCode, encodePairs, Property, RequestCode, Status } from "../../lib/wire/mod.ts";
 import { rigTest, rigTestBothWays } from "../support/rig.ts";
 import {
   acceptFetch,
@@ -41,6 +41,10 @@ const CASES = {
   "an Object after the Group's last datagram": [
     (p) => p.datagram({ group: 5, object: 0, endsGroup: true }),
     (p) => p.datagram({ group: 5, object: 1 }),
+  ],
+  "a Group's last datagram below an Object": [
+    (p) => p.datagram({ group: 5, object: 3 }),
+    (p) => p.datagram({ group: 5, object: 1, endsGroup: true }),
   ],
   "End of Group below an Object": [
     (p) => p.datagram({ group: 5, object: 3 }),
@@ -130,4 +134,33 @@ rigTest("an Object that a FETCH had left out is dropped, and the track goes on",
   assert.deepEqual([subscriber.datagrams, subscriber.locations, subscriber.kinds], [[], ["1/0"], [
     "SUBSCRIBE_OK",
   ]]);
+});
+
+rigTest("an Object beyond the End of Track that a FETCH_OK gave makes the track malformed", async (rig) => {
+  const [publisher, subscriber] = [await rig.publisher({ largest: at(0, 0) }), await rig.subscriber()];
+  await rig.settled(fetchFrom(rig));
+  const [request] = fetchesTo(publisher.peer);
+  await rig.settled(
+    respond(acceptFetch(request, at(0, 0), { endOfTrack: true })).items(objectAt(0, 0)).fin(),
+  );
+  await rig.settled(publisher.subgroup(1).objects(0));
+  assert.deepEqual([subscriber.locations, subscriber.last("PUBLISH_DONE")?.code], [
+    [],
+    DoneCode.MALFORMED_TRACK,
+  ]);
+});
+
+rigTest("a FETCH that waits for its answer is refused when the track turns out malformed", async (rig) => {
+  const publisher = await rig.publisher({ forward: false });
+  const fetch = await rig.settled(fetchFrom(rig));
+  await rig.settled(withProperties(publisher, [5, 0], [0x4000, 1]));
+  assert.equal(fetch.refusal, RequestCode.MALFORMED_TRACK);
+});
+
+rigTest("such a FETCH is not answered from what was cached", async (rig) => {
+  const publisher = await rig.publisher({ forward: false });
+  await rig.settled(publisher.subgroup(0).objects(0));
+  const fetch = await rig.settled(fetchFrom(rig));
+  await rig.settled(publisher.subgroup(0).object(0, "other"));
+  assert.deepEqual(fetch.kinds, ["REQUEST_ERROR"]);
 });

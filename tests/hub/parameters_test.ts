@@ -109,3 +109,31 @@ for (const [what, [tokens, code]] of Object.entries(TOKEN_CASES)) {
     },
   );
 }
+
+rigTest("a NEW_GROUP_REQUEST on the relay's SUBSCRIBE is outstanding until it has been met", async (rig) => {
+  const peer = await rig.announcer();
+  peer.onRequest = (request) => request.accept({ largest: at(4, 0) }, DYNAMIC);
+  for (const newGroup of [5, 5, 6]) await rig.subscriber({ newGroup });
+  assert.deepEqual(updatesOf(peer.requests[0]), [{ newGroup: 6 }]);
+});
+
+rigTest("a mandatory Property refuses even those who would wait for another publisher", async (rig) => {
+  (await rig.announcer()).onRequest = (request) => request.accept({}, MANDATORY);
+  (await rig.announcer()).onRequest = undefined;
+  assert.equal(
+    (await rig.subscriber({ rendezvousTimeout: 1000 })).refusal,
+    RequestCode.UNSUPPORTED_EXTENSION,
+  );
+});
+
+rigTest("a Subgroup's delivery timeout counts inside Immutable Properties too", async (rig) => {
+  const [publisher, subscriber] = [await rig.publisher(), await rig.subscriber()];
+  const { bytes: value } = propertiesOf(Property.OBJECT_DELIVERY_TIMEOUT, 100);
+  const stream = publisher.subgroup(0, { hasProperties: true })
+    .object(0, { properties: encodePairs([{ type: Property.IMMUTABLE, value }]) });
+  const slow = stream.encode(1, "a payload that is late");
+  stream.write(slow.subarray(0, -1));
+  await rig.settle(200);
+  await rig.settled(stream.write(slow.subarray(-1)));
+  assert.deepEqual(subscriber.streams.map(({ ids, end }) => [ids, end]), [[[0], "reset"]]);
+});

@@ -117,3 +117,15 @@ rigTest(
     ]);
   },
 );
+
+rigTestBothWays("an update also filters what is already queued", async (rig) => {
+  const publisher = await rig.publisher();
+  const subscriber = await rig.subscriber({}, { maxStreams: 2 });
+  const blocking = await rig.settled(publisher.subgroup(0).objects(0));
+  await rig.settled(publisher.subgroup(0, { subgroup: 1 }).objects(1, 2, 3));
+  await rig.settled(
+    subscriber.update({ objectFilters: [{ set: 0, ranges: [{ start: 0, end: 1 }, { start: 3 }] }] }),
+  );
+  await rig.settled(blocking.fin());
+  assert.deepEqual(subscriber.locations, ["0/0", "0/1", "0/3"]);
+});

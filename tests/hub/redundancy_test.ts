@@ -103,3 +103,46 @@ rigTest("a publisher that sends PUBLISH_DONE leaves the track to the other", asy
   await rig.settled(staying.subgroup(0).objects(0));
   assert.deepEqual([subscriber.kinds, subscriber.locations], [["SUBSCRIBE_OK"], ["0/0"]]);
 });
+
+rigTestBothWays(
+  "a Subgroup that one publisher joins midway begins where the slower one begins it",
+  async (rig) => {
+    const [behind, ahead, subscriber] = [
+      await rig.publisher(),
+      await rig.publisher(),
+      await rig.subscriber(),
+    ];
+    await rig.settled(ahead.subgroup(0, { first: false }).objects(2, 3).fin());
+    await rig.settled(behind.subgroup(0).objects(0, 1, 2));
+    assert.deepEqual(subscriber.streams.map(({ ids, end }) => [ids, end]), [[[0, 1, 2, 3], "fin"]]);
+  },
+);
+
+rigTest(
+  "the beginning of such a Subgroup is waited for briefly, and only in the first Group",
+  async (rig) => {
+    const [, ahead, subscriber] = [await rig.publisher(), await rig.publisher(), await rig.subscriber()];
+    ahead.subgroup(0, { first: false }).objects(2, 3);
+    await rig.settle(600);
+    await rig.settled(ahead.subgroup(1, { first: false }).objects(1));
+    assert.deepEqual(subscriber.locations, ["0/2", "0/3", "1/1"]);
+  },
+);
+
+rigTest("such a Subgroup is delivered if the track ends during the wait", async (rig) => {
+  const [behind, ahead, subscriber] = [await rig.publisher(), await rig.publisher(), await rig.subscriber()];
+  await rig.settled(ahead.subgroup(0, { first: false }).objects(2, 3).fin());
+  await rig.settled([behind.done(), ahead.done()]);
+  assert.deepEqual([subscriber.locations, subscriber.kinds.at(-1)], [["0/2", "0/3"], "PUBLISH_DONE"]);
+});
+
+rigTest("GOAWAY on a SUBSCRIBE that has no answer yet has it replaced at once", async (rig) => {
+  const peer = await rig.announcer();
+  peer.onRequest = undefined;
+  await rig.subscriber({ newGroup: 3 });
+  await rig.settled(peer.requests[0].send({ kind: "GOAWAY", uri: "", timeout: 0 }));
+  assert.deepEqual(peer.requests.map(({ cancelled, messages }) => [cancelled, messages[0].params.newGroup]), [
+    [true, 3],
+    [false, 3],
+  ]);
+});

@@ -129,3 +129,87 @@ rigTest("its prefixes may not overlap each other, but may those of SUBSCRIBE_NAM
   await rig.settled(moved.update({ prefix: ["a", "b", "c"] }));
   assert.deepEqual([offered(moved), moved.refusal, moved.end], [["d/t"], RequestCode.PREFIX_OVERLAP, "fin"]);
 });
+
+rigTest("a track that the relay has subscribed to is offered too, and kept for the taker", async (rig) => {
+  const publisher = await rig.announcer();
+  const early = await rig.settled(subscribeTracks(rig.peer(), "live"));
+  const subscriber = await rig.subscriber();
+  await rig.settled(subscriber.cancel());
+  const late = await rig.settled(subscribeTracks(rig.peer(), "live"));
+  await rig.settle(2000);
+  await rig.settled(publisher.requests[0].subgroup(0).objects(0));
+  for (const { peer } of [early, late]) {
+    assert.deepEqual(peer.requests.map(({ locations }) => locations), [["0/0"]]);
+  }
+});
+
+rigTest("a track that is offered is asked of its announcers as well", async (rig) => {
+  const [announcer, publisher] = [await rig.announcer(), await rig.publisher()];
+  const tracks = await rig.settled(subscribeTracks(rig.peer(), "live"));
+  await rig.settled(publisher.done());
+  await rig.settled(announcer.requests[0].subgroup(0).objects(0));
+  await rig.publisher();
+  assert.deepEqual(tracks.peer.requests.map(({ locations }) => locations), [["0/0"]]);
+});
+
+rigTest("a track that starts over is offered again, with its Largest Object", async (rig) => {
+  const dead = await rig.publisher({ largest: at(500, 0) });
+  const tracks = await rig.settled(subscribeTracks(rig.peer(), "live"));
+  const restarted = await rig.publisher();
+  await rig.settled(restarted.subgroup(0).objects(0));
+  await rig.settled(dead.peer.close());
+  await rig.settled(restarted.subgroup(1).objects(0));
+  const [old, fresh] = tracks.peer.requests;
+  assert.deepEqual([old.kinds.at(-1), fresh.messages[0].params.largest, fresh.locations], [
+    "PUBLISH_DONE",
+    at(0, 0),
+    ["1/0"],
+  ]);
+});
+
+rigTest("a subscriber that has sent GOAWAY is told of new tracks, but sent no PUBLISH", async (rig) => {
+  const tracks = await rig.settled(subscribeTracks(rig.peer(), "live"));
+  await rig.settled(tracks.peer.send({ kind: "GOAWAY", uri: "", timeout: 0 }));
+  await rig.publisher();
+  assert.deepEqual([offered(tracks), tracks.kinds], [[], ["REQUEST_OK", "PUBLISH_SKIPPED"]]);
+});
+
+/** Track `a` takes the subscriber's only stream, and the PUBLISH of `b` waits for it. */
+async function starved(rig) {
+  const publisher = rig.peer();
+  const [a, b] = await rig.settled(["a", "b"].map((name) => publisher.publish(`live/x/${name}`)));
+  return { a, b, tracks: await rig.settled(subscribeTracks(rig.peer({ maxStreams: 1 }), "live")) };
+}
+
+rigTest("a PUBLISH that waits for a stream is taken back when the request is cancelled", async (rig) => {
+  const { a, tracks } = await starved(rig);
+  await rig.settled(tracks.cancel());
+  a.done();
+  await rig.settle(2000);
+  assert.deepEqual(offered(tracks), ["live/x/a"]);
+});
+
+rigTest("a track that is skipped after an update is named under the new prefix", async (rig) => {
+  const { tracks } = await starved(rig);
+  tracks.update({ prefix: ["live", "x"] });
+  await rig.settle(2000);
+  assert.deepEqual(tracks.last("PUBLISH_SKIPPED").track, { namespace: [], name: "b" });
+});
+
+rigTest("a track that ends while it waits for a stream is not both skipped and published", async (rig) => {
+  const { a, b, tracks } = await starved(rig);
+  b.done();
+  await rig.settle(1500);
+  a.done();
+  await rig.settle(2000);
+  assert.deepEqual([offered(tracks), tracks.kinds], [["live/x/a", "live/x/b"], ["REQUEST_OK"]]);
+});
+
+rigTest("no update can move a prefix into a reserved namespace", async (rig) => {
+  const peer = rig.peer();
+  const requests = await rig.settled([subscribeTracks(peer, "a"), peer.discover("a")]);
+  await rig.settled([requests[0].update({ prefix: ["."] }), requests[1].update({ prefix: [".session"] })]);
+  for (const { refusal, end } of requests) {
+    assert.deepEqual([refusal, end], [RequestCode.DOES_NOT_EXIST, "fin"]);
+  }
+});

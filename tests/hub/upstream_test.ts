@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { DoneCode, encodePairs, RequestCode, TrackProperties } from "../../lib/wire/mod.ts";
+import { DoneCode, encodePairs, RequestCode, RequestError, TrackProperties } from "../../lib/wire/mod.ts";
 import { rigTest, rigTestBothWays, TRACK } from "../support/rig.ts";
 
 rigTestBothWays("subscribers share one unfiltered upstream subscription, opened on demand", async (rig) => {
@@ -184,7 +184,16 @@ rigTest("a track that starts over is not mixed with what is cached of the old on
   assert.deepEqual(payloads, [new TextEncoder().encode("new")]);
 });
 
-for (const name of ["GOING_AWAY", "TOO_FAR_BEHIND", "UPDATE_FAILED", "EXPIRED", "UNAUTHORIZED"]) {
+for (
+  const name of [
+    "GOING_AWAY",
+    "TOO_FAR_BEHIND",
+    "UPDATE_FAILED",
+    "EXPIRED",
+    "EXPIRED_AUTH_TOKEN",
+    "UNAUTHORIZED",
+  ]
+) {
   rigTest(
     `a publisher's ${name} is about the relay, so subscribers are not told it of themselves`,
     async (rig) => {
@@ -195,4 +204,33 @@ for (const name of ["GOING_AWAY", "TOO_FAR_BEHIND", "UPDATE_FAILED", "EXPIRED", 
       assert.match(reason, new RegExp(name));
     },
   );
+}
+
+rigTest("a publisher that has sent GOAWAY is sent no FETCH, and no SUBSCRIBE anew", async (rig) => {
+  const publisher = await rig.announcer();
+  publisher.onRequest = (request) => request.accept({ largest: { group: 3, object: 0 } });
+  const subscriber = await rig.subscriber();
+  const goAway = { kind: "GOAWAY", uri: "", timeout: 0 };
+  await rig.settled(publisher.send(goAway));
+  const [fetch] = await rig.settled([subscriber.peer.fetch(TRACK), publisher.requests[0].send(goAway)]);
+  assert.deepEqual([fetch.kinds, publisher.requests.length], [["FETCH_OK"], 1]);
+});
+
+async function refusalFor(rig, error) {
+  (await rig.announcer()).onRequest = (request) =>
+    request.send({ kind: "REQUEST_ERROR", error }).output.fin();
+  return (await rig.subscriber()).last("REQUEST_ERROR").error;
+}
+
+rigTest("a publisher's REDIRECT to another name is passed on", async (rig) => {
+  const redirect = { uri: "", track: { namespace: ["live"], name: "other" } };
+  const error = await refusalFor(rig, new RequestError(RequestCode.REDIRECT, "moved", { redirect }));
+  assert.deepEqual([error.code, error.redirect], [RequestCode.REDIRECT, redirect]);
+});
+
+for (const name of ["GOING_AWAY", "MALFORMED_AUTH_TOKEN", "EXPIRED_AUTH_TOKEN"]) {
+  rigTest(`of a publisher's refusal with ${name} subscribers hear only when to retry`, async (rig) => {
+    const { code, retry } = await refusalFor(rig, new RequestError(RequestCode[name], "no", { retry: 501 }));
+    assert.deepEqual([code, retry], [RequestCode.DOES_NOT_EXIST, 501]);
+  });
 }

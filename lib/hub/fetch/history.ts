@@ -9,6 +9,7 @@ import {
   type LocationFilter,
   type Message,
   type Range,
+  type RequestError,
   resolveFilter,
 } from "../../wire/mod.ts";
 import type { TrackLog } from "../track_log.ts";
@@ -52,8 +53,8 @@ export class History implements LegHost {
   }
 
   /** Ends every leg. */
-  abort(): void {
-    for (const leg of [...this.#legs]) leg.abort();
+  abort(cause: RequestError): void {
+    for (const leg of [...this.#legs]) leg.abort(cause);
   }
 
   /** A leg that is about to bring `at`, or a new one for the range. Absent when there is nobody to ask. */
@@ -94,7 +95,10 @@ export class History implements LegHost {
 
   accepted({ plan }: Leg, session: Session, ok: Message<"FETCH_OK">): TrackLog {
     const host = this.#host;
-    if (plan.log) return plan.log;
+    if (plan.log) {
+      if (ok.endOfTrack && compare(ok.end, plan.log.largest ?? ok.end) >= 0) plan.log.final = ok.end;
+      return plan.log;
+    }
     const { largest, publishers } = host.log;
     if (largest && !host.live) {
       // What was learned after the question went out may be newer than the answer.

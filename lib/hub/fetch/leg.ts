@@ -208,7 +208,8 @@ export class Leg implements ResponseSink {
   }
 
   /** Ends it early. */
-  abort(): void {
+  abort(cause: RequestError): void {
+    this.answer ??= cause;
     this.#end();
   }
 
