@@ -25,6 +25,8 @@ export interface AliasRoute {
   readonly track: string;
   /** Whether the publisher has ended it, so that only stragglers are due and its alias may be used again. */
   readonly terminated: boolean;
+  /** Whether the publisher has sent GOAWAY on it, so that a successor with its alias gets the data. */
+  readonly leaving: boolean;
   subgroup(header: SubgroupHeader, input: InStream): void;
   datagram(datagram: Datagram): void;
 }
@@ -101,7 +103,8 @@ export class Router {
 
   #route(alias: Id, deliver: Early["deliver"], input?: InStream): void {
     const routes = this.#aliases.get(alias);
-    const route = routes?.find((route) => !route.terminated) ?? routes?.[0];
+    const route = routes?.find((route) => !route.terminated && !route.leaving) ??
+      routes?.find((route) => !route.terminated) ?? routes?.[0];
     if (route) return deliver(route);
     const drop = () => input?.stop(ResetCode.CANCELLED);
     if (this.#context.closed || (this.#retired.has(alias) && this.unanswered === 0)) return drop();

@@ -59,6 +59,7 @@ export interface TrackSink extends DataSink {
 /** The subscriber's end of a subscription, whether SUBSCRIBE or PUBLISH began it. */
 export class TrackReceiver implements AliasRoute {
   readonly track: string;
+  leaving = false;
   readonly #session: Session;
   readonly #request: Request<"SUBSCRIBE"> | Request<"PUBLISH">;
   readonly #sink: TrackSink;
@@ -198,8 +199,10 @@ export class TrackReceiver implements AliasRoute {
 
   #receive(message: Message): void {
     if (message.kind === "SUBSCRIBE_OK") this.#establish(message);
-    else if (message.kind === "GOAWAY") this.#sink.goAway?.(message.uri);
-    else if (message.kind === "PUBLISH_DONE") {
+    else if (message.kind === "GOAWAY") {
+      this.leaving = true;
+      this.#sink.goAway?.(message.uri);
+    } else if (message.kind === "PUBLISH_DONE") {
       const { code, reason, streams } = message;
       this.#done = { code, reason, streams: this.#session.context.quirks.noStreamCount ? MAX_ID : streams };
       this.#review();

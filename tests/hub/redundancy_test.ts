@@ -57,6 +57,17 @@ rigTestBothWays("GOAWAY on the relay's subscription has it made anew, with no lo
   assert.deepEqual(subscriber.streams.map(({ ids }) => ids), [[0, 1, 2, 3, 4]]);
 });
 
+rigTest("a subscription that is made anew under the same Track Alias keeps its streams", async (rig) => {
+  const peer = await rig.announcer();
+  const subscriber = await rig.subscriber();
+  peer.onRequest = (request) => Object.assign(request, { alias: peer.requests[0].alias }).accept();
+  await rig.settled(peer.requests[0].send({ kind: "GOAWAY", uri: "", timeout: 0 }));
+  const stream = peer.requests[1].subgroup(0).objects(0);
+  await rig.settle(2000);
+  await rig.settled(stream.objects(1));
+  assert.deepEqual(subscriber.locations, ["0/0", "0/1"]);
+});
+
 const GROUPS = 4;
 const PER_GROUP = 3;
 
