@@ -7,6 +7,8 @@ import * as wire from "../../lib/wire/mod.ts";
 export const D22 = wire.draftOf("moqt-22")!;
 export const D21 = wire.draftOf("moqt-21")!;
 export const D20 = wire.draftOf("moqt-20")!;
+export const D19 = wire.draftOf("moqt-19")!;
+export const D18 = wire.draftOf("moqt-18")!;
 
 /** 2^53 - 1, 2^53, 2^53 + 1 and 2^64 - 1, each with its varint. */
 export const [SAFE, SAFE_HEX] = [9007199254740991, "fe1fffffffffffff"];
@@ -135,8 +137,8 @@ export function subgroupStream(limit = 1 << 20): Drain {
   };
 }
 
-export function fetchStream(descending = false, limit = 1 << 20): Drain {
-  const parser = new wire.FetchParser(descending, limit);
+export function fetchStream(descending = false, limit = 1 << 20, format = D22.fetch): Drain {
+  const parser = new wire.FetchParser(descending, limit, format);
   return (input, found) => {
     for (let item; (item = parser.parse(input));) found.push(item);
     return parser.midObject;
