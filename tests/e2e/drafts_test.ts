@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { connect } from "../../lib/client/mod.ts";
-import { localRelay } from "../interop/pages.ts";
 import { serve, sluice } from "../support/cli.ts";
 
 async function agreedDraft(url, { fingerprint }, drafts) {
@@ -10,11 +9,13 @@ async function agreedDraft(url, { fingerprint }, drafts) {
 }
 
 Deno.test("the newest draft in common wins, in whatever order the drafts are listed", async () => {
-  await using full = await localRelay();
-  await using narrow = await localRelay({ drafts: [20, 22] });
-  for (const transport of ["quic", "https"]) {
+  await using full = await serve();
+  await using narrow = await serve(["--drafts", "20,22"]);
+  for (const transport of ["moqt", "https"]) {
     assert.equal(await agreedDraft(full[transport], full), 23);
     assert.equal(await agreedDraft(full[transport], full, [20, 22, 21]), 22);
+    assert.equal(await agreedDraft(full[transport], full, [18, 19]), 19);
+    assert.equal(await agreedDraft(full[transport], full, [18]), 18);
     assert.equal(await agreedDraft(narrow[transport], narrow), 22);
     assert.equal(await agreedDraft(narrow[transport], narrow, [23, 21, 20]), 20);
   }
@@ -37,7 +38,11 @@ Deno.test("--drafts narrows what a client command offers", async () => {
 Deno.test("a bad list of drafts is refused in one line", async () => {
   const track = ["moqt://localhost:1", "a", "--track", "t"];
   const cases = [
-    [["serve", "--listen", "localhost:0", "--http", "localhost:0"], "14", /choose from the drafts .*22, 23/],
+    [
+      ["serve", "--listen", "localhost:0", "--http", "localhost:0"],
+      "14",
+      /choose from the drafts 18, 19, .*22, 23/,
+    ],
     [["pub", ...track], "22-20", /write numbers or ranges/],
     [["sub", ...track], "", /write numbers or ranges/],
     [["fetch", ...track], "22,99", /choose from the drafts/],
@@ -60,6 +65,26 @@ Deno.test("a client with no draft in common is refused, and the relay logs what 
   }
   await relay.stderr.until(/Refused raw QUIC from a client: it offers none of .*moqt-21.*moqt-20/);
   await relay.stderr.until(/Refused WebTransport .* offers .*moqt-23.*moqt-22.* speaks .*moqt-21.*moqt-20/);
+});
+
+Deno.test("a draft-18 client joins a track and can subscribe again as soon as it has cancelled", async () => {
+  await using relay = await serve();
+  const options = { fingerprint: relay.fingerprint, drafts: [18] };
+  const [publisher, subscriber] = [await connect(relay.moqt, options), await connect(relay.https, options)];
+  const writer = await publisher.publish("news", "wire", { firstGroup: 2n ** 60n, onDemand: true });
+  await publisher.announce("news");
+  writer.write(Uint8Array.of(1));
+  const heard = [];
+  for (let turn = 0; turn < 2; turn++) {
+    for await (
+      const { group, payload } of await subscriber.subscribe("news", "wire", { start: "current-group" })
+    ) {
+      heard.push([group, ...payload]);
+      break;
+    }
+  }
+  await Promise.all([publisher.close(), subscriber.close()]);
+  assert.deepEqual(heard, Array(2).fill([2n ** 60n, 1]));
 });
 
 Deno.test("fetch works over WebTransport, from a publisher on another draft", async () => {

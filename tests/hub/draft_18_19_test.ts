@@ -219,3 +219,12 @@ rigTest("at draft 18 Shaka Player alone gets an End of Range without a length", 
     assert.deepEqual(chunks, [0x05, 0, 0x81, 0x0c, 0, 3, ...length]);
   }
 });
+
+rigTest("a Joining FETCH that has missed its subscription is sent again as a standalone one", async (rig) => {
+  (await rig.announcer("live", { draft: 19 })).onRequest = (request) => {
+    if (request.kinds[0] === "SUBSCRIBE") request.accept({ largest: at(7, 0) }).done();
+    else if (request.messages[0].joins === undefined) serve(request, objectsOf([5, 6, 7, 8], 1));
+    else request.refuse(RequestCode.INVALID_JOINING_REQUEST_ID);
+  };
+  assert.deepEqual(itemsOf(await rig.settled(fetchFrom(rig, { filter: back(1) }))), ["6/0", "7/0"]);
+});
