@@ -30,13 +30,15 @@ export interface Quirks {
   readonly plainSubscribe?: boolean;
   /** It resets a FETCH. */
   readonly noFetch?: boolean;
+  /** It closes the session if a REQUEST_UPDATE comes for a FETCH that it has finished serving. */
+  readonly noFetchUpdates?: boolean;
   /** Its End of Range has no payload length, in a draft where other peers need one. */
   readonly bareRangeEnd?: boolean;
 }
 
 interface KnownPeer {
-  /** The implementation name, without its version. */
-  readonly name: string;
+  /** The implementation name, without its version. Absent for whoever has no entry above. */
+  readonly name?: string;
   /** Absent when it holds for every draft. */
   readonly drafts?: readonly number[];
   readonly quirks: Quirks;
@@ -61,12 +63,16 @@ const KNOWN_PEERS: readonly KnownPeer[] = [
       noFetch: true,
     },
   },
+  // Playa, the npm package @moqt/webtransport, gives no name unless the application has one.
+  { drafts: [18], quirks: { noFetchUpdates: true } },
 ];
 
 /** The quirks of the peer whose SETUP has this MOQT_IMPLEMENTATION. */
 export function quirksOf(implementation: string | undefined, draft: Draft): Quirks {
   const name = implementation?.split("/")[0];
-  return KNOWN_PEERS.find((peer) => peer.name === name && (peer.drafts?.includes(draft.number) ?? true))
+  return KNOWN_PEERS.find((peer) =>
+    (peer.name ?? name) === name && (peer.drafts?.includes(draft.number) ?? true)
+  )
     ?.quirks ?? {};
 }
 

@@ -374,7 +374,8 @@ export class Request<K extends RequestKind = RequestKind> {
   #cancel(code: number, cause: RequestError): void {
     const { kind } = this.#request;
     const subscribes = kind === (this.incoming ? "PUBLISH" : "SUBSCRIBE");
-    const updatable = subscribes || (!this.incoming && kind !== "TRACK_STATUS");
+    const fixed = kind === "TRACK_STATUS" || (kind === "FETCH" && this.#context.quirks.noFetchUpdates);
+    const updatable = subscribes || (!this.incoming && !fixed);
     this.#cancelled ||= !this.#ended;
     this.#abort(code, cause, () => {
       // An answer that is still due will do.

@@ -228,3 +228,18 @@ rigTest("a Joining FETCH that has missed its subscription is sent again as a sta
   };
   assert.deepEqual(itemsOf(await rig.settled(fetchFrom(rig, { filter: back(1) }))), ["6/0", "7/0"]);
 });
+
+for (const [draft, updates] of [[18, 0], [19, 1]]) {
+  rigTest(
+    `at draft ${draft} cancelling a FETCH ${updates ? "draws a reply" : "spares Playa an update"}`,
+    async (rig) => {
+      const publisher = await rig.publisher({}, { draft, resets: false });
+      await rig.settled(publisher.subgroup(1).objects(0));
+      const fetch = await rig.settled(fetchFrom(rig, between(at(0, 0), at(0, 3))));
+      const [upstream] = fetchesTo(publisher.peer);
+      await rig.settled(acceptFetch(upstream, at(0, 3)));
+      await rig.settled(fetch.cancel());
+      assert.deepEqual(upstream.kinds, ["FETCH", ...Array(updates).fill("REQUEST_UPDATE")]);
+    },
+  );
+}

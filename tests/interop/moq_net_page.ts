@@ -1,63 +1,79 @@
-/** Runs in Chromium: publishes and subscribes with @moq/net. Payloads cross to the test as hex. */
+/** Runs in Chromium: publishes and subscribes with @moq/net. */
 
 import * as Moq from "@moq/net";
 
-let connection;
-let track;
-let group;
-let reading;
-
-/** What the subscription has received, as `[group, object, hex]`. */
-export const received = [];
-
-export async function connect(url) {
-  connection = await Moq.Connection.connect(new URL(url), { websocket: { enabled: false } });
-  return connection.version;
+/** Resolves at the next SUBSCRIBE_OK of any session, of which the package tells only in its log. */
+function nextAcceptance() {
+  return new Promise((resolve) => {
+    console.debug = (line) => String(line).startsWith("subscribe ok") && resolve();
+  });
 }
 
-export function publish(namespace, name) {
-  const broadcast = new Moq.Broadcast.Producer();
-  track = broadcast.createTrack(name);
-  connection.publish(Moq.Path.from(namespace), broadcast);
-}
+export class MoqNet {
+  /** What the subscription has received, as `[group, object, hex]`. */
+  received = [];
+  #connection;
+  #track;
+  #group;
+  #reading;
 
-/** Adds Objects to the open Group, or to a new one. */
-export function write(payloads) {
-  group ??= track.appendGroup();
-  for (const hex of payloads) {
-    group.writeFrame({ payload: Uint8Array.fromHex(hex), timestamp: Moq.Time.Timestamp.now() });
+  /** Offers one draft, or all that the package knows. Returns the one agreed. */
+  async connect({ http }, draft) {
+    this.#connection = await Moq.Connection.connect(new URL(http), {
+      websocket: { enabled: false },
+      webtransport: draft ? { protocols: [`moqt-${draft}`] } : {},
+    });
+    return Number(this.#connection.version.replace("moq-transport-", ""));
   }
-}
 
-export function endGroup() {
-  group.close();
-  group = undefined;
-}
-
-export function endTrack() {
-  track.close();
-}
-
-async function readGroup(incoming) {
-  for (let frame, object = 0; (frame = await incoming.readFrame()); object++) {
-    received.push([incoming.sequence, object, frame.payload.toHex()]);
+  /** Announces the namespace, and serves the track to whoever subscribes. */
+  offer(namespace, name) {
+    const broadcast = new Moq.Broadcast.Producer();
+    this.#track = broadcast.createTrack(name);
+    this.#connection.publish(Moq.Path.from(namespace), broadcast);
   }
-}
 
-/** Waits for the namespace to be announced, and subscribes. The package does not tell when that is accepted. */
-export async function subscribe(namespace, name) {
-  const announcements = connection.announced();
-  while ((await announcements.next()).path !== namespace);
-  const subscription = connection.consume(Moq.Path.from(namespace)).subscribe(name);
-  reading = (async () => {
+  /** The package numbers Groups and Objects itself, from 0. The last Group stays open. */
+  write(objects) {
+    for (const [, object, hex] of objects) {
+      if (object === 0) {
+        this.#group?.close();
+        this.#group = this.#track.appendGroup();
+      }
+      this.#group.writeFrame({ payload: Uint8Array.fromHex(hex), timestamp: Moq.Time.Timestamp.now() });
+    }
+  }
+
+  end() {
+    this.#group?.close();
+    this.#track.close();
+  }
+
+  /** Waits for the namespace to be announced, subscribes, and waits for that to be accepted. */
+  async subscribe(namespace, name) {
+    const announcements = this.#connection.announced();
+    while ((await announcements.next()).path !== namespace);
+    const accepted = nextAcceptance();
+    const subscription = this.#connection.consume(Moq.Path.from(namespace)).subscribe(name);
+    this.#reading = this.#readTrack(subscription);
+    await Promise.race([accepted, this.#reading]);
+  }
+
+  /** Everything that came, once the track has ended cleanly. */
+  async untilEnd() {
+    await this.#reading;
+    return this.received.toSorted((a, b) => a[0] - b[0] || a[1] - b[1]);
+  }
+
+  async #readTrack(subscription) {
     const groups = [];
-    for (let incoming; (incoming = await subscription.recvGroup());) groups.push(readGroup(incoming));
+    for (let group; (group = await subscription.recvGroup());) groups.push(this.#readGroup(group));
     await Promise.all(groups);
-  })();
-}
+  }
 
-/** Everything that came, once the track has ended cleanly. */
-export async function untilEnd() {
-  await reading;
-  return received.toSorted((a, b) => a[0] - b[0] || a[1] - b[1]);
+  async #readGroup(group) {
+    for (let frame, object = 0; (frame = await group.readFrame()); object++) {
+      this.received.push([group.sequence, object, frame.payload.toHex()]);
+    }
+  }
 }

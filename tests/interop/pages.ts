@@ -1,33 +1,60 @@
 /** What the tests with other people's clients share. */
 
+import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
+import { connect } from "../../lib/client/mod.ts";
+import { systemClock, within } from "../../lib/clock.ts";
 import { startRelay } from "../../lib/relay.ts";
-import { openPage } from "../support/browser.ts";
 
-/** A relay on a free loopback port, for `await using`. */
-export async function localRelay(options = {}) {
-  const anyPort = { hostname: "localhost", port: 0 };
-  const relay = await startRelay({ listen: anyPort, http: anyPort, ...options });
-  return {
-    quic: `moqt://localhost:${relay.port}/live`,
-    http: `http://localhost:${relay.httpPort}/live`,
-    https: `https://localhost:${relay.port}/live`,
-    fingerprint: relay.fingerprint,
-    [Symbol.asyncDispose]: () => relay.close(),
-  };
-}
+/** Nothing else bounds a call into a page. */
+const CASE_LIMIT_MS = 45_000;
 
-/** Opens a page that has loaded a module of this folder. Calling a method of the result calls that export. */
-export async function pageOf(browser, module) {
-  const page = await openPage(browser, { bundle: new URL(module, import.meta.url) });
+/** A session of a class in `clients_page.ts`. Calling a method of the result calls it in the page. */
+async function sessionIn(page, className) {
+  const handle = await page.evaluateHandle((name) => new globalThis.bundle[name](), className);
   const call = (name, args) =>
-    page.evaluate(([name, args]) => globalThis.bundle[name](...args), [name, args]);
+    handle.evaluate((session, [name, args]) => session[name](...args), [name, args]);
   const receivedAtLeast = (count) =>
-    page.waitForFunction((n) => globalThis.bundle.received.length >= n, count);
+    page.waitForFunction(([session, n]) => session.received.length >= n, [handle, count], { polling: 5 });
   return new Proxy({ receivedAtLeast, then: undefined }, {
     get: (own, name) => name in own ? own[name] : (...args) => call(name, args),
   });
+}
+
+/**
+ * Runs `body` with a relay of its own and the means to connect each client to it: `moqNet(draft)`, `playa()`, and
+ * `ours()`, which speaks draft 22 on raw QUIC. A relay lingers as it closes, so that wait is added to `closings`.
+ */
+export async function runCase(page, body, closings) {
+  const anyPort = { hostname: "localhost", port: 0 };
+  const relay = await startRelay({ listen: anyPort, http: anyPort });
+  const { port, httpPort, fingerprint } = relay;
+  const urls = {
+    http: `http://localhost:${httpPort}/live`,
+    https: `https://localhost:${port}/live`,
+    fingerprint,
+  };
+  const clients = [];
+  const inPage = async (className, offered, expected) => {
+    const session = await sessionIn(page, className);
+    assert.equal(await session.connect(urls, offered), expected);
+    return session;
+  };
+  const running = body({
+    moqNet: (draft) => inPage("MoqNet", draft, draft ?? 20),
+    playa: () => inPage("Playa", 18, 18),
+    async ours() {
+      clients.push(await connect(`moqt://localhost:${port}/live`, { fingerprint, drafts: [22] }));
+      return clients.at(-1);
+    },
+  });
+  try {
+    assert.ok(await within(systemClock, CASE_LIMIT_MS, running.then(() => true)), "the case did not finish");
+  } finally {
+    await Promise.all(clients.map((client) => client.close()));
+    closings.push(relay.close());
+  }
 }
 
 /** Objects as `[group, object, hex]`, of sizes from one byte to many packets, no two alike. */
@@ -38,24 +65,24 @@ export function sampleObjects(groups, perGroup, sizes = [1, 160, 1200, 70_000, 5
   });
 }
 
-/** The payloads of one Group of `sampleObjects`. */
-export function payloadsOf(objects, group) {
-  return objects.filter(([id]) => id === group).map(([, , hex]) => hex);
+/** What one of our readers yields, in the form of `sampleObjects`. */
+export function entryOf({ group, object, payload, missing }) {
+  return [group, object, missing ?? Buffer.from(payload).toString("hex")];
 }
 
-/** What one of our readers receives until its track ends, in the form of `sampleObjects`. */
+/** What one of our readers receives until its track ends, sorted. */
 export async function readAll(reader) {
   const objects = await Array.fromAsync(
     reader,
-    (o) => [o.group, o.object, Buffer.from(o.payload).toString("hex")],
+    entryOf,
   );
   return objects.toSorted((a, b) => a[0] - b[0] || a[1] - b[1]);
 }
 
 /** Writes `sampleObjects` to one of our tracks, and leaves the last Group open. */
-export function writeAll(writer, objects) {
+export function writeAll(writer, objects, options) {
   for (const [group, object, hex] of objects) {
     if (object === 0) writer.nextGroup(group);
-    writer.write(Buffer.from(hex, "hex"));
+    writer.write(Buffer.from(hex, "hex"), options);
   }
 }
