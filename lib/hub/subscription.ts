@@ -1,3 +1,4 @@
+import { Alarm } from "../clock.ts";
 import { STALL_MS, type TrackEnd, type TrackSender } from "../session/mod.ts";
 import {
   add,
@@ -29,6 +30,9 @@ import type { TrackLog } from "./track_log.ts";
 /** How many fills one subscription may have under way. */
 const MAX_FILLS = 16;
 
+/** Once the track has passed a filter's end, how long Subgroups from before it may take to show up. */
+const STRAGGLER_MS = 500;
+
 /** What a subscription is made from. */
 export interface SubscriptionParts {
   readonly sender: TrackSender;
@@ -54,6 +58,7 @@ export class Subscription implements Audience, ForwarderHost {
   /** Subgroups that must not be opened again. */
   readonly #closed = new WeakSet<SubgroupLog>();
   readonly #backlog: Backlog;
+  readonly #stragglers: Alarm;
   #newestGroup: Id;
   #end?: TrackEnd;
   #stopped = false;
@@ -69,7 +74,9 @@ export class Subscription implements Audience, ForwarderHost {
     this.sender = sender;
     this.#source = track;
     this.#backlog = new Backlog(outlet.clock, this.#forwarders);
+    this.#stragglers = new Alarm(outlet.clock, () => this.#endWithFilter());
     this.#newestGroup = track.log.newestGroup;
+    this.#watchFilterEnd();
     sender.listener = {
       update: (update) => this.#update(update),
       end: () => this.#stop(ResetCode.CANCELLED),
@@ -185,6 +192,23 @@ export class Subscription implements Audience, ForwarderHost {
     if (this.#newestGroup === this.track.newestGroup) return;
     this.#newestGroup = this.track.newestGroup;
     this.#backlog.groupBegan(this.outlet.clock.now());
+    this.#watchFilterEnd();
+  }
+
+  /** Whether the track has passed the filter's end, for a subscriber that expects PUBLISH_DONE then. */
+  get #spent(): boolean {
+    const passed = (this.track.largest?.group ?? -1) > this.terms.range.end.group;
+    return passed && this.sender.endsWithFilter && !this.#end && !this.#stopped;
+  }
+
+  #watchFilterEnd(): void {
+    if (this.#spent) this.#stragglers.set(this.outlet.clock.now() + STRAGGLER_MS);
+  }
+
+  #endWithFilter(): void {
+    if (!this.#spent || this.#forwarders.size > 0) return this.#watchFilterEnd();
+    this.#source.leave(this);
+    this.finish({ code: DoneCode.SUBSCRIPTION_ENDED, reason: "the track has passed the filter's end" });
   }
 
   #update({ id, params }: Message<"REQUEST_UPDATE">): void {
@@ -199,6 +223,7 @@ export class Subscription implements Audience, ForwarderHost {
     this.terms.sieve = sieve;
     this.terms.update(params, largest);
     this.sender.answerUpdate({ largest });
+    this.#watchFilterEnd();
     for (const forwarder of this.#forwarders.values()) forwarder.revise();
     for (const fill of this.#fills) fill.reorder();
     if (params.fill && !this.#stopped) this.#fill(id, params.fill);
@@ -249,6 +274,7 @@ export class Subscription implements Audience, ForwarderHost {
     this.#stopped = true;
     this.#backlog.close();
     for (const forwarder of this.#forwarders.values()) forwarder.close(resetCode);
+    this.#stragglers.clear();
     for (const fill of this.#fills) fill.fail(resetCode);
     for (const datagram of this.#datagrams) datagram.drop();
     this.#source.leave(this);

@@ -22,20 +22,21 @@ export class Terms implements Requester {
   range: Range = resolveFilter(undefined, undefined);
   /** Its Range Filters. */
   sieve: Sieve = Sieve.OPEN;
-  readonly descending: boolean;
+  descending: boolean;
   readonly #properties: TrackProperties;
   #objectTimeout = 0;
   #subgroupTimeout = 0;
 
   constructor(params: Params, track: { properties: TrackProperties; largest?: Location }) {
     this.#properties = track.properties;
-    this.descending = params.descending ?? track.properties.descending;
+    this.descending = track.properties.descending;
     this.update(params, track.largest);
   }
 
   /** Applies the parameters that are present. */
   update(params: Params, largest: Location | undefined): void {
     this.priority = params.priority ?? this.priority;
+    this.descending = params.descending ?? this.descending;
     this.paused = !(params.forward ?? !this.paused);
     this.#objectTimeout = params.objectTimeout ?? this.#objectTimeout;
     this.#subgroupTimeout = params.subgroupTimeout ?? this.#subgroupTimeout;

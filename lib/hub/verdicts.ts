@@ -12,7 +12,12 @@ export const NO_PUBLISHER: RequestError = new RequestError(
 /** A publisher's refusal as a subscriber should hear it. Some codes are about the relay's own session. */
 export function forwardable(error: RequestError): RequestError {
   const { GOING_AWAY, MALFORMED_AUTH_TOKEN, EXPIRED_AUTH_TOKEN, DOES_NOT_EXIST } = RequestCode;
-  const ours: number[] = [GOING_AWAY, MALFORMED_AUTH_TOKEN, EXPIRED_AUTH_TOKEN];
+  const ours: number[] = [
+    GOING_AWAY,
+    MALFORMED_AUTH_TOKEN,
+    EXPIRED_AUTH_TOKEN,
+    RequestCode.DUPLICATE_SUBSCRIPTION,
+  ];
   const { code, retry, redirect } = error;
   // Another name holds here as well, but a URI would lead subscribers around the relay.
   if (!(error instanceof RequestEnded || ours.includes(code) || redirect?.uri)) return error;
@@ -29,6 +34,7 @@ export function forwardableEnd(end: TrackEnd): TrackEnd {
     EXPIRED,
     EXPIRED_AUTH_TOKEN,
     UPDATE_FAILED,
+    DoneCode.SUBSCRIPTION_ENDED,
   ];
   if (!ours.includes(end.code)) return end;
   const reason = `the publisher ended the relay's subscription with ${codeName(DoneCode, end.code)}`;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { requestOk } from "../../lib/session/mod.ts";
-import { MAX_ID, RequestCode, SessionCode } from "../../lib/wire/mod.ts";
+import { DoneCode, MAX_ID, RequestCode, SessionCode } from "../../lib/wire/mod.ts";
 import { rigTest, rigTestBothWays, TRACK } from "../support/rig.ts";
 import { trackOf } from "../support/scripted.ts";
 import {
@@ -243,3 +243,34 @@ for (const [draft, updates] of [[18, 0], [19, 1]]) {
     },
   );
 }
+
+rigTest(
+  "up to draft 19 passing the filter's end ends a subscription, once its last Group is complete",
+  async (rig) => {
+    const publisher = await rig.publisher();
+    const filter = between(at(0, 0), at(1));
+    const subscribers = await rig.settled(
+      [18, 19, 20].map((draft) => rig.peer({ draft }).subscribe(TRACK, filter)),
+    );
+    const codes = () => subscribers.map((subscriber) => subscriber.last("PUBLISH_DONE")?.code);
+    const last = await rig.settled(publisher.subgroup(1).objects(0));
+    publisher.subgroup(2).objects(0);
+    await rig.settle(2000);
+    assert.deepEqual(codes(), [undefined, undefined, undefined]);
+    last.objects(1).fin();
+    subscribers.push(rig.peer(OLDEST).subscribe(TRACK, between(at(0, 0), at(0))));
+    await rig.settle(2000);
+    const ended = DoneCode.SUBSCRIPTION_ENDED;
+    assert.deepEqual(codes(), [ended, ended, undefined, ended]);
+    assert.deepEqual(subscribers.map(({ locations }) => locations), [...Array(3).fill(["1/0", "1/1"]), []]);
+  },
+);
+
+rigTest("at draft 18 the OK of a PUBLISH sets its Group Order", async (rig) => {
+  await rig.publisher();
+  const peer = rig.peer(OLDEST);
+  peer.onRequest = (request) => request.send(requestOk({ descending: true }));
+  await rig.settled(offers(peer));
+  const subscriptions = [...rig.hub.peers].flatMap(({ subscriptions }) => [...subscriptions]);
+  assert.deepEqual(subscriptions.map(({ terms }) => terms.descending), [true]);
+});
