@@ -35,7 +35,7 @@ export async function runCase(page, body, closings) {
     https: `https://localhost:${port}/live`,
     fingerprint,
   };
-  const clients = [];
+  const [clients, playas] = [[], []];
   const inPage = async (className, offered, expected) => {
     const session = await sessionIn(page, className);
     assert.equal(await session.connect(urls, offered), expected);
@@ -43,14 +43,22 @@ export async function runCase(page, body, closings) {
   };
   const running = body({
     moqNet: (draft) => inPage("MoqNet", draft, draft ?? 20),
-    playa: () => inPage("Playa", 18, 18),
+    async playa() {
+      const session = await inPage("Playa", 18, 18);
+      playas.push(session);
+      return session;
+    },
     async ours() {
       clients.push(await connect(`moqt://localhost:${port}/live`, { fingerprint, drafts: [22] }));
       return clients.at(-1);
     },
+  }).then(async () => {
+    // Playa closes its session over whatever it takes for a violation, even after the last Object.
+    for (const session of playas) await session.announce("still/there");
+    return true;
   });
   try {
-    assert.ok(await within(systemClock, CASE_LIMIT_MS, running.then(() => true)), "the case did not finish");
+    assert.ok(await within(systemClock, CASE_LIMIT_MS, running), "the case did not finish");
   } finally {
     await Promise.all(clients.map((client) => client.close()));
     closings.push(relay.close());
