@@ -38,7 +38,7 @@ const ROOT = pathToFileURL(`${Deno.cwd()}/`).href;
 
 function layerOf(file: string): string {
   if (file === "main.ts") return "main";
-  if (file === "lib/relay.ts" || file === "lib/mod.ts") return "relay";
+  if (file === "lib/mod.ts") return "relay";
   const [top, folder, ...rest] = file.split("/");
   if (top !== "lib") return "outside";
   return rest.length > 0 ? folder! : "shared";

@@ -29,3 +29,8 @@ export function parseAddress(text: string): Address {
 export function isWildcard({ hostname }: Address): boolean {
   return /^(0\.0\.0\.0|\[?::\]?)$/.test(hostname);
 }
+
+/** Whether only this machine can reach the address. */
+export function isLoopback({ hostname }: Pick<Address, "hostname">): boolean {
+  return /^(localhost|127(\.\d+){3}|\[?::1\]?)$/i.test(hostname);
+}

@@ -22,7 +22,7 @@ export {
   type WriteOptions,
 } from "./client/mod.ts";
 export type { CacheBounds } from "./hub/mod.ts";
-export { type Relay, type RelayOptions, startRelay } from "./relay.ts";
+export { type Relay, type RelayOptions, startRelay } from "./relay/mod.ts";
 export type { TrackEnd } from "./session/mod.ts";
 export {
   type BucketSpec,

@@ -9,7 +9,7 @@ import { startLogging } from "./logging.ts";
 import { Output } from "./output.ts";
 import { coded } from "./report.ts";
 import { type Interruption, watchSignals } from "./signals.ts";
-import { parserOf, unreadable, UsageError } from "./usage.ts";
+import { parserOf, readText, UsageError } from "./usage.ts";
 
 /** The flags of every client command. */
 export interface ClientFlags {
@@ -110,7 +110,7 @@ function parseFingerprint(text: string): string {
 }
 
 async function readCa(file: string): Promise<string> {
-  const pem = await Deno.readTextFile(file).catch((error) => Promise.reject(unreadable(file, error)));
+  const pem = await readText(file);
   if (!pem.includes("-----BEGIN CERTIFICATE-----")) throw new UsageError(`${file} holds no PEM certificate`);
   return pem;
 }

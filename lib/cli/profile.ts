@@ -1,12 +1,11 @@
 /** Profiles as the command line names them. */
 
 import { parseProfile, type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
-import { unreadable, UsageError } from "./usage.ts";
+import { readText, UsageError } from "./usage.ts";
 
 /** Reads and checks a profile's file. */
 export async function readProfile(file: string): Promise<ShapeProfile> {
-  const text = await Deno.readTextFile(file).catch((error) => Promise.reject(unreadable(file, error)));
-  return parseProfile(text, { file });
+  return parseProfile(await readText(file), { file });
 }
 
 /** A shipped profile, or else a file. A name never depends on what the working directory holds. */
@@ -19,4 +18,10 @@ export async function loadProfile(nameOrFile: string): Promise<ShapeProfile> {
     const shipped = `The shipped profiles are ${SHIPPED_PROFILES.join(", ")}`;
     throw new UsageError(`--profile: ${error.message}. ${shipped}`, { cause: error });
   }
+}
+
+/** Reads the names of shipped profiles, joined by commas, or `all`. Throws a RangeError that lists them. */
+export function parseProfileNames(text: string): string[] {
+  if (text.trim() === "all") return [...SHIPPED_PROFILES];
+  return text.split(/[\s,]+/).filter(Boolean).map((name) => shippedProfile(name).name);
 }

@@ -2,7 +2,7 @@ import type { LogLevel } from "@logtape/logtape";
 import { Command, Option } from "commander";
 import { type Address, DEFAULT_ADDRESS, formatAddress, isWildcard, parseAddress } from "../address.ts";
 import { DEFAULT_CACHE, DEFAULT_SILENCE_MS } from "../hub/mod.ts";
-import { type Relay, startRelay } from "../relay.ts";
+import { type Relay, startRelay } from "../relay/mod.ts";
 import { SHIPPED_PROFILES } from "../shape/mod.ts";
 import { messageOf } from "../transport/log.ts";
 import { type Certificate, type Congestion, loadCertificate } from "../transport/mod.ts";
@@ -10,13 +10,16 @@ import { parseSize, parseTime } from "../units.ts";
 import { VERSION } from "../version.ts";
 import { draftsOption } from "./drafts.ts";
 import { parseLogLevel, startLogging } from "./logging.ts";
-import { loadProfile } from "./profile.ts";
+import { loadProfile, parseProfileNames } from "./profile.ts";
 import { watchSignals } from "./signals.ts";
-import { parserOf, UsageError } from "./usage.ts";
+import { parserOf, readText, UsageError } from "./usage.ts";
 
 interface ServeFlags {
   readonly listen: Address;
   readonly http: Address;
+  readonly https?: Address;
+  readonly adminTokenFile?: string;
+  readonly clientProfiles?: string[];
   readonly cert?: string;
   readonly key?: string;
   readonly profile: string;
@@ -37,9 +40,18 @@ export function serveCommand(): Command {
       flag("--listen <HOST:PORT>", "UDP, for QUIC and WebTransport", parseAddress).default(...address),
     )
     .addOption(flag("--http <HOST:PORT>", "TCP, for the HTTP routes", parseAddress).default(...address))
+    .addOption(flag("--https <HOST:PORT>", "TCP, for the same routes over TLS", parseAddress))
+    .option("--admin-token-file <FILE>", "bearer token for /api")
     .option("--cert <FILE>", "PEM certificate chain (default: self-signed)")
     .option("--key <FILE>", "PEM private key of --cert")
     .option("--profile <NAME_OR_FILE>", `shaping: ${SHIPPED_PROFILES.join(", ")} or a file`, "default")
+    .addOption(
+      flag(
+        "--client-profiles <NAMES>",
+        "shipped profiles that ?profile= may pick, or all",
+        parseProfileNames,
+      ),
+    )
     .addOption(draftsOption())
     .addOption(flag("--congestion <NAME>", "congestion control: cubic or bbr", parseCongestion))
     .addOption(
@@ -88,6 +100,9 @@ async function serve(flags: ServeFlags): Promise<void> {
   const relay = await startRelay({
     listen,
     http,
+    https: flags.https,
+    adminToken: await adminTokenOf(flags),
+    clientProfiles: flags.clientProfiles,
     certificate,
     profile,
     congestion,
@@ -110,8 +125,17 @@ async function certificateOf({ cert, key }: ServeFlags): Promise<Certificate | u
   });
 }
 
+async function adminTokenOf({ adminTokenFile: file }: ServeFlags): Promise<string | undefined> {
+  if (file === undefined) return undefined;
+  const token = (await readText(file)).trim();
+  if (!/^[!-~]+$/.test(token)) {
+    throw new UsageError(`${file} must hold one token: printable ASCII, with no spaces`);
+  }
+  return token;
+}
+
 /** Where to connect. */
-function directions(relay: Relay, { listen, http, cert }: ServeFlags): string {
+function directions(relay: Relay, { listen, http, https, cert }: ServeFlags): string {
   const udp = { ...listen, port: relay.port };
   const lines = [
     `Sluice ${VERSION} is listening on UDP ${formatAddress(udp)}`,
@@ -120,6 +144,7 @@ function directions(relay: Relay, { listen, http, cert }: ServeFlags): string {
     `  HTTP          http://${dialled({ ...http, port: relay.httpPort! })}`,
     `  Fingerprint   ${relay.fingerprint}`,
   ];
+  if (https) lines.push(`  HTTPS         https://${dialled({ ...https, port: relay.httpsPort! })}`);
   if (cert === undefined && relay.httpPort !== relay.port) {
     lines.push("The UDP and HTTP ports differ, so clients need --fingerprint.");
   }

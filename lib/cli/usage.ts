@@ -23,3 +23,10 @@ export function unreadable(file: string, error: unknown): UsageError {
   const cause = messageOf(error).replace(/ \(os error \d+\).*/s, "");
   return new UsageError(`cannot read ${file}: ${cause}`, { cause: error });
 }
+
+/** The text of a file that was named on the command line, without a byte-order mark. */
+export async function readText(file: string): Promise<string> {
+  return new TextDecoder().decode(
+    await Deno.readFile(file).catch((error) => Promise.reject(unreadable(file, error))),
+  );
+}

@@ -1,5 +1,5 @@
 import type { ShapeClass } from "../shape/mod.ts";
-import { add, type Id } from "../wire/mod.ts";
+import { add, type Id, type MoqObject } from "../wire/mod.ts";
 import { Cursor } from "./cursor.ts";
 import type { Delivery } from "./delivery.ts";
 import type { Entry } from "./entry.ts";
@@ -16,7 +16,7 @@ import { type Unit, UnitQueue } from "./unit_queue.ts";
 export type Outlook = "flowing" | "stuck" | "shed" | "abandoned";
 
 /** The class of an Object on one of a subscription's subgroup streams. */
-export function classOf({ name, sender, outlet }: Delivery, entry: Entry): ShapeClass {
+export function classOf({ name, sender, outlet }: Delivery, entry: Omit<MoqObject, "body">): ShapeClass {
   const { group, subgroup, object, priority } = entry;
   const { alias } = sender;
   return outlet.scheduler.classify({
@@ -42,7 +42,8 @@ export class Admission {
   dueAt = Infinity;
   readonly #host: Delivery;
   readonly #log: SubgroupLog;
-  readonly #createdAt: number;
+  /** No Object counts as having waited since before this. */
+  #epoch: number;
   /** Objects below this are known to have served their delay. */
   #ripe: Id;
 
@@ -51,7 +52,7 @@ export class Admission {
     this.shapeClass = classOf(host, start);
     this.#host = host;
     this.#log = log;
-    this.#createdAt = host.outlet.clock.now();
+    this.#epoch = host.outlet.clock.now();
     this.#ripe = start.object;
   }
 
@@ -93,7 +94,7 @@ export class Admission {
       // What a Range Filter leaves out is no gap either (section 11.3.2).
       if (!terms.sieve.passes(entry)) continue;
       const shapeClass = this.shapeClass = classOf(this.#host, entry);
-      const since = Math.max(entry.storedAt + shapeClass.delay, this.#createdAt);
+      const since = Math.max(entry.storedAt + shapeClass.delay, this.#epoch);
       if (since > now && shapeClass.delay > 0 && outlook !== "abandoned") {
         this.dueAt = since;
         break;
@@ -113,6 +114,15 @@ export class Admission {
       else queue.refuse(unit);
     }
     return undefined;
+  }
+
+  /** The profile has been swapped. The time that Objects waited under the old one is not held against them. */
+  reclassify(now: number): void {
+    const { group, subgroup, priority } = this.#log;
+    const classify = (object: Id) => classOf(this.#host, { group, subgroup, object, priority });
+    this.queue.reclassify(classify);
+    this.queue.refresh(this.#epoch = now);
+    this.shapeClass = classify(this.cursor.peek()?.object ?? this.#ripe);
   }
 
   #fits({ shapeClass, size }: Unit, now: number): boolean {

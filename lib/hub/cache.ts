@@ -68,7 +68,7 @@ class Queue {
  */
 export class Cache {
   readonly #clock: Clock;
-  readonly #bounds: CacheBounds;
+  readonly bounds: CacheBounds;
   readonly #alarm: Alarm;
   readonly #main = new Queue();
   readonly #kept = new Map<CacheOwner, Queue>();
@@ -78,7 +78,7 @@ export class Cache {
 
   constructor(clock: Clock, bounds: CacheBounds) {
     this.#clock = clock;
-    this.#bounds = bounds;
+    this.bounds = bounds;
     this.#alarm = new Alarm(clock, () => this.#sweep());
   }
 
@@ -124,7 +124,7 @@ export class Cache {
   }
 
   #sweep(spared?: Cached): void {
-    const { size, age } = this.#bounds;
+    const { size, age } = this.bounds;
     const now = this.#clock.now();
     while (true) {
       const item = this.#main.oldest === spared ? undefined : this.#main.oldest;

@@ -8,7 +8,7 @@ import type { Flow } from "./outlet.ts";
 /** One datagram on its way to one subscriber. It gets one try, after its class's delay, and is never queued. */
 export class DatagramFlow implements Flow {
   readonly requester: Requester;
-  readonly shapeClass: ShapeClass;
+  shapeClass: ShapeClass;
   readonly bytes: number;
   readonly since: number;
   readonly publisherPriority: number;
@@ -26,10 +26,10 @@ export class DatagramFlow implements Flow {
     entry: Entry,
     how: { endsGroup: boolean; done(flow: DatagramFlow): void },
   ) {
-    const { group, object, priority } = entry;
-    const { name: track, sender: { alias }, outlet } = host;
+    const { group, priority } = entry;
+    const { outlet } = host;
     this.requester = host.terms;
-    this.shapeClass = outlet.scheduler.classify({ kind: "datagram", track, alias, group, object, priority });
+    this.shapeClass = classify(host, entry);
     this.bytes = entry.size;
     this.since = entry.storedAt + this.shapeClass.delay;
     this.publisherPriority = priority;
@@ -42,6 +42,11 @@ export class DatagramFlow implements Flow {
     this.#stats.offer(this.bytes);
     if (this.shapeClass.delay === 0) outlet.wake(this);
     else (this.#alarm = new Alarm(outlet.clock, () => outlet.wake(this))).set(this.since);
+  }
+
+  /** The session's profile has been swapped. */
+  reclassify(): void {
+    this.shapeClass = classify(this.#host, this.#entry!);
   }
 
   prepare(now: number): boolean {
@@ -75,4 +80,11 @@ export class DatagramFlow implements Flow {
     this.#host.outlet.forget(this);
     this.#done(this);
   }
+}
+
+function classify(
+  { name: track, sender: { alias }, outlet }: Delivery,
+  { group, object, priority }: Entry,
+): ShapeClass {
+  return outlet.scheduler.classify({ kind: "datagram", track, alias, group, object, priority });
 }

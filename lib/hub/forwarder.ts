@@ -159,6 +159,12 @@ export class Forwarder implements Flow, StreamOwner {
     this.wake();
   }
 
+  /** The session's profile has been swapped. */
+  reclassify(now: number): void {
+    this.#admission.reclassify(now);
+    this.wake();
+  }
+
   prepare(now: number): boolean {
     if (this.#state === "shed") this.#leaveShed(now);
     this.#pull(now);

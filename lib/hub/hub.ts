@@ -62,14 +62,11 @@ export class Hub {
     };
   }
 
-  /** Opens a relay's session on a client's connection and serves it. Gives nothing if SETUP fails. */
-  async accept(connection: Connection, options: PeerOptions): Promise<Peer | undefined> {
+  /** Opens a relay's session on a client's connection, for `attach`. Gives nothing if SETUP fails. */
+  async open(connection: Connection): Promise<Session | undefined> {
     const setup = { implementation: `${RELAY_NAME}/${VERSION}`, maxFilterRanges: MAX_FILTER_RANGES };
     try {
-      return this.attach(
-        await Session.open(connection, { role: "server", clock: this.clock, setup }),
-        options,
-      );
+      return await Session.open(connection, { role: "server", clock: this.clock, setup });
     } catch (error) {
       if (error instanceof ClosedError) return undefined;
       throw error;

@@ -5,6 +5,7 @@
 
 export type { CacheBounds } from "./cache.ts";
 export * from "./hub.ts";
+export * from "./overview.ts";
 export type { Peer, PeerOptions } from "./peer.ts";
 export type { Scope } from "./scope.ts";
 export { MAX_FILTER_RANGES } from "./sieve.ts";

@@ -66,6 +66,11 @@ export class Outlet {
     if (this.#ready.push(flow) === 1 && due.push(this) === 1) queueMicrotask(flushAll);
   }
 
+  /** Swaps the profile. What is queued must be classified anew before this turn ends. */
+  reshape(profile: ShapeProfile): void {
+    for (const flow of this.scheduler.reshape(profile, this.clock.now())) this.wake(flow as Flow);
+  }
+
   /** The flow has ended. */
   forget(flow: Flow): void {
     flow.woken = false;

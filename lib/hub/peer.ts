@@ -16,19 +16,26 @@ export interface PeerOptions {
   readonly profile: ShapeProfile;
   /** Whether it may publish here. A client's own hub only serves. */
   readonly mayPublish?: boolean;
+  /** What its client calls it. */
+  readonly label?: string;
 }
 
 /** One session as the hub serves it: each of its requests is handed to the part that deals with it. */
 export class Peer implements OfferTaker {
   readonly outlet: Outlet;
+  readonly label?: string;
+  /** When it was attached. */
+  readonly since: number;
   readonly #scope: Scope;
   readonly #mayPublish: boolean;
   readonly #subscriptions = new Set<Subscription>();
   readonly #namespacePrefixes: Prefixes;
   readonly #trackPrefixes: Prefixes;
 
-  constructor(readonly session: Session, scope: Scope, { profile, mayPublish = true }: PeerOptions) {
+  constructor(readonly session: Session, scope: Scope, { profile, label, mayPublish = true }: PeerOptions) {
     this.outlet = new Outlet(session, profile);
+    this.label = label;
+    this.since = scope.clock.now();
     this.#scope = scope;
     this.#namespacePrefixes = new Prefixes(session.allowsOverlap);
     this.#trackPrefixes = new Prefixes(session.allowsOverlap);
@@ -39,6 +46,12 @@ export class Peer implements OfferTaker {
   /** Its established subscriptions. */
   get subscriptions(): ReadonlySet<Subscription> {
     return this.#subscriptions;
+  }
+
+  /** Swaps its shaping profile, with whatever is queued. */
+  reshape(profile: ShapeProfile): void {
+    this.outlet.reshape(profile);
+    for (const subscription of this.#subscriptions) subscription.reclassify(this.outlet.clock.now());
   }
 
   receives(track: Track): boolean {

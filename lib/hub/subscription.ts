@@ -104,6 +104,16 @@ export class Subscription implements Audience, ForwarderHost {
     return this.#forwarders.values().reduce((sum, forwarder) => sum + forwarder.backlog, 0);
   }
 
+  /** How long the oldest Object in its queues has waited. */
+  delay(now: number): number {
+    return this.#forwarders.values().reduce((most, each) => Math.max(most, each.lag(now)?.age ?? 0), 0);
+  }
+
+  /** The session's profile has been swapped. */
+  reclassify(now: number): void {
+    for (const flow of [...this.#forwarders.values(), ...this.#datagrams]) flow.reclassify(now);
+  }
+
   changed(log: SubgroupLog, entry?: Entry): void {
     const forwarder = this.#forwarders.get(log);
     if (forwarder) return forwarder.wake();

@@ -116,6 +116,11 @@ export class Track implements SourceHost, HistoryHost {
     return this.#audience.size;
   }
 
+  /** How many publishers are feeding it. */
+  get feeders(): number {
+    return this.#sources.established.length;
+  }
+
   get #wanted(): boolean {
     return this.#audience.size + this.#waiting.size > 0;
   }

@@ -1,5 +1,6 @@
 import type { Clock } from "../clock.ts";
 import type { Session } from "../session/mod.ts";
+import type { Tally } from "../shape/mod.ts";
 import {
   compare,
   earlier,
@@ -46,6 +47,10 @@ export class TrackLog implements CacheOwner {
   onEmpty?: () => void;
   /** The sessions that have published into it. */
   readonly publishers: WeakSet<Session> = new WeakSet();
+  /** The Objects that it has ever taken in. */
+  readonly received: Tally = { objects: 0, bytes: 0 };
+  /** What it takes up in the cache. */
+  cost = 0;
   readonly #store: Store;
   readonly #index = new LocationIndex();
   readonly #groups = new Map<Id, Map<Id, SubgroupLog>>();
@@ -142,7 +147,9 @@ export class TrackLog implements CacheOwner {
       if (entry.group > this.newestGroup) cache.reconsider(this);
       this.#newest = { group: entry.group, object: entry.object, subgroup: entry.subgroup };
     }
-    cache.add(entry);
+    this.received.objects++;
+    this.received.bytes += entry.size;
+    this.#cache(entry);
     for (const gap of gaps ?? []) this.markAbsent(gap, true);
     this.#notify();
     return entry;
@@ -156,7 +163,7 @@ export class TrackLog implements CacheOwner {
     for (const hole of this.#index.holes(range)) {
       const gap = new Gap(this, hole, declared);
       this.#index.add(gap);
-      this.#store.cache.add(gap);
+      this.#cache(gap);
     }
     this.#notify();
   }
@@ -234,6 +241,7 @@ export class TrackLog implements CacheOwner {
   }
 
   evicted(item: Cached): void {
+    this.cost -= item.cost;
     this.#index.delete(item as Item);
     const log = item instanceof Entry ? this.#logOf(item) : undefined;
     if (log) {
@@ -241,6 +249,11 @@ export class TrackLog implements CacheOwner {
       this.#forgetIfSpent(log);
     }
     if (this.isEmpty) this.onEmpty?.();
+  }
+
+  #cache(item: Item): void {
+    this.cost += item.cost;
+    this.#store.cache.add(item);
   }
 
   #isNew(entry: Entry): boolean {

@@ -7,7 +7,8 @@ export interface Unit {
   readonly size: number;
   /** Whether it is an Object proper, and not a status. */
   readonly exists: boolean;
-  readonly shapeClass: ShapeClass;
+  shapeClass: ShapeClass;
+  /** The figures of the class that it was offered to. */
   readonly stats: ClassStats;
   /** When it could first have been sent. */
   since: number;
@@ -88,6 +89,11 @@ export class UnitQueue implements Tally {
   /** Lets everything that waits count as having come at `now`. */
   refresh(now: number): void {
     for (const unit of this.#units) unit.since = now;
+  }
+
+  /** Gives everything that waits its class under a new profile. */
+  reclassify(classOf: (id: Id) => ShapeClass): void {
+    for (const unit of this.#units) unit.shapeClass = classOf(unit.id);
   }
 
   #shift(): Unit {

@@ -1,7 +1,7 @@
 import { getLogger, type Logger } from "@logtape/logtape";
 import type { Clock, Timer } from "../clock.ts";
 import { ClosedError, type CloseInfo, type Connection } from "../transport/connection.ts";
-import { type Draft, SessionCode, SessionError } from "../wire/mod.ts";
+import { type Body, type Draft, SessionCode, SessionError } from "../wire/mod.ts";
 import type { Quirks } from "./quirks.ts";
 import { RequestIds } from "./request_ids.ts";
 import { TokenCache } from "./token_cache.ts";
@@ -48,6 +48,8 @@ export class Context {
   readonly requestIds: RequestIds;
   readonly tokens: TokenCache;
   readonly watchdog: Watchdog;
+  /** The Objects that have come from the peer. */
+  readonly received = { objects: 0, bytes: 0 };
   /** Replaced by the peer's dialect of it once its SETUP has come. */
   draft: Draft;
   quirks: Quirks = {};
@@ -77,6 +79,12 @@ export class Context {
     if (this.#closed) listener(this.#closed);
     else this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
+  }
+
+  /** Counts an Object that has come. */
+  count({ frame }: Body): void {
+    this.received.objects++;
+    this.received.bytes += frame.length;
   }
 
   close(code: number, reason: string): void {

@@ -62,6 +62,7 @@ export function readSubgroup(
   const listener: SubgroupListener = {
     begin: (id) => sink.begin(id),
     object(id, body) {
+      context.count(body);
       // Hearing that the Object began may have made the sink cancel.
       if (!input.stopped) sink.object(id, body);
     },
@@ -78,6 +79,7 @@ export function readFetch(
   const parser = new FetchParser(descending, context.limits.objectSize, context.draft.fetch);
   const step = () => {
     const item = parser.parse(input.buffer);
+    if (item && "body" in item) context.count(item.body);
     if (item) sink.item(item);
     return item !== undefined;
   };

@@ -86,7 +86,9 @@ export class Intake {
   async #readDatagrams(): Promise<void> {
     for (let bytes; (bytes = await this.#context.connection.readDatagram());) {
       const datagram = decodeDatagram(bytes);
-      if (datagram) this.#router.datagram(datagram);
+      if (!datagram) continue;
+      this.#context.count(datagram.body);
+      this.#router.datagram(datagram);
     }
   }
 

@@ -24,11 +24,16 @@ export class Line {
 
   constructor(
     discipline: ShapeProfile["discipline"],
-    classes: readonly ShapeClass[],
+    readonly classes: readonly ShapeClass[],
     readonly bucket?: Bucket,
   ) {
     this.#discipline = discipline;
     this.#lanes = classes.map((shapeClass) => ({ shapeClass, demands: [], served: 0 }));
+  }
+
+  /** Every stream that waits. */
+  get demands(): Demand[] {
+    return this.#lanes.flatMap((lane) => lane.demands);
   }
 
   /** The stream that goes next. */

@@ -49,9 +49,9 @@ interface Waiter {
  */
 export class Scheduler {
   readonly stats: ShapeStats = new ShapeStats();
-  readonly #profile: ShapeProfile;
-  readonly #default: ShapeClass;
-  readonly #lines: Line[] = [];
+  #profile!: ShapeProfile;
+  #default!: ShapeClass;
+  #lines: Line[] = [];
   readonly #lineOf = new Map<ShapeClass, Line>();
   /** An entry is cleared and not deleted, since a map that keeps changing size makes garbage for every Object. */
   readonly #waiters = new WeakMap<Demand, Waiter | undefined>();
@@ -62,20 +62,40 @@ export class Scheduler {
   #askedAt = -Infinity;
 
   constructor(profile: ShapeProfile, { now = 0, report }: SchedulerOptions = {}) {
-    this.#profile = profile;
     this.#report = report;
-    this.#default = { name: DEFAULT_CLASS, rank: 0, weight: 1, delay: 0, queue: profile.queue };
-    for (const [name, classes] of Map.groupBy([...profile.classes, this.#default], (each) => each.bucket)) {
-      const spec = profile.buckets.find((bucket) => bucket.name === name);
-      if (name !== undefined && !spec) throw new RangeError(`the profile has no bucket named ${name}`);
-      const line = new Line(profile.discipline, classes, spec && new Bucket(spec, now));
-      this.#lines.push(line);
-      for (const shapeClass of classes) this.#lineOf.set(shapeClass, line);
-    }
+    this.reshape(profile, now);
   }
 
   get profile(): ShapeProfile {
     return this.#profile;
+  }
+
+  /**
+   * Takes up another profile, whose buckets are full at `now`. Every demand is withdrawn and its Gate opened.
+   * Returns those demands, which must be classified anew before they are made again.
+   */
+  reshape(profile: ShapeProfile, now: number): Demand[] {
+    const fallback = { name: DEFAULT_CLASS, rank: 0, weight: 1, delay: 0, queue: profile.queue };
+    const byBucket = Map.groupBy<string | undefined, ShapeClass>(
+      [...profile.classes, fallback],
+      (each) => each.bucket,
+    );
+    const lines = [...byBucket].map(([name, classes]) => {
+      const spec = profile.buckets.find((bucket) => bucket.name === name);
+      if (name !== undefined && !spec) throw new RangeError(`the profile has no bucket named ${name}`);
+      return new Line(profile.discipline, classes, spec && new Bucket(spec, now));
+    });
+    const waiting = this.#lines.flatMap((line) => line.demands);
+    const gates = waiting.map((demand) => this.#waiters.get(demand)!.gate);
+    for (const demand of waiting) this.#waiters.set(demand, undefined);
+    this.#profile = profile;
+    this.#default = fallback;
+    this.#lines = lines;
+    this.#lineOf.clear();
+    for (const line of lines) for (const shapeClass of line.classes) this.#lineOf.set(shapeClass, line);
+    this.#reported.clear();
+    for (const gate of gates) gate?.open();
+    return waiting;
   }
 
   /** The first class that matches, or else the default class. */

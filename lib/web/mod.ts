@@ -3,6 +3,8 @@
  * @module
  */
 
+export * from "./api.ts";
+export * from "./guard.ts";
 export * from "./router.ts";
 export * from "./routes.ts";
 export * from "./server.ts";

@@ -1,12 +1,14 @@
-import type { Route } from "./router.ts";
+import { type Route, UNCACHED } from "./router.ts";
 
 /** What the routes report, read afresh for each request. */
 export interface RelayStatus {
   /** The SHA-256 of the present certificate, in hex. */
   readonly fingerprint: string;
+  /** Whether browsers must be given that, since no authority vouches for the certificate. */
+  readonly selfSigned: boolean;
+  /** The UDP port. */
+  readonly port: number;
 }
-
-const UNCACHED = { "cache-control": "no-store" } as const;
 
 /** The routes that need no token. */
 export function publicRoutes(status: RelayStatus): Route[] {
@@ -18,6 +20,12 @@ export function publicRoutes(status: RelayStatus): Route[] {
       // Players decode the body as it is, so it has no newline.
       handle: () =>
         new Response(status.fingerprint, { headers: { ...UNCACHED, "access-control-allow-origin": "*" } }),
+    },
+    {
+      method: "GET",
+      path: "/relay.json",
+      handle: () =>
+        Response.json({ port: status.port, selfSigned: status.selfSigned }, { headers: UNCACHED }),
     },
   ];
 }

@@ -1,6 +1,7 @@
 import { getLogger } from "@logtape/logtape";
 import { type Address, formatAddress } from "../address.ts";
 import { messageOf } from "../transport/log.ts";
+import type { Certificate } from "../transport/mod.ts";
 import type { Handler } from "./router.ts";
 
 const log = getLogger(["sluice", "web"]);
@@ -15,22 +16,31 @@ export interface WebServer {
   close(): Promise<void>;
 }
 
-/** Starts serving HTTP. Rejects with an Error of one line if the address cannot be bound. */
-export async function serveHttp(address: Address, handler: Handler): Promise<WebServer> {
+/** A PEM chain and its key. */
+type Tls = Pick<Certificate, "cert" | "key">;
+
+/** Starts serving HTTP, or HTTPS. Rejects with an Error of one line if the address cannot be bound. */
+export async function serveHttp(address: Address, handler: Handler, tls?: Tls): Promise<WebServer> {
   const { hostname, port } = address;
   try {
     return hostname.toLowerCase() === "localhost"
-      ? await bindLoopbacks(port, handler)
-      : bind({ hostname: hostname.replace(/^\[(.*)\]$/, "$1"), port }, handler);
+      ? await bindLoopbacks(port, handler, tls)
+      : bind({ hostname: hostname.replace(/^\[(.*)\]$/, "$1"), port }, handler, tls);
   } catch (error) {
     throw new Error(`cannot listen on TCP ${formatAddress(address)}: ${explain(error)}`, { cause: error });
   }
 }
 
-function bind(address: Address, handler: Handler): WebServer {
+function bind(address: Address, handler: Handler, tls?: Tls): WebServer {
   // `shutdown` would wait for any client that has sent half a request.
   const stop = new AbortController();
-  const server = Deno.serve({ ...address, signal: stop.signal, onListen() {}, onError }, handler);
+  const server = Deno.serve({
+    ...address,
+    ...tls && { cert: tls.cert, key: tls.key },
+    signal: stop.signal,
+    onListen() {},
+    onError,
+  }, handler);
   return {
     port: server.addr.port,
     close() {
@@ -40,11 +50,11 @@ function bind(address: Address, handler: Handler): WebServer {
   };
 }
 
-async function bindLoopbacks(port: number, handler: Handler): Promise<WebServer> {
+async function bindLoopbacks(port: number, handler: Handler, tls?: Tls): Promise<WebServer> {
   for (let attempt = 1;; attempt++) {
-    const v4 = bind({ hostname: "127.0.0.1", port }, handler);
+    const v4 = bind({ hostname: "127.0.0.1", port }, handler, tls);
     try {
-      const v6 = bind({ hostname: "::1", port: v4.port }, handler);
+      const v6 = bind({ hostname: "::1", port: v4.port }, handler, tls);
       return { port: v4.port, close: async () => void await Promise.all([v4.close(), v6.close()]) };
     } catch (error) {
       if (!(error instanceof Deno.errors.AddrInUse)) {

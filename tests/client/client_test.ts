@@ -26,7 +26,7 @@ function clientTest(name, body, options = {}) {
     const run = (promise) => clock.run(promise);
     const join = () => {
       const link = memoryLink(clock, options);
-      hub.accept(link.server, { profile: UNSHAPED });
+      hub.open(link.server).then((session) => hub.attach(session, { profile: UNSHAPED }));
       return run(Client.open(link.client, { clock }));
     };
     const [pub, sub] = [await join(), await join()];

@@ -121,7 +121,8 @@ export class Rig {
   #dial(own: PeerOptions): PeerOptions & { link: MemoryLink } {
     const options = { ...this.#options, ...own };
     const link = memoryLink(this.clock, { protocol: `moqt-${options.draft ?? 22}`, ...options });
-    this.hub.accept(link.server, { profile: options.profile ?? UNSHAPED });
+    const profile = options.profile ?? UNSHAPED;
+    this.hub.open(link.server).then((session) => session && this.hub.attach(session, { profile }));
     return { ...options, link };
   }
 }

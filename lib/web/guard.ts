@@ -1,0 +1,48 @@
+/** Who may use the operator's routes. */
+
+import { createHash, timingSafeEqual } from "node:crypto";
+import { isIP } from "node:net";
+import { type Address, isLoopback } from "../address.ts";
+import { refusal, type Route } from "./router.ts";
+
+/** What the operator's routes on one port are guarded by. */
+export interface Guard {
+  /** Where that port is bound. */
+  readonly address: Address;
+  readonly adminToken?: string;
+}
+
+/** The same routes, for the operator alone. */
+export function guarded(routes: readonly Route[], guard: Guard): Route[] {
+  return routes.map((route) => ({
+    ...route,
+    handle: (request, params) => objection(request, guard) ?? route.handle(request, params),
+  }));
+}
+
+function objection({ url, headers }: Request, { address, adminToken }: Guard): Response | undefined {
+  const { host, hostname } = new URL(url);
+  const origin = headers.get("origin");
+  // A browser sends no Origin with a plain GET, but does say where it comes from.
+  const site = headers.get("sec-fetch-site") ?? "none";
+  if ((origin !== null && URL.parse(origin)?.host !== host) || (site !== "none" && site !== "same-origin")) {
+    return refusal(403, "requests from other origins are refused");
+  }
+  if (adminToken !== undefined) {
+    const [, offered = ""] = /^Bearer +(\S+)$/i.exec(headers.get("authorization") ?? "") ?? [];
+    // With the token any Host will do: a page that has pointed its own name at this relay does not have it.
+    if (timingSafeEqual(digest(offered), digest(adminToken))) return undefined;
+    return refusal(401, "the admin token is needed, as Authorization: Bearer TOKEN", {
+      "www-authenticate": "Bearer",
+    });
+  }
+  if (!isLoopback(address)) {
+    return refusal(403, "off loopback, the relay must be started with --admin-token-file");
+  }
+  const local = hostname === "localhost" || isIP(hostname.replace(/^\[(.*)\]$/, "$1"));
+  return local ? undefined : refusal(403, "that Host is not this relay's");
+}
+
+function digest(text: string): Uint8Array {
+  return createHash("sha256").update(text).digest();
+}
