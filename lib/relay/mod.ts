@@ -8,7 +8,7 @@ import { DEFAULT_ADDRESS, isWildcard } from "../address.ts";
 import { systemClock } from "../clock.ts";
 import { Hub } from "../hub/mod.ts";
 import { type Connection, listen, renewCertificate, selfSignedCertificate } from "../transport/mod.ts";
-import { apiRoutes, publicRoutes } from "../web/mod.ts";
+import { apiRoutes, pageRoutes, publicRoutes } from "../web/mod.ts";
 import { protocolsOf } from "../wire/mod.ts";
 import { Entrance } from "./entrance.ts";
 import type { RelayOptions } from "./options.ts";
@@ -78,7 +78,10 @@ export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
     },
     close: () => closed ??= close(),
   };
-  const site: Site = new Site({ open: publicRoutes(relay), admin: apiRoutes(hub) }, options);
+  const site: Site = new Site(
+    { open: [...publicRoutes(relay), ...pageRoutes(relay)], admin: apiRoutes(hub) },
+    options,
+  );
 
   async function close(): Promise<void> {
     renewal.cancel();

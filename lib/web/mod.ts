@@ -4,6 +4,7 @@
  */
 
 export * from "./api.ts";
+export * from "./assets.ts";
 export * from "./guard.ts";
 export * from "./router.ts";
 export * from "./routes.ts";

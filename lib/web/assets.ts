@@ -1,0 +1,92 @@
+/** The page at `/`. Its files are imported, so that a bundle or a compiled program carries them. */
+
+import { createHash } from "node:crypto";
+import api from "./page/api.js" with { type: "text" };
+import dom from "./page/dom.js" with { type: "text" };
+import figures from "./page/figures.js" with { type: "text" };
+import icon from "./page/icon.svg" with { type: "text" };
+import index from "./page/index.html" with { type: "text" };
+import liveEdge from "./page/live_edge.js" with { type: "text" };
+import main from "./page/main.js" with { type: "text" };
+import picker from "./page/picker.js" with { type: "text" };
+import player from "./page/player.js" with { type: "text" };
+import plots from "./page/plots.js" with { type: "text" };
+import style from "./page/style.css" with { type: "text" };
+import tables from "./page/tables.js" with { type: "text" };
+import target from "./page/target.js" with { type: "text" };
+import type { Route } from "./router.ts";
+import type { RelayStatus } from "./routes.ts";
+
+/** A file's text, or a way to load one that a relay with no visitors should not hold in memory. */
+type Source = string | (() => Promise<{ default: string }>);
+
+const FILES: Record<string, Source> = {
+  "api.js": api,
+  "dom.js": dom,
+  "figures.js": figures,
+  "icon.svg": icon,
+  "live_edge.js": liveEdge,
+  "main.js": main,
+  "picker.js": picker,
+  "player.js": player,
+  "plots.js": plots,
+  "style.css": style,
+  "tables.js": tables,
+  "target.js": target,
+  "shaka.js": () => import("shaka-player/dist/shaka-player.experimental.js", { with: { type: "text" } }),
+  "uplot.js": () => import("uplot/dist/uPlot.iife.min.js", { with: { type: "text" } }),
+  "uplot.css": () => import("uplot/dist/uPlot.min.css", { with: { type: "text" } }),
+};
+
+const TYPES: Record<string, string> = {
+  css: "text/css",
+  html: "text/html",
+  js: "text/javascript",
+  svg: "image/svg+xml",
+};
+
+/** The routes of the page and of everything that it loads. They need no token. */
+export function pageRoutes(status: Pick<RelayStatus, "port">): Route[] {
+  const route = (path: string, name: string, source: Source): Route => {
+    let etag: string | undefined;
+    return {
+      method: "GET",
+      path,
+      async handle(request) {
+        const text = typeof source === "string" ? source : (await source()).default;
+        etag ??= `W/"${createHash("sha256").update(text).digest("base64url")}"`;
+        const headers = {
+          etag,
+          "cache-control": "no-cache",
+          "content-type": `${TYPES[name.split(".").pop()!]}; charset=utf-8`,
+          "content-security-policy": policy(status.port),
+          // The page's URL may hold a token.
+          "referrer-policy": "no-referrer",
+          "x-content-type-options": "nosniff",
+        };
+        const held = request.headers.get("if-none-match") === etag;
+        return new Response(held ? null : text, { status: held ? 304 : 200, headers });
+      },
+    };
+  };
+  return [
+    route("/", "index.html", index),
+    ...Object.entries(FILES).map(([name, source]) => route(`/page/${name}`, name, source)),
+  ];
+}
+
+function policy(udpPort: number): string {
+  return [
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self'",
+    "media-src blob:",
+    // A policy cannot name an IPv6 address, so WebTransport is held to the port alone.
+    `connect-src 'self' https://*:${udpPort}`,
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",
+  ].join("; ");
+}

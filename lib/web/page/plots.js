@@ -1,0 +1,135 @@
+// @ts-check
+/** For each class, a plot of what was delivered and what was dropped. */
+
+import { byId, element, write } from "./dom.js";
+import { formatRate } from "./figures.js";
+
+/** @import { SessionView } from "../../hub/overview.ts" */
+/** @import { Meter } from "./figures.js" */
+/** @typedef {{ delivered: number, dropped: number }} Rates */
+
+const UPlot = Reflect.get(globalThis, "uPlot");
+
+const SECONDS = 40;
+const HEIGHT = 130;
+const MAX_PLOTS = 12;
+const KINDS = /** @type {const} */ (["delivered", "dropped"]);
+
+/** @param {string} name */
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+
+class Plot {
+  #keys = KINDS.map((kind) => element("span", { className: `key ${kind}` }));
+  /** @type {({ time: number } & Rates)[]} */
+  #samples = [];
+  #figure;
+  #chart;
+
+  /** @param {string} name */
+  constructor(name) {
+    this.#figure = element("figure", {}, element("figcaption", {}, element("b", {}, name), ...this.#keys));
+    byId("plots").append(this.#figure);
+    const axis = {
+      stroke: () => colour("quiet"),
+      font: "11px system-ui, sans-serif",
+      ticks: { show: false },
+      grid: { stroke: () => colour("line"), width: 1 },
+    };
+    /** @param {(value: number) => string} format */
+    const labels = (format) => (/** @type {unknown} */ _, /** @type {number[]} */ ticks) => ticks.map(format);
+    this.#chart = new UPlot(
+      {
+        ...this.#size(),
+        padding: [10, 12, 0, 0],
+        legend: { show: false },
+        cursor: { show: false },
+        scales: {
+          x: { time: false, range: [-SECONDS, 0] },
+          y: { range: (/** @type {number[]} */ ...[, , most]) => [0, Math.max(1.1 * (most ?? 0), 10_000)] },
+        },
+        axes: [
+          { ...axis, size: 22, incrs: [10, 20], values: labels((time) => time ? `${time} s` : "now") },
+          { ...axis, size: 70, space: 28, values: labels((rate) => rate ? formatRate(rate) : "0") },
+        ],
+        series: [
+          {},
+          ...KINDS.map((kind) => ({
+            stroke: () => colour(kind),
+            fill: () => `${colour(kind)}22`,
+            width: 2,
+            points: { show: false },
+          })),
+        ],
+      },
+      [[], [], []],
+      this.#figure,
+    );
+  }
+
+  #size() {
+    return { width: this.#figure.clientWidth, height: HEIGHT };
+  }
+
+  fit() {
+    this.#chart.setSize(this.#size());
+  }
+
+  /**
+   * @param {number} now
+   * @param {Rates} rates
+   */
+  add(now, rates) {
+    const samples = [...this.#samples.filter(({ time }) => time > now - SECONDS - 2), {
+      time: now,
+      ...rates,
+    }];
+    this.#samples = samples;
+    this.#keys.forEach((key, index) => {
+      const kind = KINDS[index] ?? "delivered";
+      write(key, `${formatRate(rates[kind])} ${kind}`);
+    });
+    const series = KINDS.map((kind) => samples.map((sample) => sample[kind]));
+    this.#chart.setData([samples.map(({ time }) => time - now), ...series]);
+  }
+
+  remove() {
+    this.#chart.destroy();
+    this.#figure.remove();
+  }
+}
+
+/** The plots of some sessions, summed by the name of the class. */
+export class Plots {
+  /** @type {Map<string, Plot>} */
+  #plots = new Map();
+
+  constructor() {
+    new ResizeObserver(() => requestAnimationFrame(() => this.#plots.forEach((plot) => plot.fit())))
+      .observe(byId("plots"));
+  }
+
+  /**
+   * @param {SessionView[]} sessions
+   * @param {Meter} meter
+   * @param {number} time
+   */
+  update(sessions, meter, time) {
+    /** @type {Map<string, Rates>} */
+    const totals = new Map();
+    for (const { id, classes } of sessions) {
+      for (const row of classes.filter(({ offered }) => offered.objects > 0)) {
+        const total = totals.get(row.name) ?? { delivered: 0, dropped: 0 };
+        for (const kind of KINDS) total[kind] += meter.rate([kind, id, row.name], row[kind].bytes) || 0;
+        if (totals.size < MAX_PLOTS) totals.set(row.name, total);
+      }
+    }
+    for (const [name, plot] of this.#plots) {
+      if (!totals.has(name) && this.#plots.delete(name)) plot.remove();
+    }
+    for (const [name, rates] of totals) {
+      const plot = this.#plots.get(name) ?? new Plot(name);
+      this.#plots.set(name, plot);
+      plot.add(time, rates);
+    }
+  }
+}

@@ -1,0 +1,23 @@
+import assert from "node:assert/strict";
+import { pageRoutes, router } from "../../lib/web/mod.ts";
+
+const handle = router(pageRoutes({ port: 4443 }));
+const get = (path, headers = {}) => handle(new Request(`http://localhost${path}`, { headers }));
+
+Deno.test("every file of the page is served as it is, and so is everything that the page links to", async () => {
+  const folder = new URL("../../lib/web/page/", import.meta.url);
+  for (const { name } of Deno.readDirSync(folder)) {
+    const response = await get(name === "index.html" ? "/" : `/page/${name}`);
+    assert.equal(await response.text(), Deno.readTextFileSync(new URL(name, folder)), name);
+  }
+  const links = [...(await (await get("/")).text()).matchAll(/(?:src|href)="(.*?)"/g)];
+  assert.ok(links.length > 0);
+  for (const [, path] of links) assert.equal((await get(path)).status, 200, path);
+});
+
+Deno.test("the page may run the relay's scripts alone, and a file that is held is not sent again", async () => {
+  const { headers } = await get("/");
+  assert.match(headers.get("content-security-policy"), /^default-src 'none'; script-src 'self';/);
+  const held = { "if-none-match": headers.get("etag") };
+  assert.deepEqual([(await get("/", held)).status, (await get("/page/main.js", held)).status], [304, 200]);
+});
