@@ -1,13 +1,14 @@
 /** What the commands that connect to a relay share: their arguments, their trust and their session. */
 
 import { Command, Option } from "commander";
-import { type Client, connect, parseName } from "../client/mod.ts";
+import { type Client, connect, parseName, Roamer } from "../client/mod.ts";
+import { systemClock } from "../clock.ts";
 import type { CloseInfo } from "../transport/connection.ts";
 import { CLOSE_CODES, SessionCode } from "../wire/mod.ts";
 import { draftsOption } from "./drafts.ts";
 import { startLogging } from "./logging.ts";
 import { Output } from "./output.ts";
-import { coded } from "./report.ts";
+import { coded, say } from "./report.ts";
 import { type Interruption, watchSignals } from "./signals.ts";
 import { parserOf, readText, UsageError } from "./usage.ts";
 
@@ -21,6 +22,16 @@ export interface ClientFlags {
 /** The flags of a command that works on one track. */
 export interface TrackFlags extends ClientFlags {
   readonly track?: string;
+}
+
+/** How a command's sessions behave. */
+export interface SessionOptions extends ClientFlags {
+  /** Whether what it publishes is dropped when the connection cannot keep up. */
+  readonly live?: boolean;
+  /** Whether a lost session is replaced. */
+  readonly redial?: boolean;
+  /** Tells the user of a move. */
+  readonly notify?: (text: string) => void;
 }
 
 /** A command whose first argument is a relay's URL. */
@@ -50,19 +61,26 @@ export function trackOf(namespace: string, { track }: TrackFlags): string {
 /** Connects, runs `work` and closes. If the session ended before that, the reason for it is what is thrown. */
 export async function withClient(
   url: URL,
-  flags: ClientFlags,
-  work: (client: Client, interruption: Interruption) => Promise<void>,
+  flags: SessionOptions,
+  work: (roamer: Roamer, interruption: Interruption) => Promise<void>,
 ): Promise<void> {
   startLogging("warning");
   const ca = flags.ca === undefined ? undefined : await readCa(flags.ca);
   const interruption = watchSignals();
-  const connecting = connect(url, { ca, fingerprint: flags.fingerprint, drafts: flags.drafts });
-  const client = await Promise.race([connecting, interruption.requested]);
+  const { fingerprint, drafts, live, redial, notify = say } = flags;
+  const dial = (url: URL, signal?: AbortSignal) => connect(url, { ca, fingerprint, drafts, live, signal });
+  const client = await Promise.race([dial(url), interruption.requested]);
   if (!client) return;
-  const [outcome] = await Promise.allSettled([Promise.race([work(client, interruption), client.closed])]);
-  await client.close();
-  const ending = await client.closed;
-  if (!ending.local || ending.code !== SessionCode.NO_ERROR) throw new Error(describeEnding(ending));
+  const roamer = new Roamer(client, { clock: systemClock, url, dial, redial, notify });
+  const [outcome] = await Promise.allSettled([Promise.race([work(roamer, interruption), roamer.closed])]);
+  // A session that was being replaced is no reason to fail.
+  const replacing = redial || client !== roamer.client || client.goingAway;
+  const done = replacing && (outcome.status === "rejected" || !outcome.value);
+  await roamer.close();
+  const ending = await roamer.closed;
+  if (!done && (!ending.local || ending.code !== SessionCode.NO_ERROR)) {
+    throw new Error(describeEnding(ending));
+  }
   if (outcome.status === "rejected") throw outcome.reason;
 }
 
@@ -70,15 +88,15 @@ export async function withClient(
 export async function withOutput(
   url: URL,
   flags: ClientFlags,
-  work: (client: Client, output: Output) => Promise<void>,
+  work: (client: Client, output: Output, roamer: Roamer) => Promise<void>,
 ): Promise<void> {
   const output = new Output();
   let interrupted: Promise<void> | undefined;
   let printed: Promise<void> | undefined;
   try {
-    await withClient(url, flags, async (client, { requested }) => {
+    await withClient(url, flags, async (roamer, { requested }) => {
       interrupted = requested;
-      printed = work(client, output);
+      printed = work(roamer.client, output, roamer);
       await Promise.race([printed, requested, output.failed]);
     });
   } finally {

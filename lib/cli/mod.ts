@@ -7,6 +7,7 @@ import { Command, CommanderError } from "commander";
 import { ProfileError } from "../shape/mod.ts";
 import { VERSION } from "../version.ts";
 import { checkCommand } from "./check.ts";
+import { demoCommand } from "./demo.ts";
 import { fetchCommand } from "./fetch.ts";
 import { pubCommand } from "./pub.ts";
 import { describe, say } from "./report.ts";
@@ -20,6 +21,7 @@ const COMMANDS: readonly (() => Command)[] = [
   subCommand,
   fetchCommand,
   checkCommand,
+  demoCommand,
 ];
 
 /** Runs one command and gives its exit status: 0 done, 1 failed, 2 wrong usage or configuration. */

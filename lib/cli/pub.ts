@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import type { Client, TrackWriter } from "../client/mod.ts";
+import { publishRoaming, type RoamingWriter } from "../client/mod.ts";
 import { DEFAULT_LIMITS } from "../session/mod.ts";
 import { clientCommand, type TrackFlags, trackOf, withClient } from "./client_command.ts";
 import { readLines } from "./lines.ts";
 import { say } from "./report.ts";
-import { unreadable } from "./usage.ts";
+import { unreadable, UsageError } from "./usage.ts";
 
 /** How old a Group may be when a line joins it. */
 const GROUP_MS = 1000;
@@ -15,23 +15,34 @@ const NOTICE_MS = 500;
 /** `sluice pub`. */
 export function pubCommand(): Command {
   return clientCommand("pub")
-    .description("publish one Object for each line of FILE or standard input")
+    .description("publish an MP4 from FILE or standard input, or with --track its lines")
     .argument("<NAMESPACE>", "fields joined by /")
     .argument("[FILE]", "standard input if absent or -")
-    .option("--track <NAME>", "the track to publish")
+    .option("--track <NAME>", "publish one Object for each line, on this track")
+    .option("--loop", "repeat the MP4 FILE")
     .action(pub);
 }
 
-async function pub(url: URL, namespace: string, file: string | undefined, flags: TrackFlags): Promise<void> {
-  const track = trackOf(namespace, flags);
-  const input = file === undefined || file === "-" ? Deno.stdin.readable : await open(file);
-  await withClient(url, flags, async (client, { signal, requested }) => {
-    const writer = await Promise.race([client.publish(namespace, track), requested]);
+async function pub(
+  url: URL,
+  namespace: string,
+  name: string | undefined,
+  flags: TrackFlags & { readonly loop?: boolean },
+): Promise<void> {
+  const track = trackOf(namespace, { track: flags.track ?? "catalog" });
+  const path = name === "-" ? undefined : name;
+  const file = path === undefined ? undefined : await open(path);
+  if (flags.track === undefined) {
+    const { pubMedia } = await import("./pub_media.ts");
+    return await pubMedia(url, { ...flags, namespace, path, file });
+  }
+  if (flags.loop) throw new UsageError("--loop repeats an MP4, so it cannot go with --track");
+  await withClient(url, flags, async (roamer, { signal, requested }) => {
+    const [writer] = await Promise.race([publishRoaming(roamer, namespace, [{ name: track }]), requested]) ??
+      [];
     if (!writer) return;
     try {
-      const sent = client.announce(namespace).then(() => awaitDemand(client, writer)).then(() =>
-        send(input, writer, signal)
-      );
+      const sent = awaitDemand(writer).then(() => send((file ?? Deno.stdin).readable, writer, signal));
       await Promise.race([sent, requested]);
     } finally {
       await writer.end();
@@ -40,19 +51,19 @@ async function pub(url: URL, namespace: string, file: string | undefined, flags:
 }
 
 /** A relay that refuses PUBLISH would get nothing of an input that ended before it subscribed. */
-async function awaitDemand(client: Client, writer: TrackWriter): Promise<void> {
+async function awaitDemand(writer: RoamingWriter): Promise<void> {
   const notice = setTimeout(
     () => say("waiting for a subscriber: the relay does not take PUBLISH"),
     NOTICE_MS,
   );
-  await client.demand(writer);
+  await writer.demand();
   clearTimeout(notice);
 }
 
-async function open(path: string): Promise<ReadableStream<Uint8Array>> {
+async function open(path: string): Promise<Deno.FsFile> {
   try {
     if ((await Deno.stat(path)).isDirectory) throw new Error("it is a directory");
-    return (await Deno.open(path)).readable;
+    return await Deno.open(path);
   } catch (error) {
     throw unreadable(path, error);
   }
@@ -60,7 +71,7 @@ async function open(path: string): Promise<ReadableStream<Uint8Array>> {
 
 async function send(
   input: AsyncIterable<Uint8Array>,
-  writer: TrackWriter,
+  writer: RoamingWriter,
   signal: AbortSignal,
 ): Promise<void> {
   let groupBegan = -Infinity;

@@ -85,6 +85,16 @@ export class Client {
     return this.#session.context.draft.number;
   }
 
+  /** Whether the session has yet to end. */
+  get isOpen(): boolean {
+    return !this.#session.context.closed;
+  }
+
+  /** Whether the relay has sent GOAWAY. */
+  get goingAway(): boolean {
+    return this.#session.goAway !== undefined;
+  }
+
   /** Tells the relay that this client has tracks in the namespace. Resolves with a function that withdraws it. */
   async announce(namespace: NamespaceText): Promise<() => void> {
     const request = this.#session.request({

@@ -9,3 +9,6 @@ export type { FetchOptions, FetchReader, MissingRange } from "./fetch_reader.ts"
 export * from "./names.ts";
 export type { ReceivedObject, SubscribeOptions, TrackReader } from "./track_reader.ts";
 export type { TrackOptions, TrackWriter, WriteOptions } from "./track_writer.ts";
+export * from "./roamer.ts";
+export * from "./roaming_reader.ts";
+export * from "./roaming_writer.ts";

@@ -1,0 +1,100 @@
+import type { Client } from "./client.ts";
+import type { NamespaceText } from "./names.ts";
+import type { Roamer } from "./roamer.ts";
+import type { TrackWriter } from "./track_writer.ts";
+
+/** How much of the present Group is kept for a new session. Past that, one begins with the next Group. */
+const REPLAY_BYTES = 64 * 2 ** 20;
+
+/** What an Object counts as besides its payload, so that empty ones are bounded too. */
+const OBJECT_BYTES = 128;
+
+/** A track for {@linkcode publishRoaming}. */
+export interface RoamingTrack {
+  readonly name: string;
+  readonly priority?: number;
+}
+
+/** Publishes the tracks, in this order, and announces their namespace, on every session of the Roamer. */
+export async function publishRoaming(
+  roamer: Roamer,
+  namespace: NamespaceText,
+  tracks: readonly RoamingTrack[],
+): Promise<RoamingWriter[]> {
+  const writers = tracks.map((track) => new RoamingWriter(namespace, track));
+  await roamer.follow(async (client) => {
+    await Promise.all(writers.map((writer) => writer.join(client)));
+    await client.announce(namespace);
+  });
+  return writers;
+}
+
+/**
+ * A track that is written to every open session with the same Group and Object IDs, so that a relay can tell
+ * copies. A new session gets the present Group from its start, and an old one is left with no End of Track.
+ */
+export class RoamingWriter {
+  readonly #namespace: NamespaceText;
+  readonly #track: RoamingTrack;
+  readonly #lanes = new Map<Client, { readonly writer: TrackWriter; inStep: boolean }>();
+  #group = Date.now();
+  #replay: Uint8Array[] = [];
+  #bytes = 0;
+  #ended = false;
+
+  constructor(namespace: NamespaceText, track: RoamingTrack) {
+    this.#namespace = namespace;
+    this.#track = track;
+  }
+
+  /** Publishes the track on one more session. */
+  async join(client: Client): Promise<void> {
+    const { name, priority } = this.#track;
+    const writer = await client.publish(this.#namespace, name, { priority });
+    writer.nextGroup(this.#group);
+    for (const payload of this.#replay) writer.write(payload);
+    this.#lanes.set(client, { writer, inStep: this.#bytes <= REPLAY_BYTES });
+    if (this.#ended) await writer.end();
+  }
+
+  /** Adds an Object to the present Group. It never waits, even while there is no session. */
+  write(payload: Uint8Array): void {
+    for (const { writer, inStep } of this.#openLanes().values()) if (inStep) writer.write(payload);
+    this.#bytes += payload.length + OBJECT_BYTES;
+    if (this.#bytes <= REPLAY_BYTES) this.#replay.push(payload);
+    else this.#replay.length = 0;
+  }
+
+  /** Ends the present Group, unless it is empty. */
+  nextGroup(): void {
+    if (this.#bytes === 0) return;
+    this.#group++;
+    this.#replay = [];
+    this.#bytes = 0;
+    for (const lane of this.#openLanes().values()) {
+      lane.writer.nextGroup(this.#group);
+      lane.inStep = true;
+    }
+  }
+
+  /** Resolves once every connection has taken what was written. */
+  async ready(): Promise<void> {
+    for (const { writer } of this.#openLanes().values()) await writer.ready();
+  }
+
+  /** As {@linkcode Client.demand}, on every session. */
+  async demand(): Promise<void> {
+    for (const [client, { writer }] of this.#openLanes()) await client.demand(writer);
+  }
+
+  /** Ends the track on every session. */
+  async end(): Promise<void> {
+    this.#ended = true;
+    await Promise.all([...this.#lanes.values()].map(({ writer }) => writer.end()));
+  }
+
+  #openLanes(): ReadonlyMap<Client, { readonly writer: TrackWriter; inStep: boolean }> {
+    for (const client of this.#lanes.keys()) if (!client.isOpen) this.#lanes.delete(client);
+    return this.#lanes;
+  }
+}

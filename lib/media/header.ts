@@ -1,0 +1,155 @@
+/** Reads a `moov` box. */
+
+import type { ISOFile } from "mp4box";
+import { Buffer } from "node:buffer";
+import { box, readBoxes } from "./boxes.ts";
+import { ENCODE_VIDEO, MediaError, type MediaTrack, type Sample } from "./model.ts";
+
+type Trak = ISOFile["moov"]["traks"][number];
+
+/** A sample that has yet to be read from its file. */
+export interface IndexEntry extends Omit<Sample, "data"> {
+  readonly track: MediaTrack;
+  readonly offset: number;
+  readonly size: number;
+}
+
+/** What a `moov` box tells. */
+export interface Header {
+  readonly tracks: readonly MediaTrack[];
+  readonly skipped: readonly string[];
+  /** Whether fragments may follow. */
+  readonly fragmented: boolean;
+  /** The samples that it lists itself, in the order of their times. */
+  readonly index: readonly IndexEntry[];
+}
+
+const KINDS: Readonly<Record<string, MediaTrack["kind"]>> = { vide: "video", soun: "audio" };
+const CODECS = { video: /^(avc[13]|av01|vp09)\./, audio: /^(mp4a\.(40\.(2|5|29)|67)|opus)$/ } as const;
+
+/** About a day of video with its sound. */
+const MAX_SAMPLES = 8_000_000;
+
+/** Throws a MediaError if it has no track to use, or video or audio only in a codec that players lack. */
+export function readHeader(moov: Uint8Array): Header {
+  return readBoxes(moov, "header", (file) => {
+    const traks = usable(file.moov.traks);
+    const shifts = traks.map((trak) => editShift(trak, file.moov.mvhd.timescale));
+    // No time may be negative, so all tracks start as much later as the earliest needs.
+    const lead = Math.max(0, ...shifts.map((shift) => -shift));
+    const tracks = traks.map((trak, at) => describe(file, trak, { moov, shift: shifts[at]! + lead }));
+    const index = traks.flatMap((trak, at) => indexOf(file, trak, tracks[at]!))
+      .sort((a, b) => a.time / a.track.timescale - b.time / b.track.timescale);
+    const skipped = file.moov.traks.filter((trak) => !traks.includes(trak))
+      .map((trak) => `track ${trak.tkhd.track_id} (${entryOf(trak)?.type ?? trak.mdia.hdlr.handler})`);
+    return { tracks, skipped, index, fragmented: !!file.moov.mvex };
+  });
+}
+
+const kindOf = (trak: Trak) => KINDS[trak.mdia.hdlr.handler];
+const entryOf = (trak: Trak) => trak.mdia.minf.stbl.stsd.entries[0];
+const codecOf = (trak: Trak) => entryOf(trak)?.getCodec().replace(/^Opus$/, "opus") ?? "unknown";
+
+function usable(all: Trak[]): Trak[] {
+  const traks = all.filter((trak) => kindOf(trak) && CODECS[kindOf(trak)!].test(codecOf(trak)));
+  const [video, audio] = ["video", "audio"].map((kind) =>
+    traks.some((trak) => kindOf(trak) === kind) ? undefined : all.find((trak) => kindOf(trak) === kind)
+  );
+  if (video || audio) {
+    const faults = [
+      video && `its video is ${codecOf(video)}, not H.264, AV1 or VP9`,
+      audio && `its audio is ${codecOf(audio)}, not AAC or Opus`,
+    ];
+    const cure = `${video ? ENCODE_VIDEO : "-c:v copy"} -c:a ${audio ? "aac" : "copy"}`;
+    throw new MediaError(faults.filter(Boolean).join(", and "), cure);
+  }
+  if (traks.length === 0) throw new MediaError("it has no video or audio track");
+  if (traks.some((trak) => !(trak.mdia.mdhd.timescale > 0))) throw new MediaError("a track has no timescale");
+  return traks;
+}
+
+/** The seconds by which an edit list moves the start of its track. What it cuts is not applied. */
+function editShift(trak: Trak, movieTimescale: number): number {
+  let shift = 0;
+  for (const { media_time: start, segment_duration: duration } of trak.edts?.elst?.entries ?? []) {
+    if (start >= 0) return shift - start / trak.mdia.mdhd.timescale;
+    shift += duration / (movieTimescale || 1);
+  }
+  return shift;
+}
+
+function describe(
+  file: ISOFile,
+  trak: Trak,
+  { moov, shift }: { moov: Uint8Array; shift: number },
+): MediaTrack {
+  const { tkhd, mdia: { mdhd, hdlr, minf } } = trak;
+  const copy = ({ start, size }: { start?: number; size: number }) =>
+    Buffer.from(moov.subarray(start!, start! + size));
+  const kind = kindOf(trak)!;
+  const trex = file.moov.mvex?.trexs?.find(({ track_id }) => track_id === tkhd.track_id);
+  const [trackHeader, mediaHeader] = [copy(tkhd), copy(mdhd)];
+  // A live track has no duration. Version 1 of both boxes has times of 64 bits.
+  trackHeader.fill(0, ...(tkhd.version === 1 ? [36, 44] as const : [28, 32] as const));
+  mediaHeader.fill(0, ...(mdhd.version === 1 ? [32, 40] as const : [24, 28] as const));
+  const tables = [box("stts", [0, 0]), box("stsc", [0, 0]), box("stsz", [0, 0, 0]), box("stco", [0, 0])];
+  const media = box(
+    "mdia",
+    mediaHeader,
+    box("hdlr", [0, 0], hdlr.handler, [0, 0, 0], "\0"),
+    box(
+      "minf",
+      kind === "video" ? box("vmhd", [1, 0, 0]) : box("smhd", [0, 0]),
+      box("dinf", box("dref", [0, 1], box("url ", [1]))),
+      box("stbl", copy(minf.stbl.stsd), ...tables),
+    ),
+  );
+  return {
+    id: tkhd.track_id,
+    kind,
+    codec: codecOf(trak),
+    timescale: mdhd.timescale,
+    shift: Math.round(shift * mdhd.timescale),
+    defaults: {
+      duration: trex?.default_sample_duration ?? 0,
+      size: trex?.default_sample_size ?? 0,
+      flags: trex?.default_sample_flags ?? 0,
+    },
+    details: detailsOf(trak),
+    trak(id) {
+      trackHeader.writeUInt32BE(id, tkhd.version === 1 ? 28 : 20);
+      return box("trak", trackHeader, media);
+    },
+  };
+}
+
+function detailsOf(trak: Trak): MediaTrack["details"] {
+  const { mdhd, minf: { stbl: { stsz } } } = trak.mdia;
+  // mp4box types an entry as the base of all kinds.
+  const entry = entryOf(trak) as unknown as
+    & Record<"width" | "height" | "samplerate" | "channel_count", number>
+    & {
+      btrt?: { maxBitrate: number };
+    };
+  const bytes = stsz?.sample_sizes.reduce((sum, size) => sum + size, 0) ?? 0;
+  const measured = mdhd.duration > 0 ? Math.round(8 * bytes * mdhd.timescale / mdhd.duration) : 0;
+  const bitrate = measured || entry.btrt?.maxBitrate || undefined;
+  return kindOf(trak) === "video"
+    ? { bitrate, width: entry.width, height: entry.height }
+    : { bitrate, samplerate: entry.samplerate, channelConfig: String(entry.channel_count) };
+}
+
+function indexOf(file: ISOFile, trak: Trak, track: MediaTrack): IndexEntry[] {
+  const { stsz, stz2 } = trak.mdia.minf.stbl;
+  const count = (stsz ?? stz2)?.sample_sizes.length ?? 0;
+  if (count === 0) return [];
+  if (count > MAX_SAMPLES) throw new MediaError("its index is too long", "-c copy");
+  file.buildTrakSampleLists(trak);
+  return trak.samples.map(({ dts, cts, duration, is_sync, offset, size }) => {
+    if (![dts, cts, duration, offset, size].every(Number.isSafeInteger)) {
+      throw new RangeError("no such sample");
+    }
+    const key = is_sync || track.kind === "audio";
+    return { track, time: dts + track.shift, duration, delay: cts - dts, key, offset, size };
+  });
+}
