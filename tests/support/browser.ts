@@ -82,20 +82,27 @@ function respond(request: Request, scripts: Map<string, string>): Response {
   });
 }
 
+/** Starts a headless Chromium, which the caller closes. */
+export async function launchChromium(flags: readonly string[] = []): Promise<Browser> {
+  const executablePath = findProgram("chromium");
+  if (!executablePath) throw new Error("this needs chromium");
+  const { chromium } = await loadPlaywright();
+  return await chromium.launch({ executablePath, args: [...FLAGS, ...flags] });
+}
+
 /** Defines a test with a headless Chromium of its own. If it fails, the errors of its pages are printed. */
 export function browserTest(
   name: string,
   fn: (browser: Browser, context: Deno.TestContext) => Promise<void>,
 ): void {
   testWith(["chromium"], name, async (context) => {
-    const { chromium } = await loadPlaywright();
     const scripts = new Map<string, string>();
     const pageErrors: string[] = [];
     await using server = Deno.serve(
       { hostname: "127.0.0.1", port: 0, onListen() {} },
       (request) => respond(request, scripts),
     );
-    const browser = await chromium.launch({ executablePath: findProgram("chromium"), args: FLAGS });
+    const browser = await launchChromium();
     sites.set(browser, { origin: `http://localhost:${server.addr.port}`, scripts, pageErrors });
     try {
       await fn(browser, context);

@@ -37,8 +37,9 @@ async function showCommand() {
   const url = `moqt://${location.hostname}:${port}`;
   const pin = selfSigned ? ` --fingerprint ${await (await fetch("/certificate.sha256")).text()}` : "";
   // On loopback the command finds the fingerprint by itself, on the TCP port with the number that it dials.
-  const finds = location.origin === `http://localhost:${port}`;
-  write(byId("command"), `sluice pub ${url} demo video.mp4 --loop${finds ? "" : pin}`);
+  const finds = /^http:\/\/(localhost|127\.0\.0\.1|\[::1\]):/.test(location.origin) &&
+    location.port === `${port}`;
+  write(byId("command"), `deno task sluice pub ${url} demo video.mp4 --loop${finds ? "" : pin}`);
 }
 
 /** @param {Refusal} [refusal] */

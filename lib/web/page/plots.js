@@ -1,7 +1,7 @@
 // @ts-check
 /** For each class, a plot of what was delivered and what was dropped. */
 
-import { byId, element, write } from "./dom.js";
+import { byId, element, show, write } from "./dom.js";
 import { formatRate } from "./figures.js";
 
 /** @import { SessionView } from "../../hub/overview.ts" */
@@ -123,6 +123,7 @@ export class Plots {
         if (totals.size < MAX_PLOTS) totals.set(row.name, total);
       }
     }
+    show("idle", totals.size === 0);
     for (const [name, plot] of this.#plots) {
       if (!totals.has(name) && this.#plots.delete(name)) plot.remove();
     }
