@@ -79,7 +79,7 @@ export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
     close: () => closed ??= close(),
   };
   const site: Site = new Site(
-    { open: [...publicRoutes(relay), ...pageRoutes(relay)], admin: apiRoutes(hub) },
+    { open: [...publicRoutes(relay), ...pageRoutes()], admin: apiRoutes(hub) },
     options,
   );
 

@@ -15,7 +15,6 @@ import style from "./page/style.css" with { type: "text" };
 import tables from "./page/tables.js" with { type: "text" };
 import target from "./page/target.js" with { type: "text" };
 import type { Route } from "./router.ts";
-import type { RelayStatus } from "./routes.ts";
 
 /** A file's text, or a way to load one that a relay with no visitors should not hold in memory. */
 type Source = string | (() => Promise<{ default: string }>);
@@ -45,8 +44,22 @@ const TYPES: Record<string, string> = {
   svg: "image/svg+xml",
 };
 
+const POLICY = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self'",
+  "img-src 'self'",
+  "media-src blob:",
+  // For WebTransport. A policy cannot name an IPv6 address, and a relay may come back on another UDP port.
+  "connect-src 'self' https:",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+  "require-trusted-types-for 'script'",
+].join("; ");
+
 /** The routes of the page and of everything that it loads. They need no token. */
-export function pageRoutes(status: Pick<RelayStatus, "port">): Route[] {
+export function pageRoutes(): Route[] {
   const route = (path: string, name: string, source: Source): Route => {
     let etag: string | undefined;
     return {
@@ -59,7 +72,7 @@ export function pageRoutes(status: Pick<RelayStatus, "port">): Route[] {
           etag,
           "cache-control": "no-cache",
           "content-type": `${TYPES[name.split(".").pop()!]}; charset=utf-8`,
-          "content-security-policy": policy(status.port),
+          "content-security-policy": POLICY,
           // The page's URL may hold a token.
           "referrer-policy": "no-referrer",
           "x-content-type-options": "nosniff",
@@ -73,20 +86,4 @@ export function pageRoutes(status: Pick<RelayStatus, "port">): Route[] {
     route("/", "index.html", index),
     ...Object.entries(FILES).map(([name, source]) => route(`/page/${name}`, name, source)),
   ];
-}
-
-function policy(udpPort: number): string {
-  return [
-    "default-src 'none'",
-    "script-src 'self'",
-    "style-src 'self'",
-    "img-src 'self'",
-    "media-src blob:",
-    // A policy cannot name an IPv6 address, so WebTransport is held to the port alone.
-    `connect-src 'self' https://*:${udpPort}`,
-    "base-uri 'none'",
-    "form-action 'none'",
-    "frame-ancestors 'none'",
-    "require-trusted-types-for 'script'",
-  ].join("; ");
 }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { pageRoutes, router } from "../../lib/web/mod.ts";
 
-const handle = router(pageRoutes({ port: 4443 }));
+const handle = router(pageRoutes());
 const get = (path, headers = {}) => handle(new Request(`http://localhost${path}`, { headers }));
 
 Deno.test("every file of the page is served as it is, and so is everything that the page links to", async () => {
