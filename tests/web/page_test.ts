@@ -187,6 +187,7 @@ testWith(["chromium", "ffmpeg"], "the page", async (test) => {
     await page.locator("#tracks td:nth-child(2)", { hasText: safe }).waitFor();
     await page.locator("#sessions td", { hasText: markup }).waitFor();
     assert.equal(await page.innerText("#broadcasts a"), safe);
+    assert.equal(await page.innerText("#title"), safe);
     assert.equal(await page.locator("main img").count(), 0);
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 380);
   });
@@ -200,8 +201,9 @@ testWith(["chromium", "ffmpeg"], "the page", async (test) => {
       assert.match((await notices(page)).join("|"), /^This browser has no WebTransport[^|]*$/);
     }
     {
-      await using page = await visit(browser, `${site.origin}/?broadcast=a&draft=19`);
+      await using page = await visit(browser, `${site.origin}/?broadcast=a_b/%E2%80%AE-%09&draft=19`);
       await page.getByText("draft= may be 18, 20, 21, 22").waitFor();
+      assert.equal(await page.innerText("#title"), "a_b-.e2.80.ae.2d.09");
     }
     await using page = await visit(browser, `http://relay.test:${site.relay.httpPort}`);
     await page.getByText("The dashboard is off: that Host is not this relay's").waitFor();

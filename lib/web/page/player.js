@@ -4,7 +4,7 @@
 import { endpoint } from "./api.js";
 import { byId, show, write } from "./dom.js";
 import { LiveEdge } from "./live_edge.js";
-import { DRAFT, relayUrl } from "./target.js";
+import { DRAFT, relayUrl, safeName } from "./target.js";
 
 /** @import { Target } from "./target.js" */
 
@@ -48,7 +48,7 @@ export class Player {
     show("video", !!target);
     show("caption", !!target);
     if (!target) return;
-    write(byId("title"), target.fields.join("/"));
+    write(byId("title"), safeName(target));
     report("Connecting");
     this.#running = this.#running.then(() => this.#persist(target, signal));
   }

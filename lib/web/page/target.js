@@ -47,6 +47,17 @@ export function choose({ broadcasts, tracks }, present) {
   return /** @type {Target | undefined} */ (best.find((each) => same(each, present)) ?? best[0]);
 }
 
+/**
+ * The namespace in the draft's safe form. The API gives that too, but a viewer may have no admin token.
+ * @param {Target} target
+ */
+export function safeName({ fields }) {
+  /** @param {string} text */
+  const escaped = (text) =>
+    Array.from(new TextEncoder().encode(text), (byte) => `.${byte.toString(16).padStart(2, "0")}`).join("");
+  return fields.map((field) => field.replace(/\W+/g, escaped)).join("-");
+}
+
 /** @param {Target} target */
 export function linkTo({ path, fields }) {
   const query = new URLSearchParams(QUERY);
