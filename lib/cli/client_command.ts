@@ -28,8 +28,8 @@ export interface TrackFlags extends ClientFlags {
 export interface SessionOptions extends ClientFlags {
   /** Whether what it publishes is dropped when the connection cannot keep up. */
   readonly live?: boolean;
-  /** Whether a lost session is replaced. */
-  readonly redial?: boolean;
+  /** Whether a session is replaced when it is lost, or the relay sends GOAWAY. */
+  readonly roam?: boolean;
   /** Tells the user of a move. */
   readonly notify?: (text: string) => void;
 }
@@ -67,27 +67,22 @@ export async function withClient(
   startLogging("warning");
   const ca = flags.ca === undefined ? undefined : await readCa(flags.ca);
   const interruption = watchSignals();
-  const { fingerprint, drafts, live, redial, notify = say } = flags;
+  const { fingerprint, drafts, live, roam, notify = say } = flags;
   const dial = (url: URL, signal?: AbortSignal) => connect(url, { ca, fingerprint, drafts, live, signal });
   const client = await Promise.race([dial(url), interruption.requested]);
   if (!client) return;
-  const roamer = new Roamer(client, { clock: systemClock, url, dial, redial, notify });
+  const roamer = new Roamer(client, { clock: systemClock, url, dial: roam ? dial : undefined, notify });
   const [outcome] = await Promise.allSettled([Promise.race([work(roamer, interruption), roamer.closed])]);
-  // A session that was being replaced is no reason to fail.
-  const replacing = redial || client !== roamer.client || client.goingAway;
-  const done = replacing && (outcome.status === "rejected" || !outcome.value);
   await roamer.close();
   const ending = await roamer.closed;
-  if (!done && (!ending.local || ending.code !== SessionCode.NO_ERROR)) {
-    throw new Error(describeEnding(ending));
-  }
+  if (!ending.local || ending.code !== SessionCode.NO_ERROR) throw new Error(describeEnding(ending));
   if (outcome.status === "rejected") throw outcome.reason;
 }
 
 /** As {@linkcode withClient}, for work that prints. What arrived before the session ended is still printed. */
 export async function withOutput(
   url: URL,
-  flags: ClientFlags,
+  flags: SessionOptions,
   work: (client: Client, output: Output, roamer: Roamer) => Promise<void>,
 ): Promise<void> {
   const output = new Output();
@@ -103,6 +98,11 @@ export async function withOutput(
     const flushed = Promise.allSettled([printed]).then(() => output.flush());
     await Promise.race([flushed, interrupted]);
   }
+}
+
+/** Throws if there is no session to have taken the end of a publisher's input. */
+export function checkDelivered(roamer: Roamer, { aborted }: AbortSignal): void {
+  if (!aborted && !roamer.connected) throw new Error("the input ended while the relay was out of reach");
 }
 
 function describeEnding({ code, reason, local }: CloseInfo): string {

@@ -1,10 +1,11 @@
 import type { Command } from "commander";
 import { publishRoaming, type RoamingWriter } from "../client/mod.ts";
 import { DEFAULT_LIMITS } from "../session/mod.ts";
-import { clientCommand, type TrackFlags, trackOf, withClient } from "./client_command.ts";
+import { checkDelivered, clientCommand, type TrackFlags, trackOf, withClient } from "./client_command.ts";
+import { openInput } from "./input.ts";
 import { readLines } from "./lines.ts";
 import { say } from "./report.ts";
-import { unreadable, UsageError } from "./usage.ts";
+import { UsageError } from "./usage.ts";
 
 /** How old a Group may be when a line joins it. */
 const GROUP_MS = 1000;
@@ -30,23 +31,23 @@ async function pub(
   flags: TrackFlags & { readonly loop?: boolean },
 ): Promise<void> {
   const track = trackOf(namespace, { track: flags.track ?? "catalog" });
-  const path = name === "-" ? undefined : name;
-  const file = path === undefined ? undefined : await open(path);
+  const input = openInput(name);
   if (flags.track === undefined) {
     const { pubMedia } = await import("./pub_media.ts");
-    return await pubMedia(url, { ...flags, namespace, path, file });
+    return await pubMedia(url, { ...flags, namespace, input });
   }
   if (flags.loop) throw new UsageError("--loop repeats an MP4, so it cannot go with --track");
-  await withClient(url, flags, async (roamer, { signal, requested }) => {
+  await withClient(url, { ...flags, roam: true }, async (roamer, { signal, requested }) => {
     const [writer] = await Promise.race([publishRoaming(roamer, namespace, [{ name: track }]), requested]) ??
       [];
     if (!writer) return;
     try {
-      const sent = awaitDemand(writer).then(() => send((file ?? Deno.stdin).readable, writer, signal));
+      const sent = awaitDemand(writer).then(() => send(input.chunks(), writer, signal));
       await Promise.race([sent, requested]);
     } finally {
       await writer.end();
     }
+    checkDelivered(roamer, signal);
   });
 }
 
@@ -58,15 +59,6 @@ async function awaitDemand(writer: RoamingWriter): Promise<void> {
   );
   await writer.demand();
   clearTimeout(notice);
-}
-
-async function open(path: string): Promise<Deno.FsFile> {
-  try {
-    if ((await Deno.stat(path)).isDirectory) throw new Error("it is a directory");
-    return await Deno.open(path);
-  } catch (error) {
-    throw unreadable(path, error);
-  }
 }
 
 async function send(

@@ -3,7 +3,8 @@
 import type { Roamer } from "../client/mod.ts";
 import { systemClock } from "../clock.ts";
 import * as media from "../media/mod.ts";
-import { type ClientFlags, withClient } from "./client_command.ts";
+import { checkDelivered, type ClientFlags, withClient } from "./client_command.ts";
+import type { Input } from "./input.ts";
 import { say } from "./report.ts";
 import { StatusLine } from "./status_line.ts";
 import { UsageError } from "./usage.ts";
@@ -20,23 +21,19 @@ const AHEAD = 10;
 /** What to publish. */
 export interface MediaJob extends ClientFlags {
   readonly namespace: string;
-  /** Absent for standard input. */
-  readonly path?: string;
-  readonly file?: Deno.FsFile;
+  readonly input: Input;
   readonly loop?: boolean;
 }
 
 /** Publishes an MP4 until it ends or the user stops it. */
 export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
-  const { namespace, path, file, loop } = job;
-  const stat = await file?.stat();
-  if (loop && !stat?.isFile) throw new UsageError("--loop needs a FILE that can be read again");
-  if (!file && Deno.stdin.isTerminal()) {
+  const { namespace, input, loop } = job;
+  const { path, descriptor, size } = input;
+  if (loop && size === undefined) throw new UsageError("--loop needs a FILE that can be read again");
+  if (path === undefined && Deno.stdin.isTerminal()) {
     throw new UsageError("name an MP4 FILE, pipe one in from ffmpeg, or add --track NAME to publish lines");
   }
-  const bytes = stat?.isFile
-    ? media.fileBytes(file!, stat.size)
-    : media.pipeBytes((file ?? Deno.stdin).readable);
+  const bytes = size === undefined ? media.pipeBytes(input.chunks()) : media.fileBytes(descriptor, size);
   const status = new StatusLine();
   const notify = (text: string) => {
     status.clear();
@@ -44,23 +41,28 @@ export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
   };
   let opened = false;
   try {
-    await withClient(url, { ...job, live: true, redial: true, notify }, async (roamer, { requested }) => {
-      const movie = await Promise.race([media.openMovie(bytes), requested]);
-      if (!movie) return;
-      opened = true;
-      if (movie.skipped.length > 0) notify(`leaving out ${movie.skipped.join(", ")}`);
-      const source = loop ? media.looped(movie) : movie.fragments();
-      const fragments = stat?.isFile ? media.paced(source, systemClock) : source;
-      const options = { namespace, tracks: movie.tracks, clock: systemClock };
-      const broadcast = await Promise.race([media.Broadcast.open(roamer, options), requested]);
-      if (!broadcast) return;
-      status.show(progress(namespace, broadcast, roamer));
-      try {
-        await Promise.race([send(fragments, broadcast, notify), requested]);
-      } finally {
-        await broadcast.end();
-      }
-    });
+    await withClient(
+      url,
+      { ...job, live: true, roam: true, notify },
+      async (roamer, { requested, signal }) => {
+        const movie = await Promise.race([media.openMovie(bytes), requested]);
+        if (!movie) return;
+        opened = true;
+        if (movie.skipped.length > 0) notify(`leaving out ${movie.skipped.join(", ")}`);
+        const source = loop ? media.looped(movie) : movie.fragments();
+        const fragments = size === undefined ? source : media.paced(source, systemClock);
+        const options = { namespace, tracks: movie.tracks, clock: systemClock };
+        const broadcast = await Promise.race([media.Broadcast.open(roamer, options), requested]);
+        if (!broadcast) return;
+        status.show(progress(namespace, broadcast, roamer));
+        try {
+          await Promise.race([send(fragments, broadcast, notify), requested]);
+        } finally {
+          await broadcast.end();
+        }
+        checkDelivered(roamer, signal);
+      },
+    );
   } catch (error) {
     if (!(error instanceof media.MediaError)) throw error;
     const text = `cannot publish ${path ?? "standard input"}: ${error.message}${advice(error, path)}`;

@@ -18,7 +18,7 @@ async function sub(url: URL, namespace: string, flags: TrackFlags): Promise<void
     const { subMedia } = await import("./sub_media.ts");
     return await subMedia(url, namespace, flags);
   }
-  await withOutput(url, flags, async (_client, output, roamer) => {
+  await withOutput(url, { ...flags, roam: true }, async (_client, output, roamer) => {
     for await (const { payload } of objectsOf(roamer, namespace, track)) await output.write(payload, NEWLINE);
   });
 }

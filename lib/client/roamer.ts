@@ -1,6 +1,7 @@
 import { type Clock, within } from "../clock.ts";
 import type { CloseInfo } from "../transport/connection.ts";
 import { messageOf } from "../transport/log.ts";
+import { SessionCode } from "../wire/mod.ts";
 import type { Client } from "./client.ts";
 
 /** How long the old session stays open once the new one carries everything. */
@@ -9,14 +10,28 @@ const OVERLAP_MS = 2000;
 /** The pause between two attempts doubles from the first of these to the second. */
 const BACKOFF_MS = [250, 5000] as const;
 
+/** The close codes after which a new session may fare better. A connection that was lost has none. */
+const PASSING: readonly (number | undefined)[] = [
+  undefined,
+  SessionCode.NO_ERROR,
+  SessionCode.INTERNAL_ERROR,
+  SessionCode.GOAWAY_TIMEOUT,
+  SessionCode.CONTROL_MESSAGE_TIMEOUT,
+  SessionCode.DATA_STREAM_TIMEOUT,
+];
+
+/** How many reasons for failing are remembered, so that each is told once. */
+const MAX_REASONS = 16;
+
+const STOPPED: CloseInfo = { code: SessionCode.NO_ERROR, reason: "", local: true };
+
 /** How a {@linkcode Roamer} reaches a relay. */
 export interface RoamerOptions {
   readonly clock: Clock;
   /** The URL of the first session. */
   readonly url: URL;
-  readonly dial: (url: URL, signal: AbortSignal) => Promise<Client>;
-  /** Whether a session that is lost is replaced too, for as long as that takes. */
-  readonly redial?: boolean;
+  /** Opens a further session. Without it there is only the first. */
+  readonly dial?: (url: URL, signal: AbortSignal) => Promise<Client>;
   /** Told of each move, and of each new reason why one fails. */
   readonly notify?: (text: string) => void;
 }
@@ -24,24 +39,26 @@ export interface RoamerOptions {
 /** Makes its requests on a session. If that rejects, the session is of no use. */
 export type Follower = (client: Client) => Promise<void>;
 
-/** A series of sessions. On GOAWAY the next is opened and set up before the present one is closed. */
+/**
+ * A series of sessions. On GOAWAY the next is opened and set up before the present one is closed. One that is
+ * lost is replaced too, for as long as that takes.
+ */
 export class Roamer {
   /** Settles when a session has ended and none will follow. */
   readonly closed: Promise<CloseInfo>;
   readonly #options: RoamerOptions;
   readonly #followers = new Set<Follower>();
-  readonly #followed = Promise.withResolvers<void>();
   readonly #open = new Set<Client>();
   readonly #stop = new AbortController();
-  readonly #stopped = Promise.withResolvers<undefined>();
   #client: Client;
   #url: URL;
+  #pause = 0;
 
   constructor(first: Client, options: RoamerOptions) {
     this.#options = options;
     this.#url = options.url;
     this.#client = this.#keep(first);
-    this.closed = this.#roam();
+    this.closed = options.dial ? this.#roam() : first.closed;
   }
 
   /** The newest session, which may have ended. */
@@ -51,23 +68,26 @@ export class Roamer {
 
   /** Whether any session is open. */
   get connected(): boolean {
-    return this.#open.size > 0;
+    return [...this.#open].some((client) => client.isOpen);
   }
 
-  /** Runs `follower` on the present session and on each later one. Until there is a follower, nothing moves. */
+  /** Runs `follower` on the present session and on each later one. */
   follow(follower: Follower): Promise<void> {
     this.#followers.add(follower);
-    this.#followed.resolve();
     const client = this.#client;
     return follower(client).catch((error) => {
-      if (!client.goingAway) throw error;
+      if (!this.leaves(client)) throw error;
     });
+  }
+
+  /** Whether a session is on its way out, so that what fails on it is for the next one to take up. */
+  leaves(client: Client): boolean {
+    return !!this.#options.dial && (client.goingAway || !client.isOpen);
   }
 
   /** Closes every session, and opens no more. */
   async close(): Promise<void> {
     this.#stop.abort();
-    this.#stopped.resolve(undefined);
     await Promise.all([...this.#open].map((client) => client.close()));
     await this.closed;
   }
@@ -79,15 +99,18 @@ export class Roamer {
   }
 
   async #roam(): Promise<CloseInfo> {
-    const { clock, redial, notify } = this.#options;
+    const { clock, notify } = this.#options;
     while (true) {
-      const old = this.#client;
-      const cause = await Promise.race([this.#followed.promise.then(() => old.goAway), old.closed]);
+      const [old, since] = [this.#client, clock.now()];
+      const cause = await Promise.race([old.goAway, old.closed]);
       const asked = typeof cause === "string";
-      if (this.#stop.signal.aborted || !(asked || redial)) return await old.closed;
+      if (this.#stop.signal.aborted) return STOPPED;
+      if (!asked && !PASSING.includes(cause.code)) return cause;
       notify?.(asked ? "the relay is going away: moving to a new session" : "lost the relay: reconnecting");
       if (asked && cause) this.#redirect(cause);
-      if (!await this.#replace(old)) return await old.closed;
+      // A relay that sends each session away at once is not to be dialled in a tight loop.
+      if (clock.now() - since > BACKOFF_MS[1]) this.#pause = 0;
+      if (!await this.#replace(old)) return STOPPED;
       if (!asked) notify?.("reconnected");
       within(clock, OVERLAP_MS, old.closed).then(() => old.close());
     }
@@ -99,31 +122,43 @@ export class Roamer {
     else this.#options.notify?.("its GOAWAY names no moqt: or https: URL, so the present one is used");
   }
 
-  /** Without `redial`, the last attempt is the first to begin after the old session has ended. */
+  /** Tries until it has a session, or is closed. */
   async #replace(old: Client): Promise<boolean> {
-    const { clock, redial, notify } = this.#options;
     const { signal } = this.#stop;
-    let told = "";
-    for (let pause: number = BACKOFF_MS[0]; !signal.aborted; pause = Math.min(2 * pause, BACKOFF_MS[1])) {
-      const last = !redial && !this.#open.has(old);
+    const told = new Set<string>();
+    for (let count = 0; await this.#backOff(); count++) {
+      // The relay that a GOAWAY named may be gone for good, while the first URL leads to another.
+      const url = count % 2 === 1 && !old.isOpen ? this.#options.url : this.#url;
       try {
-        await this.#attempt();
+        await this.#attempt(url);
+        this.#url = url;
         return true;
       } catch (error) {
-        if (signal.aborted) break;
-        if (told !== messageOf(error)) notify?.(`no new session yet: ${told = messageOf(error)}`);
-        if (last) break;
+        const reason = messageOf(error);
+        if (!signal.aborted && !told.has(reason)) this.#options.notify?.(`no new session yet: ${reason}`);
+        if (told.size < MAX_REASONS) told.add(reason);
       }
-      // The jitter keeps the clients of one relay from all coming back at once.
-      await within(clock, pause * (1 - Math.random() / 2), this.#stopped.promise);
     }
-    this.#client = old;
     return false;
   }
 
-  async #attempt(): Promise<void> {
+  /** Waits longer each time, and tells whether to go on. */
+  async #backOff(): Promise<boolean> {
     const { signal } = this.#stop;
-    const client = this.#keep(await this.#options.dial(this.#url, signal));
+    if (this.#pause > 0 && !signal.aborted) {
+      const { promise, resolve } = Promise.withResolvers();
+      signal.addEventListener("abort", resolve);
+      // The jitter keeps the clients of one relay from all coming back at once.
+      await within(this.#options.clock, this.#pause * (1 - Math.random() / 2), promise);
+      signal.removeEventListener("abort", resolve);
+    }
+    this.#pause = Math.min(2 * this.#pause || BACKOFF_MS[0], BACKOFF_MS[1]);
+    return !signal.aborted;
+  }
+
+  async #attempt(url: URL): Promise<void> {
+    const { signal } = this.#stop;
+    const client = this.#keep(await this.#options.dial!(url, signal));
     try {
       signal.throwIfAborted();
       this.#client = client;

@@ -1,9 +1,12 @@
 import { RequestEnded, type TrackEnd } from "../session/mod.ts";
-import { compare, DoneCode, type Location, RequestError, successor } from "../wire/mod.ts";
+import { add, compare, DoneCode, type Location, RequestError, successor } from "../wire/mod.ts";
 import type { Client } from "./client.ts";
 import type { NamespaceText } from "./names.ts";
 import type { Roamer } from "./roamer.ts";
 import type { ReceivedObject, TrackReader } from "./track_reader.ts";
+
+/** A track that comes back this many Groups behind is a new one, as it is to the relay. */
+const RESTART_GROUPS = 3;
 
 /** A track for a {@linkcode RoamingReader}. */
 export interface RoamingSubscription {
@@ -48,12 +51,14 @@ export class RoamingReader implements AsyncIterable<ReceivedObject> {
     });
     try {
       await joined;
-      for (let leg; (leg = await this.#nextLeg());) {
+      for (let leg, broken = false; (leg = await this.#nextLeg());) {
+        if (broken) this.#noteRestart(await leg.first);
         yield* this.#read(leg);
+        broken = !leg.client.goingAway;
         if (this.#legs[0]?.begins) continue;
         const { code, reason, lost } = this.end = await leg.reader.ended;
         const finished = code === DoneCode.TRACK_ENDED && !reason && !lost;
-        if (finished || (!leg.client.goingAway && leg.client === this.#roamer.client)) return;
+        if (finished || !this.#roamer.leaves(leg.client)) return;
       }
     } finally {
       over = true;
@@ -74,6 +79,11 @@ export class RoamingReader implements AsyncIterable<ReceivedObject> {
       await Promise.race([new Promise<void>((resolve) => this.#arrival = resolve), this.#roamer.closed]);
     }
     return this.#legs.shift();
+  }
+
+  /** A publisher that restarted with the relay may count its Groups from the start again. */
+  #noteRestart(first: Location | void): void {
+    if (first && this.#last && add(first.group, RESTART_GROUPS) <= this.#last.group) this.#last = undefined;
   }
 
   /** The leg's Objects that are new, until it ends or the next can take over. */

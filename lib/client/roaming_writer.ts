@@ -41,6 +41,7 @@ export class RoamingWriter {
   #replay: Uint8Array[] = [];
   #bytes = 0;
   #ended = false;
+  #joined = Promise.withResolvers<void>();
 
   constructor(namespace: NamespaceText, track: RoamingTrack) {
     this.#namespace = namespace;
@@ -54,6 +55,8 @@ export class RoamingWriter {
     writer.nextGroup(this.#group);
     for (const payload of this.#replay) writer.write(payload);
     this.#lanes.set(client, { writer, inStep: this.#bytes <= REPLAY_BYTES });
+    this.#joined.resolve();
+    this.#joined = Promise.withResolvers();
     if (this.#ended) await writer.end();
   }
 
@@ -77,9 +80,12 @@ export class RoamingWriter {
     }
   }
 
-  /** Resolves once every connection has taken what was written. */
+  /** Resolves once there is a session, and every connection has taken what was written. */
   async ready(): Promise<void> {
-    for (const { writer } of this.#openLanes().values()) await writer.ready();
+    do {
+      if (this.#openLanes().size === 0) await this.#joined.promise;
+      for (const { writer } of this.#openLanes().values()) await writer.ready();
+    } while (this.#openLanes().size === 0);
   }
 
   /** As {@linkcode Client.demand}, on every session. */

@@ -1,7 +1,11 @@
 /** Bytes from a pipe, a file or memory, and the boxes at their top level. */
 
 import { Buffer } from "node:buffer";
+import { read } from "node:fs";
+import { promisify } from "node:util";
 import { MediaError } from "./model.ts";
+
+const readAt = promisify(read);
 
 /** The most that is read into memory at once. */
 const MAX_READ = 256 * 2 ** 20;
@@ -26,16 +30,17 @@ export function memoryBytes(data: Uint8Array): Bytes {
   return { size: data.length, read: (at, length) => Promise.resolve(data.subarray(at, at + length)) };
 }
 
-/** The bytes of a regular file. */
-export function fileBytes(file: Deno.FsFile, size: number): Bytes {
+/** The bytes of a regular file that is open. */
+export function fileBytes(descriptor: number, size: number): Bytes {
   return {
     size,
     async read(position, length) {
       const data = new Uint8Array(Math.max(0, Math.min(length, size - position)));
       let filled = 0;
-      if (data.length > 0) await file.seek(position, Deno.SeekMode.Start);
-      for (let count; filled < data.length && (count = await file.read(data.subarray(filled)));) {
-        filled += count;
+      while (filled < data.length) {
+        const { bytesRead } = await readAt(descriptor, data, filled, data.length - filled, position + filled);
+        if (bytesRead === 0) break;
+        filled += bytesRead;
       }
       return data.subarray(0, filled);
     },

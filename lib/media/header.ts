@@ -3,7 +3,9 @@
 import type { ISOFile } from "mp4box";
 import { Buffer } from "node:buffer";
 import { box, readBoxes } from "./boxes.ts";
+import { editOf, trim } from "./edits.ts";
 import { ENCODE_VIDEO, MediaError, type MediaTrack, type Sample } from "./model.ts";
+import { rewriteSoundEntry } from "./quicktime.ts";
 
 type Trak = ISOFile["moov"]["traks"][number];
 
@@ -31,18 +33,27 @@ const CODECS = { video: /^(avc[13]|av01|vp09)\./, audio: /^(mp4a\.(40\.(2|5|29)|
 const MAX_SAMPLES = 8_000_000;
 
 /** Throws a MediaError if it has no track to use, or video or audio only in a codec that players lack. */
-export function readHeader(moov: Uint8Array): Header {
+export function readHeader(bytes: Uint8Array): Header {
+  const moov = Buffer.from(bytes);
   return readBoxes(moov, "header", (file) => {
+    const rewritten = file.moov.traks.filter((trak) => codecOf(trak) === "mp4a").map(entryOf)
+      .filter((entry) => rewriteSoundEntry(moov.subarray(entry!.start!, entry!.start! + entry!.size)));
+    if (rewritten.length > 0) return readHeader(moov);
     const traks = usable(file.moov.traks);
-    const shifts = traks.map((trak) => editShift(trak, file.moov.mvhd.timescale));
+    const fragmented = !!file.moov.mvex;
+    const edits = traks.map((trak) => editOf(trak, file.moov.mvhd.timescale));
     // No time may be negative, so all tracks start as much later as the earliest needs.
-    const lead = Math.max(0, ...shifts.map((shift) => -shift));
-    const tracks = traks.map((trak, at) => describe(file, trak, { moov, shift: shifts[at]! + lead }));
-    const index = traks.flatMap((trak, at) => indexOf(file, trak, tracks[at]!))
+    const start = Math.max(0, ...edits.map(({ shift }) => -shift));
+    const tracks = traks.map((trak, at) => describe(file, trak, { moov, shift: edits[at]!.shift + start }));
+    const lists = traks.map((trak, at) => indexOf(file, trak, tracks[at]!));
+    const index = (fragmented ? lists.flat() : trim(lists, {
+      start,
+      ends: edits.map(({ end }) => start + end),
+    }))
       .sort((a, b) => a.time / a.track.timescale - b.time / b.track.timescale);
     const skipped = file.moov.traks.filter((trak) => !traks.includes(trak))
       .map((trak) => `track ${trak.tkhd.track_id} (${entryOf(trak)?.type ?? trak.mdia.hdlr.handler})`);
-    return { tracks, skipped, index, fragmented: !!file.moov.mvex };
+    return { tracks, skipped, index, fragmented };
   });
 }
 
@@ -66,16 +77,6 @@ function usable(all: Trak[]): Trak[] {
   if (traks.length === 0) throw new MediaError("it has no video or audio track");
   if (traks.some((trak) => !(trak.mdia.mdhd.timescale > 0))) throw new MediaError("a track has no timescale");
   return traks;
-}
-
-/** The seconds by which an edit list moves the start of its track. What it cuts is not applied. */
-function editShift(trak: Trak, movieTimescale: number): number {
-  let shift = 0;
-  for (const { media_time: start, segment_duration: duration } of trak.edts?.elst?.entries ?? []) {
-    if (start >= 0) return shift - start / trak.mdia.mdhd.timescale;
-    shift += duration / (movieTimescale || 1);
-  }
-  return shift;
 }
 
 function describe(
