@@ -13,6 +13,9 @@ const LOOKS = 20;
 /** A playhead this close to the end of its media has stopped. */
 const BRINK = 0.1;
 
+/** A seek aims this far into a range, since the browser rounds the time. */
+const INSIDE = 0.001;
+
 /** Steers one video element. */
 export class LiveEdge {
   #video;
@@ -40,16 +43,17 @@ export class LiveEdge {
     )).filter(({ end }) => end > this.#landed);
     const [present, next] = ranges;
     const newest = ranges.at(-1);
-    if (!present || !newest || video.paused) return;
+    // Until it first plays, it is paused because the playhead may be where only one track has begun.
+    if (!present || !newest || (video.paused && video.played.length > 0)) return;
 
-    const ahead = present.start > now + BRINK / 10 ? present : now > present.end - BRINK ? next : undefined;
+    const ahead = present.start > now ? present : now > present.end - BRINK ? next : undefined;
     if (ahead) {
-      video.currentTime = Math.max(ahead.start, Math.min(now, ahead.end - CUSHION));
+      video.currentTime = Math.max(ahead.start + INSIDE, Math.min(now, ahead.end - CUSHION));
       return;
     }
     this.#inHand = [...this.#inHand.slice(1 - LOOKS), newest.end - now];
     const spare = this.#inHand.length === LOOKS ? Math.min(...this.#inHand) : 0;
-    if (spare > JUMP) video.currentTime = Math.max(newest.start, now + spare - CUSHION);
+    if (spare > JUMP) video.currentTime = Math.max(newest.start + INSIDE, now + spare - CUSHION);
     else if (spare > HURRY) video.playbackRate = 1.1;
     else if (newest.end - now < HURRY - BRINK) video.playbackRate = 1;
   }
