@@ -30,7 +30,7 @@ export function isWildcard({ hostname }: Address): boolean {
   return /^(0\.0\.0\.0|\[?::\]?)$/.test(hostname);
 }
 
-/** Whether only this machine can reach the address. */
-export function isLoopback({ hostname }: Pick<Address, "hostname">): boolean {
+/** Whether only this machine can reach a host of this name or address. */
+export function isLoopback(hostname: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[?::1\]?)$/i.test(hostname);
 }

@@ -22,7 +22,14 @@ export {
   type WriteOptions,
 } from "./client/mod.ts";
 export type { CacheBounds } from "./hub/mod.ts";
-export { type Relay, type RelayOptions, startRelay } from "./relay/mod.ts";
+export type { Limits } from "./limits.ts";
+export {
+  type DrainOptions,
+  type Relay,
+  type RelayChanges,
+  type RelayOptions,
+  startRelay,
+} from "./relay/mod.ts";
 export type { TrackEnd } from "./session/mod.ts";
 export {
   type BucketSpec,

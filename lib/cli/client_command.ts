@@ -7,16 +7,19 @@ import type { CloseInfo } from "../transport/connection.ts";
 import { CLOSE_CODES, SessionCode } from "../wire/mod.ts";
 import { draftsOption } from "./drafts.ts";
 import { startLogging } from "./logging.ts";
+import { readToken } from "./materials.ts";
 import { Output } from "./output.ts";
 import { coded, say } from "./report.ts";
 import { type Interruption, watchSignals } from "./signals.ts";
 import { parserOf, readText, UsageError } from "./usage.ts";
+import { parseUrl } from "./values.ts";
 
 /** The flags of every client command. */
 export interface ClientFlags {
   readonly ca?: string;
   readonly fingerprint?: string;
   readonly drafts?: number[];
+  readonly tokenFile?: string;
 }
 
 /** The flags of a command that works on one track. */
@@ -43,6 +46,7 @@ export function clientCommand(name: string): Command {
       parserOf("URL", parseUrl),
     )
     .addOption(draftsOption())
+    .option("--token-file <FILE>", "a JWT to present, which unlike ?jwt= stays out of the process list")
     .option("--ca <FILE>", "PEM certificates to trust")
     .addOption(
       new Option("--fingerprint <HEX>", "SHA-256 of the relay's certificate")
@@ -66,9 +70,11 @@ export async function withClient(
 ): Promise<void> {
   startLogging("warning");
   const ca = flags.ca === undefined ? undefined : await readCa(flags.ca);
+  const token = flags.tokenFile === undefined ? undefined : await readToken(flags.tokenFile);
   const interruption = watchSignals();
   const { fingerprint, drafts, live, roam, notify = say } = flags;
-  const dial = (url: URL, signal?: AbortSignal) => connect(url, { ca, fingerprint, drafts, live, signal });
+  const dial = (url: URL, signal?: AbortSignal) =>
+    connect(url, { ca, fingerprint, drafts, live, token, signal });
   const client = await Promise.race([dial(url), interruption.requested]);
   if (!client) return;
   const roamer = new Roamer(client, { clock: systemClock, url, dial: roam ? dial : undefined, notify });
@@ -109,16 +115,6 @@ function describeEnding({ code, reason, local }: CloseInfo): string {
   if (code === undefined) return `lost the connection to the relay${reason && `: ${reason}`}`;
   const how = coded(CLOSE_CODES, code, reason);
   return local ? `closed the session with the relay: ${how}` : `the relay closed the session: ${how}`;
-}
-
-/** Refusals do not repeat the URL, whose query may hold a token. */
-function parseUrl(text: string): URL {
-  const url = URL.parse(text);
-  if (!url?.hostname || !["moqt:", "https:"].includes(url.protocol)) {
-    throw new RangeError("write moqt://host:port/path or https://host:port/path");
-  }
-  if (url.port === "0") throw new RangeError("port 0 cannot be dialled: use the one that the relay printed");
-  return url;
 }
 
 function parseFingerprint(text: string): string {

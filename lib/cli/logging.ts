@@ -1,20 +1,23 @@
 import { configureSync, type LogLevel, type LogRecord } from "@logtape/logtape";
+import { systemClock } from "../clock.ts";
 import { escapeControls } from "../escape.ts";
+import { throttled } from "./log_throttle.ts";
 
-const LEVELS: readonly LogLevel[] = ["debug", "info", "warning", "error"];
+/** The levels, from the most talkative. */
+export const LOG_LEVELS = ["debug", "info", "warning", "error"] as const;
 
-/** Reads a level's name. Throws a RangeError that lists them. */
-export function parseLogLevel(text: string): LogLevel {
-  const name = text.toLowerCase().replace(/^warn$/, "warning");
-  const level = LEVELS.find((each) => each === name);
-  if (!level) throw new RangeError(`write one of ${LEVELS.join(", ")}`);
-  return level;
-}
+/** How a record can be written. */
+export const LOG_FORMATS = ["text", "json"] as const;
+
+/** Characters of one value beyond this are cut off. */
+const MAX_VALUE = 2000;
 
 /** Sends the log to standard error, one line for each record. */
-export function startLogging(lowestLevel: LogLevel): void {
+export function startLogging(lowestLevel: LogLevel, format: typeof LOG_FORMATS[number] = "text"): void {
+  const write = (record: LogRecord) => console.error("%s", escapeControls(FORMATTERS[format](record)));
   configureSync({
-    sinks: { stderr: (record) => console.error("%s", format(record)) },
+    reset: true,
+    sinks: { stderr: throttled(write, systemClock) },
     loggers: [
       { category: "sluice", lowestLevel, sinks: ["stderr"] },
       { category: ["logtape", "meta"], lowestLevel: "warning", sinks: ["stderr"] },
@@ -22,8 +25,29 @@ export function startLogging(lowestLevel: LogLevel): void {
   });
 }
 
-function format({ timestamp, level, category, message, properties }: LogRecord): string {
-  const source = category[1] === "session" ? `session ${properties.session}` : category.at(-1);
-  const text = message.map((part) => typeof part === "string" ? part : Deno.inspect(part)).join("");
-  return `${new Date(timestamp).toISOString()} ${level.toUpperCase()} ${source}: ${escapeControls(text)}`;
+const FORMATTERS = {
+  text({ timestamp, level, category, message, properties }: LogRecord): string {
+    const source = category[1] === "session" ? `session ${properties.session}` : category.at(-1);
+    return `${new Date(timestamp).toISOString()} ${level.toUpperCase()} ${source}: ${
+      message.map(textOf).join("")
+    }`;
+  },
+  json({ timestamp, level, category, message, properties }: LogRecord): string {
+    const fields = Object.entries(properties).map((
+      [key, value],
+    ) => [key, typeof value === "number" ? value : textOf(value)]);
+    const head = {
+      time: new Date(timestamp),
+      level,
+      source: category.at(-1),
+      message: message.map(textOf).join(""),
+    };
+    // Given twice, so that these come first and no property replaces them.
+    return JSON.stringify(Object.assign({ ...head }, Object.fromEntries(fields), head));
+  },
+};
+
+function textOf(value: unknown): string {
+  const text = typeof value === "string" ? value : Deno.inspect(value, { breakLength: Infinity });
+  return text.length > MAX_VALUE ? `${text.slice(0, MAX_VALUE)}...` : text;
 }

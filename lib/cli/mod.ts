@@ -9,10 +9,12 @@ import { VERSION } from "../version.ts";
 import { checkCommand } from "./check.ts";
 import { demoCommand } from "./demo.ts";
 import { fetchCommand } from "./fetch.ts";
+import { keygenCommand } from "./keygen.ts";
 import { pubCommand } from "./pub.ts";
 import { describe, say } from "./report.ts";
 import { serveCommand } from "./serve.ts";
 import { subCommand } from "./sub.ts";
+import { tokenCommand } from "./token.ts";
 import { UsageError } from "./usage.ts";
 
 const COMMANDS: readonly (() => Command)[] = [
@@ -22,6 +24,8 @@ const COMMANDS: readonly (() => Command)[] = [
   fetchCommand,
   checkCommand,
   demoCommand,
+  keygenCommand,
+  tokenCommand,
 ];
 
 /** Runs one command and gives its exit status: 0 done, 1 failed, 2 wrong usage or configuration. */
@@ -45,11 +49,11 @@ export async function run(args: readonly string[]): Promise<number> {
     return 0;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-    if (error instanceof ProfileError) {
+    if (error instanceof ProfileError || error instanceof UsageError) {
       for (const fault of error.faults) say(fault);
       return 2;
     }
     say(describe(error));
-    return error instanceof UsageError ? 2 : 1;
+    return 1;
   }
 }

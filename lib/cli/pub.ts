@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { publishRoaming, type RoamingWriter } from "../client/mod.ts";
-import { DEFAULT_LIMITS } from "../session/mod.ts";
+import { DEFAULT_LIMITS } from "../limits.ts";
 import { checkDelivered, clientCommand, type TrackFlags, trackOf, withClient } from "./client_command.ts";
 import { openInput } from "./input.ts";
 import { readLines } from "./lines.ts";

@@ -1,141 +1,75 @@
-import type { LogLevel } from "@logtape/logtape";
-import { Command, Option } from "commander";
-import { type Address, DEFAULT_ADDRESS, formatAddress, isWildcard, parseAddress } from "../address.ts";
-import { DEFAULT_CACHE, DEFAULT_SILENCE_MS } from "../hub/mod.ts";
-import { type Relay, startRelay } from "../relay/mod.ts";
-import { SHIPPED_PROFILES } from "../shape/mod.ts";
-import { messageOf } from "../transport/log.ts";
-import { type Certificate, type Congestion, loadCertificate } from "../transport/mod.ts";
-import { parseSize, parseTime } from "../units.ts";
+import { getLogger } from "@logtape/logtape";
+import { Command } from "commander";
+import { type Address, formatAddress, isLoopback, isWildcard } from "../address.ts";
+import { type Relay, type RelayOptions, startRelay } from "../relay/mod.ts";
+import { WANTED_RECEIVE_BUFFER } from "../transport/mod.ts";
 import { VERSION } from "../version.ts";
-import { draftsOption } from "./drafts.ts";
-import { parseLogLevel, startLogging } from "./logging.ts";
-import { loadProfile, parseProfileNames } from "./profile.ts";
+import { addSettings, type Flags, readSettings, strayVariables } from "./configuration.ts";
+import { startLogging } from "./logging.ts";
+import { loadMaterials } from "./materials.ts";
+import { Reloader } from "./reloader.ts";
+import { limitsIn, type Settings } from "./settings.ts";
 import { watchSignals } from "./signals.ts";
-import { parserOf, readText, UsageError } from "./usage.ts";
 
-interface ServeFlags {
-  readonly listen: Address;
-  readonly http: Address;
-  readonly https?: Address;
-  readonly adminTokenFile?: string;
-  readonly clientProfiles?: string[];
-  readonly cert?: string;
-  readonly key?: string;
-  readonly profile: string;
-  readonly congestion?: Congestion;
-  readonly drafts?: number[];
-  readonly cacheSize: number;
-  readonly cacheAge: number;
-  readonly fetchTimeout: number;
-  readonly logLevel: LogLevel;
-}
+const log = getLogger(["sluice", "relay"]);
 
 /** `sluice serve`. */
 export function serveCommand(): Command {
-  const address = [DEFAULT_ADDRESS, formatAddress(DEFAULT_ADDRESS)] as const;
-  return new Command("serve")
-    .description("run the relay")
-    .addOption(
-      flag("--listen <HOST:PORT>", "UDP, for QUIC and WebTransport", parseAddress).default(...address),
-    )
-    .addOption(flag("--http <HOST:PORT>", "TCP, for the HTTP routes", parseAddress).default(...address))
-    .addOption(flag("--https <HOST:PORT>", "TCP, for the same routes over TLS", parseAddress))
-    .option("--admin-token-file <FILE>", "bearer token for /api")
-    .option("--cert <FILE>", "PEM certificate chain (default: self-signed)")
-    .option("--key <FILE>", "PEM private key of --cert")
-    .option("--profile <NAME_OR_FILE>", `shaping: ${SHIPPED_PROFILES.join(", ")} or a file`, "default")
-    .addOption(
-      flag(
-        "--client-profiles <NAMES>",
-        "shipped profiles that ?profile= may pick, or all",
-        parseProfileNames,
-      ),
-    )
-    .addOption(draftsOption())
-    .addOption(flag("--congestion <NAME>", "congestion control: cubic or bbr", parseCongestion))
-    .addOption(
-      flag("--cache-size <SIZE>", "most that the cache holds", atLeast("1MiB", parseSize))
-        .default(DEFAULT_CACHE.size, `${DEFAULT_CACHE.size / 2 ** 20}MiB`),
-    )
-    .addOption(
-      flag("--cache-age <TIME>", "longest that an Object is cached", atLeast("1s", parseTime))
-        .default(DEFAULT_CACHE.age, `${DEFAULT_CACHE.age / 1000}s`),
-    )
-    .addOption(
-      flag("--fetch-timeout <TIME>", "longest silence of an upstream FETCH", atLeast("10ms", parseTime))
-        .default(DEFAULT_SILENCE_MS, `${DEFAULT_SILENCE_MS / 1000}s`),
-    )
-    .addOption(
-      flag("--log-level <LEVEL>", "debug, info, warning or error", parseLogLevel).default("info", "info"),
-    )
-    .action(serve);
+  return addSettings(new Command("serve").description("run the relay")).action(serve);
 }
 
-function flag<T>(spec: string, description: string, parse: (text: string) => T): Option {
-  const option = new Option(spec, description);
-  return option.argParser(parserOf(option.long!, parse));
+async function serve(flags: Flags): Promise<void> {
+  const settings = await readSettings(flags);
+  startLogging(settings.logLevel, settings.logFormat ?? (Deno.stderr.isTerminal() ? "text" : "json"));
+  const reloader = new Reloader(flags, settings);
+  const materials = await loadMaterials(settings);
+  const { signal, requested } = watchSignals();
+  const relay = await startRelay({ ...optionsOf(settings), ...materials });
+  reloader.start(relay);
+  warn(relay, settings);
+  console.log(directions(relay, settings));
+  await requested;
+  if (signal.reason !== "SIGTERM") return await relay.close();
+  const { drainTimeout: timeout, drainUri } = reloader.settings;
+  log.info("Draining for up to {timeout} ms", { timeout });
+  await relay.drain({ timeout, uri: drainUri?.href });
 }
 
-function atLeast(least: string, parse: (text: string) => number): (text: string) => number {
-  return (text) => {
-    const value = parse(text);
-    if (value < parse(least)) throw new RangeError(`it must be at least ${least}`);
-    return value;
+function optionsOf(settings: Settings): RelayOptions {
+  const { listen, http, https, clientProfiles, congestion, drafts, fetchTimeout } = settings;
+  return {
+    ...{ listen, http, https, clientProfiles, congestion, drafts, fetchTimeout },
+    cache: { size: settings.cacheSize, age: settings.cacheAge },
+    public: { publish: settings.publicPublish, subscribe: settings.publicSubscribe },
+    origins: settings.allowedOrigins,
+    limits: limitsIn(settings),
   };
 }
 
-function parseCongestion(text: string): Congestion {
-  const name = text.toLowerCase();
-  if (name !== "cubic" && name !== "bbr") throw new RangeError("write cubic or bbr");
-  return name;
-}
-
-async function serve(flags: ServeFlags): Promise<void> {
-  startLogging(flags.logLevel);
-  const certificate = await certificateOf(flags);
-  const profile = await loadProfile(flags.profile);
-  const { requested } = watchSignals();
-  const { listen, http, congestion, drafts, fetchTimeout, cacheSize: size, cacheAge: age } = flags;
-  const relay = await startRelay({
-    listen,
-    http,
-    https: flags.https,
-    adminToken: await adminTokenOf(flags),
-    clientProfiles: flags.clientProfiles,
-    certificate,
-    profile,
-    congestion,
-    drafts,
-    fetchTimeout,
-    cache: { size, age },
-  });
-  console.log(directions(relay, flags));
-  await requested;
-  await relay.close();
-}
-
-async function certificateOf({ cert, key }: ServeFlags): Promise<Certificate | undefined> {
-  if (cert === undefined && key === undefined) return undefined;
-  if (cert === undefined || key === undefined) {
-    throw new UsageError("--cert and --key must be given together");
+function warn({ receiveBuffer }: Relay, { listen, authKey }: Settings): void {
+  for (const variable of strayVariables()) {
+    log.warn("{variable} is not a setting, and is ignored", { variable });
   }
-  return await loadCertificate(cert, key).catch((error) => {
-    throw new UsageError(messageOf(error), { cause: error });
-  });
-}
-
-async function adminTokenOf({ adminTokenFile: file }: ServeFlags): Promise<string | undefined> {
-  if (file === undefined) return undefined;
-  const token = (await readText(file)).trim();
-  if (!/^[!-~]+$/.test(token)) {
-    throw new UsageError(`${file} must hold one token: printable ASCII, with no spaces`);
+  if (authKey === undefined && !isLoopback(listen.hostname)) {
+    log.warn("This is an open relay: whoever can reach {address} may publish and subscribe. See --auth-key", {
+      address: formatAddress(listen),
+    });
   }
-  return token;
+  if (Deno.build.os !== "linux" || (receiveBuffer ?? 0) >= WANTED_RECEIVE_BUFFER) return;
+  const cure = receiveBuffer === undefined
+    ? "give Deno --allow-ffi, or run sysctl -w net.core.rmem_default"
+    : "run sysctl -w net.core.rmem_max";
+  log.warn(
+    "The UDP receive buffer could not be raised, so bursts of clients may lose packets: {cure}={size}",
+    {
+      cure,
+      size: WANTED_RECEIVE_BUFFER,
+    },
+  );
 }
 
 /** Where to connect. */
-function directions(relay: Relay, { listen, http, https, cert }: ServeFlags): string {
+function directions(relay: Relay, { listen, http, https, cert }: Settings): string {
   const udp = { ...listen, port: relay.port };
   const lines = [
     `Sluice ${VERSION} is listening on UDP ${formatAddress(udp)}`,

@@ -5,6 +5,7 @@ const ECHO_MS = 250;
 
 /** The user's wish to stop, in both the forms that waits take. */
 export interface Interruption {
+  /** Its reason is the name of the signal. */
   readonly signal: AbortSignal;
   readonly requested: Promise<void>;
 }
@@ -20,7 +21,7 @@ export function watchSignals(): Interruption {
       // One Ctrl-C can arrive twice: from the terminal, and passed on by a task runner.
       if (signal.aborted && performance.now() - firstAt > ECHO_MS) Deno.exit(1);
       if (!signal.aborted) firstAt = performance.now();
-      controller.abort();
+      controller.abort(name);
     });
   }
   return { signal, requested };

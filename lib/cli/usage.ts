@@ -1,8 +1,16 @@
+import { parseToml } from "../toml.ts";
 import { messageOf } from "../transport/log.ts";
 
 /** Wrong usage or configuration, which exits with status 2. */
 export class UsageError extends Error {
   override readonly name = "UsageError";
+  /** One line for each fault. */
+  readonly faults: readonly string[];
+
+  constructor(faults: string | readonly string[], options?: ErrorOptions) {
+    super([faults].flat().join("; "), options);
+    this.faults = [faults].flat();
+  }
 }
 
 /** Makes a parser's refusal a {@linkcode UsageError} that names the flag or argument. */
@@ -29,4 +37,14 @@ export async function readText(file: string): Promise<string> {
   return new TextDecoder().decode(
     await Deno.readFile(file).catch((error) => Promise.reject(unreadable(file, error))),
   );
+}
+
+/** The document in a TOML file that was named on the command line. */
+export async function readToml(file: string): Promise<Record<string, unknown>> {
+  const text = await readText(file);
+  try {
+    return parseToml(text, file);
+  } catch (error) {
+    throw new UsageError(messageOf(error), { cause: error });
+  }
 }

@@ -4,10 +4,18 @@ import { CLIENT_NAME, isReserved, type Request, RequestEnded, Session } from "..
 import { LOSSLESS, UNSHAPED } from "../shape/mod.ts";
 import type { CloseInfo, Connection } from "../transport/connection.ts";
 import { VERSION } from "../version.ts";
-import { type Location, type Message, type Namespace, RequestCode, toText } from "../wire/mod.ts";
+import {
+  type Location,
+  type Message,
+  type Namespace,
+  type NamespaceText,
+  parseName,
+  parseNamespace,
+  RequestCode,
+  toText,
+} from "../wire/mod.ts";
 import { type FetchOptions, type FetchReader, openFetch } from "./fetch_reader.ts";
 import { Inbox } from "./inbox.ts";
-import { type NamespaceText, parseName, parseNamespace } from "./names.ts";
 import { type SubscribeOptions, TrackReader } from "./track_reader.ts";
 import { planTrack, type TrackOptions, TrackWriter } from "./track_writer.ts";
 
@@ -24,6 +32,8 @@ export interface ClientOptions {
   readonly url?: URL;
   /** Whether what it publishes is dropped, to stay live, when the connection cannot keep up. */
   readonly live?: boolean;
+  /** A JWT to present in SETUP. */
+  readonly token?: string;
 }
 
 /** How to publish a track. */
@@ -68,13 +78,16 @@ export class Client {
 
   /** Opens a session on a connection that has been made. */
   static async open(connection: Connection, options: ClientOptions): Promise<Client> {
-    const { clock, url } = options;
+    const { clock, url, token } = options;
     const target = url && connection.kind !== "webtransport"
       ? { authority: url.host, path: pathOf(url) }
       : {};
     const setup = {
       implementation: `${CLIENT_NAME}/${VERSION}`,
       maxFilterRanges: MAX_FILTER_RANGES,
+      tokens: token === undefined
+        ? undefined
+        : [{ use: "value" as const, type: 0, value: new TextEncoder().encode(token) }],
       ...target,
     };
     return new Client(await Session.open(connection, { role: "client", clock, setup }), options);

@@ -13,13 +13,15 @@ export interface ConnectOptions {
   readonly drafts?: readonly number[];
   /** Whether what it publishes is dropped, to stay live, when the connection cannot keep up. */
   readonly live?: boolean;
+  /** A JWT to present in SETUP. `?jwt=` in the URL does the same. */
+  readonly token?: string;
   /** Gives up connecting. */
   readonly signal?: AbortSignal;
 }
 
 /** Connects to a relay at `moqt://host:port/path` (raw QUIC) or `https://host:port/path` (WebTransport). */
 export async function connect(relay: string | URL, options: ConnectOptions = {}): Promise<Client> {
-  const { ca, fingerprint, drafts, live, signal } = options;
+  const { ca, fingerprint, drafts, live, token, signal } = options;
   const url = new URL(relay);
   const protocols = protocolsOf(drafts);
   const connection = await dial(url, { protocols, ca, fingerprint, signal });
@@ -27,7 +29,7 @@ export async function connect(relay: string | URL, options: ConnectOptions = {})
   if (signal?.aborted) giveUp();
   signal?.addEventListener("abort", giveUp);
   try {
-    return await Client.open(connection, { clock: systemClock, url, live });
+    return await Client.open(connection, { clock: systemClock, url, live, token });
   } catch (error) {
     signal?.throwIfAborted();
     throw error;

@@ -6,7 +6,7 @@
 export * from "./client.ts";
 export * from "./connect.ts";
 export type { FetchOptions, FetchReader, MissingRange } from "./fetch_reader.ts";
-export * from "./names.ts";
+export { type NamespaceText, parseName, parseNamespace } from "../wire/mod.ts";
 export type { ReceivedObject, SubscribeOptions, TrackReader } from "./track_reader.ts";
 export type { TrackOptions, TrackWriter, WriteOptions } from "./track_writer.ts";
 export * from "./roamer.ts";

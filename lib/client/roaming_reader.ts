@@ -1,7 +1,7 @@
 import { RequestEnded, type TrackEnd } from "../session/mod.ts";
 import { add, compare, DoneCode, type Location, RequestError, successor } from "../wire/mod.ts";
 import type { Client } from "./client.ts";
-import type { NamespaceText } from "./names.ts";
+import type { NamespaceText } from "../wire/mod.ts";
 import type { Roamer } from "./roamer.ts";
 import type { ReceivedObject, TrackReader } from "./track_reader.ts";
 

@@ -1,5 +1,5 @@
 import type { Client } from "./client.ts";
-import type { NamespaceText } from "./names.ts";
+import type { NamespaceText } from "../wire/mod.ts";
 import type { Roamer } from "./roamer.ts";
 import type { TrackWriter } from "./track_writer.ts";
 

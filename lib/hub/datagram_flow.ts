@@ -56,8 +56,9 @@ export class DatagramFlow implements Flow {
     return this.#entry !== undefined;
   }
 
-  release(): void {
-    const { group, object, priority, body } = this.#entry!;
+  release(now: number): void {
+    const { group, object, priority, body, storedAt } = this.#entry!;
+    this.#host.outlet.meter.transit.add(now - storedAt);
     this.#end(this.#host.sender.datagram({ group, object, priority, body, endsGroup: this.#endsGroup }) > 0);
   }
 

@@ -1,4 +1,4 @@
-import { isReserved, type Request } from "../session/mod.ts";
+import { isReserved, type Permit, type Request } from "../session/mod.ts";
 import { hasPrefix, type Namespace, RequestCode, RequestError } from "../wire/mod.ts";
 import type { Scope } from "./scope.ts";
 
@@ -28,12 +28,15 @@ export class Prefixes {
 export function serveDiscovery(
   scope: Scope,
   request: Request<"SUBSCRIBE_NAMESPACE">,
-  prefixes: Prefixes,
+  { prefixes, permit }: { prefixes: Prefixes; permit?: Permit },
 ): void {
   let { prefix } = request.message;
   const refusal = prefixes.claim(request, prefix);
   if (refusal) return request.reject(refusal);
+  const told = new Set<Namespace>();
   const tell = (namespace: Namespace, announced: boolean) => {
+    if (announced ? permit?.sees(namespace) === false : !told.delete(namespace)) return;
+    if (announced) told.add(namespace);
     request.send({
       kind: announced ? "NAMESPACE" : "NAMESPACE_DONE",
       suffix: namespace.slice(prefix.length),
@@ -55,7 +58,7 @@ export function serveDiscovery(
       }
       // Suffixes change their meaning with the OK, so the old ones are withdrawn before it.
       unwatch();
-      for (const namespace of scope.namespaces(prefix)) tell(namespace, false);
+      for (const namespace of told) tell(namespace, false);
       request.answerUpdate({});
       unwatch = scope.watch(prefix = params.prefix, tell);
     },

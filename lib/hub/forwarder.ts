@@ -185,9 +185,10 @@ export class Forwarder implements Flow, StreamOwner {
     return true;
   }
 
-  release(): void {
+  release(now: number): void {
     const { id, afterGap } = this.#queue.head!;
-    const { body, first } = this.log.from(id)!;
+    const { body, first, storedAt } = this.log.from(id)!;
+    this.#host.outlet.meter.transit.add(now - storedAt);
     if (afterGap) this.#writer.suspend(ResetCode.CANCELLED);
     this.#opening ||= this.#writer.needsStream;
     this.#writer.write(id, body, first);

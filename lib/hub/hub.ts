@@ -1,5 +1,8 @@
-import type { Clock } from "../clock.ts";
+import { Alarm, type Clock } from "../clock.ts";
+import { type Limits, limitsOf } from "../limits.ts";
+import { Meter } from "../meter.ts";
 import { RELAY_NAME, Session } from "../session/mod.ts";
+import { ShapeStats } from "../shape/mod.ts";
 import { ClosedError, type Connection } from "../transport/connection.ts";
 import { VERSION } from "../version.ts";
 import { SessionCode } from "../wire/mod.ts";
@@ -14,12 +17,16 @@ export const DEFAULT_CACHE: CacheBounds = { size: 256 * 2 ** 20, age: 30_000 };
 /** How long an upstream FETCH may be silent, unless the hub is told otherwise. */
 export const DEFAULT_SILENCE_MS = 2000;
 
+/** How often the queues of all sessions are added up. */
+const REVIEW_MS = 1000;
+
 /** How to build a {@linkcode Hub}. */
 export interface HubOptions {
   readonly clock: Clock;
   readonly cache?: Partial<CacheBounds>;
   /** Milliseconds for which an upstream FETCH may be silent before what is missing is marked as timed out. */
   readonly silence?: number;
+  readonly limits?: Partial<Limits>;
 }
 
 /** The sessions of one relay, the scopes that they meet in, and the cache that they share. */
@@ -27,12 +34,19 @@ export class Hub {
   readonly clock: Clock;
   readonly cache: Cache;
   readonly silence: number;
+  readonly limits: Limits;
+  readonly meter: Meter = new Meter();
+  /** The shaping figures of sessions that have ended. */
+  readonly #departed = new ShapeStats();
+  readonly #review: Alarm;
   readonly #peers = new Set<Peer>();
   readonly #scopes = new Map<string, { readonly scope: Scope; users: number }>();
 
-  constructor({ clock, cache, silence = DEFAULT_SILENCE_MS }: HubOptions) {
+  constructor({ clock, cache, limits, silence = DEFAULT_SILENCE_MS }: HubOptions) {
     this.silence = silence;
     this.clock = clock;
+    this.limits = limitsOf(limits);
+    this.#review = new Alarm(clock, () => this.#limitQueues());
     this.cache = new Cache(clock, { ...DEFAULT_CACHE, ...cache });
   }
 
@@ -43,6 +57,13 @@ export class Hub {
   /** The scopes that have a session or a track, by their path. */
   get scopes(): Map<string, Scope> {
     return new Map(this.#scopes.entries().map(([path, { scope }]) => [path, scope]));
+  }
+
+  /** The shaping figures of all the sessions that it has had. */
+  get stats(): ShapeStats {
+    const total = new ShapeStats().add(this.#departed);
+    for (const { outlet } of this.#peers) total.add(outlet.scheduler.stats);
+    return total;
   }
 
   /** The scope of a path, which stays at least until `release` is called. */
@@ -66,7 +87,8 @@ export class Hub {
   async open(connection: Connection): Promise<Session | undefined> {
     const setup = { implementation: `${RELAY_NAME}/${VERSION}`, maxFilterRanges: MAX_FILTER_RANGES };
     try {
-      return await Session.open(connection, { role: "server", clock: this.clock, setup });
+      const { clock, limits, meter } = this;
+      return await Session.open(connection, { role: "server", clock, limits, meter, setup });
     } catch (error) {
       if (error instanceof ClosedError) return undefined;
       throw error;
@@ -78,8 +100,11 @@ export class Hub {
     const { scope, release } = this.enter(options.path ?? session.target.scope);
     const peer = new Peer(session, scope, options);
     this.#peers.add(peer);
+    this.#review.set(this.clock.now() + REVIEW_MS);
     session.context.onClose(() => {
       this.#peers.delete(peer);
+      this.#departed.add(peer.outlet.scheduler.stats, { ended: true });
+      if (this.#peers.size === 0) this.#review.clear();
       release();
     });
     return peer;
@@ -93,5 +118,18 @@ export class Hub {
     await Promise.all(sessions.map((session) => session.closed));
     for (const { scope } of this.#scopes.values()) for (const track of scope.tracks.values()) track.close();
     this.cache.close();
+  }
+
+  /** While too much waits for all subscribers together, whoever has the most loses its subscriptions. */
+  #limitQueues(): void {
+    this.#review.set(this.clock.now() + REVIEW_MS);
+    let excess = this.#peers.values().reduce((sum, peer) => sum + peer.queued, -this.limits.queuedBytes);
+    if (excess <= 0) return;
+    for (const peer of [...this.#peers].sort((a, b) => b.queued - a.queued)) {
+      if (excess <= 0) break;
+      excess -= peer.queued;
+      this.meter.refuse("queuedBytes");
+      peer.session.context.guard(() => peer.unload());
+    }
   }
 }

@@ -1,4 +1,5 @@
 import { Alarm, type Clock } from "../clock.ts";
+import type { Meter } from "../meter.ts";
 import type { Session } from "../session/mod.ts";
 import { type Demand, Scheduler, type ShapeProfile, type ShapeReport } from "../shape/mod.ts";
 import { type Ask, Window } from "../shape/window.ts";
@@ -34,6 +35,7 @@ function flushAll(): void {
 export class Outlet {
   readonly clock: Clock;
   readonly scheduler: Scheduler;
+  readonly meter: Meter;
   readonly window: Window = new Window();
   readonly #session: Session;
   readonly #ready: Flow[] = [];
@@ -44,6 +46,7 @@ export class Outlet {
   constructor(session: Session, profile: ShapeProfile) {
     this.#session = session;
     this.clock = session.context.clock;
+    this.meter = session.context.meter;
     this.scheduler = new Scheduler(profile, {
       now: this.clock.now(),
       report: (report) => this.#report(report),

@@ -1,10 +1,18 @@
-import { type Request, requestOk, type Session, TrackSender } from "../session/mod.ts";
+import {
+  type Permit,
+  type Request,
+  requestOk,
+  type Session,
+  TrackSender,
+  type Warden,
+} from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
-import { type Params, RequestCode, RequestError } from "../wire/mod.ts";
+import { DoneCode, type Params, RequestCode, RequestError, ResetCode } from "../wire/mod.ts";
 import { apply } from "./application.ts";
 import { Prefixes, serveDiscovery } from "./discovery.ts";
 import { FetchService } from "./fetch/serve.ts";
 import { Outlet } from "./outlet.ts";
+import { Quota } from "./quota.ts";
 import type { Scope } from "./scope.ts";
 import { Sieve, sieveOf } from "./sieve.ts";
 import { Subscription, type SubscriptionParts } from "./subscription.ts";
@@ -18,6 +26,8 @@ export interface PeerOptions {
   readonly mayPublish?: boolean;
   /** What its client calls it. */
   readonly label?: string;
+  /** Absent when it may do anything. */
+  readonly warden?: Warden;
 }
 
 /** One session as the hub serves it: each of its requests is handed to the part that deals with it. */
@@ -28,11 +38,17 @@ export class Peer implements OfferTaker {
   readonly since: number;
   readonly #scope: Scope;
   readonly #mayPublish: boolean;
+  readonly #quota: Quota;
+  readonly #warden?: Warden;
   readonly #subscriptions = new Set<Subscription>();
   readonly #namespacePrefixes: Prefixes;
   readonly #trackPrefixes: Prefixes;
 
-  constructor(readonly session: Session, scope: Scope, { profile, label, mayPublish = true }: PeerOptions) {
+  constructor(
+    readonly session: Session,
+    scope: Scope,
+    { profile, label, warden, mayPublish = true }: PeerOptions,
+  ) {
     this.outlet = new Outlet(session, profile);
     this.label = label;
     this.since = scope.clock.now();
@@ -40,7 +56,9 @@ export class Peer implements OfferTaker {
     this.#namespacePrefixes = new Prefixes(session.allowsOverlap);
     this.#trackPrefixes = new Prefixes(session.allowsOverlap);
     this.#mayPublish = mayPublish;
-    session.serve((request) => this.#handle(request));
+    this.#quota = new Quota(session);
+    this.#warden = warden;
+    session.serve((request) => this.#screen(request));
   }
 
   /** Its established subscriptions. */
@@ -48,8 +66,32 @@ export class Peer implements OfferTaker {
     return this.#subscriptions;
   }
 
+  get profile(): ShapeProfile {
+    return this.outlet.scheduler.profile;
+  }
+
+  /** Whether it has announced a namespace or sent PUBLISH. */
+  get publishes(): boolean {
+    return this.#quota.offers > 0;
+  }
+
+  /** The bytes that wait for its subscriptions, in their queues and for the transport. */
+  get queued(): number {
+    if (this.#subscriptions.size === 0) return 0;
+    let bytes = this.session.context.unsent;
+    for (const [, { queued }] of this.outlet.scheduler.stats) bytes += queued.bytes;
+    return bytes;
+  }
+
+  /** Ends its subscriptions, to relieve the relay. */
+  unload(): void {
+    const end = { code: DoneCode.EXCESSIVE_LOAD, reason: "the relay has too much queued" };
+    for (const subscription of this.#subscriptions) subscription.abort(end, ResetCode.EXCESSIVE_LOAD);
+  }
+
   /** Swaps its shaping profile, with whatever is queued. */
   reshape(profile: ShapeProfile): void {
+    if (profile === this.profile) return;
     this.outlet.reshape(profile);
     for (const subscription of this.#subscriptions) subscription.reclassify(this.outlet.clock.now());
   }
@@ -77,16 +119,31 @@ export class Peer implements OfferTaker {
     return subscription;
   }
 
-  #handle(request: Request): void {
+  #screen(request: Request): void {
+    const refusal = this.#quota.admit(request);
+    if (refusal) return request.reject(refusal);
+    if (!this.#warden) return this.#handle(request);
+    this.session.context.spawn(
+      this.#warden.check(request).then((verdict) => {
+        if (request.ended || this.session.context.closed) return;
+        if (verdict instanceof RequestError) request.reject(verdict);
+        else this.#handle(request, verdict);
+      }),
+    );
+  }
+
+  #handle(request: Request, permit?: Permit): void {
+    request.screen = (params) => this.#quota.pace() ?? (params.tokens && permit?.renew(params));
     const { session, outlet } = this;
     const scope = this.#scope;
     const sieve = sieveOf(request.message.params);
     if (sieve instanceof RequestError) request.reject(sieve);
     else if (request.is("SUBSCRIBE")) this.#subscribe(request, sieve);
     else if (request.is("TRACK_STATUS")) this.#status(request);
-    else if (request.is("SUBSCRIBE_NAMESPACE")) serveDiscovery(scope, request, this.#namespacePrefixes);
-    else if (request.is("SUBSCRIBE_TRACKS")) {
-      new TrackOffers(scope, request, { taker: this, prefixes: this.#trackPrefixes }).start();
+    else if (request.is("SUBSCRIBE_NAMESPACE")) {
+      serveDiscovery(scope, request, { prefixes: this.#namespacePrefixes, permit });
+    } else if (request.is("SUBSCRIBE_TRACKS")) {
+      new TrackOffers(scope, request, { taker: this, prefixes: this.#trackPrefixes, permit }).start();
     } else if (request.is("FETCH")) {
       new FetchService(scope.track(request.message.track), request, { session, outlet, sieve }).start();
     } else if (!this.#mayPublish) {

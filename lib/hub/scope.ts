@@ -6,7 +6,7 @@ import { NamespaceTree } from "./namespace_tree.ts";
 import { Track, type TrackHost } from "./track.ts";
 import type { Store } from "./track_log.ts";
 
-/** Hears of the namespaces under a prefix as they come and go. */
+/** Hears of the namespaces under a prefix as they come and go, by the same array both times. */
 export type Watcher = (namespace: Namespace, announced: boolean) => void;
 
 /** One namespace and everyone who has announced it. */
@@ -93,7 +93,7 @@ export class Scope implements TrackHost {
       if (!announced.by.delete(announcement) || announced.by.size > 0) return;
       this.#announced.delete(key);
       this.#announcedTree.delete(namespace, announced);
-      for (const watcher of this.#watchers.above(namespace)) watcher(namespace, false);
+      for (const watcher of this.#watchers.above(namespace)) watcher(announced.namespace, false);
     };
   }
 

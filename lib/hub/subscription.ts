@@ -26,6 +26,7 @@ import { type Sieve, sieveOf } from "./sieve.ts";
 import { Terms } from "./terms.ts";
 import type { Audience, Track } from "./track.ts";
 import type { TrackLog } from "./track_log.ts";
+import { revocation } from "./verdicts.ts";
 
 /** How many fills one subscription may have under way. */
 const MAX_FILLS = 16;
@@ -80,6 +81,7 @@ export class Subscription implements Audience, ForwarderHost {
     sender.listener = {
       update: (update) => this.#update(update),
       end: () => this.#stop(ResetCode.CANCELLED),
+      revoked: (cause) => this.abort(revocation(cause)),
     };
     if (params.newGroup !== undefined) track.requestGroup(params.newGroup);
     if (params.fill) this.#fill(sender.message.id, params.fill);

@@ -1,5 +1,5 @@
 import { within } from "../clock.ts";
-import type { Request, Session } from "../session/mod.ts";
+import type { Permit, Request, Session } from "../session/mod.ts";
 import { hasPrefix, type Namespace, type Params, RequestError } from "../wire/mod.ts";
 import type { Prefixes } from "./discovery.ts";
 import type { Scope } from "./scope.ts";
@@ -28,6 +28,7 @@ export class TrackOffers {
   readonly #request: Request<"SUBSCRIBE_TRACKS">;
   readonly #taker: OfferTaker;
   readonly #prefixes: Prefixes;
+  readonly #permit?: Permit;
   #prefix: Namespace = [];
   #params: Params;
   #sieve = Sieve.OPEN;
@@ -42,12 +43,13 @@ export class TrackOffers {
   constructor(
     scope: Scope,
     request: Request<"SUBSCRIBE_TRACKS">,
-    to: { taker: OfferTaker; prefixes: Prefixes },
+    to: { taker: OfferTaker; prefixes: Prefixes; permit?: Permit },
   ) {
     this.#scope = scope;
     this.#request = request;
     this.#taker = to.taker;
     this.#prefixes = to.prefixes;
+    this.#permit = to.permit;
     this.#params = { ...request.message.params, offerId: request.message.id };
   }
 
@@ -102,6 +104,7 @@ export class TrackOffers {
   }
 
   async #offer(track: Track): Promise<void> {
+    if (this.#permit?.sees(track.name.namespace) === false) return;
     const { session } = this.#taker;
     const { log } = track;
     const sieve = this.#sieve.forTrack(log.properties.pairs);

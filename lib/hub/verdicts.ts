@@ -40,3 +40,9 @@ export function forwardableEnd(end: TrackEnd): TrackEnd {
   const reason = `the publisher ended the relay's subscription with ${codeName(DoneCode, end.code)}`;
   return { code: DoneCode.INTERNAL_ERROR, reason };
 }
+
+/** The PUBLISH_DONE of a subscription whose token has expired, or whose update was refused unseen. */
+export function revocation({ code, message: reason }: RequestError): TrackEnd {
+  if (code === RequestCode.EXPIRED_AUTH_TOKEN) return { code: DoneCode.EXPIRED_AUTH_TOKEN, reason };
+  return { code: DoneCode.UPDATE_FAILED, reason };
+}

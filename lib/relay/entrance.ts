@@ -1,35 +1,63 @@
 /** How a connection becomes one of the hub's sessions. */
 
 import { getLogger } from "@logtape/logtape";
+import { Access, type Keyring, type Rights } from "../auth/mod.ts";
 import { escapeControls } from "../escape.ts";
-import type { Hub, PeerOptions } from "../hub/mod.ts";
+import type { Hub, Peer } from "../hub/mod.ts";
 import type { Session } from "../session/mod.ts";
-import { type ShapeProfile, shippedProfile } from "../shape/mod.ts";
+import type { ShapeProfile } from "../shape/mod.ts";
 import type { CloseInfo, Connection } from "../transport/mod.ts";
-import { CLOSE_CODES, codeName, SessionCode, SessionError } from "../wire/mod.ts";
+import { CLOSE_CODES, codeName, parseNamespace, SessionCode } from "../wire/mod.ts";
+import { Headcount } from "./headcount.ts";
 import type { RelayOptions } from "./options.ts";
+import { Profiles } from "./profiles.ts";
 
 const log = getLogger(["sluice", "relay"]);
 
 /** Characters of `?label=` beyond this are cut off. */
 const MAX_LABEL = 64;
 
+const CROWDED = {
+  sessions: "the relay has too many sessions",
+  sessionsPerAddress: "this address has too many sessions",
+} as const;
+
 /** Decides on what terms each client is served, and logs its session's beginning and end. */
 export class Entrance {
+  readonly profiles: Profiles;
+  /** Told of each session that begins to be served. */
+  onPeer?: (peer: Peer) => void;
   readonly #hub: Hub;
-  readonly #profile: ShapeProfile;
-  readonly #choices: ReadonlyMap<string, ShapeProfile>;
+  readonly #headcount: Headcount;
+  readonly #keyring?: Keyring;
+  readonly #open: Rights;
 
-  constructor(hub: Hub, { profile = shippedProfile("default"), clientProfiles = [] }: RelayOptions) {
+  constructor(hub: Hub, options: RelayOptions & { readonly keyring?: Keyring }) {
+    const { publish = [], subscribe = [] } = options.public ?? {};
+    this.profiles = new Profiles(options);
     this.#hub = hub;
-    this.#profile = profile;
-    this.#choices = new Map(clientProfiles.map((name) => [name, shippedProfile(name)]));
+    this.#headcount = new Headcount(hub.limits);
+    this.#keyring = options.keyring;
+    this.#open = { publish: publish.map(parseNamespace), subscribe: subscribe.map(parseNamespace) };
+  }
+
+  /** Those that have a session, or may yet get one. */
+  get connections(): ReadonlySet<Connection> {
+    return this.#headcount.connections;
   }
 
   /** Serves a connection. */
   admit(connection: Connection): void {
+    const peer = connection.remoteHost;
+    const limit = this.#headcount.admit(connection);
+    if (limit) {
+      this.#hub.meter.refuse(limit);
+      log.warn("Refused {peer}: {reason}", { peer, reason: CROWDED[limit] });
+      // The draft has no session code for load.
+      return connection.close(SessionCode.INTERNAL_ERROR, CROWDED[limit]);
+    }
     this.#serve(connection).catch((error) => {
-      log.error("Could not serve {peer}: {error}", { peer: connection.remoteHost, error });
+      log.error("Could not serve {peer}: {error}", { peer, error });
       connection.close(SessionCode.INTERNAL_ERROR, "internal error");
     });
   }
@@ -38,7 +66,7 @@ export class Entrance {
   async #serve(connection: Connection): Promise<void> {
     const origin = { peer: connection.remoteHost, transport: connection.kind };
     const session = await this.#hub.open(connection);
-    session?.context.guard(() => this.#hub.attach(session, this.#termsOf(session)));
+    if (session) await this.#attach(session).catch((error) => session.context.fail(error));
     if (!session || session.context.closed) {
       const ending = endingOf(await connection.closed);
       return log.info("No session with {peer} over {transport}: {ending}", { ...origin, ending });
@@ -49,14 +77,21 @@ export class Entrance {
     log.info("Session {session} ended: {ending}", { ...details, ending });
   }
 
-  #termsOf({ target: { query } }: Session): PeerOptions {
+  async #attach(session: Session): Promise<void> {
+    const { query } = session.target;
+    let plan: ShapeProfile | undefined = undefined;
+    let peer: Peer | undefined = undefined;
+    const adopt = (name: string) => {
+      plan = this.profiles.named(name);
+      if (plan) peer?.reshape(plan);
+      return plan !== undefined;
+    };
+    const warden = this.#keyring && new Access(session, { keyring: this.#keyring, open: this.#open, adopt });
+    await warden?.enter();
+    if (session.context.closed) return;
     const label = query.get("label")?.slice(0, MAX_LABEL).toWellFormed();
-    const picked = query.get("profile");
-    const profile = picked === null ? this.#profile : this.#choices.get(picked);
-    if (profile) return { profile, label };
-    // A test that asked for a bad network must not pass on a good one.
-    const allowed = [...this.#choices.keys()].join(", ") || "nothing (see --client-profiles)";
-    throw new SessionError(SessionCode.UNAUTHORIZED, `?profile= may pick ${allowed}`);
+    peer = this.#hub.attach(session, { profile: plan ?? this.profiles.picked(query), label, warden });
+    this.onPeer?.(peer);
   }
 }
 

@@ -16,6 +16,7 @@ export interface SiteRoutes {
 export class Site {
   http?: WebServer;
   https?: WebServer;
+  adminToken?: string;
   readonly #routes: SiteRoutes;
   readonly #options: RelayOptions;
   /** The last change to the ports. Each waits for the one before. */
@@ -24,6 +25,7 @@ export class Site {
   constructor(routes: SiteRoutes, options: RelayOptions) {
     this.#routes = routes;
     this.#options = options;
+    this.adminToken = options.adminToken;
   }
 
   /** Binds the ports. Rejects with an Error of one line if one cannot be bound. */
@@ -59,7 +61,7 @@ export class Site {
   }
 
   #serve(address: Address, certificate?: Certificate): Promise<WebServer> {
-    const admin = guarded(this.#routes.admin, { address, adminToken: this.#options.adminToken });
+    const admin = guarded(this.#routes.admin, { address, adminToken: () => this.adminToken });
     return serveHttp(address, router([...this.#routes.open, ...admin]), certificate);
   }
 }

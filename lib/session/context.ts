@@ -1,5 +1,7 @@
 import { getLogger, type Logger } from "@logtape/logtape";
 import type { Clock, Timer } from "../clock.ts";
+import { type Limits, limitsOf } from "../limits.ts";
+import { type Cause, Meter } from "../meter.ts";
 import { ClosedError, type CloseInfo, type Connection } from "../transport/connection.ts";
 import { type Body, type Draft, SessionCode, SessionError } from "../wire/mod.ts";
 import type { Quirks } from "./quirks.ts";
@@ -7,33 +9,19 @@ import { RequestIds } from "./request_ids.ts";
 import { TokenCache } from "./token_cache.ts";
 import { Watchdog } from "./watchdog.ts";
 
-/** Bounds on what one peer can make this end hold. */
-export interface SessionLimits {
-  /** The most bytes in one Object. */
-  readonly objectSize: number;
-  /** Milliseconds that the peer has for its SETUP. */
-  readonly setupTime: number;
-  /** Unanswered REQUEST_UPDATEs on one request. */
-  readonly requestUpdates: number;
-  /** Bytes of tokens that the peer may register under aliases. */
-  readonly tokenCache: number;
-}
-
-/** Limits above any real use. */
-export const DEFAULT_LIMITS: SessionLimits = {
-  objectSize: 16 * 2 ** 20,
-  setupTime: 10_000,
-  requestUpdates: 64,
-  tokenCache: 16 * 1024,
-};
-
 /** What a {@linkcode Context} is made from. */
 export interface ContextOptions {
   readonly role: "client" | "server";
   readonly clock: Clock;
   readonly draft: Draft;
-  readonly limits?: Partial<SessionLimits>;
+  readonly limits?: Partial<Limits>;
+  readonly meter?: Meter;
 }
+
+const LIMIT_OF_CODE: Readonly<Record<number, Cause>> = {
+  [SessionCode.TOO_MANY_REQUEST_UPDATES]: "requestUpdates",
+  [SessionCode.AUTH_TOKEN_CACHE_OVERFLOW]: "tokenCache",
+};
 
 let sessions = 0;
 
@@ -44,12 +32,17 @@ export class Context {
   readonly log: Logger = getLogger(["sluice", "session"]).with({ session: this.id });
   readonly isServer: boolean;
   readonly clock: Clock;
-  readonly limits: SessionLimits;
+  readonly limits: Limits;
+  readonly meter: Meter;
   readonly requestIds: RequestIds;
   readonly tokens: TokenCache;
   readonly watchdog: Watchdog;
   /** The Objects that have come from the peer. */
   readonly received = { objects: 0, bytes: 0 };
+  /** Bytes of the peer's Objects that have begun to come and are not whole. */
+  unfinished = 0;
+  /** Bytes that have been written and that the transport has not taken. */
+  unsent = 0;
   /** Replaced by the peer's dialect of it once its SETUP has come. */
   draft: Draft;
   quirks: Quirks = {};
@@ -62,7 +55,8 @@ export class Context {
     this.isServer = options.role === "server";
     this.clock = options.clock;
     this.draft = options.draft;
-    this.limits = { ...DEFAULT_LIMITS, ...options.limits };
+    this.limits = limitsOf(options.limits);
+    this.meter = options.meter ?? new Meter();
     this.requestIds = new RequestIds(this.isServer);
     this.tokens = new TokenCache(this.limits.tokenCache);
     this.watchdog = new Watchdog(this);
@@ -85,11 +79,19 @@ export class Context {
   count({ frame }: Body): void {
     this.received.objects++;
     this.received.bytes += frame.length;
+    this.meter.received.objects++;
+    this.meter.received.bytes += frame.length;
   }
 
   close(code: number, reason: string): void {
     this.connection.close(code, reason);
     this.#end({ code, reason, local: true });
+  }
+
+  /** Closes the session of a peer that has gone over a limit. */
+  expel(cause: Cause, code: number, reason: string): void {
+    if (!this.#closed) this.meter.refuse(cause);
+    this.close(code, reason);
   }
 
   /** Lets a task run on its own. Whatever it throws ends this session and no other. */
@@ -130,6 +132,8 @@ export class Context {
   fail(error: unknown): void {
     if (error instanceof ClosedError) return;
     if (error instanceof SessionError) {
+      const limit = LIMIT_OF_CODE[error.code];
+      if (limit) return this.expel(limit, error.code, error.message);
       return this.close(this.draft.customs.preciseCodes ? error.precise : error.code, error.message);
     }
     this.log.error("internal error: {error}", { error });

@@ -15,6 +15,7 @@ import { OutStream } from "./out_stream.ts";
 import { dialect, quirksOf } from "./quirks.ts";
 import { checkGoAway } from "./request_rules.ts";
 import { checkSetup } from "./setup.ts";
+import { trace } from "./trace.ts";
 
 /** A session's pair of control streams, which carry SETUP and GOAWAY (section 6.3). */
 export class Control {
@@ -55,7 +56,11 @@ export class Control {
     this.#reading = true;
     try {
       let message = await input.next((r) => readMessageBody(r, MESSAGES.SETUP.type, context.draft), "SETUP");
-      for (; message; message = await input.next((r) => readMessage(r, context.draft), "a message")) {
+      for (
+        ;
+        message;
+        message = await input.message(context, (r) => readMessage(r, context.draft), "a message")
+      ) {
         this.#receive(message);
       }
     } catch (error) {
@@ -69,6 +74,7 @@ export class Control {
     if (uri && !context.isServer) throw new RangeError("a client's GOAWAY cannot have a URI");
     if (this.sentGoAway || context.closed) return;
     const unprocessed = context.requestIds.unseen;
+    trace(context, "sent", { kind: "GOAWAY", uri, timeout });
     this.#output.write(encodeMessage({ kind: "GOAWAY", uri, timeout, unprocessed }, context.draft));
     this.sentGoAway = true;
     if (timeout > 0) {
@@ -78,7 +84,7 @@ export class Control {
 
   #receive(message: Message): void {
     const context = this.#context;
-    context.log.debug("received {kind}", { kind: message.kind });
+    trace(context, "received", message);
     if (message.kind === "SETUP" && !this.setup) {
       checkSetup(context, message);
       context.quirks = quirksOf(message.implementation, context.draft);

@@ -27,9 +27,20 @@ interface Pump {
 
 async function pump(context: Context, input: InStream, { parser, sink, fin, step }: Pump): Promise<void> {
   let end: StreamEnd = "reset";
+  let unfinished = 0;
+  const stop = (limit: "objectSize" | "unfinishedBytes", reason: string) => {
+    context.meter.refuse(limit);
+    context.log.warn("stopped a data stream: {reason}", { reason });
+    input.stop(ResetCode.EXCESSIVE_LOAD);
+  };
   try {
     do {
       while (!input.stopped && step());
+      context.unfinished += input.buffer.length - unfinished;
+      unfinished = input.buffer.length;
+      if (unfinished > 0 && context.unfinished > context.limits.unfinishedBytes) {
+        return stop("unfinishedBytes", `unfinished Objects may take ${context.limits.unfinishedBytes} bytes`);
+      }
       const busy = sink.busy?.();
       if (!busy) continue;
       input.held = true;
@@ -42,11 +53,10 @@ async function pump(context: Context, input: InStream, { parser, sink, fin, step
     }
     end = fin;
   } catch (error) {
-    if (error instanceof TooLarge) {
-      context.log.warn("stopped a data stream: {reason}", { reason: error.message });
-      input.stop(ResetCode.EXCESSIVE_LOAD);
-    } else if (!(error instanceof StreamError || error instanceof ClosedError)) throw error;
+    if (error instanceof TooLarge) stop("objectSize", error.message);
+    else if (!(error instanceof StreamError || error instanceof ClosedError)) throw error;
   } finally {
+    context.unfinished -= unfinished;
     sink.end(end);
   }
 }

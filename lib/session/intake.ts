@@ -22,6 +22,7 @@ import type { Control } from "./control.ts";
 import { InStream } from "./in_stream.ts";
 import { Request } from "./request.ts";
 import type { Router } from "./router.ts";
+import { trace } from "./trace.ts";
 
 const PADDING_STREAM = 0x132b3e28;
 
@@ -97,7 +98,7 @@ export class Intake {
     const input = new InStream(receive);
     let message;
     try {
-      message = await input.next((reader) => readMessage(reader, context.draft), "a request");
+      message = await input.message(context, (reader) => readMessage(reader, context.draft), "a request");
     } finally {
       if (!message) send.reset(ResetCode.CANCELLED);
     }
@@ -105,7 +106,7 @@ export class Intake {
     if (!isRequest(message)) {
       throw violation(`a request stream begins with ${message.kind}`, Fault.UNEXPECTED_MESSAGE);
     }
-    context.log.debug("received {kind}", { kind: message.kind, request: message.id });
+    trace(context, "received", message, message.id);
     context.requestIds.check(message.id);
     checkScope(message.params, message.kind, context.draft.scopes);
     const request = new Request(context, context.tokens.resolveIn(message), true);

@@ -110,5 +110,6 @@ function standalone(
     return new RequestError(RequestCode.INVALID_RANGE, "no Object of the range precedes the subscription");
   }
   const filter = { kind: "absolute", ...range } as const;
-  return { kind: "FETCH", id, track: request.message.track, params: { ...params, filter } };
+  const tokens = params.tokens ?? request.message.params.tokens;
+  return { kind: "FETCH", id, track: request.message.track, params: { ...params, filter, tokens } };
 }

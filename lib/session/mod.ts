@@ -4,7 +4,6 @@
  * @module
  */
 
-export { DEFAULT_LIMITS, type SessionLimits } from "./context.ts";
 export * from "./fetch_receiver.ts";
 export * from "./fetch_writer.ts";
 export { isReserved } from "./intake.ts";
@@ -17,4 +16,5 @@ export * from "./sinks.ts";
 export * from "./subgroup_writer.ts";
 export * from "./track_receiver.ts";
 export * from "./track_sender.ts";
+export type * from "./warden.ts";
 export { STALL_MS } from "./watchdog.ts";

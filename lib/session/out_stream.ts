@@ -102,6 +102,7 @@ export class OutStream implements Watched {
     if (this.#ended) return;
     const joinsBurst = this.#pending > 0 && bytes.length < SMALL_BYTES;
     this.#pending += bytes.length;
+    this.#context.unsent += bytes.length;
     if (this.#stream && !joinsBurst) {
       this.#flush();
       this.#send(this.#stream, bytes);
@@ -161,6 +162,7 @@ export class OutStream implements Watched {
   #took(length: number): void {
     const wasBlocked = this.blocked;
     this.#pending -= length;
+    if (!this.#settled) this.#context.unsent -= length;
     this.#taken += length;
     if (wasBlocked || this.#ended) this.#review(wasBlocked);
   }
@@ -181,6 +183,7 @@ export class OutStream implements Watched {
 
   #settle(): void {
     this.#ended = this.#settled = true;
+    this.#context.unsent -= this.#pending;
     this.#held = [];
     this.#context.watchdog.unwatch(this);
     this.#listener.settled?.();

@@ -23,12 +23,10 @@ import { NamespaceLedger } from "./namespace_ledger.ts";
 import { OutStream } from "./out_stream.ts";
 import { checkAnswer, checkGoAway, RULES } from "./request_rules.ts";
 import { type Answered, UpdatesIn, UpdatesOut } from "./request_updates.ts";
+import { trace } from "./trace.ts";
 
 /** How long the peer has to end its half of a request that this end has finished. */
 const LINGER_MS = 10_000;
-
-/** How many bytes of messages may wait for a peer that does not read them. */
-const MAX_UNREAD_BYTES = 2 ** 20;
 
 /** Hears what the peer does with a request. */
 export interface RequestListener {
@@ -41,6 +39,8 @@ export interface RequestListener {
    * Called at most once, and never after `finish`, `reject` or `cancel`.
    */
   end?(cause: RequestError): void;
+  /** The peer's leave for an accepted request has run out. If this leaves the request open, it is cancelled. */
+  revoked?(cause: RequestError): void;
 }
 
 /** The end of a request that no REQUEST_ERROR explains. */
@@ -56,6 +56,8 @@ export class RequestEnded extends RequestError {
 /** One request stream, from either end. It keeps the order of messages legal and ends both halves. */
 export class Request<K extends RequestKind = RequestKind> {
   listener: RequestListener = {};
+  /** Sees each update before the listener does. An error refuses it and revokes the request. */
+  screen?: (params: Params) => RequestError | Promise<RequestError | undefined> | undefined;
   /** Whether the peer made the request. */
   readonly incoming: boolean;
   #message: Message<K>;
@@ -92,8 +94,9 @@ export class Request<K extends RequestKind = RequestKind> {
     });
     this.#updatesOut = new UpdatesOut(context, (update) => this.send(update));
     this.#updatesIn = new UpdatesIn(context, (update) => {
-      if (this.listener.update) this.listener.update(update);
-      else this.answerUpdate({});
+      const verdict = this.screen?.(update.params);
+      if (verdict instanceof Promise) context.spawn(verdict.then((error) => this.#updated(update, error)));
+      else this.#updated(update, verdict);
     });
     this.#forgetClose = context.onClose(() => context.soon(() => this.#end(new RequestEnded("lost"))));
     if (!incoming) this.send(message);
@@ -173,7 +176,11 @@ export class Request<K extends RequestKind = RequestKind> {
       before?.();
       for (
         let message;
-        (message = await input.next((r) => readMessage(r, this.#context.draft), "a message"));
+        (message = await input.message(
+          this.#context,
+          (r) => readMessage(r, this.#context.draft),
+          "a message",
+        ));
       ) {
         this.#receive(message);
       }
@@ -199,10 +206,14 @@ export class Request<K extends RequestKind = RequestKind> {
       if (!(error instanceof RangeError)) throw error;
       return this.#unsendable(new RequestError(RequestCode.INTERNAL_ERROR, error.message));
     }
-    this.#context.log.debug("sent {kind}", { kind: message.kind, request: this.#request.id });
+    trace(this.#context, "sent", message, this.#request.id);
     this.#output.write(bytes);
-    if (this.#output.pending > MAX_UNREAD_BYTES) {
-      this.#context.close(SessionCode.CONTROL_MESSAGE_TIMEOUT, "the peer does not read its replies");
+    if (this.#output.pending > this.#context.limits.unreadBytes) {
+      this.#context.expel(
+        "unreadBytes",
+        SessionCode.CONTROL_MESSAGE_TIMEOUT,
+        "the peer does not read its replies",
+      );
     }
   }
 
@@ -256,6 +267,29 @@ export class Request<K extends RequestKind = RequestKind> {
     this.#context.soon(() => this.#dismissed || this.listener.end?.(cause));
   }
 
+  /** Ends a request that the peer is no longer allowed, and tells the listener. */
+  revoke(cause: RequestError): void {
+    if (this.#ended) return;
+    if (this.incoming && !this.#accepted) {
+      this.send({ kind: "REQUEST_ERROR", error: cause });
+      return this.#end(cause, true);
+    }
+    this.listener.revoked?.(cause);
+    if (this.#ended) return;
+    const expired = cause.code === RequestCode.EXPIRED_AUTH_TOKEN;
+    this.#cancel(expired ? ResetCode.EXPIRED_AUTH_TOKEN : ResetCode.CANCELLED, cause);
+    this.listener.end?.(cause);
+  }
+
+  #updated(update: Message<"REQUEST_UPDATE">, refusal: RequestError | undefined): void {
+    if (this.#ended) return;
+    if (refusal) {
+      this.answerUpdate(refusal);
+      this.revoke(refusal);
+    } else if (this.listener.update) this.listener.update(update);
+    else this.answerUpdate({});
+  }
+
   get #ledger(): NamespaceLedger {
     const request = this.#request;
     return this.#namespaces ??= new NamespaceLedger("prefix" in request ? request.prefix : []);
@@ -269,7 +303,7 @@ export class Request<K extends RequestKind = RequestKind> {
     const context = this.#context;
     const request = this.#request;
     const rules = RULES[request.kind];
-    context.log.debug("received {kind}", { kind: message.kind, request: request.id });
+    trace(context, "received", message, request.id);
     if (message.kind === "REQUEST_UPDATE") {
       context.requestIds.check(message.id);
       // An alias is registered even by a message that has no other effect (section 8.9).

@@ -8,13 +8,13 @@ import {
   type SubgroupHeader,
 } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
-import type { InStream } from "./in_stream.ts";
+import { InStream } from "./in_stream.ts";
 
 /** How long data waits for the message that explains its Track Alias (section 3.1.3.1). */
 const ALIAS_WAIT_MS = 3000;
 
-/** How many datagrams may wait so. Streams wait unread, which flow control bounds. */
-const MAX_EARLY_DATAGRAMS = 256;
+/** What a stream or a datagram that waits so counts as, beyond its bytes. */
+const EARLY_OVERHEAD = 1024;
 
 /** How many aliases of ended subscriptions are remembered, so that their stragglers go at once. */
 const MAX_RETIRED = 256;
@@ -34,8 +34,7 @@ export interface AliasRoute {
 interface Early {
   readonly alias: Id;
   readonly timer: Timer;
-  /** Absent for a datagram. */
-  readonly input?: InStream;
+  cost: number;
   deliver(route: AliasRoute): void;
 }
 
@@ -48,7 +47,7 @@ export class Router {
   readonly #fetches = new Map<Id, (input: InStream) => void>();
   readonly #retired = new Set<Id>();
   readonly #early = new Set<Early>();
-  #earlyDatagrams = 0;
+  #earlyBytes = 0;
 
   constructor(context: Context) {
     this.#context = context;
@@ -98,29 +97,39 @@ export class Router {
   }
 
   datagram(datagram: Datagram): void {
-    this.#route(datagram.alias, (route) => route.datagram(datagram));
+    this.#route(datagram.alias, (route) => route.datagram(datagram), datagram);
   }
 
-  #route(alias: Id, deliver: Early["deliver"], input?: InStream): void {
+  #route(alias: Id, deliver: Early["deliver"], data: InStream | Datagram): void {
     const routes = this.#aliases.get(alias);
     const route = routes?.find((route) => !route.terminated && !route.leaving) ??
       routes?.find((route) => !route.terminated) ?? routes?.[0];
     if (route) return deliver(route);
-    const drop = () => input?.stop(ResetCode.CANCELLED);
+    const drop = (code: number = ResetCode.CANCELLED) => void (data instanceof InStream && data.stop(code));
     if (this.#context.closed || (this.#retired.has(alias) && this.unanswered === 0)) return drop();
-    if (!input && this.#earlyDatagrams >= MAX_EARLY_DATAGRAMS) return;
     const timer = this.#context.clock.after(ALIAS_WAIT_MS, () => {
       this.#release(early);
       drop();
     });
-    const early = { alias, timer, input, deliver };
+    const early = { alias, timer, deliver, cost: 0 };
     this.#early.add(early);
-    if (!input) this.#earlyDatagrams++;
+    const fits = (bytes: number) => {
+      this.#earlyBytes += EARLY_OVERHEAD + bytes - early.cost;
+      early.cost = EARLY_OVERHEAD + bytes;
+      if (this.#earlyBytes <= this.#context.limits.unknownAliasBytes) return true;
+      this.#context.meter.refuse("unknownAliasBytes");
+      this.#release(early);
+      drop(ResetCode.EXCESSIVE_LOAD);
+      return false;
+    };
+    // Left unread, a stream would take its whole flow control window where nothing can count it.
+    if (data instanceof InStream) data.readAhead(() => this.#early.has(early) && fits(data.buffer.length));
+    else fits(data.body.frame.length);
   }
 
   #release(early: Early): void {
     early.timer.cancel();
     this.#early.delete(early);
-    if (!early.input) this.#earlyDatagrams--;
+    this.#earlyBytes -= early.cost;
   }
 }

@@ -1,4 +1,6 @@
 import { type Clock, within } from "../clock.ts";
+import type { Limits } from "../limits.ts";
+import type { Meter } from "../meter.ts";
 import {
   ClosedError,
   type CloseInfo,
@@ -15,7 +17,7 @@ import {
   SessionCode,
   type SetupOptions,
 } from "../wire/mod.ts";
-import { Context, type SessionLimits } from "./context.ts";
+import { Context } from "./context.ts";
 import { Control } from "./control.ts";
 import { InStream } from "./in_stream.ts";
 import { Intake, SESSION_NAMESPACE } from "./intake.ts";
@@ -38,7 +40,8 @@ export interface SessionOptions {
   readonly clock: Clock;
   /** What to say in SETUP. */
   readonly setup?: SetupOptions;
-  readonly limits?: Partial<SessionLimits>;
+  readonly limits?: Partial<Limits>;
+  readonly meter?: Meter;
 }
 
 /** A request as its sender gives it: the session adds the Request ID. */
@@ -54,6 +57,8 @@ export class Session {
   readonly closed: Promise<CloseInfo>;
   /** Called when the peer asks this end to move to a new session. */
   onGoAway?: (goAway: Message<"GOAWAY">) => void;
+  /** Called with each request that this end makes. */
+  onRequest?: (request: Request) => void;
   readonly #control: Control;
   readonly #intake: Intake;
   readonly #slots: TrackSlots;
@@ -99,7 +104,9 @@ export class Session {
       context.limits.setupTime,
       Promise.race([session.#control.ready, session.closed]),
     );
-    if (!session.#control.setup) context.close(SessionCode.CONTROL_MESSAGE_TIMEOUT, "no SETUP came in time");
+    if (!session.#control.setup) {
+      context.expel("setupTime", SessionCode.CONTROL_MESSAGE_TIMEOUT, "no SETUP came in time");
+    }
     if (context.closed) throw new ClosedError(context.closed.reason, { cause: context.closed });
     return session;
   }
@@ -149,6 +156,7 @@ export class Session {
       false,
     );
     if (request.ended || context.closed) return request;
+    this.onRequest?.(request);
     this.#slots.admit(request, () => this.#open(request, order));
     return request;
   }

@@ -83,6 +83,12 @@ export class TrackReceiver implements AliasRoute {
     request.listener = {
       message: (message) => this.#receive(message),
       end: (cause) => this.#requestEnded(cause),
+      revoked: (cause) => {
+        if (this.#closed) return;
+        this.cancel(ResetCode.EXPIRED_AUTH_TOKEN);
+        if (this.#offer) sink.ended({ code: DoneCode.UNAUTHORIZED, reason: cause.message, lost: true });
+        else sink.refused(cause);
+      },
     };
     // The request may have ended before the session does, and then it has nothing more to say.
     const { context } = session;
@@ -246,6 +252,11 @@ export class TrackReceiver implements AliasRoute {
 
   #requestEnded(cause: RequestError): void {
     if (!this.#offer) return void (this.#close() && this.#sink.refused(cause));
+    if (!this.#closed && !this.#session.context.closed) {
+      // With its request gone nothing could revoke it, so data that keeps coming must not keep it alive.
+      const deadline = this.#session.context.after(LINGER_MS.open, () => this.#finish());
+      this.#cleanups.push(() => deadline.cancel());
+    }
     this.#done ??= { code: DoneCode.TRACK_ENDED, reason: "the publisher left", lost: true, streams: MAX_ID };
     this.#review();
   }

@@ -75,7 +75,7 @@ export class TrackSender {
     return this.#request.opened;
   }
 
-  set listener({ update, end }: Omit<RequestListener, "message">) {
+  set listener({ update, end, revoked }: Omit<RequestListener, "message">) {
     const revise = (message: Message<"REQUEST_UPDATE">) => {
       this.#forward = message.params.forward;
       if (update) update(message);
@@ -83,6 +83,7 @@ export class TrackSender {
     };
     this.#request.listener = {
       update: revise,
+      revoked,
       message: (message) => {
         if (message.kind !== "REQUEST_OK") return;
         const { joins, context: { draft } } = this.#session;

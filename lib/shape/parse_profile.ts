@@ -1,7 +1,7 @@
 /** From a profile's TOML to a {@linkcode ShapeProfile}. */
 
-import { parse, TomlError } from "smol-toml";
 import { escapeControls } from "../escape.ts";
+import { parseToml } from "../toml.ts";
 import {
   type BucketSpec,
   DEFAULT_QUEUE,
@@ -40,7 +40,7 @@ export class ProfileError extends Error {
 export function parseProfile(text: string, source: ProfileSource = {}): ShapeProfile {
   const name = source.name ?? source.file?.replace(/^.*[\\/]|\.toml$/gi, "") ?? "profile";
   const file = source.file ?? name;
-  const document = parseToml(text, file);
+  const document = documentIn(text, file);
   const refuse = (faults: readonly Fault[]) =>
     new ProfileError(faults.map(({ path, message }) => `${file}: ${keyAt(path, document)}: ${message}`));
 
@@ -64,14 +64,11 @@ export function parseProfile(text: string, source: ProfileSource = {}): ShapePro
   return profile;
 }
 
-function parseToml(text: string, file: string): unknown {
+function documentIn(text: string, file: string): unknown {
   try {
-    return parse(text, { integersAsBigInt: "asNeeded" });
+    return parseToml(text, file);
   } catch (error) {
-    if (!(error instanceof TomlError)) throw error;
-    // The rest of the message is an excerpt of several lines.
-    const why = error.message.split("\n")[0]!.replace(/^Invalid TOML document: /, "");
-    throw new ProfileError([`${file}: line ${error.line}, column ${error.column}: not valid TOML: ${why}`]);
+    throw error instanceof SyntaxError ? new ProfileError([error.message]) : error;
   }
 }
 

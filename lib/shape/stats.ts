@@ -51,6 +51,21 @@ export class ShapeStats {
     return row;
   }
 
+  /** Adds another session's figures. What one that has `ended` still had queued counts as dropped. */
+  add(other: ShapeStats, { ended = false }: { ended?: boolean } = {}): this {
+    for (const [name, from] of other) {
+      const row = this.of(name);
+      for (const key of ["offered", "delivered", "dropped", "queued"] as const) {
+        const tally = row[ended && key === "queued" ? "dropped" : key];
+        tally.objects += from[key].objects;
+        tally.bytes += from[key].bytes;
+      }
+      row.sheds += from.sheds;
+      row.timeouts += from.timeouts;
+    }
+    return this;
+  }
+
   [Symbol.iterator](): IterableIterator<[string, ClassStats]> {
     return this.#classes.entries();
   }

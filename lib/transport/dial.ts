@@ -2,11 +2,12 @@
 
 import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
+import { isLoopback } from "../address.ts";
 import { systemClock, type Timer } from "../clock.ts";
 import type { Connection } from "./connection.ts";
 import { messageOf } from "./log.ts";
 import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic.ts";
-import { isLoopback, type Target, type Trust, trustFor } from "./trust.ts";
+import { type Target, type Trust, trustFor } from "./trust.ts";
 import { connectWebTransport } from "./webtransport/client.ts";
 import { H3 } from "./webtransport/codes.ts";
 

@@ -1,9 +1,12 @@
 /** One UDP port that serves raw QUIC and WebTransport. */
 
+import { type Limits, limitsOf } from "../limits.ts";
+import type { Meter } from "../meter.ts";
 import type { Certificate } from "./certificate.ts";
 import type { Connection } from "./connection.ts";
 import { log, messageOf } from "./log.ts";
 import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic.ts";
+import { UdpSockets } from "./udp_sockets.ts";
 import { H3 } from "./webtransport/codes.ts";
 import { acceptWebTransport } from "./webtransport/server.ts";
 
@@ -18,8 +21,11 @@ export interface ListenOptions {
   protocols: string[];
   /** BBR by default, which keeps a link busy through random loss. */
   congestion?: Congestion;
-  /** How many streams of each kind a peer may have open: 1000 by default. */
-  maxStreams?: number;
+  /** Of these it applies `handshakes`, `streams` and `headerSize`. */
+  limits?: Partial<Limits>;
+  /** The origins whose pages may connect. Absent when any may. */
+  origins?: readonly string[];
+  meter?: Meter;
   /** Takes each connection once its handshakes are done. */
   onConnection(connection: Connection): void;
 }
@@ -27,8 +33,11 @@ export interface ListenOptions {
 /** A port that is being served. */
 export interface Listener {
   readonly port: number;
+  readonly sockets: UdpSockets;
   /** Shows `certificate` to new clients. Open connections carry on. */
   setCertificate(certificate: Certificate): void;
+  /** Refuses new clients from now on. Open connections carry on. */
+  drain(): void;
   /** Stops accepting, and closes the connections that are still open with code 0. */
   close(): void;
 }
@@ -77,17 +86,23 @@ function explain(error: unknown): string {
 
 class PortListener implements Listener {
   readonly port: number;
+  readonly sockets: UdpSockets;
   readonly #endpoints: Deno.QuicEndpoint[];
   readonly #options: ListenOptions;
   /** Every listener there has been: collecting one takes the present certificate off its endpoint. */
   readonly #listeners: Deno.QuicListener[] = [];
   readonly #connections = new Set<Connection>();
+  readonly #limits: Limits;
+  #handshakes = 0;
+  #draining = false;
   #closed = false;
 
   constructor(endpoints: Deno.QuicEndpoint[], options: ListenOptions) {
     this.port = endpoints[0]!.addr.port;
+    this.sockets = new UdpSockets(this.port);
     this.#endpoints = endpoints;
     this.#options = options;
+    this.#limits = limitsOf(options.limits);
     try {
       this.setCertificate(options.certificate);
     } catch (error) {
@@ -102,7 +117,10 @@ class PortListener implements Listener {
     if (this.#closed) return;
     const alpnProtocols = [...this.#options.protocols, H3];
     const settings = {
-      ...transportOptions({ ...this.#options, congestion: this.#options.congestion ?? "bbr" }),
+      ...transportOptions({
+        maxStreams: this.#limits.streams,
+        congestion: this.#options.congestion ?? "bbr",
+      }),
       alpnProtocols,
       cert,
       key,
@@ -114,9 +132,13 @@ class PortListener implements Listener {
     }
   }
 
+  drain(): void {
+    this.#draining = true;
+  }
+
   close(): void {
     if (this.#closed) return;
-    this.#closed = true;
+    this.#closed = this.#draining = true;
     for (const connection of this.#connections) connection.close(0, "the server is shutting down");
     // Closing an endpoint would lose the close capsules that are still on their way.
     Promise.all([...this.#connections].map(({ closed }) => closed)).then(() => {
@@ -127,13 +149,17 @@ class PortListener implements Listener {
   async #acceptAll(listener: Deno.QuicListener): Promise<void> {
     // `incoming` fails only when the endpoint has closed.
     for (let incoming; (incoming = await listener.incoming().catch(() => null));) {
-      if (this.#closed) incoming.refuse();
-      else this.#admit(incoming);
+      if (this.#draining || this.#handshakes >= this.#limits.handshakes) {
+        this.#options.meter?.refuse(this.#draining ? "draining" : "handshakes");
+        incoming.refuse();
+      } else this.#admit(incoming);
     }
   }
 
   async #admit(incoming: Deno.QuicIncoming): Promise<void> {
+    this.#handshakes++;
     const connection = await this.#handshake(incoming).catch((error) => this.#report(messageOf(error)));
+    this.#handshakes--;
     if (!connection) return;
     if (this.#closed) return connection.close(0, "the server is shutting down");
     this.#connections.add(connection);
@@ -148,6 +174,7 @@ class PortListener implements Listener {
 
   #report(cause: string): void {
     if (!NO_COMMON_ALPN.test(cause)) return log.debug("A QUIC handshake failed: {cause}", { cause });
+    this.#options.meter?.refuse("draft");
     // Deno does not reveal the client's ALPNs, and reading `incoming.remoteAddr` refuses the connection.
     log.warn("Refused raw QUIC from a client: it offers none of {supported}, which this server speaks", {
       supported: this.#options.protocols,
@@ -157,6 +184,7 @@ class PortListener implements Listener {
   async #handshake(incoming: Deno.QuicIncoming): Promise<Connection | null> {
     const conn = await incoming.accept();
     if (conn.protocol !== H3) return new QuicConnection(conn);
-    return await acceptWebTransport(conn, { protocols: this.#options.protocols });
+    const { protocols, origins, meter } = this.#options;
+    return await acceptWebTransport(conn, { protocols, origins, meter, headerSize: this.#limits.headerSize });
   }
 }

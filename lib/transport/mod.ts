@@ -5,3 +5,4 @@ export { type Certificate, loadCertificate, renewCertificate, selfSignedCertific
 export { dial, type DialOptions } from "./dial.ts";
 export { listen, type Listener, type ListenOptions } from "./listener.ts";
 export type { Congestion } from "./quic.ts";
+export { WANTED_RECEIVE_BUFFER } from "./udp_sockets.ts";

@@ -1,5 +1,6 @@
 /** A Connection over Deno's QUIC. */
 
+import { DEFAULT_LIMITS } from "../limits.ts";
 import { ClosedError, type CloseInfo, type Connection, StreamError } from "./connection.ts";
 import { messageOf } from "./log.ts";
 import { QuicReceive } from "./quic_receive.ts";
@@ -23,7 +24,10 @@ const MAX_WAITING_DATAGRAM_BYTES = 1 << 20;
 
 /** The QUIC settings of both roles. `maxStreams` is how many of each kind the peer may have open. */
 export function transportOptions(
-  { congestion = "cubic", maxStreams = 1000 }: { congestion?: Congestion; maxStreams?: number },
+  { congestion = "cubic", maxStreams = DEFAULT_LIMITS.streams }: {
+    congestion?: Congestion;
+    maxStreams?: number;
+  },
 ): Deno.QuicTransportOptions {
   return {
     // The first unanswered keep-alive restarts the idle timer, so a dead peer is noticed within their sum.

@@ -2,6 +2,7 @@
 
 import { Buffer } from "node:buffer";
 import { get } from "node:http";
+import { isLoopback } from "../address.ts";
 
 /** The options of `Deno.connectQuic` that say so. The hashes are missing from its types, but it takes them. */
 export interface Trust {
@@ -17,11 +18,6 @@ export interface Target {
 
 const FETCH_TIMEOUT_MS = 2000;
 const MAX_BODY = 256;
-
-/** Whether `host` is this machine by definition, whatever a resolver says. */
-export function isLoopback(host: string): boolean {
-  return host === "localhost" || host === "::1" || /^127(\.\d{1,3}){3}$/.test(host);
-}
 
 /** Trusts the `fingerprint`, else the `ca`, else what a local relay says it uses, else the system's roots. */
 export async function trustFor(

@@ -9,7 +9,8 @@ import { refusal, type Route } from "./router.ts";
 export interface Guard {
   /** Where that port is bound. */
   readonly address: Address;
-  readonly adminToken?: string;
+  /** Read afresh for each request. */
+  adminToken(): string | undefined;
 }
 
 /** The same routes, for the operator alone. */
@@ -20,7 +21,8 @@ export function guarded(routes: readonly Route[], guard: Guard): Route[] {
   }));
 }
 
-function objection({ url, headers }: Request, { address, adminToken }: Guard): Response | undefined {
+function objection({ url, headers }: Request, guard: Guard): Response | undefined {
+  const adminToken = guard.adminToken();
   const { host, hostname } = new URL(url);
   const origin = headers.get("origin");
   // A browser sends no Origin with a plain GET, but does say where it comes from.
@@ -36,7 +38,7 @@ function objection({ url, headers }: Request, { address, adminToken }: Guard): R
       "www-authenticate": "Bearer",
     });
   }
-  if (!isLoopback(address)) {
+  if (!isLoopback(guard.address.hostname)) {
     return refusal(403, "off loopback, the relay must be started with --admin-token-file");
   }
   const local = hostname === "localhost" || isIP(hostname.replace(/^\[(.*)\]$/, "$1"));

@@ -6,6 +6,7 @@
 export * from "./api.ts";
 export * from "./assets.ts";
 export * from "./guard.ts";
+export * from "./metrics.ts";
 export * from "./router.ts";
 export * from "./routes.ts";
 export * from "./server.ts";

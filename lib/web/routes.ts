@@ -1,4 +1,4 @@
-import { type Route, UNCACHED } from "./router.ts";
+import { refusal, type Route, UNCACHED } from "./router.ts";
 
 /** What the routes report, read afresh for each request. */
 export interface RelayStatus {
@@ -8,12 +8,18 @@ export interface RelayStatus {
   readonly selfSigned: boolean;
   /** The UDP port. */
   readonly port: number;
+  readonly draining?: boolean;
 }
 
 /** The routes that need no token. */
 export function publicRoutes(status: RelayStatus): Route[] {
   return [
-    { method: "GET", path: "/healthz", handle: () => new Response("ok\n", { headers: UNCACHED }) },
+    {
+      method: "GET",
+      path: "/healthz",
+      handle: () =>
+        status.draining ? refusal(503, "draining", UNCACHED) : new Response("ok\n", { headers: UNCACHED }),
+    },
     {
       method: "GET",
       path: "/certificate.sha256",

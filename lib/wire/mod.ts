@@ -13,6 +13,7 @@ export * from "./location.ts";
 export * from "./location_filter.ts";
 export * from "./messages/mod.ts";
 export * from "./name.ts";
+export * from "./name_text.ts";
 export * from "./object.ts";
 export * from "./parameter_scope.ts";
 export * from "./parameters.ts";

@@ -7,7 +7,8 @@ import { connect, parseName } from "../../lib/client/mod.ts";
 import { Session } from "../../lib/session/mod.ts";
 import { listen, selfSignedCertificate } from "../../lib/transport/mod.ts";
 import { DoneCode, protocolsOf, RequestCode, RequestError } from "../../lib/wire/mod.ts";
-import { localRelay, readAll, sampleObjects, writeAll } from "../interop/pages.ts";
+import { localRelay } from "../support/relay.ts";
+import { readAll, sampleObjects, writeAll } from "../interop/pages.ts";
 import { Sluice, sluice } from "../support/cli.ts";
 
 const NAMESPACE = "moq-test/interop";

@@ -18,7 +18,7 @@ Deno.test("serve answers its routes at the address that it prints, and exits 0 o
 });
 
 Deno.test("the log tells of sessions, with no query and no raw text of a peer's", async () => {
-  await using relay = await serve();
+  await using relay = await serve(["--log-format", "text"]);
   await (await connect(`${relay.https}/room?jwt=secret`)).close();
   await relay.stderr.until(/Session 1 opened: webtransport, draft 23.*\n.*Session 1 ended: NO_ERROR/);
   const connection = await dial(new URL(relay.moqt), { protocols: ["moqt-22"] });

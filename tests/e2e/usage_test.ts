@@ -16,7 +16,7 @@ const MISTAKES: Record<string, [args: string[], message: RegExp]> = {
   "an ambiguous size": [["--cache-size", "2M"], /--cache-size: .*2MB or 2MiB/],
   "too small a cache": [["--cache-size", "1kB"], /at least 1MiB/],
   "too short a cache age": [["--cache-age", "10ms"], /at least 1s/],
-  "an unknown log level": [["--log-level", "loud"], /debug, info, warning, error/],
+  "an unknown log level": [["--log-level", "loud"], /debug, info, warning or error/],
   "a certificate without a key": [["--cert", NOT_PEM], /--cert and --key/],
   "an unreadable key": [["--cert", NOT_PEM, "--key", "absent.pem"], /cannot read the key file absent\.pem/],
   "a URL of another scheme": [["sub", "http://RELAY/?jwt=secret", "a"], /^(?!.*secret).*write moqt:/],

@@ -48,7 +48,8 @@ rigTestBothWays("a subscriber that vanishes frees everything that it held", asyn
   await rig.settle(7000);
   assert.deepEqual([rig.hub.peers.size, requests[0].cancelled], [1, true]);
   await rig.settle(31_000);
-  assert.deepEqual([rig.hub.scopes.get("/").tracks.size, rig.hub.cache.bytes, rig.clock.pending], [0, 0, 0]);
+  // The one timer is the hub's review of all queues, which runs while it has a session.
+  assert.deepEqual([rig.hub.scopes.get("/").tracks.size, rig.hub.cache.bytes, rig.clock.pending], [0, 0, 1]);
 });
 
 rigTestBothWays("cancelling a subscription ends its open streams", async (rig) => {

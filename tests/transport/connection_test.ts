@@ -63,7 +63,7 @@ for (const scheme of SCHEMES) {
     })();
     for (let i = 0; i < 50; i++) await readAll(await server.acceptUni());
     await writing;
-  }, { maxStreams: 4 });
+  }, { limits: { streams: 4 } });
 
   test("datagrams pass both ways unless they are too large", async ({ client, server }) => {
     for (const [from, to] of [[client, server], [server, client]]) {

@@ -151,7 +151,10 @@ Deno.test("The client passes over interim responses and accepts only a protocol 
   ];
   for (const [responses, outcome] of cases) {
     using raw = await rawPair("h3");
-    new Http3(raw.server, ({ stream }) => stream.send.write(concat(...responses.map(headers))));
+    new Http3(raw.server, {
+      headerSize: 16384,
+      request: ({ stream }) => stream.send.write(concat(...responses.map(headers))),
+    });
     const session = connectWebTransport(raw.client, {
       url: new URL("https://localhost"),
       protocols: PROTOCOLS,
@@ -161,7 +164,7 @@ Deno.test("The client passes over interim responses and accepts only a protocol 
 });
 
 Deno.test("Both roles answer receipts, which use up no stream credit", async () => {
-  await using link = await pair("https", { maxStreams: 4 });
+  await using link = await pair("https", { limits: { streams: 4 } });
   for (const end of [link.client, link.server]) {
     assert.deepEqual(
       await Promise.all(Array.from({ length: 30 }, () => end.receipt())),

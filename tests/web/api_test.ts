@@ -110,7 +110,7 @@ Deno.test("the guard refuses other origins and foreign names, and asks for the t
     [200, "0.0.0.0", "right", "relay.test", bearer("right")],
   ];
   for (const [status, hostname, adminToken, host, headers] of cases) {
-    const handle = router(guarded([route], { address: { hostname, port: 1 }, adminToken }));
+    const handle = router(guarded([route], { address: { hostname, port: 1 }, adminToken: () => adminToken }));
     const response = await handle(new Request(`http://${host}/`, { headers }));
     assert.equal(response.status, status, JSON.stringify([hostname, adminToken, host, headers]));
   }

@@ -234,6 +234,7 @@ export class Leg implements ResponseSink {
     }
     this.#trusted = false;
     this.#heard();
+    this.#session.context.meter.upstreamFetches++;
     this.#cancel = askPast(this.#session, this.plan, this);
   }
 

@@ -94,6 +94,7 @@ export class FetchResponse implements Flow, StreamOwner {
     const ending = this.#writer.marksEndings ? this.#parts.log.endingOf(entry) : undefined;
     if (ending) this.#writer.write(ending);
     this.#cursor.pass(entry);
+    this.#parts.outlet.meter.cache[entry.storedAt <= this.#createdAt ? "hits" : "misses"]++;
     stats.offer(entry.size);
     stats.deliver(entry.size);
   }

@@ -96,13 +96,9 @@ export class FrameReader {
         `a frame of ${length} bytes is over the limit of ${limit}`,
       );
     }
-    const payload = new Uint8Array(length);
-    for (let offset = 0; offset < length;) {
-      const bytes = await this.some(length - offset);
-      payload.set(bytes, offset);
-      offset += bytes.length;
-    }
-    return payload;
+    const parts: Uint8Array[] = [];
+    for (let left = length; left > 0; left -= parts.at(-1)!.length) parts.push(await this.some(left));
+    return concat(...parts);
   }
 
   /** Discards the payload that follows a type, holding none of it. */

@@ -1,5 +1,6 @@
 /** As much HTTP/3 as WebTransport needs: SETTINGS, HEADERS, and telling the peer's streams apart. */
 
+import { DEFAULT_LIMITS } from "../../limits.ts";
 import { ClosedError, HIGHEST_ORDER, StreamError } from "../connection.ts";
 import { log, messageOf } from "../log.ts";
 import { type QuicBidi, QuicConnection } from "../quic.ts";
@@ -8,13 +9,18 @@ import { ignore } from "../stream_owner.ts";
 import { ErrorCode, FrameType, Http3Error, Setting, streamErrorFor, StreamType } from "./codes.ts";
 import { concat, frame, FrameReader, peekVarint, varints } from "./frames.ts";
 import { Inbox } from "./inbox.ts";
-import { decodeFields, encodeFields, type Fields, MAX_FIELD_SECTION } from "./qpack.ts";
+import { decodeFields, encodeFields, type Fields } from "./qpack.ts";
 
 const MAX_SETTINGS_BYTES = 4096;
 
-const OUR_SETTINGS = varints(
-  ...Object.values(Setting).flatMap((id) => [id, id === Setting.maxFieldSectionSize ? MAX_FIELD_SECTION : 1]),
-);
+/** What a server does with requests. */
+export interface Service {
+  /** The most that a request's headers may take, encoded or decoded. */
+  readonly headerSize: number;
+  request(request: Exchange): Promise<void>;
+  /** A frame was over its limit, and the connection is being closed. */
+  oversized(): void;
+}
 
 /** A request stream, read as far as the end of the peer's headers. */
 export interface Exchange {
@@ -38,12 +44,12 @@ export class Http3 {
   readonly uni: Inbox<Tagged<QuicReceive>> = new Inbox();
   readonly bidi: Inbox<Tagged<QuicBidi>> = new Inbox();
   readonly #settings = Promise.withResolvers<Map<number, number> | null>();
-  readonly #onRequest?: (request: Exchange) => Promise<void>;
+  readonly #service?: Service;
 
-  /** A client gives no `onRequest`. */
-  constructor(conn: Deno.QuicConn, onRequest?: (request: Exchange) => Promise<void>) {
+  /** A client gives no `service`. */
+  constructor(conn: Deno.QuicConn, service?: Service) {
     this.quic = new QuicConnection(conn, streamErrorFor);
-    this.#onRequest = onRequest;
+    this.#service = service;
     this.quic.closed.then(() => {
       this.#settings.resolve(null);
       this.uni.end();
@@ -64,6 +70,7 @@ export class Http3 {
     if (error instanceof StreamError || error instanceof ClosedError) return;
     const details = { peer: this.quic.remoteHost, cause: messageOf(error) };
     if (error instanceof Http3Error) {
+      if (error.code === ErrorCode.excessiveLoad) this.#service?.oversized();
       log.info("Closing the HTTP/3 connection with {peer}: {cause}", details);
       this.quic.close(error.code, error.message);
     } else {
@@ -74,7 +81,11 @@ export class Http3 {
 
   async #sendSettings(): Promise<void> {
     const control = await this.quic.openUni(HIGHEST_ORDER);
-    await control.write(concat(varints(StreamType.control), frame(FrameType.settings, OUR_SETTINGS)));
+    const { headerSize } = this.#service ?? DEFAULT_LIMITS;
+    const settings = Object.values(Setting).flatMap((
+      id,
+    ) => [id, id === Setting.maxFieldSectionSize ? headerSize : 1]);
+    await control.write(concat(varints(StreamType.control), frame(FrameType.settings, varints(...settings))));
   }
 
   async #acceptAll<T>(
@@ -120,10 +131,10 @@ export class Http3 {
         stream.receive.unread(frames.buffered);
         this.bidi.put({ session, stream });
         kept = true;
-      } else if (this.#onRequest) {
-        const fields = await readHeaders(frames, type);
+      } else if (this.#service) {
+        const fields = await readHeaders(frames, type, this.#service.headerSize);
         if (!fields) return;
-        await this.#onRequest({ id, stream, frames, fields });
+        await this.#service.request({ id, stream, frames, fields });
         kept = true;
       }
     } finally {
@@ -144,9 +155,13 @@ export function headers(fields: Record<string, string>): Uint8Array {
 }
 
 /** Reads on from a frame of `type` to the next HEADERS, or to the stream's end: then the result is `null`. */
-export async function readHeaders(frames: FrameReader, type: number | null): Promise<Fields | null> {
+export async function readHeaders(
+  frames: FrameReader,
+  type: number | null,
+  limit: number = DEFAULT_LIMITS.headerSize,
+): Promise<Fields | null> {
   for (; type !== null; type = await frames.varint()) {
-    if (type === FrameType.headers) return decodeFields(await frames.payload(MAX_FIELD_SECTION));
+    if (type === FrameType.headers) return decodeFields(await frames.payload(limit), limit);
     if (type === FrameType.data) throw new Http3Error(ErrorCode.frameUnexpected, "DATA came before HEADERS");
     await frames.skip();
   }

@@ -1,5 +1,6 @@
 /** QPACK field sections (RFC 9204) without a dynamic table, which our SETTINGS do not offer. */
 
+import { DEFAULT_LIMITS } from "../../limits.ts";
 import { ErrorCode, Http3Error } from "./codes.ts";
 import { concat } from "./frames.ts";
 import { decodeHuffman } from "./huffman.ts";
@@ -7,9 +8,6 @@ import { STATIC_TABLE } from "./static_table.ts";
 
 /** Header fields by name. The values of a repeated name are joined with commas. */
 export type Fields = Map<string, string>;
-
-/** The most that a field section may take, encoded or decoded. It leaves room for a token in the URL. */
-export const MAX_FIELD_SECTION = 16384;
 
 /** What each field counts beyond its name and value (RFC 9114, section 4.2.2). */
 const FIELD_OVERHEAD = 32;
@@ -36,7 +34,7 @@ function literal(text: string, prefixBits: number, flags: number): Uint8Array {
 }
 
 /** Decodes the payload of a HEADERS frame. Throws {@linkcode Http3Error}. */
-export function decodeFields(bytes: Uint8Array): Fields {
+export function decodeFields(bytes: Uint8Array, limit: number = DEFAULT_LIMITS.headerSize): Fields {
   const section = new Section(bytes);
   if (section.integer(8) !== 0) malformed("it needs a dynamic table");
   section.integer(7); // The Base, which only dynamic references use.
@@ -45,7 +43,7 @@ export function decodeFields(bytes: Uint8Array): Fields {
   while (!section.done) {
     const [name, value] = section.field();
     size += name.length + value.length + FIELD_OVERHEAD;
-    if (size > MAX_FIELD_SECTION) throw new Http3Error(ErrorCode.excessiveLoad, "the headers are too large");
+    if (size > limit) throw new Http3Error(ErrorCode.excessiveLoad, "the headers are too large");
     fields.set(name, fields.has(name) ? `${fields.get(name)}, ${value}` : value);
   }
   return fields;

@@ -2,6 +2,8 @@
 
 import { parseList, serializeItem } from "structured-headers";
 import { type Clock, systemClock, within } from "../../clock.ts";
+import { DEFAULT_LIMITS } from "../../limits.ts";
+import type { Meter } from "../../meter.ts";
 import { type Connection, HIGHEST_ORDER } from "../connection.ts";
 import { log } from "../log.ts";
 import { ignore } from "../stream_owner.ts";
@@ -14,18 +16,34 @@ const HANDSHAKE_MS = 10_000;
 /** The draft renamed the upgrade token, and browsers send the older one. */
 const UPGRADE_TOKENS = ["webtransport", "webtransport-h3"];
 
+/** Which sessions to accept. */
+export interface AcceptOptions {
+  readonly protocols: readonly string[];
+  /** The origins whose pages may connect. Absent when any may. */
+  readonly origins?: readonly string[];
+  readonly headerSize?: number;
+  readonly meter?: Meter;
+  readonly clock?: Clock;
+}
+
 /**
  * Answers the requests on an HTTP/3 connection until one opens a session in one of `protocols`, of which the
  * first is preferred. Resolves with `null` if the connection ends first, and ends it if that takes too long.
  */
 export async function acceptWebTransport(
   conn: Deno.QuicConn,
-  { protocols, clock = systemClock }: { protocols: readonly string[]; clock?: Clock },
+  { protocols, origins, meter, headerSize = DEFAULT_LIMITS.headerSize, clock = systemClock }: AcceptOptions,
 ): Promise<Connection | null> {
   const opened = Promise.withResolvers<Connection | null>();
   let taken = false;
 
-  const http: Http3 = new Http3(conn, async (request) => {
+  const http: Http3 = new Http3(conn, {
+    headerSize,
+    request: answer,
+    oversized: () => meter?.refuse("headerSize"),
+  });
+
+  async function answer(request: Exchange): Promise<void> {
     // The draft has a server wait for these, since they tell which version the client speaks.
     if (!await http.settings) return;
     const { fields } = request;
@@ -36,6 +54,16 @@ export async function acceptWebTransport(
     const path = fields.get(":path");
     if (!path?.startsWith("/") || fields.get(":scheme") !== "https") return refuse(request, 400);
 
+    // Only browsers send an origin, and only they can be kept from lying about it.
+    const origin = fields.get("origin");
+    if (origin !== undefined && origins && !origins.includes(origin)) {
+      meter?.refuse("origin");
+      log.warn("Refused WebTransport from {peer}: the origin {origin} is not allowed", {
+        peer: http.quic.remoteHost,
+        origin,
+      });
+      return refuse(request, 403);
+    }
     const offered = offeredProtocols(fields.get("wt-available-protocols"));
     const protocol = protocols.find((candidate) => offered.includes(candidate));
     if (protocol === undefined) {
@@ -44,6 +72,7 @@ export async function acceptWebTransport(
         offered,
         supported: protocols,
       });
+      meter?.refuse("draft");
       return refuse(request, 406);
     }
     taken = true;
@@ -52,8 +81,9 @@ export async function acceptWebTransport(
     request.stream.send.write(headers({ ":status": "200", "wt-protocol": serializeItem(protocol) })).catch(
       ignore,
     );
-    opened.resolve(new WebTransportSession(http, request, { protocol, path, origin: fields.get("origin") }));
-  });
+    opened.resolve(new WebTransportSession(http, request, { protocol, path, origin }));
+  }
+
   http.quic.closed.then(() => opened.resolve(null));
 
   const session = await within(clock, HANDSHAKE_MS, opened.promise);

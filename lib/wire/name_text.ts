@@ -1,4 +1,4 @@
-import { fromText, type FullName, nameFault, type Namespace } from "../wire/mod.ts";
+import { fromText, type FullName, nameFault, type Namespace } from "./name.ts";
 
 /** A namespace as text: its fields joined by `/`, or listed if one of them has a `/` in it. */
 export type NamespaceText = string | readonly string[];

@@ -1,0 +1,55 @@
+import * as z from "@zod/mini";
+import { hasPrefix, type Namespace, parseNamespace } from "../wire/mod.ts";
+
+/** What can be done with the tracks of a namespace. Fetching and discovering count as subscribing. */
+export type Action = "publish" | "subscribe";
+
+/** The prefixes under which each action is allowed. */
+export type Rights = Readonly<Record<Action, readonly Namespace[]>>;
+
+/** What one verified token allows. */
+export interface Grant extends Rights {
+  /** The only URL path that it is good on. */
+  readonly path?: string;
+  /** The name of its holder's shaping profile. */
+  readonly profile?: string;
+  /** When it runs out, in milliseconds since 1970. */
+  readonly expires: number;
+  /** The `id` of the key that signed it. */
+  readonly key: string;
+}
+
+const PREFIXES = z.optional(z.union([z.string(), z.array(z.union([z.string(), z.array(z.string())]))]));
+
+const CLAIMS = z.object({
+  publish: PREFIXES,
+  subscribe: PREFIXES,
+  path: z.optional(z.string()),
+  profile: z.optional(z.string()),
+  exp: z.optional(z.number()),
+});
+
+/** The grant in a token's claims. Throws a RangeError that names the claim that is wrong. */
+export function grantOf(claims: unknown, key: string): Grant {
+  const { data, error } = CLAIMS.safeParse(claims);
+  if (error) throw new RangeError(`its claim "${String(error.issues[0]!.path[0])}" is of the wrong type`);
+  const { publish = [], subscribe = [], path, profile, exp = Infinity } = data;
+  return {
+    publish: [publish].flat().map(parseNamespace),
+    subscribe: [subscribe].flat().map(parseNamespace),
+    path: path?.replace(/^\/?/, "/"),
+    profile,
+    expires: exp * 1000,
+    key,
+  };
+}
+
+/** Whether the action is allowed on all of the namespace. */
+export function allows(rights: Rights, action: Action, namespace: Namespace): boolean {
+  return rights[action].some((prefix) => hasPrefix(namespace, prefix));
+}
+
+/** Whether anything under the prefix may be subscribed to. */
+export function reaches({ subscribe }: Rights, prefix: Namespace): boolean {
+  return subscribe.some((granted) => hasPrefix(prefix, granted) || hasPrefix(granted, prefix));
+}

@@ -1,0 +1,116 @@
+/** Where settings come from: flags override `SLUICE_*` variables, which override the configuration file. */
+
+import { dirname, resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { closest, distance } from "fastest-levenshtein";
+import { SHIPPED_PROFILES } from "../shape/mod.ts";
+import { type Setting, type SettingKey, SETTINGS, type Settings, spell } from "./settings.ts";
+import { parserOf, readToml, UsageError } from "./usage.ts";
+
+/** The settings that the command line gives, and the file that it names. */
+export type Flags = Partial<Settings> & { readonly config?: string };
+
+const variableOf = (key: string) => `SLUICE_${spell(key, "_").toUpperCase()}`;
+
+/** Gives a command a flag for each setting. */
+export function addSettings(command: Command): Command {
+  command.option(
+    "--config <FILE>",
+    "TOML with these settings; flags override SLUICE_* variables, which override it",
+  );
+  for (const [key, { value, help, parse, usual, many }] of SETTINGS) {
+    const flag = `--${spell(key, "-")}`;
+    const read = parserOf(flag, parse);
+    command.addOption(
+      new Option(`${flag} <${value}>`, usual ? `${help} (default: ${usual})` : help)
+        .argParser((text, before: unknown = []) => many ? [before, read(text)].flat() : read(text)),
+    );
+  }
+  return command;
+}
+
+/** The configuration file that is in force, if any. */
+export function configFileOf({ config }: Flags): string | undefined {
+  return config ?? (Deno.env.get("SLUICE_CONFIG") || undefined);
+}
+
+/** Gathers the settings. Rejects with a UsageError that has a line for each fault. */
+export async function readSettings(flags: Flags): Promise<Settings> {
+  const file = configFileOf(flags);
+  const faults: string[] = [];
+  const read = ({ parse, many }: Setting, texts: readonly string[], where: string): unknown => {
+    try {
+      return many ? texts.flatMap(parse) : parse(texts[0]!);
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      return void faults.push(`${where}: ${error.message}`);
+    }
+  };
+  const written = new Map<SettingKey, unknown>();
+  for (const [name, value] of Object.entries(file === undefined ? {} : await readToml(file))) {
+    const where = `${file}: ${name}`;
+    const [key, setting] = settingNamed(name) ?? [];
+    const fault = !key
+      ? `no such setting${hintFor(name, value)}`
+      : written.has(key)
+      ? "it is given twice"
+      : shapeFault(value, setting!);
+    if (fault) faults.push(`${where}: ${fault}`);
+    else {written.set(
+        key!,
+        read(setting!, [value].flat().map((each) => besides(file!, String(each), setting!)), where),
+      );}
+  }
+  const settings = Object.fromEntries(SETTINGS.map(([key, setting]) => {
+    const variable = Deno.env.get(variableOf(key));
+    const given = flags[key] ?? (variable ? read(setting, [variable], variableOf(key)) : written.get(key));
+    return [key, given ?? (setting.usual && setting.parse(setting.usual))];
+  })) as Settings;
+  if (faults.length === 0) faults.push(...conflictsIn(settings));
+  if (faults.length > 0) throw new UsageError(faults);
+  return settings;
+}
+
+/** The setting that a key of a configuration file means, with `_` or `-` between its words. */
+export function settingNamed(name: string): [SettingKey, Setting] | undefined {
+  return SETTINGS.find(([key]) => spell(key, "_") === name.replaceAll("-", "_"));
+}
+
+/** The `SLUICE_*` variables that are no setting. They are no error, since Kubernetes makes some for a service. */
+export function strayVariables(): string[] {
+  const known = ["config", ...SETTINGS.map(([key]) => key)].map(variableOf);
+  return Object.keys(Deno.env.toObject()).filter((name) =>
+    name.startsWith("SLUICE_") && !known.includes(name)
+  );
+}
+
+function isTable(value: unknown): boolean {
+  return typeof value === "object" && !Array.isArray(value) && !(value instanceof Date);
+}
+
+function shapeFault(value: unknown, { many, value: kind }: Setting): string | undefined {
+  if (Array.isArray(value) && !many) return "it takes one value, not a list";
+  const wrong = [value].flat().some((each) => typeof each === "object" || typeof each === "boolean");
+  return wrong ? `write its ${kind} in quotes` : undefined;
+}
+
+function hintFor(name: string, value: unknown): string {
+  if (isTable(value)) return ": the file has no tables, and `sluice serve --help` lists its keys";
+  const near = closest(name.toLowerCase(), SETTINGS.map(([key]) => spell(key, "_")));
+  return distance(name.toLowerCase(), near) <= 3 ? `: did you mean ${near}?` : "";
+}
+
+/** A path in a configuration file is relative to that file. */
+function besides(file: string, text: string, { value }: Setting): string {
+  const isPath = value === "NAME_OR_FILE" ? !SHIPPED_PROFILES.includes(text) : /^(FILE|DIR)$/.test(value);
+  return isPath && text.trim() !== "" ? resolve(dirname(file), text) : text;
+}
+
+function* conflictsIn(settings: Settings): Generator<string> {
+  const { cert, key, authKey, publicPublish, publicSubscribe, maxObjectSize, maxUnfinishedBytes } = settings;
+  if ((cert === undefined) !== (key === undefined)) yield "--cert and --key must be given together";
+  if (authKey === undefined && (publicPublish?.length || publicSubscribe?.length)) {
+    yield "--public-publish and --public-subscribe need --auth-key: without it everything is public";
+  }
+  if (maxObjectSize! > maxUnfinishedBytes!) yield "--max-unfinished-bytes must be at least --max-object-size";
+}

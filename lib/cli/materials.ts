@@ -1,0 +1,96 @@
+/** The files that settings name, and what a relay makes of them. */
+
+import { join } from "node:path";
+import { type Key, parseKeys } from "../auth/mod.ts";
+import type { RelayChanges } from "../relay/mod.ts";
+import { SHIPPED_PROFILES } from "../shape/mod.ts";
+import { messageOf } from "../transport/log.ts";
+import { loadCertificate } from "../transport/mod.ts";
+import { loadProfile, readProfile } from "./profile.ts";
+import type { SettingKey, Settings } from "./settings.ts";
+import { readText, unreadable, UsageError } from "./usage.ts";
+
+/** Something that a relay reads from files, at start and whenever they change. */
+export interface Material {
+  /** What the log calls it. */
+  readonly name: string;
+  /** The settings that say where it is. It is absent if the first is. */
+  readonly keys: readonly SettingKey[];
+  files(settings: Settings): string[];
+  /** Rejects with a UsageError or a ProfileError that names the file and the cause. */
+  load(settings: Settings): Promise<RelayChanges>;
+}
+
+/** All that a running relay can take up anew. */
+export const MATERIALS: readonly Material[] = [{
+  name: "the certificate",
+  keys: ["cert", "key"],
+  files: ({ cert, key }) => [cert!, key!],
+  async load({ cert, key }) {
+    const certificate = await loadCertificate(cert!, key!).catch((error) => {
+      throw new UsageError(messageOf(error), { cause: error });
+    });
+    if (certificate.expires > new Date()) return { certificate };
+    throw new UsageError(`the certificate in ${cert} expired at ${certificate.expires.toISOString()}`);
+  },
+}, {
+  name: "the profile",
+  keys: ["profile"],
+  files: ({ profile }) => SHIPPED_PROFILES.includes(profile) ? [] : [profile],
+  load: async ({ profile }) => ({ profile: await loadProfile(profile) }),
+}, {
+  name: "the folder of profiles",
+  keys: ["profileDir"],
+  files: ({ profileDir }) => profilesIn(profileDir!),
+  load: async ({ profileDir }) => ({ plans: await Promise.all(profilesIn(profileDir!).map(readProfile)) }),
+}, {
+  name: "the keys",
+  keys: ["authKey"],
+  files: ({ authKey }) => [authKey!],
+  load: async ({ authKey }) => ({ authKey: (await readKeys(authKey!)).text }),
+}, {
+  name: "the admin token",
+  keys: ["adminTokenFile"],
+  files: ({ adminTokenFile }) => [adminTokenFile!],
+  load: async ({ adminTokenFile }) => ({ adminToken: await readToken(adminTokenFile!) }),
+}];
+
+/** Those that the settings name. */
+export function materialsOf(settings: Settings): Material[] {
+  return MATERIALS.filter(({ keys }) => settings[keys[0]!] !== undefined);
+}
+
+/** Reads all that the settings name. */
+export async function loadMaterials(settings: Settings): Promise<RelayChanges> {
+  const all = {};
+  for (const material of materialsOf(settings)) Object.assign(all, await material.load(settings));
+  return all;
+}
+
+/** Reads a JWK or a JWKS. */
+export async function readKeys(file: string): Promise<{ text: string; keys: Key[] }> {
+  const text = await readText(file);
+  return {
+    text,
+    keys: await parseKeys(text).catch((error) =>
+      Promise.reject(new UsageError(`${file}: ${messageOf(error)}`))
+    ),
+  };
+}
+
+/** Reads a file that holds one token. */
+export async function readToken(file: string): Promise<string> {
+  const token = (await readText(file)).trim();
+  if (/^[!-~]+$/.test(token)) return token;
+  throw new UsageError(`${file} must hold one token: printable ASCII, with no spaces`);
+}
+
+function profilesIn(folder: string): string[] {
+  try {
+    return [...Deno.readDirSync(folder)].map(({ name }) => name).filter((name) =>
+      /^[^.].*\.toml$/i.test(name)
+    ).sort().map((name) => join(folder, name));
+  } catch (error) {
+    throw unreadable(folder, error);
+  }
+}

@@ -1,0 +1,156 @@
+/** The relay's settings. Each is a flag, a `SLUICE_*` variable and a key of the configuration file. */
+
+import { DEFAULT_ADDRESS, formatAddress, parseAddress } from "../address.ts";
+import { DEFAULT_CACHE, DEFAULT_SILENCE_MS } from "../hub/mod.ts";
+import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
+import { DEFAULT_DRAIN_MS } from "../relay/mod.ts";
+import { SHIPPED_PROFILES } from "../shape/mod.ts";
+import { parseSize, parseTime } from "../units.ts";
+import { parseDrafts } from "./drafts.ts";
+import { LOG_FORMATS, LOG_LEVELS } from "./logging.ts";
+import { parseProfileNames } from "./profile.ts";
+import { atLeast, oneOf, parseCount, parseOrigins, parsePath, parsePrefix, parseUrl } from "./values.ts";
+
+/** One setting. */
+export interface Setting<T = unknown> {
+  /** What `--help` calls its value. A FILE or a DIR in a configuration file is relative to that file. */
+  readonly value: string;
+  readonly help: string;
+  /** Throws a RangeError that says what to write. */
+  readonly parse: (text: string) => T;
+  /** The default, as a user would write it. */
+  readonly usual?: string;
+  /** Whether it may be given more than once. Then `parse` gives a list, and the lists are joined. */
+  readonly many?: boolean;
+}
+
+const address = { value: "HOST:PORT", parse: parseAddress };
+const file = { value: "FILE", parse: parsePath };
+const prefixes = { value: "PREFIX", many: true, parse: (text: string) => text.split(",").map(parsePrefix) };
+const size = (usual: number, least = "1B") => ({
+  value: "SIZE",
+  parse: atLeast(least, parseSize),
+  usual: usual < 2 ** 20 ? `${usual / 2 ** 10}KiB` : `${usual / 2 ** 20}MiB`,
+});
+const time = (usual: number, least = "10ms") => ({
+  value: "TIME",
+  parse: atLeast(least, parseTime),
+  usual: `${usual / 1000}s`,
+});
+const count = (usual: number) => ({ value: "N", parse: parseCount, usual: String(usual) });
+
+/** Each limit's setting is `max` and then its name. */
+const LIMITS: Record<keyof Limits, [(usual: number) => Omit<Setting<number>, "help">, string]> = {
+  sessions: [count, "sessions in all"],
+  sessionsPerAddress: [count, "sessions from one IPv4 address or IPv6 /64"],
+  handshakes: [count, "handshakes in progress"],
+  setupTime: [time, "time for a client's SETUP"],
+  requests: [count, "a session's open requests"],
+  namespaces: [count, "namespaces that a session announces"],
+  tracks: [count, "tracks that a session sends PUBLISH for"],
+  requestRate: [count, "a session's requests and updates a second"],
+  requestUpdates: [count, "unanswered updates on a request"],
+  objectSize: [size, "size of an Object"],
+  unfinishedBytes: [size, "a session's unfinished Objects"],
+  unknownAliasBytes: [size, "a session's data with an unknown Track Alias"],
+  streams: [count, "a session's open streams of each kind"],
+  headerSize: [size, "size of an HTTP/3 header section"],
+  messageTime: [time, "time for the rest of a half-sent message"],
+  unreadBytes: [size, "replies to a request that its sender has not read"],
+  queuedBytes: [size, "what is queued for all subscribers together"],
+  tokenCache: [size, "a session's tokens under aliases"],
+};
+
+const LIMIT_NAMES = Object.keys(LIMITS) as (keyof Limits)[];
+
+type LimitKey = `max${Capitalize<keyof Limits>}`;
+
+const keyOf = (limit: keyof Limits) => `max${limit[0]!.toUpperCase()}${limit.slice(1)}` as LimitKey;
+
+const TABLE = {
+  listen: { ...address, help: "UDP, for QUIC and WebTransport", usual: formatAddress(DEFAULT_ADDRESS) },
+  http: { ...address, help: "TCP, for the HTTP routes", usual: formatAddress(DEFAULT_ADDRESS) },
+  https: { ...address, help: "TCP, for the same routes over TLS" },
+  cert: { ...file, help: "PEM certificate chain (default: self-signed)" },
+  key: { ...file, help: "PEM private key of --cert" },
+  profile: {
+    ...file,
+    value: "NAME_OR_FILE",
+    help: `shaping: ${SHIPPED_PROFILES.join(", ")} or a file`,
+    usual: "default",
+  },
+  profileDir: { ...file, value: "DIR", help: "profiles that a token may name, as NAME.toml" },
+  clientProfiles: {
+    value: "NAMES",
+    help: "shipped profiles that ?profile= may pick, or all",
+    parse: parseProfileNames,
+    many: true,
+  },
+  drafts: {
+    value: "LIST",
+    help: "the MoQT drafts to offer, such as 18,20-22 (default: all)",
+    parse: parseDrafts,
+    many: true,
+  },
+  congestion: {
+    value: "NAME",
+    help: "congestion control: cubic or bbr",
+    parse: oneOf(["cubic", "bbr"]),
+    usual: "bbr",
+  },
+  cacheSize: { ...size(DEFAULT_CACHE.size, "1MiB"), help: "most that the cache holds" },
+  cacheAge: { ...time(DEFAULT_CACHE.age, "1s"), help: "longest that an Object is cached" },
+  fetchTimeout: { ...time(DEFAULT_SILENCE_MS), help: "longest silence of an upstream FETCH" },
+  authKey: { ...file, help: "JWK or JWKS that verifies tokens (default: an open relay)" },
+  publicSubscribe: { ...prefixes, help: "a prefix that may be subscribed to without a token" },
+  publicPublish: { ...prefixes, help: "a prefix that may be published under without a token" },
+  allowedOrigins: {
+    value: "ORIGINS",
+    help: "origins whose pages may connect (default: any)",
+    parse: parseOrigins,
+    many: true,
+  },
+  adminTokenFile: { ...file, help: "bearer token for /api and /metrics" },
+  drainTimeout: { ...time(DEFAULT_DRAIN_MS, "0s"), help: "how long SIGTERM waits for clients to leave" },
+  drainUri: { value: "URL", help: "the relay that GOAWAY sends clients to", parse: parseUrl },
+  logLevel: {
+    value: "LEVEL",
+    help: LOG_LEVELS.join(", "),
+    parse: (text: string) => oneOf(LOG_LEVELS)(text.replace(/^warn$/i, "warning")),
+    usual: "info",
+  },
+  logFormat: {
+    value: "FORMAT",
+    help: "text or json (default: text on a terminal, else json)",
+    parse: oneOf(LOG_FORMATS),
+  },
+  ...Object.fromEntries(LIMIT_NAMES.map((limit) => {
+    const [kind, help] = LIMITS[limit];
+    return [keyOf(limit), { ...kind(DEFAULT_LIMITS[limit]), help: `limit: ${help}` }];
+  })) as Record<LimitKey, Setting<number>>,
+} satisfies Record<string, Setting>;
+
+type Table = typeof TABLE;
+
+/** A setting's name in camel case. */
+export type SettingKey = keyof Table;
+
+/** The value of each setting. One that has a default is always there. */
+export type Settings = {
+  readonly [K in SettingKey]:
+    | ReturnType<Table[K]["parse"]>
+    | (Table[K] extends { usual: string } ? never : undefined);
+};
+
+/** Every setting. */
+export const SETTINGS = Object.entries(TABLE) as [SettingKey, Setting][];
+
+/** A setting's name with its words joined by `joint`. */
+export function spell(key: string, joint: "-" | "_"): string {
+  return key.replace(/[A-Z]/g, (letter) => joint + letter.toLowerCase());
+}
+
+/** The limits among the settings. */
+export function limitsIn(settings: Settings): Partial<Limits> {
+  return Object.fromEntries(LIMIT_NAMES.map((limit) => [limit, settings[keyOf(limit)]]));
+}

@@ -1,0 +1,55 @@
+import type { Cause } from "../meter.ts";
+import type { Request, Session } from "../session/mod.ts";
+import { Bucket } from "../shape/bucket.ts";
+import { RequestCode, RequestError } from "../wire/mod.ts";
+
+/** How long a peer that is over a limit is told to wait. */
+const RETRY_MS = 1000;
+
+type Counted = "requests" | "namespaces" | "tracks";
+
+/** Keeps one session within its limits on requests. */
+export class Quota {
+  readonly #context: Session["context"];
+  readonly #rate: Bucket;
+  readonly #open: Record<Counted, number> = { requests: 0, namespaces: 0, tracks: 0 };
+
+  constructor({ context }: Session) {
+    const { requestRate: rate } = context.limits;
+    this.#context = context;
+    this.#rate = new Bucket({ name: "requests", rate, burst: 2 * rate }, context.clock.now());
+  }
+
+  /** How many namespaces and tracks the session offers. */
+  get offers(): number {
+    return this.#open.namespaces + this.#open.tracks;
+  }
+
+  /** Counts a request for as long as it lasts, or returns the error to refuse it with. */
+  admit(request: Request): RequestError | undefined {
+    const counts: Counted[] = ["requests"];
+    if (request.is("PUBLISH")) counts.push("tracks");
+    else if (request.is("PUBLISH_NAMESPACE")) counts.push("namespaces");
+    const full = counts.find((count) => this.#open[count] >= this.#context.limits[count]);
+    const refusal = this.pace() ?? (full && this.#refuse(full, full));
+    if (refusal) return refusal;
+    for (const count of counts) this.#open[count]++;
+    request.over.then(() => counts.forEach((count) => this.#open[count]--));
+    return undefined;
+  }
+
+  /** Counts a request or an update against the rate, or returns the error to refuse it with. */
+  pace(): RequestError | undefined {
+    const now = this.#context.clock.now();
+    if (this.#rate.readyAt(1) > now) return this.#refuse("requestRate", "requests a second");
+    this.#rate.take(1, now);
+    return undefined;
+  }
+
+  #refuse(limit: Cause & (Counted | "requestRate"), unit: string): RequestError {
+    const { meter, limits } = this.#context;
+    meter.refuse(limit);
+    const reason = `a session may have ${limits[limit]} ${unit}`;
+    return new RequestError(RequestCode.EXCESSIVE_LOAD, reason, { retry: RETRY_MS + 1 });
+  }
+}

@@ -1,0 +1,65 @@
+/** Bounds on what peers can make a relay hold or do. Sizes are bytes and times milliseconds. */
+export interface Limits {
+  readonly sessions: number;
+  readonly sessionsPerAddress: number;
+  /** Connections whose QUIC or WebTransport handshake is under way. */
+  readonly handshakes: number;
+  /** How long a peer has for its SETUP. */
+  readonly setupTime: number;
+  /** One session's open requests. */
+  readonly requests: number;
+  /** The namespaces that one session has announced. */
+  readonly namespaces: number;
+  /** The tracks that one session has sent PUBLISH for. */
+  readonly tracks: number;
+  /** One session's requests and updates a second. Twice as many may come at once. */
+  readonly requestRate: number;
+  readonly objectSize: number;
+  /** What has come of one session's unfinished Objects. */
+  readonly unfinishedBytes: number;
+  /** One session's data whose Track Alias is not known yet. */
+  readonly unknownAliasBytes: number;
+  /** The streams of each kind that a peer may have open. */
+  readonly streams: number;
+  /** An HTTP/3 header section, encoded or decoded. */
+  readonly headerSize: number;
+  /** How long the rest of a control message may take to come. */
+  readonly messageTime: number;
+  /** Replies on one request that the peer has not read. */
+  readonly unreadBytes: number;
+  /** What waits for all subscribers together. */
+  readonly queuedBytes: number;
+  /** Unanswered REQUEST_UPDATEs on one request. */
+  readonly requestUpdates: number;
+  /** The tokens that one session has registered under aliases. */
+  readonly tokenCache: number;
+}
+
+/** Limits above any real use. */
+export const DEFAULT_LIMITS: Limits = {
+  sessions: 20_000,
+  sessionsPerAddress: 2000,
+  handshakes: 2000,
+  setupTime: 10_000,
+  requests: 2000,
+  namespaces: 1500,
+  tracks: 1500,
+  requestRate: 2000,
+  objectSize: 16 * 2 ** 20,
+  unfinishedBytes: 64 * 2 ** 20,
+  unknownAliasBytes: 16 * 2 ** 20,
+  // More than `requests`, so that one too many is answered and not left waiting for a stream.
+  streams: 2048,
+  headerSize: 16 * 1024,
+  messageTime: 10_000,
+  unreadBytes: 2 ** 20,
+  queuedBytes: 2 ** 30,
+  requestUpdates: 64,
+  tokenCache: 16 * 1024,
+};
+
+/** The limits that are given, and the defaults of the rest. */
+export function limitsOf(given: Partial<Limits> = {}): Limits {
+  const set = Object.entries(given).filter(([, value]) => value !== undefined);
+  return { ...DEFAULT_LIMITS, ...Object.fromEntries(set) };
+}

@@ -1,0 +1,49 @@
+/** Counts that outlive sessions. They are plain numbers, since some are raised for every Object. */
+
+import { DEFAULT_LIMITS, type Limits } from "./limits.ts";
+
+const OTHER_CAUSES = [
+  "unauthorized",
+  "expiredToken",
+  "malformedToken",
+  "origin",
+  "draft",
+  "draining",
+] as const;
+
+/** Why something was refused: the name of a limit, or another cause. QUIC enforces `streams` out of sight. */
+export type Cause = Exclude<keyof Limits, "streams"> | typeof OTHER_CAUSES[number];
+
+/** How many times fell into each of a fixed set of ranges. */
+export class Distribution {
+  /** The upper ends of the ranges, in milliseconds. One more range takes the rest. */
+  static readonly BOUNDS: readonly number[] = [1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000];
+  readonly counts: number[] = Array(Distribution.BOUNDS.length + 1).fill(0);
+  sum = 0;
+
+  add(ms: number): void {
+    const { BOUNDS } = Distribution;
+    let index = 0;
+    while (index < BOUNDS.length && ms > BOUNDS[index]!) index++;
+    this.counts[index]!++;
+    this.sum += ms;
+  }
+}
+
+/** What one relay has counted since it started. */
+export class Meter {
+  readonly refusals: Map<Cause, number> = new Map(
+    [...Object.keys(DEFAULT_LIMITS).filter((name) => name !== "streams"), ...OTHER_CAUSES]
+      .map((cause) => [cause as Cause, 0]),
+  );
+  readonly received = { objects: 0, bytes: 0 };
+  /** Objects of a FETCH or fill that were held when it was asked for, and those that had yet to come. */
+  readonly cache = { hits: 0, misses: 0 };
+  upstreamFetches = 0;
+  /** From a live Object's last byte coming in to its being handed to the transport. */
+  readonly transit: Distribution = new Distribution();
+
+  refuse(cause: Cause): void {
+    this.refusals.set(cause, this.refusals.get(cause)! + 1);
+  }
+}

@@ -1,0 +1,46 @@
+/** Sending a relay's clients away. */
+
+import { within } from "../clock.ts";
+import type { Hub, Peer } from "../hub/mod.ts";
+import type { Session } from "../session/mod.ts";
+import type { Entrance } from "./entrance.ts";
+import type { DrainOptions } from "./options.ts";
+
+/** How long a drain waits, unless it is told otherwise. */
+export const DEFAULT_DRAIN_MS = 10_000;
+
+/** The longest pause between two GOAWAYs, so that a relay with few sessions is soon done. */
+const MAX_GAP_MS = 100;
+
+/** The longest URI that a GOAWAY may have (section 9.2). */
+const MAX_URI = 8192;
+
+/**
+ * Spreads GOAWAYs over the first half of the timeout, and resolves when all have left or it is up.
+ * Subscribers are told first, since a publisher that moved before them would leave them with nothing.
+ */
+export async function drain(hub: Hub, entrance: Entrance, options: DrainOptions): Promise<void> {
+  const { timeout = DEFAULT_DRAIN_MS, uri } = options;
+  const { clock } = hub;
+  const deadline = clock.now() + timeout;
+  const dismiss = ({ session }: Peer) =>
+    session.context.guard(() =>
+      session.sendGoAway({
+        uri: uri && destinationOf(session, uri),
+        timeout: Math.max(1, Math.floor(deadline - clock.now())),
+      })
+    );
+  entrance.onPeer = dismiss;
+  const peers = [...hub.peers].sort((a, b) => Number(a.publishes) - Number(b.publishes));
+  const gap = Math.min(timeout / 2 / peers.length, MAX_GAP_MS);
+  peers.forEach((peer, index) => peer.session.context.after(index * gap, () => dismiss(peer)));
+  await within(clock, timeout, Promise.all([...entrance.connections].map(({ closed }) => closed)));
+}
+
+function destinationOf({ context, target }: Session, uri: string): string {
+  const { host, pathname, search } = new URL(uri);
+  const scheme = context.connection.kind === "webtransport" ? "https" : "moqt";
+  const bare = `${scheme}://${host}${pathname.length > 1 ? pathname : target.scope}`;
+  const query = search || (target.query.size > 0 ? `?${target.query}` : "");
+  return [bare + query, bare].find(({ length }) => length <= MAX_URI) ?? "";
+}

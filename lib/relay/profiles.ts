@@ -1,0 +1,42 @@
+import type { Peer } from "../hub/mod.ts";
+import { type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
+import { SessionCode, SessionError } from "../wire/mod.ts";
+import type { RelayChanges, RelayOptions } from "./options.ts";
+
+/** The shaping profiles that a relay's sessions can be given. */
+export class Profiles {
+  readonly #shipped = new Map(SHIPPED_PROFILES.map((name) => [name, shippedProfile(name)]));
+  readonly #choices: ReadonlyMap<string, ShapeProfile>;
+  #standard: ShapeProfile;
+  #plans: readonly ShapeProfile[];
+
+  constructor({ profile = shippedProfile("default"), plans = [], clientProfiles = [] }: RelayOptions) {
+    this.#standard = profile;
+    this.#plans = plans;
+    this.#choices = new Map(clientProfiles.map((name) => [name, shippedProfile(name)]));
+  }
+
+  /** The profile that a token means by this name. */
+  named(name: string): ShapeProfile | undefined {
+    return this.#plans.find((plan) => plan.name === name) ?? this.#shipped.get(name);
+  }
+
+  /** The profile of a session whose URL has this query. Throws a SessionError if it may not have it. */
+  picked(query: URLSearchParams): ShapeProfile {
+    const name = query.get("profile");
+    const profile = name === null ? this.#standard : this.#choices.get(name);
+    if (profile) return profile;
+    // A test that asked for a bad network must not pass on a good one.
+    const allowed = [...this.#choices.keys()].join(", ") || "nothing (see --client-profiles)";
+    throw new SessionError(SessionCode.UNAUTHORIZED, `?profile= may pick ${allowed}`);
+  }
+
+  /** Replaces profiles, also in the sessions that have them. A session keeps a plan that is gone. */
+  update({ profile = this.#standard, plans = this.#plans }: RelayChanges, peers: Iterable<Peer>): void {
+    const successors = new Map([[this.#standard, profile]]);
+    for (const old of this.#plans) successors.set(old, plans.find(({ name }) => name === old.name) ?? old);
+    this.#standard = profile;
+    this.#plans = plans;
+    for (const peer of peers) peer.reshape(successors.get(peer.profile) ?? peer.profile);
+  }
+}

@@ -1,0 +1,177 @@
+import { getLogger } from "@logtape/logtape";
+import { DEFAULT_ADDRESS, isWildcard } from "../address.ts";
+import { Keyring, parseKeys } from "../auth/mod.ts";
+import { systemClock, type Timer } from "../clock.ts";
+import { Hub } from "../hub/mod.ts";
+import {
+  type Certificate,
+  listen,
+  type Listener,
+  renewCertificate,
+  selfSignedCertificate,
+} from "../transport/mod.ts";
+import { apiRoutes, Metrics, pageRoutes, publicRoutes } from "../web/mod.ts";
+import { protocolsOf } from "../wire/mod.ts";
+import { drain } from "./drain.ts";
+import { Entrance } from "./entrance.ts";
+import type { DrainOptions, RelayChanges, RelayOptions } from "./options.ts";
+import { Site } from "./site.ts";
+
+const log = getLogger(["sluice", "relay"]);
+
+/** A running relay. */
+export interface Relay {
+  /** The UDP port. */
+  readonly port: number;
+  /** The TCP port of HTTP, unless that is off. */
+  readonly httpPort: number | undefined;
+  /** The TCP port of HTTPS, if that is on. */
+  readonly httpsPort: number | undefined;
+  /** The SHA-256 of the present certificate, in hex. It changes when that is renewed. */
+  readonly fingerprint: string;
+  /** Whether the relay made that certificate itself. */
+  readonly selfSigned: boolean;
+  /** The size of the UDP receive buffer in bytes, on Linux and with the FFI permission. */
+  readonly receiveBuffer: number | undefined;
+  /** Takes up changes and keeps its sessions, but for those whose key is gone. If it rejects, nothing changed. */
+  update(changes: RelayChanges): Promise<void>;
+  /** Takes no more clients, sends GOAWAY to those that it has, waits for them to leave, and closes. */
+  drain(options?: DrainOptions): Promise<void>;
+  /** Closes every session and every port. */
+  close(): Promise<void>;
+}
+
+/** Starts a relay. Rejects with an Error of one line if a port cannot be bound. */
+export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
+  const { listen: udp = DEFAULT_ADDRESS, authKey } = options;
+  const hosts = isWildcard(udp) ? [] : [udp.hostname];
+  const relay = new RunningRelay(options, {
+    hosts,
+    keyring: authKey === undefined ? undefined : new Keyring(await parseKeys(authKey)),
+    certificate: options.certificate ?? await selfSignedCertificate({ hosts }),
+  });
+  await relay.ready.catch(async (error) => {
+    await relay.close();
+    throw error;
+  });
+  return relay;
+}
+
+/** What a relay's options have to be turned into before it can start. */
+interface Credentials {
+  readonly certificate: Certificate;
+  /** The names for a self-signed certificate. */
+  readonly hosts: string[];
+  readonly keyring?: Keyring;
+}
+
+class RunningRelay implements Relay {
+  readonly ready: Promise<void>;
+  readonly #hub: Hub;
+  readonly #entrance: Entrance;
+  readonly #listener: Listener;
+  readonly #metrics: Metrics;
+  readonly #site: Site;
+  readonly #renewal: Timer;
+  readonly #keyring?: Keyring;
+  #certificate: Certificate;
+  #drained?: Promise<void>;
+  #closed?: Promise<void>;
+
+  constructor(options: RelayOptions, { certificate, hosts, keyring }: Credentials) {
+    const { cache, limits, congestion, origins } = options;
+    const clock = systemClock;
+    const hub = this.#hub = new Hub({ clock, cache, limits, silence: options.fetchTimeout });
+    this.#keyring = keyring;
+    this.#certificate = certificate;
+    this.#entrance = new Entrance(hub, { ...options, keyring });
+    this.#listener = listen({
+      ...options.listen ?? DEFAULT_ADDRESS,
+      certificate,
+      congestion,
+      limits,
+      origins,
+      meter: hub.meter,
+      protocols: protocolsOf(options.drafts),
+      onConnection: (connection) => this.#entrance.admit(connection),
+    });
+    this.#renewal = renewCertificate(certificate, (next) => this.#show(next), { clock, hosts });
+    this.#metrics = new Metrics(hub, {
+      udpDrops: () => this.#listener.sockets.drops,
+      certificateExpiry: () => this.#certificate.expires,
+    });
+    this.#site = new Site({
+      open: [...publicRoutes(this), ...pageRoutes()],
+      admin: [...apiRoutes(hub), this.#metrics.route],
+    }, options);
+    this.ready = this.#site.open(this.port, certificate);
+  }
+
+  get port(): number {
+    return this.#listener.port;
+  }
+
+  get httpPort(): number | undefined {
+    return this.#site.http?.port;
+  }
+
+  get httpsPort(): number | undefined {
+    return this.#site.https?.port;
+  }
+
+  get fingerprint(): string {
+    return this.#certificate.sha256;
+  }
+
+  get selfSigned(): boolean {
+    return this.#certificate.selfSigned;
+  }
+
+  get receiveBuffer(): number | undefined {
+    return this.#listener.sockets.receiveBuffer;
+  }
+
+  get draining(): boolean {
+    return this.#drained !== undefined;
+  }
+
+  async update(changes: RelayChanges): Promise<void> {
+    const { certificate, authKey, adminToken } = changes;
+    if (authKey !== undefined && !this.#keyring) throw new RangeError("an open relay cannot be given a key");
+    const keys = authKey === undefined ? undefined : await parseKeys(authKey);
+    if (certificate && certificate.cert !== this.#certificate.cert) {
+      this.#show(certificate);
+      this.#renewal.cancel();
+    }
+    if (keys) this.#keyring!.replace(keys);
+    if (adminToken !== undefined) this.#site.adminToken = adminToken;
+    this.#entrance.profiles.update(changes, this.#hub.peers);
+  }
+
+  drain(options: DrainOptions = {}): Promise<void> {
+    this.#listener.drain();
+    return this.#drained ??= drain(this.#hub, this.#entrance, options).then(() => this.close());
+  }
+
+  close(): Promise<void> {
+    return this.#closed ??= this.#close();
+  }
+
+  async #close(): Promise<void> {
+    this.#renewal.cancel();
+    this.#metrics.close();
+    const connections = [...this.#entrance.connections].map(({ closed }) => closed);
+    const sessions = this.#hub.close("the relay is shutting down");
+    this.#listener.close();
+    await Promise.all([sessions, this.#site.close(), ...connections]);
+  }
+
+  #show(certificate: Certificate): void {
+    this.#listener.setCertificate(certificate);
+    this.#certificate = certificate;
+    this.#site.setCertificate(certificate).catch((error) =>
+      log.error("HTTPS has stopped: {error}", { error })
+    );
+    log.info("New certificate: its fingerprint is {fingerprint}", { fingerprint: certificate.sha256 });
+  }
+}

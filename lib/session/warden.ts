@@ -1,0 +1,17 @@
+/** Authorization as whoever serves a session sees it. */
+
+import type { Namespace, Params, RequestError } from "../wire/mod.ts";
+import type { Request } from "./request.ts";
+
+/** What one request has been allowed. */
+export interface Permit {
+  /** Whether discovery may tell of the namespace. */
+  sees(namespace: Namespace): boolean;
+  /** Takes in the tokens of an update. Resolves with the error to refuse it with, if any. */
+  renew(params: Params): Promise<RequestError | undefined>;
+}
+
+/** Checks one session's requests, and revokes those whose leave runs out. */
+export interface Warden {
+  check(request: Request): Promise<Permit | RequestError>;
+}

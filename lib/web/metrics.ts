@@ -1,0 +1,172 @@
+/** `/metrics`. Every label's values come from Sluice or from the operator's profiles, never from a peer. */
+
+import process from "node:process";
+import type { Metric, Registry } from "prom-client";
+import type { Timer } from "../clock.ts";
+import type { Hub } from "../hub/mod.ts";
+import { Distribution } from "../meter.ts";
+import type { ClassStats } from "../shape/mod.ts";
+import { protocolsOf } from "../wire/mod.ts";
+import { type Route, UNCACHED } from "./router.ts";
+
+/** How often the event loop's delay is sampled. */
+const SAMPLE_MS = 250;
+
+const TRANSPORTS = ["quic", "webtransport"] as const;
+
+/** What the metrics need beside the hub. */
+export interface Probes {
+  udpDrops(): number | undefined;
+  certificateExpiry(): Date;
+}
+
+interface Sample {
+  readonly value: number;
+  readonly labels?: Record<string, string | number>;
+  readonly metricName?: string;
+}
+
+/** A metric as prom-client's registry reads it. The counts live in the hub, which must not pay for labels. */
+interface Family {
+  readonly name: string;
+  readonly type: "gauge" | "counter" | "histogram";
+  readonly help: string;
+  readonly values: readonly Sample[];
+}
+
+/** One relay's metrics. */
+export class Metrics {
+  /** It must be guarded. */
+  readonly route: Route = { method: "GET", path: "/metrics", handle: () => this.#scrape() };
+  readonly #hub: Hub;
+  readonly #probes: Probes;
+  readonly #loopDelay = new Distribution();
+  #sampling: Timer;
+
+  constructor(hub: Hub, probes: Probes) {
+    this.#hub = hub;
+    this.#probes = probes;
+    this.#sampling = this.#sample();
+  }
+
+  close(): void {
+    this.#sampling.cancel();
+  }
+
+  #sample(): Timer {
+    const { clock } = this.#hub;
+    const due = clock.now() + SAMPLE_MS;
+    return clock.after(SAMPLE_MS, () => {
+      this.#loopDelay.add(Math.max(0, clock.now() - due));
+      this.#sampling = this.#sample();
+    });
+  }
+
+  async #scrape(): Promise<Response> {
+    // A relay that is never scraped need not hold the library.
+    const registry: Registry = new (await import("prom-client")).Registry();
+    for (const family of [...trafficOf(this.#hub), ...shapingOf(this.#hub), ...this.#machine()]) {
+      registry.registerMetric({ ...family, get: () => family } as unknown as Metric);
+    }
+    return new Response(await registry.metrics(), {
+      headers: { ...UNCACHED, "content-type": registry.contentType },
+    });
+  }
+
+  #machine(): Family[] {
+    const { user, system } = process.cpuUsage();
+    const drops = this.#probes.udpDrops();
+    const expiry = this.#probes.certificateExpiry().getTime() / 1000;
+    return [
+      histogram("sluice_event_loop_delay_seconds", "How late a timer runs", this.#loopDelay),
+      family("sluice_udp_drops_total", "Packets that found the UDP receive buffer full", drops ?? []),
+      family("sluice_certificate_expiry_timestamp_seconds", "When the certificate expires", expiry),
+      family("process_cpu_seconds_total", "User and system CPU time", (user + system) / 1e6),
+      family("process_resident_memory_bytes", "Resident memory", Deno.memoryUsage().rss),
+    ];
+  }
+}
+
+function trafficOf({ peers, scopes, cache, meter }: Hub): Family[] {
+  const sum = <T>(items: Iterable<T>, count: (item: T) => number) =>
+    [...items].reduce((n, item) => n + count(item), 0);
+  const kinds = Map.groupBy(
+    peers,
+    ({ session: { context: { connection } } }) => connection.protocol + connection.kind,
+  );
+  const sessions = protocolsOf().flatMap((protocol) =>
+    TRANSPORTS.map((transport) => ({
+      labels: { draft: protocol.replace("moqt-", ""), transport },
+      value: kinds.get(protocol + transport)?.length ?? 0,
+    }))
+  );
+  const refusals = [...meter.refusals].map(([cause, value]) => ({
+    labels: { cause: cause.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`) },
+    value,
+  }));
+  const tracks = [...scopes.values()].flatMap(({ tracks }) => [...tracks.values()]);
+  return [
+    family("sluice_sessions", "Open sessions", sessions),
+    family(
+      "sluice_subscriptions",
+      "Subscriptions being served",
+      sum(peers, (peer) => peer.subscriptions.size),
+    ),
+    family("sluice_tracks", "Tracks that have a publisher", sum(tracks, ({ live }) => Number(live))),
+    family("sluice_queued_bytes", "What waits for all subscribers", sum(peers, ({ queued }) => queued)),
+    family("sluice_cache_bytes", "What the cache holds, with overhead", cache.bytes),
+    family("sluice_received_objects_total", "Objects from publishers", meter.received.objects),
+    family("sluice_received_bytes_total", "Bytes of Objects from publishers", meter.received.bytes),
+    family("sluice_cache_hits_total", "Fetched Objects that the cache held", meter.cache.hits),
+    family("sluice_cache_misses_total", "Fetched Objects that had to be waited for", meter.cache.misses),
+    family("sluice_upstream_fetches_total", "FETCHes sent to publishers", meter.upstreamFetches),
+    family("sluice_refusals_total", "Connections, sessions and requests refused or ended", refusals),
+    histogram("sluice_transit_seconds", "From a live Object's arrival to its leaving", meter.transit),
+  ];
+}
+
+function shapingOf({ stats }: Hub): Family[] {
+  const rows = [...stats];
+  const byClass = (name: string, help: string, read: (row: ClassStats) => number) =>
+    family(name, help, rows.map(([name, row]) => ({ labels: { class: name }, value: read(row) })));
+  return [
+    ...(["objects", "bytes"] as const).flatMap((unit) => [
+      family(
+        `sluice_sent_${unit}_total`,
+        `Sent to subscribers, in ${unit}`,
+        rows.reduce((sum, [, row]) => sum + row.delivered[unit], 0),
+      ),
+      ...(["offered", "delivered", "dropped"] as const).map((fate) =>
+        byClass(
+          `sluice_shape_${fate}_${unit}_total`,
+          `What was ${fate}, in ${unit}`,
+          (row) => row[fate][unit],
+        )
+      ),
+      byClass(`sluice_shape_queued_${unit}`, `What is queued, in ${unit}`, (row) => row.queued[unit]),
+    ]),
+    byClass("sluice_sheds_total", "Backlogs dropped to stay live", (row) => row.sheds),
+    byClass("sluice_delivery_timeouts_total", "Streams ended by a delivery timeout", (row) => row.timeouts),
+  ];
+}
+
+/** A counter if its name ends in `_total`, and otherwise a gauge. */
+function family(name: string, help: string, values: number | readonly Sample[]): Family {
+  const type = name.endsWith("_total") ? "counter" : "gauge";
+  return { name, help, type, values: typeof values === "number" ? [{ value: values }] : values };
+}
+
+function histogram(name: string, help: string, { counts, sum }: Distribution): Family {
+  const bounds = [...Distribution.BOUNDS.map((ms) => ms / 1000), "+Inf"];
+  let total = 0;
+  const buckets = bounds.map((le, index) => ({
+    metricName: `${name}_bucket`,
+    labels: { le },
+    value: total += counts[index]!,
+  }));
+  const totals = [{ metricName: `${name}_sum`, value: sum / 1000 }, {
+    metricName: `${name}_count`,
+    value: total,
+  }];
+  return { name, help, type: "histogram", values: [...buckets, ...totals] };
+}

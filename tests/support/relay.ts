@@ -1,0 +1,13 @@
+import { type RelayOptions, startRelay } from "../../lib/mod.ts";
+
+/** A relay in this process, on free loopback ports, with its URLs. It closes when it goes out of scope. */
+export async function localRelay(options: RelayOptions = {}) {
+  const anyPort = { hostname: "localhost", port: 0 };
+  const relay = await startRelay({ listen: anyPort, http: anyPort, ...options });
+  return Object.assign(relay, {
+    quic: `moqt://localhost:${relay.port}/live`,
+    https: `https://localhost:${relay.port}/live`,
+    http: `http://localhost:${relay.httpPort}`,
+    [Symbol.asyncDispose]: () => relay.close(),
+  });
+}
