@@ -3,6 +3,7 @@
 import type { Benchmark } from "./benchmark.ts";
 import { controllers, fastLink, slowLink, slowLinkQuic } from "./congestion.ts";
 import { fanout } from "./fanout.ts";
+import { firstFrame } from "./first_frame.ts";
 import { history } from "./history.ts";
 import { shaping } from "./shaping.ts";
 import { stalled } from "./stalled.ts";
@@ -16,6 +17,7 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   "fast-link": fastLink,
   stalled,
   history,
+  "first-frame": firstFrame,
 }));
 
 const names = Deno.args.length > 0 ? Deno.args : [...BENCHMARKS.keys()];

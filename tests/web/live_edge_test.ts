@@ -4,13 +4,14 @@ import { LiveEdge } from "../../lib/web/page/live_edge.js";
 const rangesOf = (list) => ({ length: list.length, start: (at) => list[at][0], end: (at) => list[at][1] });
 
 /** Where a playhead is, to the millisecond, and how fast it goes after some looks at what is buffered. */
-function steered(currentTime, buffered, { looks = 1, paused = false, played = [[0, 1]] } = {}) {
+function steered(currentTime, buffered, { looks = 1, paused = false, readyState = 4 } = {}) {
   const video = Object.assign(new EventTarget(), {
     currentTime,
     paused,
     playbackRate: 1,
     buffered: rangesOf(buffered),
-    played: rangesOf(played),
+    readyState,
+    HAVE_CURRENT_DATA: 2,
   });
   const edge = new LiveEdge(video);
   while (looks--) edge.steer();
@@ -18,7 +19,7 @@ function steered(currentTime, buffered, { looks = 1, paused = false, played = [[
 }
 
 Deno.test("a joiner whose audio begins just after its video is moved to where both have begun", () => {
-  const waiting = { paused: true, played: [] };
+  const waiting = { paused: true, readyState: 1 };
   assert.deepEqual(steered(4.02, [[4.04, 6]], waiting), [4.041, 1]);
   assert.deepEqual(steered(4.02, [[4.022, 6]], waiting), [4.023, 1]);
 });

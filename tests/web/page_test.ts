@@ -162,12 +162,18 @@ testWith(["chromium", "ffmpeg"], "the page", async (test) => {
     assert.equal(page.url(), url);
   });
 
-  await test.step("pins no hash when the certificate is the operator's", async () => {
+  await test.step("pins no hash of the operator's certificate, and joins late at the first attempt", async () => {
     await using site = await relayWith({ https: ANY_PORT, certificate: trusted });
     await using _publisher = site.publish();
     await using page = await visit(browser, `https://127.0.0.1:${site.relay.httpsPort}`, noteDials);
     await plays(page);
     assert.deepEqual(await page.evaluate("dialled.pins"), []);
+
+    // After the first Group, audio and video no longer begin at the same time.
+    await until(page, () => document.querySelector("video").currentTime > 1.5);
+    await page.reload();
+    await plays(page);
+    assert.equal(await page.evaluate(() => performance.getEntriesByName("join").length), 1);
   });
 
   await test.step("shows what peers send as text, and fits a narrow window", async () => {

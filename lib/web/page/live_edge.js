@@ -16,6 +16,15 @@ const BRINK = 0.1;
 /** A seek aims this far into a range, since the browser rounds the time. */
 const INSIDE = 0.001;
 
+/**
+ * Whether it is paused with a frame in hand. Without one, autoplay has not begun: the playhead may be where only
+ * one track has started. `played` does not tell, since Chromium counts the first position as played.
+ * @param {HTMLVideoElement} video
+ */
+export function atRest(video) {
+  return video.paused && video.readyState >= video.HAVE_CURRENT_DATA;
+}
+
 /** Steers one video element. */
 export class LiveEdge {
   #video;
@@ -43,8 +52,7 @@ export class LiveEdge {
     )).filter(({ end }) => end > this.#landed);
     const [present, next] = ranges;
     const newest = ranges.at(-1);
-    // Until it first plays, it is paused because the playhead may be where only one track has begun.
-    if (!present || !newest || (video.paused && video.played.length > 0)) return;
+    if (!present || !newest || atRest(video)) return;
 
     const ahead = present.start > now ? present : now > present.end - BRINK ? next : undefined;
     if (ahead) {

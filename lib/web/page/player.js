@@ -3,7 +3,7 @@
 
 import { endpoint } from "./api.js";
 import { byId, show, write } from "./dom.js";
-import { LiveEdge } from "./live_edge.js";
+import { atRest, LiveEdge } from "./live_edge.js";
 import { DRAFT, relayUrl, safeName } from "./target.js";
 
 /** @import { Target } from "./target.js" */
@@ -116,11 +116,11 @@ export class Player {
     for (; !signal.aborted; await sleep(TICK_MS)) {
       const { end } = player.seekRange();
       const silent = arrivals.since(end);
-      const stuck = playhead.since(video.paused && video.readyState > 1 ? NaN : video.currentTime);
+      const stuck = playhead.since(atRest(video) ? NaN : video.currentTime);
       if (silent > (end > 0 ? SILENCE_MS : STUCK_MS)) throw new Error("nothing is arriving");
       if (stuck > STUCK_MS) throw new Error("what arrives cannot be played");
       this.#edge.steer();
-      if (video.played.length === 0) continue;
+      if (video.paused && !atRest(video)) continue;
       const size = video.videoWidth > 0 ? `${video.videoWidth}×${video.videoHeight} · ` : "";
       const details = `${size}draft ${DRAFT} · ${Math.max(0, end - video.currentTime).toFixed(1)} s behind`;
       report(video.paused ? "Paused" : stuck > 1000 ? "Waiting for media" : "Live", details);
