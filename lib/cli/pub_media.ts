@@ -16,7 +16,7 @@ const FRAGMENTED = "-f mp4 -movflags frag_every_frame+empty_moov+delay_moov+defa
 const LONG_FRAGMENT = 0.5;
 
 /** How many seconds a pipe may be ahead of the clock before it is taken for a file that is not being paced. */
-const AHEAD = 10;
+const AHEAD = { running: 10, ended: 2.5 } as const;
 
 /** What to publish. */
 export interface MediaJob extends ClientFlags {
@@ -85,7 +85,13 @@ async function send(
   notify: (text: string) => void,
 ): Promise<void> {
   let origin: number | undefined;
-  let [toldLong, toldFast] = [false, false];
+  let [ahead, toldLong, toldFast] = [0, false, false];
+  const tellFast = () => {
+    if (!toldFast) {
+      notify("the input comes faster than real time, so viewers miss some: give ffmpeg -re before -i");
+    }
+    toldFast = true;
+  };
   for await (const fragment of fragments) {
     const { start, end } = media.spanOf(fragment);
     const lead = start - systemClock.now() / 1000;
@@ -94,12 +100,11 @@ async function send(
       const length = Math.round(1000 * (end - start));
       notify(`a fragment is ${length} ms long, which adds as much delay: give ffmpeg ${FRAGMENTED}`);
     }
-    if (!toldFast && (toldFast = lead - origin > AHEAD)) {
-      notify("the input comes faster than real time, so viewers will miss some: give ffmpeg -re before -i");
-    }
+    if ((ahead = lead - origin) > AHEAD.running) tellFast();
     broadcast.write(fragment);
   }
   if (origin === undefined) throw new media.MediaError("it has no frames");
+  if (ahead > AHEAD.ended) tellFast();
 }
 
 function progress(namespace: string, broadcast: media.Broadcast, roamer: Roamer): () => string {

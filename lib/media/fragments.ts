@@ -51,7 +51,7 @@ export async function* readFragments(
 interface Cursor {
   readonly origin: number;
   readonly mdat: Stretch;
-  /** Where each track's last fragment ended, for one that has no `tfdt`. */
+  /** Where each track's last fragment ended. */
   readonly times: Map<MediaTrack, number>;
   position: number;
 }
@@ -95,6 +95,10 @@ function samplesOf({ tfhd, tfdt, truns }: Traf, track: MediaTrack | undefined, c
       time += duration;
     }
   }
-  if (track) times.set(track, time);
-  return samples;
+  if (!track) return samples;
+  const before = times.get(track) ?? time;
+  times.set(track, time);
+  // With `frag_every_frame`, ffmpeg can give a frame the time of the next one, and no duration.
+  const misdated = samples.length === 1 && samples[0]!.duration === 0 && before < time;
+  return misdated ? [{ ...samples[0]!, time: before, duration: time - before }] : samples;
 }
