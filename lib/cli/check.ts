@@ -14,19 +14,27 @@ export function checkCommand(): Command {
     .description("validate a shaping profile, or a configuration file and the SLUICE_* variables")
     .argument("[FILE]", "the profile or the configuration, in TOML (default: SLUICE_CONFIG, if that is set)")
     .action(async (file?: string) => {
-      const summary = file !== undefined && await isProfile(file)
-        ? await checkProfile(file)
-        : await checkSettings(file);
+      const summary = await (file === undefined ? checkSettings() : checkFile(file));
       console.log("%s", escapeControls(summary));
     });
 }
 
-/** A file whose keys are all misspelt is a profile if it has a table, which no configuration does. */
-async function isProfile(file: string): Promise<boolean> {
-  const entries = Object.entries(await readToml(file));
-  if (entries.length === 0 || entries.some(([key]) => PROFILE_KEYS.includes(key))) return true;
-  return !entries.some(([key]) => settingNamed(key)) &&
-    entries.some(([, value]) => typeof value === "object");
+async function checkFile(file: string): Promise<string> {
+  const document = await readToml(file);
+  if (isProfile(document)) return await checkProfile(file);
+  const summary = await checkSettings(file);
+  return Object.keys(document).length > 0
+    ? summary
+    : `${file} sets nothing: it is valid as a profile or a configuration`;
+}
+
+/** A file whose keys are all misspelt is a profile if it has a table, unless that holds settings. */
+function isProfile(document: Record<string, unknown>): boolean {
+  const keys = Object.keys(document);
+  if (keys.some((key) => PROFILE_KEYS.includes(key))) return true;
+  const tables = Object.values(document).flat().filter((value) => typeof value === "object");
+  return tables.length > 0 &&
+    ![...keys, ...tables.flatMap((table) => Object.keys(table!))].some(settingNamed);
 }
 
 async function checkProfile(file: string): Promise<string> {
@@ -35,7 +43,7 @@ async function checkProfile(file: string): Promise<string> {
   return `${file} is a valid profile (${discipline}; buckets: ${names(buckets)}; classes: ${names(classes)})`;
 }
 
-async function checkSettings(config: string | undefined): Promise<string> {
+async function checkSettings(config?: string): Promise<string> {
   for (const variable of strayVariables()) say(`${variable} is not a setting, and is ignored`);
   await loadMaterials(await readSettings({ config }));
   const file = configFileOf({ config });

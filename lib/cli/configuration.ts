@@ -56,10 +56,10 @@ export async function readSettings(flags: Flags): Promise<Settings> {
       ? "it is given twice"
       : shapeFault(value, setting!);
     if (fault) faults.push(`${where}: ${fault}`);
-    else {written.set(
-        key!,
-        read(setting!, [value].flat().map((each) => besides(file!, String(each), setting!)), where),
-      );}
+    else {
+      const texts = [value].flat().map((each) => besides(file!, String(each), setting!));
+      written.set(key!, read(setting!, texts, where));
+    }
   }
   const settings = Object.fromEntries(SETTINGS.map(([key, setting]) => {
     const variable = Deno.env.get(variableOf(key));
@@ -112,5 +112,6 @@ function* conflictsIn(settings: Settings): Generator<string> {
   if (authKey === undefined && (publicPublish?.length || publicSubscribe?.length)) {
     yield "--public-publish and --public-subscribe need --auth-key: without it everything is public";
   }
+  if (settings.drafts?.length === 0) yield "--drafts must name at least one draft";
   if (maxObjectSize! > maxUnfinishedBytes!) yield "--max-unfinished-bytes must be at least --max-object-size";
 }

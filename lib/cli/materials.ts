@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { type Key, parseKeys } from "../auth/mod.ts";
 import type { RelayChanges } from "../relay/mod.ts";
-import { SHIPPED_PROFILES } from "../shape/mod.ts";
+import { ProfileError, SHIPPED_PROFILES } from "../shape/mod.ts";
 import { messageOf } from "../transport/log.ts";
 import { loadCertificate } from "../transport/mod.ts";
 import { loadProfile, readProfile } from "./profile.ts";
@@ -60,10 +60,19 @@ export function materialsOf(settings: Settings): Material[] {
   return MATERIALS.filter(({ keys }) => settings[keys[0]!] !== undefined);
 }
 
-/** Reads all that the settings name. */
+/** Reads all that the settings name. Rejects with a UsageError that has a line for each fault. */
 export async function loadMaterials(settings: Settings): Promise<RelayChanges> {
   const all = {};
-  for (const material of materialsOf(settings)) Object.assign(all, await material.load(settings));
+  const faults: string[] = [];
+  for (const material of materialsOf(settings)) {
+    try {
+      Object.assign(all, await material.load(settings));
+    } catch (error) {
+      if (!(error instanceof UsageError || error instanceof ProfileError)) throw error;
+      faults.push(...error.faults);
+    }
+  }
+  if (faults.length > 0) throw new UsageError(faults);
   return all;
 }
 

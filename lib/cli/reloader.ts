@@ -16,7 +16,8 @@ class Watch {
   #taken: string;
   #seen: string;
 
-  constructor(readonly files: () => string[]) {
+  /** `names` are what the settings say, which for a shipped profile is no file. */
+  constructor(readonly files: () => string[], readonly names: () => unknown[] = files) {
     this.#taken = this.#seen = this.#stamp();
   }
 
@@ -31,12 +32,11 @@ class Watch {
 
   #stamp(): string {
     try {
-      return JSON.stringify(
-        this.files().map((file) => {
-          const { ino, size, mtime, ctime } = Deno.statSync(file);
-          return [file, ino, size, mtime, ctime];
-        }),
-      );
+      const states = this.files().map((file) => {
+        const { ino, size, mtime, ctime } = Deno.statSync(file);
+        return [file, ino, size, mtime, ctime];
+      });
+      return JSON.stringify([this.names(), states]);
     } catch (error) {
       return messageOf(error);
     }
@@ -56,9 +56,9 @@ export class Reloader {
     this.#flags = flags;
     this.#settings = settings;
     this.#config = new Watch(() => [configFileOf(flags) ?? []].flat());
-    this.#watches = new Map(
-      materialsOf(settings).map((each) => [each, new Watch(() => each.files(this.#settings))]),
-    );
+    const watch = ({ files, keys }: Material) =>
+      new Watch(() => files(this.#settings), () => keys.map((key) => this.#settings[key]));
+    this.#watches = new Map(materialsOf(settings).map((material) => [material, watch(material)]));
   }
 
   /** The settings in force. */
@@ -102,7 +102,7 @@ export class Reloader {
 async function attempt(what: string, work: () => Promise<void>): Promise<void> {
   try {
     await work();
-    log.info("Took up {what} anew", { what });
+    log.info("Reloaded {what}", { what });
   } catch (error) {
     log.error("Kept {what} as before: {cause}", { what, cause: messageOf(error) });
   }

@@ -3,6 +3,7 @@
 import { within } from "../clock.ts";
 import type { Hub, Peer } from "../hub/mod.ts";
 import type { Session } from "../session/mod.ts";
+import { SessionCode } from "../wire/mod.ts";
 import type { Entrance } from "./entrance.ts";
 import type { DrainOptions } from "./options.ts";
 
@@ -35,6 +36,8 @@ export async function drain(hub: Hub, entrance: Entrance, options: DrainOptions)
   const gap = Math.min(timeout / 2 / peers.length, MAX_GAP_MS);
   peers.forEach((peer, index) => peer.session.context.after(index * gap, () => dismiss(peer)));
   await within(clock, timeout, Promise.all([...entrance.connections].map(({ closed }) => closed)));
+  // Their own timers are due now too, but may run after the relay has closed.
+  for (const { session } of hub.peers) session.close(SessionCode.GOAWAY_TIMEOUT, "GOAWAY timed out");
 }
 
 function destinationOf({ context, target }: Session, uri: string): string {

@@ -142,6 +142,9 @@ export async function loadCertificate(certFile: string, keyFile: string): Promis
   } catch {
     throw badKey("holds a key that is damaged or of an unsupported kind");
   }
+  if (!isUsable(publicKey)) {
+    throw badKey("holds a key that TLS cannot use here: take ECDSA P-256, or RSA of 2048 bits or more");
+  }
   const spki = { type: "spki", format: "der" } as const;
   if (!publicKey.export(spki).equals(leaf.publicKey.export(spki))) {
     throw badKey(`does not match the first certificate in ${certFile}`);
@@ -153,6 +156,12 @@ export async function loadCertificate(certFile: string, keyFile: string): Promis
     expires: new Date(leaf.validTo),
     selfSigned: false,
   };
+}
+
+function isUsable({ asymmetricKeyType: type, asymmetricKeyDetails: details }: KeyObject): boolean {
+  if (type === "rsa") return details!.modulusLength! >= 2048;
+  return type === "ed25519" ||
+    (type === "ec" && /^(prime256v1|secp384r1|secp521r1)$/.test(details!.namedCurve!));
 }
 
 async function readText(file: string, role: string): Promise<string> {

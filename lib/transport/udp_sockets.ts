@@ -31,7 +31,8 @@ export class UdpSockets {
     this.#descriptors = withLibc((libc) => {
       const found = [...Array(DESCRIPTORS).keys()].filter((fd) => isUdp(libc, fd, port));
       const size = Int32Array.of(WANTED_RECEIVE_BUFFER);
-      for (const fd of found) {
+      // Setting it would shrink one that net.core.rmem_default has made larger than net.core.rmem_max.
+      for (const fd of found.filter((fd) => optionOf(libc, fd, SO.RCVBUF)[0]! < WANTED_RECEIVE_BUFFER)) {
         // The first needs CAP_NET_ADMIN, and the second stops at net.core.rmem_max.
         [SO.RCVBUFFORCE, SO.RCVBUF].some((option) => libc.setsockopt(fd, SOL_SOCKET, option, size, 4) === 0);
       }
@@ -39,9 +40,9 @@ export class UdpSockets {
     }) ?? [];
   }
 
-  /** The smallest of their receive buffers. Linux reports twice what was set. */
+  /** The smallest of their receive buffers, as Linux counts it: twice what was set. */
   get receiveBuffer(): number | undefined {
-    return this.#read(SO.RCVBUF)?.reduce((least, [size]) => Math.min(least, size! / 2), Infinity);
+    return this.#read(SO.RCVBUF)?.reduce((least, [size]) => Math.min(least, size!), Infinity);
   }
 
   /** How many packets the kernel has dropped for want of room. */

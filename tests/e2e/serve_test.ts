@@ -14,7 +14,7 @@ Deno.test("serve answers its routes at the address that it prints, and exits 0 o
   assert.equal((await ask("/nothing"))[0], 404);
   assert.equal((await ask("/healthz", "DELETE"))[0], 405);
   const { code, stderr } = await relay.kill("SIGINT");
-  assert.deepEqual([code, stderr], [0, ""]);
+  assert.deepEqual([code, stderr.replace(/^.*UDP receive buffer.*\n/, "")], [0, ""]);
 });
 
 Deno.test("the log tells of sessions, with no query and no raw text of a peer's", async () => {

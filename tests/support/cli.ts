@@ -7,7 +7,12 @@ import project from "../../deno.json" with { type: "json" };
 const MAIN = fileURLToPath(new URL("../../main.ts", import.meta.url));
 
 /** The flags of `deno task start`, so that a command that needs more permissions fails its test. */
-const FLAGS = project.tasks.start.split(" ").filter((word) => word.startsWith("--"));
+export const FLAGS = project.tasks.start.split(" ").filter((word) => word.startsWith("--"));
+
+/** The program that is `main.ts` with these flags of Deno's. */
+export function sourceWith(flags: readonly string[]): string[] {
+  return [Deno.execPath(), "run", "--quiet", "--no-prompt", ...flags, MAIN];
+}
 
 /** Everything that a child has written to one pipe. */
 export class Capture {
@@ -61,7 +66,18 @@ export interface Outcome {
   readonly stderr: string;
 }
 
-/** A running command. It is killed when it goes out of scope or outlives `lifetime` milliseconds. */
+/** How to run a command. */
+export interface RunOptions {
+  /** Milliseconds after which it is killed. */
+  readonly lifetime?: number;
+  /** The only `SLUICE_*` variables that it sees. */
+  readonly env?: Record<string, string>;
+  readonly cwd?: string;
+  /** The program and its first arguments. By default `main.ts`, as `deno task start` runs it. */
+  readonly program?: readonly string[];
+}
+
+/** A running command. It is killed when it goes out of scope. */
 export class Sluice implements AsyncDisposable {
   readonly stdout: Capture;
   readonly stderr: Capture;
@@ -70,10 +86,16 @@ export class Sluice implements AsyncDisposable {
   readonly #stdin: WritableStreamDefaultWriter<Uint8Array>;
   #running = true;
 
-  constructor(args: readonly string[], { lifetime = 60_000 }: { lifetime?: number } = {}) {
-    this.#child = new Deno.Command(Deno.execPath(), {
-      args: ["run", "--quiet", "--no-prompt", ...FLAGS, MAIN, ...args],
-      env: { NO_COLOR: "1" },
+  constructor(
+    args: readonly string[],
+    { lifetime = 60_000, env, cwd, program = sourceWith(FLAGS) }: RunOptions = {},
+  ) {
+    const inherited = Object.entries(Deno.env.toObject()).filter(([name]) => !name.startsWith("SLUICE_"));
+    this.#child = new Deno.Command(program[0]!, {
+      args: [...program.slice(1), ...args],
+      cwd,
+      clearEnv: true,
+      env: { ...Object.fromEntries(inherited), NO_COLOR: "1", ...env },
       stdin: "piped",
       stdout: "piped",
       stderr: "piped",
@@ -132,7 +154,7 @@ export async function sluice(args: readonly string[], input: string | Uint8Array
 export type Served = Sluice & Readonly<Record<"moqt" | "https" | "http" | "fingerprint", string>>;
 
 /** Starts a relay on free loopback ports. */
-export async function serve(flags: readonly string[] = [], options?: { lifetime?: number }): Promise<Served> {
+export async function serve(flags: readonly string[] = [], options?: RunOptions): Promise<Served> {
   const relay = new Sluice(["--listen", "localhost:0", "--http", "localhost:0", ...flags], options);
   const [, moqt, https, http, fingerprint] = await relay.stdout
     .until(/(moqt:\S+)\s.*(https:\S+)\s.*(http:\S+)\s.*Fingerprint +(\w+)\n/s)
