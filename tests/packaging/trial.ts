@@ -1,0 +1,44 @@
+/** Tries a packaged Sluice on loopback, from an empty folder. `deno task compile` runs it on the binary. */
+
+import assert from "node:assert/strict";
+import { resolve } from "node:path";
+import { VERSION } from "../../lib/version.ts";
+import { pageRoutes } from "../../lib/web/mod.ts";
+import { serve, Sluice } from "../support/cli.ts";
+import { folderWith } from "../support/folder.ts";
+import { scrape } from "../support/metrics.ts";
+
+/** Rejects unless `program` relays a track, and carries the profiles, the page, the metrics and the demo's clip. */
+export async function trial(...program: string[]): Promise<void> {
+  using folder = folderWith();
+  const options = { program, cwd: folder.path };
+  const version = await new Sluice(["--version"], options).finish();
+  assert.equal(version.stdout, `${VERSION}\n`, `${program[0]} is not Sluice ${VERSION}. ${version.stderr}`);
+
+  await using relay = await serve(["--profile", "reliable"], options);
+  const place = [relay.https, "demo", "--track", "chat", "--fingerprint", relay.fingerprint];
+  await using sub = new Sluice(["sub", ...place], options);
+  await using pub = new Sluice(["pub", ...place], options);
+  await pub.write("one\n");
+  await sub.stdout.until(/one\n/);
+  await pub.write("two\n");
+  assert.equal((await pub.finish()).code, 0);
+  assert.equal((await sub.exited).stdout, "one\ntwo\n");
+
+  assert.ok((await scrape(relay.http)).sluice_sent_objects_total! >= 2);
+  for (const { path, handle } of pageRoutes()) {
+    const url = new URL(path, relay.http);
+    const [served, source] = await Promise.all([fetch(url), handle(new Request(url), {})]);
+    assert.ok(await served.text() === await source.text(), path);
+  }
+  assert.equal((await relay.kill("SIGTERM")).code, 0);
+
+  await using demo = new Sluice(["demo", "--listen", "localhost:0", "--http", "localhost:0"], options);
+  await demo.stdout.until(/The broadcast "demo" is on/);
+}
+
+if (import.meta.main) {
+  const program = resolve(Deno.args[0]!);
+  await trial(program);
+  console.log(`${program} works`);
+}
