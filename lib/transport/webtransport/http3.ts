@@ -168,7 +168,8 @@ export async function readHeaders(
   return null;
 }
 
-async function readSettings(frames: FrameReader): Promise<Map<number, number>> {
+/** Reads the frame that a control stream must start with. */
+export async function readSettings(frames: FrameReader): Promise<Map<number, number>> {
   if (await frames.varint() !== FrameType.settings) {
     throw new Http3Error(ErrorCode.missingSettings, "the control stream does not start with SETTINGS");
   }

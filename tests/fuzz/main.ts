@@ -1,0 +1,19 @@
+/** `deno task fuzz [--time 10min] [--seed N] [--case N]`. It exits 1 at the first failure. */
+
+import { fuzz } from "./campaign.ts";
+import { parseWhole, timedTask } from "./options.ts";
+
+const { seed, time, case: only } = timedTask("fuzz").option("--case <N>", "run this case alone", parseWhole)
+  .parse(Deno.args, { from: "user" }).opts();
+
+console.log(`Fuzzing with seed ${seed}`);
+try {
+  const counts = await fuzz(only === undefined ? { seed, time } : { seed, first: only, cases: 1 });
+  for (const [target, count] of counts) {
+    console.log(`  ${target.padEnd(12)}${String(count).padStart(10)} inputs`);
+  }
+  console.log("No failure");
+} catch (error) {
+  console.error((error as Error).message);
+  Deno.exit(1);
+}

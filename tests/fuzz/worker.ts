@@ -1,0 +1,53 @@
+/** Runs a campaign's cases on a thread of their own, which can be ended even in a loop that never yields. */
+
+import { setImmediate } from "node:timers/promises";
+import { configureSync } from "@logtape/logtape";
+import type { Plan, Report } from "./campaign.ts";
+import { Dice } from "./dice.ts";
+import * as http3 from "./http3.ts";
+import * as moqt from "./moqt.ts";
+import { sessions } from "./sessions.ts";
+
+/** A parser is quick, so each of its cases has many inputs. */
+const INPUTS_A_CASE = 20;
+
+const parsers = Object.entries({ ...moqt, ...http3 }).map(([name, run]) => ({
+  name,
+  run,
+  inputs: INPUTS_A_CASE,
+}));
+const TARGETS = [...parsers, { name: "sessions", run: sessions, inputs: 1 }];
+
+const tell = (report: Report) => (self as unknown as Worker).postMessage(report);
+const fail = (error: unknown) => tell({ kind: "failed", error: Deno.inspect(error, { depth: 6 }) });
+
+configureSync({
+  sinks: { fail: ({ properties, rawMessage }) => fail(properties.error ?? rawMessage) },
+  loggers: [["sluice"], ["logtape", "meta"]].map((category) => (
+    { category, sinks: ["fail"], lowestLevel: "error" }
+  )),
+});
+
+addEventListener("unhandledrejection", (event) => {
+  event.preventDefault();
+  fail(event.reason);
+});
+
+addEventListener("error", (event) => {
+  event.preventDefault();
+  fail(event.error);
+});
+
+addEventListener("message", async (event) => {
+  const { seed, first = 0, cases = Infinity, time = Infinity } = (event as MessageEvent<Plan>).data;
+  const deadline = performance.now() + time;
+  for (let index = first; index < first + cases && performance.now() < deadline; index++) {
+    const { name, run, inputs } = TARGETS[index % TARGETS.length]!;
+    tell({ kind: "began", index, target: name, inputs });
+    const dice = new Dice(seed, index);
+    for (let count = 0; count < inputs; count++) await run(dice);
+    // An unhandled rejection must come to light while its case is still the latest.
+    await setImmediate();
+  }
+  tell({ kind: "done" });
+});
