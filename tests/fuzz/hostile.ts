@@ -77,7 +77,7 @@ export class Hostile {
     const publishes = kind === "PUBLISH";
     const request = { kind, output, publishes };
     const alias = publishes ? this.#aliases++ : 0;
-    this.#say(output, this.#samples.message(kind, { id: 2 * this.#ids++, alias }));
+    this.#say(output, this.#samples.message(kind, { id: this.#requestId(), alias }));
     this.#requests.push(request);
     stream.then((stream) => this.#listen(stream, output), () => {});
   }
@@ -91,7 +91,7 @@ export class Hostile {
       if (!notifies) this.#end(output);
     } else if (dice.chance(0.1)) this.#say(output, this.#samples.message("GOAWAY", { uri: "" }));
     else if (kind !== "TRACK_STATUS" && !publishes) {
-      const fields = { id: 2 * this.#ids++, scope: `${kind}_UPDATE` as const };
+      const fields = { id: this.#requestId(), scope: `${kind}_UPDATE` as const };
       this.#say(output, this.#samples.message("REQUEST_UPDATE", fields));
     }
   }
@@ -128,6 +128,10 @@ export class Hostile {
       this.#write(output, bytes.subarray(cut));
       this.#end(output);
     });
+  }
+
+  #requestId(): wire.Id {
+    return this.#dice.chance(0.03) ? any.edge(this.#dice) : 2 * this.#ids++;
   }
 
   #alias(): wire.Id {
