@@ -45,7 +45,7 @@ testWith(["git"], "a fresh clone can be installed and bundled", async (t) => {
 Deno.test("every way of running Sluice gives Deno the same permissions and V8 flags", async () => {
   const [shebang] = (await Deno.readTextFile(`${ROOT}main.ts`)).split("\n");
   const { sluice, install, compile } = project.tasks;
-  for (const line of [shebang, sluice, install, compile.split("&&")[0]]) {
+  for (const line of [shebang, sluice, install, compile.split("&&")[1]]) {
     assert.deepEqual(line.match(/--(allow|v8)-\S+/g), FLAGS, line);
   }
 });
