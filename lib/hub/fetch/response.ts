@@ -11,6 +11,8 @@ export interface ResponseParts extends CursorParts {
   readonly name: FullName;
   readonly outlet: Outlet;
   readonly requester: Requester;
+  /** When the request came, if it has had to wait for a publisher's answer since. */
+  readonly askedAt?: number;
   /** What sets a fill apart. */
   readonly fill?: { readonly alias: Id; readonly priority?: number; readonly yields: boolean };
   open(owner: StreamOwner): FetchWriter;
@@ -33,7 +35,7 @@ export class FetchResponse implements Flow, StreamOwner {
   readonly #cursor: FetchCursor;
   readonly #writer: FetchWriter;
   readonly #alarm: Alarm;
-  readonly #createdAt: number;
+  readonly #askedAt: number;
   readonly #forgetFault: () => void;
   #head?: Entry;
   #ended = false;
@@ -46,7 +48,7 @@ export class FetchResponse implements Flow, StreamOwner {
     this.yields = fill?.yields;
     this.publisherPriority = log.properties.priority;
     this.#parts = parts;
-    this.#createdAt = outlet.clock.now();
+    this.#askedAt = parts.askedAt ?? outlet.clock.now();
     this.#alarm = new Alarm(outlet.clock, wake);
     this.#cursor = new FetchCursor(parts, wake);
     this.#writer = parts.open(this);
@@ -94,7 +96,7 @@ export class FetchResponse implements Flow, StreamOwner {
     const ending = this.#writer.marksEndings ? this.#parts.log.endingOf(entry) : undefined;
     if (ending) this.#writer.write(ending);
     this.#cursor.pass(entry);
-    this.#parts.outlet.meter.cache[entry.storedAt <= this.#createdAt ? "hits" : "misses"]++;
+    this.#parts.outlet.meter.cache[entry.storedAt <= this.#askedAt ? "hits" : "misses"]++;
     stats.offer(entry.size);
     stats.deliver(entry.size);
   }
@@ -126,7 +128,7 @@ export class FetchResponse implements Flow, StreamOwner {
     const { group, subgroup, object, priority } = entry;
     const meta = { kind: "fetch", track, alias: fill?.alias, group, subgroup, object, priority } as const;
     this.shapeClass = outlet.scheduler.classify(meta);
-    this.since = Math.max(entry.storedAt, this.#createdAt) + this.shapeClass.delay;
+    this.since = Math.max(entry.storedAt, this.#askedAt) + this.shapeClass.delay;
     if (this.shapeClass.delay > 0 && this.since > now) {
       this.#alarm.set(this.since);
       return false;

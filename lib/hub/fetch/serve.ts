@@ -174,6 +174,7 @@ export class FetchService {
       requester: this,
       walk: new Walk(range, descending),
       budget: this.#budget,
+      askedAt: this.#startedAt,
       open: (owner) => FetchWriter.open(session, { id: this.#request.message.id, range, descending }, owner),
       done: (complete) => complete ? this.#request.finish() : this.#request.cancel(),
     });
