@@ -82,7 +82,7 @@ class Plot {
     const samples = [...this.#samples.filter(({ time }) => time > now - SECONDS - 2), {
       time: now,
       ...rates,
-    }];
+    }].filter(({ delivered }) => delivered >= 0);
     this.#samples = samples;
     this.#keys.forEach((key, index) => {
       const kind = KINDS[index] ?? "delivered";
@@ -118,8 +118,12 @@ export class Plots {
     const totals = new Map();
     for (const { id, classes } of sessions) {
       for (const row of classes.filter(({ offered }) => offered.objects > 0)) {
-        const total = totals.get(row.name) ?? { delivered: 0, dropped: 0 };
-        for (const kind of KINDS) total[kind] += meter.rate([kind, id, row.name], row[kind].bytes) || 0;
+        const total = totals.get(row.name) ?? { delivered: NaN, dropped: NaN };
+        for (const kind of KINDS) {
+          // A first count gives no rate, which is not a rate of 0.
+          const rate = meter.rate([kind, id, row.name], row[kind].bytes);
+          if (rate >= 0) total[kind] = (total[kind] || 0) + rate;
+        }
         if (totals.size < MAX_PLOTS) totals.set(row.name, total);
       }
     }
