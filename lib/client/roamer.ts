@@ -111,7 +111,7 @@ export class Roamer {
       // A relay that sends each session away at once is not to be dialled in a tight loop.
       if (clock.now() - since > BACKOFF_MS[1]) this.#pause = 0;
       if (!await this.#replace(old)) return STOPPED;
-      if (!asked) notify?.("reconnected");
+      notify?.("reconnected");
       within(clock, OVERLAP_MS, old.closed).then(() => old.close());
     }
   }

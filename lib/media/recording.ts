@@ -45,7 +45,7 @@ export class Recording {
       });
     const follows = last && compare(successor(last), object) === 0;
     if (!follows && !fragments[0]?.samples[0]?.key) return [];
-    const time = fragments[0]?.samples[0]!.time ?? last!.time;
+    const time = fragments[0]?.samples[0]?.time ?? last!.time;
     if (last && time < last.time - RESTART * track.timescale) {
       throw new MediaError("the broadcast has begun again, and one MP4 cannot go back in time");
     }

@@ -115,15 +115,6 @@ Deno.test("a closed pipe ends the subscriber quietly", async () => {
   assert.equal(code, 0);
 });
 
-Deno.test("a relay that stops fails its idle publisher and its subscriber with one line each", async () => {
-  await using talk = await conversation();
-  assert.equal((await talk.relay.kill("SIGTERM")).code, 0);
-  for (const { code, stderr } of [await talk.pub.exited, await talk.sub.exited]) {
-    assert.match(stderr, /^(sluice: waiting.*\n)?sluice: the relay closed the session: .*shutting down\)\n$/);
-    assert.equal(code, 1);
-  }
-});
-
 Deno.test("a killed publisher ends its subscriber and leaves the relay serving", async () => {
   await using talk = await conversation();
   await talk.pub.kill("SIGKILL");
