@@ -25,7 +25,7 @@ export interface Limits {
   readonly headerSize: number;
   /** How long the rest of a control message may take to come. */
   readonly messageTime: number;
-  /** Replies on one request that the peer has not read. */
+  /** What waits for the transport on all of one session's request streams. */
   readonly unreadBytes: number;
   /** What waits for all subscribers together. */
   readonly queuedBytes: number;
@@ -52,7 +52,7 @@ export const DEFAULT_LIMITS: Limits = {
   streams: 2048,
   headerSize: 16 * 1024,
   messageTime: 10_000,
-  unreadBytes: 2 ** 20,
+  unreadBytes: 8 * 2 ** 20,
   queuedBytes: 2 ** 30,
   requestUpdates: 64,
   tokenCache: 16 * 1024,

@@ -1,17 +1,15 @@
 import { Alarm } from "../clock.ts";
 import type { Cause } from "../meter.ts";
 import type { Permit, Request, Session, Warden } from "../session/mod.ts";
-import { type Params, RequestCode, RequestError, SessionCode } from "../wire/mod.ts";
+import { type Namespace, type Params, RequestCode, RequestError, SessionCode } from "../wire/mod.ts";
 import { allows, type Grant, reaches, type Rights } from "./grant.ts";
-import type { Keyring } from "./keyring.ts";
+import { EXPIRED, isCompact, type Keyring } from "./keyring.ts";
 
 /** How many tokens one message may present, since each costs a signature check. */
 const MAX_PRESENTED = 8;
 
 /** How many unexpired tokens one session may have presented. */
 const MAX_HELD = 4096;
-
-const EXPIRED = new RequestError(RequestCode.EXPIRED_AUTH_TOKEN, "the token has expired");
 
 /** How each refusal is counted, and what it closes a session with. */
 const OUTCOMES: Readonly<Record<number, readonly [Cause, number]>> = {
@@ -25,42 +23,42 @@ export interface AccessPolicy {
   readonly keyring: Keyring;
   /** What needs no token. */
   readonly open: Rights;
-  /** A token names this profile for the session. Returns false if there is none of the name. */
-  adopt(profile: string): boolean;
+  /** The session's tokens now name this profile, or none. Returns false if there is none of the name. */
+  adopt(profile: string | undefined): boolean;
+}
+
+/** What an open request is about, and the grants that are its own. */
+interface Claim {
+  readonly request: Request;
+  readonly own: Set<Grant>;
+  namespace: Namespace;
 }
 
 /**
- * What one session may do. A token in its URL or SETUP covers all its requests, and one on a request or an update
- * covers that request. What the relay asks of the session lasts while any of these allows it.
+ * What one session may do. A token in its URL or SETUP admits any of its requests, and one on a request admits
+ * that request. Once admitted, a request lasts while any token that the session has presented allows it.
  */
 export class Access implements Warden {
   readonly #session: Session;
   readonly #policy: AccessPolicy;
-  /** By the token's text, so that a token that comes again is not verified again. */
+  /** By the token's text, so that a token that comes again is not verified again. Oldest first. */
   readonly #held = new Map<string, Grant>();
+  /** Those of the URL and SETUP. They stay when they lapse, to explain later refusals. */
   readonly #shared = new Set<Grant>();
-  /** Each open request's own grants. */
-  readonly #requests = new Map<Request, Set<Grant>>();
+  readonly #claims = new Set<Claim>();
   readonly #expiry: Alarm;
+  #profile?: string;
 
   constructor(session: Session, policy: AccessPolicy) {
     const { context } = session;
     this.#session = session;
     this.#policy = policy;
     this.#expiry = new Alarm(context.clock, () => context.guard(() => this.#expire()));
-    const unwatch = policy.keyring.watch(() => {
-      if (this.#held.values().every(({ key }) => policy.keyring.has(key))) return;
-      this.#close(new RequestError(RequestCode.UNAUTHORIZED, "the token's key has been withdrawn"));
-    });
+    const unwatch = policy.keyring.watch(() => context.guard(() => this.#rekey()));
     context.onClose(() => {
       unwatch();
       this.#expiry.clear();
     });
-    session.onRequest = (request) => {
-      if (request.is("SUBSCRIBE") || request.is("FETCH") || request.is("PUBLISH")) {
-        this.#follow(request, new Set());
-      }
-    };
   }
 
   /** Takes the tokens of the URL and of SETUP, and closes the session if one is bad. */
@@ -70,89 +68,122 @@ export class Access implements Warden {
     if (refusal) this.#close(refusal);
   }
 
-  /** Decides on a request of the peer's, and revokes it later if its tokens run out. */
   async check(request: Request): Promise<Permit | RequestError> {
-    const own = new Set<Grant>();
-    const renew = async (params: Params) => this.#counted(await this.#take(textsOf(params), own));
-    const refusal = await renew(request.message.params);
-    if (refusal) return refusal;
-    if (!this.#allowed(request, own)) {
-      const reason = this.#shared.size + own.size > 0 ? "the token does not allow that" : "a token is needed";
-      return this.#counted(new RequestError(RequestCode.UNAUTHORIZED, reason));
-    }
-    this.#follow(request, own);
+    const claim = claimOf(request);
+    const refusal = await this.#take(textsOf(request.message.params), claim.own) ?? this.#objection(claim);
+    return refusal ? this.#counted(refusal) : this.#permit(claim);
+  }
+
+  follow(request: Request): Permit | undefined {
+    // The relay's only TRACK_STATUS is the one that asks for a receipt.
+    return request.is("TRACK_STATUS") ? undefined : this.#permit(claimOf(request));
+  }
+
+  #permit(claim: Claim): Permit {
+    this.#claims.add(claim);
+    claim.request.over.then(() => this.#claims.delete(claim));
     return {
-      renew,
-      sees: (namespace) => this.#rights(own).some((each) => allows(each, "subscribe", namespace)),
+      sees: (namespace) => this.#rights(claim).some((each) => allows(each, "subscribe", namespace)),
+      renew: async (params) => {
+        const moved = params.prefix && { ...claim, namespace: params.prefix };
+        const refusal = await this.#take(textsOf(params), claim.own) ?? (moved && this.#objection(moved));
+        if (refusal) return this.#counted(refusal);
+        if (moved) claim.namespace = moved.namespace;
+        return undefined;
+      },
     };
   }
 
   async #take(tokens: readonly string[], into: Set<Grant>): Promise<RequestError | undefined> {
-    const { UNAUTHORIZED } = RequestCode;
-    if (tokens.length > MAX_PRESENTED) return new RequestError(UNAUTHORIZED, "too many tokens at once");
+    if (tokens.length > MAX_PRESENTED) return unauthorized("too many tokens at once");
     for (const token of tokens) {
-      const known = this.#held.get(token);
-      if (!known && this.#held.size >= MAX_HELD) return new RequestError(UNAUTHORIZED, "too many tokens");
-      const grant = known ?? await this.#policy.keyring.verify(token);
-      if (grant instanceof RequestError) return grant;
+      const verdict = this.#held.get(token) ?? await this.#policy.keyring.verify(token);
+      if (verdict instanceof RequestError) return verdict;
       if (this.#session.context.closed) return undefined;
-      if ((grant.path ?? this.#session.target.scope) !== this.#session.target.scope) {
-        return new RequestError(UNAUTHORIZED, "the token is for another path");
-      }
-      if (grant.profile !== undefined && !this.#policy.adopt(grant.profile)) {
-        return new RequestError(UNAUTHORIZED, "the token names a profile that this relay lacks");
-      }
-      if (!this.#held.has(token)) this.#held.set(token, grant);
+      // jose goes by whole seconds.
+      if (verdict.expires <= this.#policy.keyring.now()) return EXPIRED;
+      const refusal = this.#held.has(token) ? undefined : this.#hold(token, verdict);
+      if (refusal) return refusal;
       into.add(this.#held.get(token)!);
-      this.#watch(grant);
     }
     return undefined;
   }
 
-  #follow(request: Request, own: Set<Grant>): void {
-    this.#requests.set(request, own);
-    request.over.then(() => this.#requests.delete(request));
-  }
-
-  #rights(grants: Iterable<Grant>): Rights[] {
-    const now = this.#policy.keyring.now();
-    return [this.#policy.open, ...[...this.#shared, ...grants].filter(({ expires }) => expires > now)];
-  }
-
-  #allowed({ message, incoming }: Request, own: Set<Grant>): boolean {
-    const rights = this.#rights(incoming ? own : this.#held.values());
-    const namespace = "prefix" in message ? message.prefix : message.track.namespace;
-    if (message.kind === "SUBSCRIBE_NAMESPACE" || message.kind === "SUBSCRIBE_TRACKS") {
-      return rights.some((each) => reaches(each, namespace));
+  #hold(token: string, grant: Grant): RequestError | undefined {
+    const { scope } = this.#session.target;
+    if (this.#held.size >= MAX_HELD) return unauthorized("too many tokens");
+    if ((grant.path ?? scope) !== scope) return unauthorized("the token is for another path");
+    if (!this.#adopt(grant.profile ?? this.#profile)) {
+      return unauthorized("the token names a profile that this relay lacks");
     }
-    const offers = message.kind === "PUBLISH" || message.kind === "PUBLISH_NAMESPACE";
-    return rights.some((each) => allows(each, offers === incoming ? "publish" : "subscribe", namespace));
+    this.#held.set(token, grant);
+    this.#watch(grant);
+    return undefined;
+  }
+
+  /** Only a change is passed on, so that a renewal does not undo what the operator has set through the API. */
+  #adopt(profile: string | undefined): boolean {
+    if (profile !== this.#profile && !this.#policy.adopt(profile)) return false;
+    this.#profile = profile;
+    return true;
+  }
+
+  #valid({ expires, key }: Grant): boolean {
+    return expires > this.#policy.keyring.now() && this.#policy.keyring.has(key);
+  }
+
+  #rights({ own }: Claim): Rights[] {
+    return [this.#policy.open, ...[...this.#shared, ...own].filter((grant) => this.#valid(grant))];
+  }
+
+  #objection(claim: Claim): RequestError | undefined {
+    if (this.#rights(claim).some((rights) => covers(rights, claim))) return undefined;
+    const grants = [...this.#shared, ...claim.own];
+    const now = this.#policy.keyring.now();
+    if (grants.some((grant) => grant.expires <= now && covers(grant, claim))) return EXPIRED;
+    return unauthorized(grants.length > 0 ? "the token does not allow that" : "a token is needed");
   }
 
   #watch({ expires }: Grant): void {
     this.#expiry.set(this.#session.context.clock.now() + expires - this.#policy.keyring.now());
   }
 
-  #expire(): void {
-    const now = this.#policy.keyring.now();
-    const hadShared = this.#shared.size > 0;
+  /** Forgets the tokens that are no longer valid, and returns the requests that no other allows. */
+  #sweep(): Request[] {
     for (const [token, grant] of this.#held) {
-      if (grant.expires > now) this.#watch(grant);
+      if (this.#valid(grant)) this.#watch(grant);
       else this.#held.delete(token);
     }
-    for (const grants of [this.#shared, ...this.#requests.values()]) {
-      for (const grant of grants) if (grant.expires <= now) grants.delete(grant);
-    }
-    const lapsed = [...this.#requests].filter(([request, own]) => !this.#allowed(request, own));
-    // A client whose only token is gone can do nothing more here, and its close code is the surest way to say so.
-    if (hadShared && this.#held.size === 0 && lapsed.length === this.#requests.size) {
-      return this.#close(EXPIRED);
-    }
-    for (const [request] of lapsed) request.revoke(this.#counted(EXPIRED));
+    const grants = [...this.#held.values()];
+    this.#adopt(grants.findLast(({ profile }) => profile !== undefined)?.profile);
+    return [...this.#claims].filter((claim) => {
+      for (const grant of claim.own) if (!this.#valid(grant)) claim.own.delete(grant);
+      if (!this.#objection(claim)) return false;
+      const heir = grants.findLast((grant) => covers(grant, claim));
+      if (heir) claim.own.add(heir);
+      return !heir;
+    }).map(({ request }) => request);
   }
 
-  #counted<E extends RequestError | undefined>(refusal: E): E {
-    if (refusal) this.#session.context.meter.refuse(OUTCOMES[refusal.code]![0]);
+  #expire(): void {
+    const lapsed = this.#sweep();
+    // A client whose only token is gone can do nothing more here, and its close code is the surest way to say so.
+    if (this.#shared.size > 0 && this.#held.size === 0 && lapsed.length === this.#claims.size) {
+      return this.#close(EXPIRED);
+    }
+    for (const request of lapsed) request.revoke(this.#counted(EXPIRED));
+  }
+
+  /** A session outlives a key only if it has been renewed in full under another. */
+  #rekey(): void {
+    if (this.#held.values().every(({ key }) => this.#policy.keyring.has(key))) return;
+    if (this.#sweep().length > 0 || this.#held.size === 0) {
+      this.#close(unauthorized("the token's key has been withdrawn"));
+    }
+  }
+
+  #counted(refusal: RequestError): RequestError {
+    this.#session.context.meter.refuse(OUTCOMES[refusal.code]![0]);
     return refusal;
   }
 
@@ -161,7 +192,34 @@ export class Access implements Warden {
   }
 }
 
-/** Every type of token is read as a JWT: the draft registers none for that. */
+function unauthorized(reason: string): RequestError {
+  return new RequestError(RequestCode.UNAUTHORIZED, reason);
+}
+
+function claimOf(request: Request): Claim {
+  const { message } = request;
+  return {
+    request,
+    own: new Set(),
+    namespace: "prefix" in message ? message.prefix : message.track.namespace,
+  };
+}
+
+/** Whether the rights allow the peer its part in the request, whichever end made it. */
+function covers(rights: Rights, { request: { message: { kind }, incoming }, namespace }: Claim): boolean {
+  if (kind === "SUBSCRIBE_NAMESPACE" || kind === "SUBSCRIBE_TRACKS") return reaches(rights, namespace);
+  const offers = kind === "PUBLISH" || kind === "PUBLISH_NAMESPACE";
+  return allows(rights, offers === incoming ? "publish" : "subscribe", namespace);
+}
+
+/**
+ * The draft registers no type for JWTs, so they come as type 0 or as whatever a client picks. Anything else of
+ * another type is passed over, since it may be grease (section 13).
+ */
 function textsOf({ tokens = [] }: Pick<Params, "tokens">): string[] {
-  return tokens.flatMap((token) => "value" in token ? new TextDecoder().decode(token.value) : []);
+  return tokens.flatMap((token) => {
+    if (!("value" in token)) return [];
+    const text = new TextDecoder().decode(token.value).trim();
+    return token.type === 0 || isCompact(text) ? text : [];
+  });
 }

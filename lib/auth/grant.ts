@@ -37,7 +37,8 @@ export function grantOf(claims: unknown, key: string): Grant {
   return {
     publish: [publish].flat().map(parseNamespace),
     subscribe: [subscribe].flat().map(parseNamespace),
-    path: path?.replace(/^\/?/, "/"),
+    // A client's URL has spaces and all that is not ASCII escaped.
+    path: path?.replace(/^\/?/, "/").replace(/[^!-~]+/g, encodeURI),
     profile,
     expires: exp * 1000,
     key,

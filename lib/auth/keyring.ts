@@ -1,7 +1,18 @@
-import { decodeProtectedHeader, errors, jwtVerify } from "jose";
+import { decodeProtectedHeader, errors, jwtVerify, type ProtectedHeaderParameters } from "jose";
 import { RequestCode, RequestError } from "../wire/mod.ts";
 import { type Grant, grantOf } from "./grant.ts";
 import type { Key } from "./keys.ts";
+
+/** The refusal of a token that has run out. */
+export const EXPIRED: RequestError = new RequestError(
+  RequestCode.EXPIRED_AUTH_TOKEN,
+  "the token has expired",
+);
+
+/** Whether the text has the form of a JWT. jose skips blanks in a signature, so one token could pass for many. */
+export function isCompact(text: string): boolean {
+  return /^[\w-]+\.[\w-]+\.[\w-]*={0,2}$/.test(text);
+}
 
 /** The keys that a relay trusts now. */
 export class Keyring {
@@ -33,29 +44,23 @@ export class Keyring {
 
   /** What a token grants, or why it grants nothing. The reason quotes none of it. */
   async verify(token: string): Promise<Grant | RequestError> {
-    const { UNAUTHORIZED, EXPIRED_AUTH_TOKEN, MALFORMED_AUTH_TOKEN } = RequestCode;
-    let header;
-    try {
-      header = decodeProtectedHeader(token);
-    } catch {
-      return new RequestError(MALFORMED_AUTH_TOKEN, "the token is not a JWT");
-    }
+    const { UNAUTHORIZED, MALFORMED_AUTH_TOKEN } = RequestCode;
+    const header = headerOf(token);
+    if (!header) return new RequestError(MALFORMED_AUTH_TOKEN, "the token is not a JWT");
     // The header only narrows the choice of keys. Each key is used with its own algorithm alone.
     const candidates = this.#keys.filter(({ alg, kid }) =>
-      alg === header.alg && (!kid || !header.kid || kid === header.kid)
+      namesOf(alg).includes(header.alg!) && (!kid || !header.kid || kid === header.kid)
     );
     for (const { id, alg, material } of candidates) {
       try {
         const { payload } = await jwtVerify(token, material, {
-          algorithms: [alg],
+          algorithms: namesOf(alg),
           currentDate: new Date(this.now()),
         });
         if (this.has(id)) return grantOf(payload, id);
       } catch (error) {
         if (error instanceof errors.JWSSignatureVerificationFailed) continue;
-        if (error instanceof errors.JWTExpired) {
-          return new RequestError(EXPIRED_AUTH_TOKEN, "the token has expired");
-        }
+        if (error instanceof errors.JWTExpired) return EXPIRED;
         if (error instanceof errors.JWTClaimValidationFailed && error.reason === "check_failed") {
           return new RequestError(UNAUTHORIZED, "the token is not valid yet");
         }
@@ -65,4 +70,17 @@ export class Keyring {
     }
     return new RequestError(UNAUTHORIZED, "the token is not signed by a key of this relay's");
   }
+}
+
+function headerOf(token: string): ProtectedHeaderParameters | undefined {
+  try {
+    return isCompact(token) ? decodeProtectedHeader(token) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** One algorithm goes by two names. */
+function namesOf(alg: string): string[] {
+  return alg.startsWith("Ed") ? ["EdDSA", "Ed25519"] : [alg];
 }

@@ -1,7 +1,10 @@
 /** JSON Web Keys as operators store them. */
 
 import {
+  base64url,
   calculateJwkThumbprint,
+  compactVerify,
+  errors,
   exportJWK,
   generateKeyPair,
   importJWK,
@@ -40,9 +43,10 @@ export async function parseKeys(text: string): Promise<Key[]> {
   if (text.includes("-----BEGIN")) {
     throw new RangeError("it is PEM, and a JWK is needed: `sluice keygen` makes one");
   }
+  if (text.includes("\0")) throw new RangeError("it is UTF-16 or binary: save the JWK as UTF-8");
   let document;
   try {
-    document = JSON.parse(text);
+    document = JSON.parse(text.trim());
   } catch {
     // The parser's message would quote the secret.
     throw new RangeError("it is not valid JSON: a JWK or a JWKS is needed");
@@ -61,10 +65,18 @@ async function keyOf(jwk: JWK, index: number): Promise<Key> {
     if (material instanceof Uint8Array && material.length < MIN_SECRET_BYTES) {
       throw new Error(`a secret needs ${MIN_SECRET_BYTES} bytes`);
     }
+    await rehearse(material, alg);
     return { id: await calculateJwkThumbprint(jwk), kid: jwk.kid, alg, material, jwk };
   } catch (error) {
     throw new RangeError(`${name} cannot be used: ${messageOf(error)}`);
   }
+}
+
+/** jose finds out only when it verifies that a key is too short or does not suit its algorithm. */
+async function rehearse(material: Key["material"], alg: string): Promise<void> {
+  await compactVerify(`${base64url.encode(JSON.stringify({ alg }))}..`, material).catch((error) => {
+    if (!(error instanceof errors.JWSSignatureVerificationFailed)) throw error;
+  });
 }
 
 /** What is needed to verify with a key. For a shared secret that is all of it. */

@@ -56,7 +56,7 @@ const LIMITS: Record<keyof Limits, [(usual: number) => Omit<Setting<number>, "he
   streams: [count, "a session's open streams of each kind"],
   headerSize: [size, "size of an HTTP/3 header section"],
   messageTime: [time, "time for the rest of a half-sent message"],
-  unreadBytes: [size, "replies to a request that its sender has not read"],
+  unreadBytes: [size, "a session's replies that it has not read"],
   queuedBytes: [size, "what is queued for all subscribers together"],
   tokenCache: [size, "a session's tokens under aliases"],
 };

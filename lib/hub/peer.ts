@@ -58,6 +58,7 @@ export class Peer implements OfferTaker {
     this.#mayPublish = mayPublish;
     this.#quota = new Quota(session);
     this.#warden = warden;
+    session.onRequest = (request) => this.#screenUpdates(request, warden?.follow(request));
     session.serve((request) => this.#screen(request));
   }
 
@@ -132,8 +133,13 @@ export class Peer implements OfferTaker {
     );
   }
 
+  #screenUpdates(request: Request, permit?: Permit): void {
+    request.screen = (params) =>
+      this.#quota.pace() ?? (params.tokens || params.prefix ? permit?.renew(params) : undefined);
+  }
+
   #handle(request: Request, permit?: Permit): void {
-    request.screen = (params) => this.#quota.pace() ?? (params.tokens && permit?.renew(params));
+    this.#screenUpdates(request, permit);
     const { session, outlet } = this;
     const scope = this.#scope;
     const sieve = sieveOf(request.message.params);

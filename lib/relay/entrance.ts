@@ -81,10 +81,11 @@ export class Entrance {
     const { query } = session.target;
     let plan: ShapeProfile | undefined = undefined;
     let peer: Peer | undefined = undefined;
-    const adopt = (name: string) => {
-      plan = this.profiles.named(name);
-      if (plan) peer?.reshape(plan);
-      return plan !== undefined;
+    const adopt = (name: string | undefined) => {
+      plan = name === undefined ? undefined : this.profiles.named(name);
+      if (name !== undefined && !plan) return false;
+      peer?.reshape(plan ?? this.profiles.picked(query));
+      return true;
     };
     const warden = this.#keyring && new Access(session, { keyring: this.#keyring, open: this.#open, adopt });
     await warden?.enter();

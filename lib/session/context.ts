@@ -43,6 +43,8 @@ export class Context {
   unfinished = 0;
   /** Bytes that have been written and that the transport has not taken. */
   unsent = 0;
+  /** The part of `unsent` that is on request streams. */
+  unread = 0;
   /** Replaced by the peer's dialect of it once its SETUP has come. */
   draft: Draft;
   quirks: Quirks = {};

@@ -19,6 +19,8 @@ export interface OutListener {
   opened?(): void;
   /** It was blocked and no longer is. */
   unblocked?(): void;
+  /** What waits for the transport has changed by this many bytes. */
+  backlog?(change: number): void;
   /** The peer sent STOP_SENDING. */
   stopped?(): void;
   /** For 10 s the peer has neither allowed it to open nor taken what blocks it. */
@@ -102,7 +104,7 @@ export class OutStream implements Watched {
     if (this.#ended) return;
     const joinsBurst = this.#pending > 0 && bytes.length < SMALL_BYTES;
     this.#pending += bytes.length;
-    this.#context.unsent += bytes.length;
+    this.#tally(bytes.length);
     if (this.#stream && !joinsBurst) {
       this.#flush();
       this.#send(this.#stream, bytes);
@@ -159,10 +161,15 @@ export class OutStream implements Watched {
     }
   }
 
+  #tally(change: number): void {
+    this.#context.unsent += change;
+    this.#listener.backlog?.(change);
+  }
+
   #took(length: number): void {
     const wasBlocked = this.blocked;
     this.#pending -= length;
-    if (!this.#settled) this.#context.unsent -= length;
+    if (!this.#settled) this.#tally(-length);
     this.#taken += length;
     if (wasBlocked || this.#ended) this.#review(wasBlocked);
   }
@@ -183,7 +190,7 @@ export class OutStream implements Watched {
 
   #settle(): void {
     this.#ended = this.#settled = true;
-    this.#context.unsent -= this.#pending;
+    this.#tally(-this.#pending);
     this.#held = [];
     this.#context.watchdog.unwatch(this);
     this.#listener.settled?.();

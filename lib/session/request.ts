@@ -39,7 +39,7 @@ export interface RequestListener {
    * Called at most once, and never after `finish`, `reject` or `cancel`.
    */
   end?(cause: RequestError): void;
-  /** The peer's leave for an accepted request has run out. If this leaves the request open, it is cancelled. */
+  /** The peer's leave for an accepted request has run out. The request ends after this call. */
   revoked?(cause: RequestError): void;
 }
 
@@ -56,7 +56,7 @@ export class RequestEnded extends RequestError {
 /** One request stream, from either end. It keeps the order of messages legal and ends both halves. */
 export class Request<K extends RequestKind = RequestKind> {
   listener: RequestListener = {};
-  /** Sees each update before the listener does. An error refuses it and revokes the request. */
+  /** Sees each update before the listener does. An error refuses it and ends the request. */
   screen?: (params: Params) => RequestError | Promise<RequestError | undefined> | undefined;
   /** Whether the peer made the request. */
   readonly incoming: boolean;
@@ -87,6 +87,7 @@ export class Request<K extends RequestKind = RequestKind> {
     this.incoming = incoming;
     this.#output = new OutStream(context, {
       stopped: () => this.#peerStopped(),
+      backlog: (change) => context.unread += change,
       stalled: () => {
         if (this.#output.isOpen) return;
         this.#end(new RequestError(RequestCode.TIMEOUT, "the peer allows no more request streams"));
@@ -208,7 +209,7 @@ export class Request<K extends RequestKind = RequestKind> {
     }
     trace(this.#context, "sent", message, this.#request.id);
     this.#output.write(bytes);
-    if (this.#output.pending > this.#context.limits.unreadBytes) {
+    if (this.#context.unread > this.#context.limits.unreadBytes) {
       this.#context.expel(
         "unreadBytes",
         SessionCode.CONTROL_MESSAGE_TIMEOUT,
@@ -276,8 +277,7 @@ export class Request<K extends RequestKind = RequestKind> {
     }
     this.listener.revoked?.(cause);
     if (this.#ended) return;
-    const expired = cause.code === RequestCode.EXPIRED_AUTH_TOKEN;
-    this.#cancel(expired ? ResetCode.EXPIRED_AUTH_TOKEN : ResetCode.CANCELLED, cause);
+    this.#cancel(resetCodeOf(cause), cause);
     this.listener.end?.(cause);
   }
 
@@ -285,7 +285,9 @@ export class Request<K extends RequestKind = RequestKind> {
     if (this.#ended) return;
     if (refusal) {
       this.answerUpdate(refusal);
-      this.revoke(refusal);
+      this.listener.revoked?.(refusal);
+      // A reset could take the answer with it.
+      this.#end(refusal, true);
     } else if (this.listener.update) this.listener.update(update);
     else this.answerUpdate({});
   }
@@ -435,6 +437,12 @@ export class Request<K extends RequestKind = RequestKind> {
     this.#updatesOut.close(cause);
     return true;
   }
+}
+
+/** The code with which the streams of a revoked request are ended. */
+export function resetCodeOf({ code }: RequestError): number {
+  if (code === RequestCode.EXPIRED_AUTH_TOKEN) return ResetCode.EXPIRED_AUTH_TOKEN;
+  return code === RequestCode.EXCESSIVE_LOAD ? ResetCode.EXCESSIVE_LOAD : ResetCode.CANCELLED;
 }
 
 /** A REQUEST_OK. */

@@ -19,7 +19,7 @@ import {
 import { readFetch, readSubgroup } from "./data_reader.ts";
 import type { InStream } from "./in_stream.ts";
 import { fillRange, JoiningFill } from "./joining_fill.ts";
-import { type Request, requestOk } from "./request.ts";
+import { type Request, requestOk, resetCodeOf } from "./request.ts";
 import type { AliasRoute } from "./router.ts";
 import type { Session } from "./session.ts";
 import type { DataSink, FetchSink } from "./sinks.ts";
@@ -85,7 +85,7 @@ export class TrackReceiver implements AliasRoute {
       end: (cause) => this.#requestEnded(cause),
       revoked: (cause) => {
         if (this.#closed) return;
-        this.cancel(ResetCode.EXPIRED_AUTH_TOKEN);
+        this.cancel(resetCodeOf(cause));
         if (this.#offer) sink.ended({ code: DoneCode.UNAUTHORIZED, reason: cause.message, lost: true });
         else sink.refused(cause);
       },

@@ -15,10 +15,12 @@ import assert from "node:assert/strict";
 import { configureSync, resetSync } from "@logtape/logtape";
 import { Client } from "../../lib/client/client.ts";
 import { type CacheBounds, DEFAULT_CACHE, Hub } from "../../lib/hub/mod.ts";
+import type { Limits } from "../../lib/limits.ts";
 import { type ShapeProfile, UNSHAPED } from "../../lib/shape/mod.ts";
+import type { Connection } from "../../lib/transport/connection.ts";
 import { type MemoryLink, memoryLink, type MemoryLinkOptions } from "../../lib/transport/memory.ts";
 import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
-import type { Params, TrackProperties } from "../../lib/wire/mod.ts";
+import type { Params, Token, TrackProperties } from "../../lib/wire/mod.ts";
 import { Scripted } from "./scripted.ts";
 import type { Exchange } from "./scripted_request.ts";
 
@@ -35,11 +37,14 @@ export interface PeerOptions extends MemoryLinkOptions {
   readonly profile?: ShapeProfile;
   /** What a scripted peer calls itself in SETUP. */
   readonly implementation?: string;
+  /** What a scripted peer presents in SETUP. */
+  readonly tokens?: readonly Token[];
 }
 
 /** The hub's cache, and the defaults of every peer. */
 export interface RigOptions extends PeerOptions {
   readonly cache?: Partial<CacheBounds>;
+  readonly limits?: Partial<Limits>;
 }
 
 export class Rig {
@@ -47,11 +52,13 @@ export class Rig {
   readonly hub: Hub;
   /** Whether links have resets unless a peer says otherwise. */
   readonly resets: boolean;
+  /** Takes the relay's end of each new link, in place of the hub. */
+  admit?: (connection: Connection) => void;
   readonly #options: RigOptions;
   readonly #links = new Map<Scripted | Client, MemoryLink>();
 
   constructor(options: RigOptions = {}) {
-    this.hub = new Hub({ clock: this.clock, cache: options.cache });
+    this.hub = new Hub({ clock: this.clock, cache: options.cache, limits: options.limits });
     this.resets = options.resets ?? true;
     this.#options = options;
   }
@@ -63,8 +70,8 @@ export class Rig {
 
   /** Connects a scripted peer, which can be used at once. */
   peer(options: PeerOptions = {}): Scripted {
-    const { link, path, implementation } = this.#dial(options);
-    const peer = new Scripted(link.client, { path, implementation });
+    const { link, path, implementation, tokens } = this.#dial(options);
+    const peer = new Scripted(link.client, { path, implementation, tokens });
     this.#links.set(peer, link);
     return peer;
   }
@@ -122,7 +129,8 @@ export class Rig {
     const options = { ...this.#options, ...own };
     const link = memoryLink(this.clock, { protocol: `moqt-${options.draft ?? 22}`, ...options });
     const profile = options.profile ?? UNSHAPED;
-    this.hub.open(link.server).then((session) => session && this.hub.attach(session, { profile }));
+    if (this.admit) this.admit(link.server);
+    else this.hub.open(link.server).then((session) => session && this.hub.attach(session, { profile }));
     return { ...options, link };
   }
 }
