@@ -35,7 +35,8 @@ export class Hostile {
   #ids = 0;
   #aliases = 0;
 
-  constructor(connection: Connection, dice: Dice) {
+  /** Given a `path`, it keeps to that one. */
+  constructor(connection: Connection, dice: Dice, options: { readonly path?: string } = {}) {
     this.#connection = connection;
     this.#dice = dice;
     this.#malice = dice.pick([0, 0.03, 0.2]);
@@ -44,10 +45,10 @@ export class Hostile {
     this.#draft = dialect(draft, quirksOf(implementation, draft));
     this.#samples = new Samples(dice, this.#draft);
     this.#control = new Output(connection.openUni(0));
-    const path = connection.kind === "webtransport" ? { path: undefined, authority: undefined } : {};
+    const path = connection.kind === "webtransport" ? { path: undefined, authority: undefined } : options;
     const setup = this.#samples.message("SETUP", { implementation, ...path });
     // With its name spoilt, the relay would speak another dialect than this end reads.
-    if (implementation) this.#write(this.#control, setup);
+    if (implementation || options.path) this.#write(this.#control, setup);
     else this.#say(this.#control, setup);
     this.#acceptRequests();
     this.#acceptStreams();

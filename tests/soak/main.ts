@@ -41,14 +41,14 @@ async function countDistinct(reader: TrackReader): Promise<number> {
   return seen.size;
 }
 
-/** The median RSS in each quarter of the run, in MB. */
+/** The peak RSS in each quarter of the run, in MB. Between peaks it falls with each full garbage collection. */
 async function watchMemory(relay: Served, seconds: number): Promise<number[]> {
   const quarters: number[][] = [[], [], [], []];
   for (let second = 0; second < seconds; second++) {
     await sleep(1000);
     quarters[Math.floor(4 * second / seconds)]!.push(await memory(relay.pid) / 1e6);
   }
-  return quarters.map((samples) => quantile(samples, 0.5));
+  return quarters.map((samples) => quantile(samples, 1));
 }
 
 /** The load, at whose end every client has gone. */
@@ -84,8 +84,12 @@ async function load(relay: Served, { seed, time }: { seed: number; time: number 
     whole("Delivered over raw QUIC", quic! / due),
     whole("Delivered over WebTransport", webTransport! / due),
     { name: "Relay's share of a core", value: 100 * await cpu(), unit: "%" },
-    ...rss.map((value, index) => ({ name: `Median RSS in quarter ${index + 1}`, value, unit: "MB" })),
-    under(5, { name: "Growth in the last quarter", value: rss[3]! - rss[2]!, unit: "MB" }),
+    ...rss.map((value, index) => ({ name: `Peak RSS in quarter ${index + 1}`, value, unit: "MB" })),
+    under(5, {
+      name: "Last peak over the earlier ones",
+      value: 100 * (rss[3]! / Math.max(...rss.slice(0, 3)) - 1),
+      unit: "%",
+    }),
   ];
 }
 

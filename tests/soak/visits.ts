@@ -36,7 +36,9 @@ export async function watch(visit: Visit): Promise<void> {
   const start = dice.pick(["next-object", "current-group", "next-group"]);
   const reader = await (await join(visit)).subscribe("soak", "steady", { start });
   const objects = reader[Symbol.asyncIterator]();
-  for (let left = 1 + dice.below(100); left > 0; left--) assert.ok((await objects.next()).value);
+  for (let left = 1 + dice.below(100); left > 0; left--) {
+    if ((await objects.next()).done) throw new Error(`it ended: ${Deno.inspect(await reader.ended)}`);
+  }
   if (dice.chance()) reader.cancel();
   await sleep(dice.below(300));
 }
@@ -77,10 +79,13 @@ export async function stall(visit: Visit): Promise<void> {
   await sleep(5000 + visit.dice.below(15_000));
 }
 
-/** Two of the fuzzer's peers, whose tracks are not the steady one. */
+/** Two of the fuzzer's peers. On the steady track's path an open relay would let them publish to it. */
 export async function misbehave(visit: Visit): Promise<void> {
   const { dice } = visit;
-  const peers = [new Hostile(await open(visit), dice), new Hostile(await open(visit), dice)];
+  const path = "/rough";
+  const url = new URL(path, visit.url).href;
+  const enter = async () => new Hostile(await open({ ...visit, url }), dice, { path });
+  const peers = [await enter(), await enter()];
   for (let moves = 0; moves < 60; moves++) {
     dice.pick(peers).move();
     await sleep(dice.below(100));
