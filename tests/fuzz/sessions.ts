@@ -17,6 +17,7 @@ const PROFILES = SHIPPED_PROFILES.map(shippedProfile);
 
 /** Anyone may publish on an open relay, so the healthy track has to be put out of reach. */
 const WARDEN: Warden = {
+  follow: () => undefined,
   check({ message }) {
     const offered = message.kind === "PUBLISH"
       ? message.track.namespace
