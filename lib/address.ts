@@ -26,7 +26,7 @@ export function parseAddress(text: string): Address {
 }
 
 /** Whether the address is every interface's, and so not one to dial. */
-export function isWildcard({ hostname }: Address): boolean {
+export function isWildcard({ hostname }: Pick<Address, "hostname">): boolean {
   return /^(0\.0\.0\.0|\[?::\]?)$/.test(hostname);
 }
 

@@ -7,11 +7,11 @@ import type { CloseInfo } from "../transport/connection.ts";
 import { CLOSE_CODES, SessionCode } from "../wire/mod.ts";
 import { draftsOption } from "./drafts.ts";
 import { startLogging } from "./logging.ts";
-import { readToken } from "./materials.ts";
+import { readCa, readToken } from "./materials.ts";
 import { Output } from "./output.ts";
 import { coded, say } from "./report.ts";
 import { type Interruption, watchSignals } from "./signals.ts";
-import { parserOf, readText, UsageError } from "./usage.ts";
+import { parserOf, UsageError } from "./usage.ts";
 import { parseUrl } from "./values.ts";
 
 /** The flags of every client command. */
@@ -121,10 +121,4 @@ function parseFingerprint(text: string): string {
   const hex = text.trim().replaceAll(":", "");
   if (!/^[\da-f]{64}$/i.test(hex)) throw new RangeError("write a SHA-256 of 64 hexadecimal digits");
   return hex;
-}
-
-async function readCa(file: string): Promise<string> {
-  const pem = await readText(file);
-  if (!pem.includes("-----BEGIN CERTIFICATE-----")) throw new UsageError(`${file} holds no PEM certificate`);
-  return pem;
 }

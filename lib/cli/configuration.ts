@@ -3,6 +3,7 @@
 import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { closest, distance } from "fastest-levenshtein";
+import { isWildcard } from "../address.ts";
 import { SHIPPED_PROFILES } from "../shape/mod.ts";
 import { type Setting, type SettingKey, SETTINGS, type Settings, spell } from "./settings.ts";
 import { parserOf, readToml, UsageError } from "./usage.ts";
@@ -111,6 +112,12 @@ function* conflictsIn(settings: Settings): Generator<string> {
   if ((cert === undefined) !== (key === undefined)) yield "--cert and --key must be given together";
   if (authKey === undefined && (publicPublish?.length || publicSubscribe?.length)) {
     yield "--public-publish and --public-subscribe need --auth-key: without it everything is public";
+  }
+  const { cluster, advertise, listen } = settings;
+  if (advertise && !cluster) yield "--advertise needs --cluster";
+  if (advertise && isWildcard(advertise)) yield "--advertise must be an address that other nodes can dial";
+  if (cluster && !advertise && isWildcard(listen)) {
+    yield "--cluster needs --advertise when --listen is every address";
   }
   if (settings.drafts?.length === 0) yield "--drafts must name at least one draft";
   if (maxObjectSize! > maxUnfinishedBytes!) yield "--max-unfinished-bytes must be at least --max-object-size";

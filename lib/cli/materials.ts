@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { type Key, parseKeys } from "../auth/mod.ts";
-import type { RelayChanges } from "../relay/mod.ts";
+import type { RelayChanges, RelayOptions } from "../relay/mod.ts";
 import { ProfileError, SHIPPED_PROFILES } from "../shape/mod.ts";
 import { messageOf } from "../transport/log.ts";
 import { loadCertificate } from "../transport/mod.ts";
@@ -61,8 +61,8 @@ export function materialsOf(settings: Settings): Material[] {
 }
 
 /** Reads all that the settings name. Rejects with a UsageError that has a line for each fault. */
-export async function loadMaterials(settings: Settings): Promise<RelayChanges> {
-  const all = {};
+export async function loadMaterials(settings: Settings): Promise<RelayOptions> {
+  const all = settings.ca === undefined ? {} : { ca: await readCa(settings.ca) };
   const faults: string[] = [];
   for (const material of materialsOf(settings)) {
     try {
@@ -92,6 +92,13 @@ export async function readToken(file: string): Promise<string> {
   const token = (await readText(file)).trim();
   if (/^[!-~]+$/.test(token)) return token;
   throw new UsageError(`${file} must hold one token: printable ASCII, with no spaces`);
+}
+
+/** Reads certificates to trust. */
+export async function readCa(file: string): Promise<string> {
+  const pem = await readText(file);
+  if (!pem.includes("-----BEGIN CERTIFICATE-----")) throw new UsageError(`${file} holds no PEM certificate`);
+  return pem;
 }
 
 function profilesIn(folder: string): string[] {

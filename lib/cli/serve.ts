@@ -41,6 +41,10 @@ function optionsOf(settings: Settings): RelayOptions {
     ...{ listen, http, https, clientProfiles, congestion, drafts, fetchTimeout },
     cache: { size: settings.cacheSize, age: settings.cacheAge },
     public: { publish: settings.publicPublish, subscribe: settings.publicSubscribe },
+    upstream: settings.upstream,
+    cluster: settings.cluster,
+    advertise: settings.advertise,
+    trustedRelays: settings.trustedRelays,
     origins: settings.allowedOrigins,
     limits: limitsIn(settings),
   };

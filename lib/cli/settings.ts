@@ -9,7 +9,17 @@ import { parseSize, parseTime } from "../units.ts";
 import { parseDrafts } from "./drafts.ts";
 import { LOG_FORMATS, LOG_LEVELS } from "./logging.ts";
 import { parseProfileNames } from "./profile.ts";
-import { atLeast, oneOf, parseCount, parseOrigins, parsePath, parsePrefix, parseUrl } from "./values.ts";
+import {
+  atLeast,
+  oneOf,
+  parseCount,
+  parseNetworks,
+  parseOrigins,
+  parsePath,
+  parsePrefix,
+  parseRedisUrl,
+  parseUrl,
+} from "./values.ts";
 
 /** One setting. */
 export interface Setting<T = unknown> {
@@ -111,6 +121,16 @@ const TABLE = {
     many: true,
   },
   adminTokenFile: { ...file, help: "bearer token for /api and /metrics" },
+  upstream: { value: "URL", help: "the relay to ask for what this one lacks", parse: parseUrl },
+  cluster: { value: "URL", help: "the cluster's directory, as redis://HOST:PORT", parse: parseRedisUrl },
+  advertise: { value: "URL", help: "where other nodes reach this one (default: --listen)", parse: parseUrl },
+  ca: { ...file, help: "PEM certificates to trust for --upstream and --cluster" },
+  trustedRelays: {
+    value: "ADDRESSES",
+    help: "IP addresses or ranges of relays that are not shaped",
+    parse: parseNetworks,
+    many: true,
+  },
   drainTimeout: { ...time(DEFAULT_DRAIN_MS, "0s"), help: "how long SIGTERM waits for clients to leave" },
   drainUri: { value: "URL", help: "the relay that GOAWAY sends clients to", parse: parseUrl },
   logLevel: {

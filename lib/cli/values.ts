@@ -1,5 +1,6 @@
 /** Parsers for the values of flags and settings. Each throws a RangeError that says what to write. */
 
+import { Networks } from "../relay/mod.ts";
 import { parseNamespace } from "../wire/mod.ts";
 
 /** Makes a parser refuse what is below `least`. */
@@ -64,4 +65,18 @@ export function parseOrigins(text: string): string[] {
     }
     throw new RangeError("write each origin in full and with no path, such as https://example.com");
   });
+}
+
+/** A Redis or Valkey server's URL. Refusals do not repeat it, since it may hold a password. */
+export function parseRedisUrl(text: string): URL {
+  const url = URL.parse(text.trim().replace(/^valkey/i, "redis"));
+  if (url?.hostname && /^rediss?:$/.test(url.protocol) && /^\/?\d*$/.test(url.pathname)) return url;
+  throw new RangeError("write redis://[USER:PASSWORD@]HOST:PORT[/DATABASE], or rediss:// for TLS");
+}
+
+/** IP addresses and CIDR ranges, joined by commas. */
+export function parseNetworks(text: string): string[] {
+  const texts = text.trim().split(/[\s,]+/);
+  new Networks(texts);
+  return texts;
 }

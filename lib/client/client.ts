@@ -1,6 +1,13 @@
 import type { Clock } from "../clock.ts";
 import { Hub, MAX_FILTER_RANGES, type Peer, type Scope, type Track } from "../hub/mod.ts";
-import { CLIENT_NAME, isReserved, type Request, RequestEnded, Session } from "../session/mod.ts";
+import {
+  CLIENT_NAME,
+  isReserved,
+  type Request,
+  RequestEnded,
+  Session,
+  targetOptions,
+} from "../session/mod.ts";
 import { LOSSLESS, UNSHAPED } from "../shape/mod.ts";
 import type { CloseInfo, Connection } from "../transport/connection.ts";
 import { VERSION } from "../version.ts";
@@ -79,16 +86,13 @@ export class Client {
   /** Opens a session on a connection that has been made. */
   static async open(connection: Connection, options: ClientOptions): Promise<Client> {
     const { clock, url, token } = options;
-    const target = url && connection.kind !== "webtransport"
-      ? { authority: url.host, path: pathOf(url) }
-      : {};
     const setup = {
       implementation: `${CLIENT_NAME}/${VERSION}`,
       maxFilterRanges: MAX_FILTER_RANGES,
       tokens: token === undefined
         ? undefined
         : [{ use: "value" as const, type: 0, value: new TextEncoder().encode(token) }],
-      ...target,
+      ...url && targetOptions(url, connection),
     };
     return new Client(await Session.open(connection, { role: "client", clock, setup }), options);
   }
@@ -209,9 +213,4 @@ function answerTo(request: Request): Promise<Message<"REQUEST_OK">> {
       end: reject,
     };
   });
-}
-
-/** A URL's path and query as RFC 3986 has them, which escapes a few characters that `URL` leaves. */
-function pathOf({ pathname, search }: URL): string {
-  return (pathname + search).replace(/[[\]^|{}`\\]|%(?![\da-f]{2})/gi, encodeURIComponent);
 }

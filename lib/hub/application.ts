@@ -1,6 +1,7 @@
 import type { Request } from "../session/mod.ts";
 import { RequestCode, RequestError } from "../wire/mod.ts";
-import type { Applicant, Audience, Track } from "./track.ts";
+import type { Applicant, Audience, Member } from "./members.ts";
+import type { Track } from "./track.ts";
 
 /** How long a publisher that has been asked for a track may take to answer. */
 const ANSWER_MS = 5000;
@@ -12,7 +13,7 @@ const MAX_RENDEZVOUS_MS = 5 * 60_000;
 export function apply(
   track: Track,
   request: Request<"SUBSCRIBE"> | Request<"TRACK_STATUS">,
-  start: () => Audience | undefined,
+  { start, forNode }: Member & { start(): Audience | undefined },
 ): void {
   const rendezvous = Math.min(request.message.params.rendezvousTimeout ?? 0, MAX_RENDEZVOUS_MS);
   const giveUp = () => {
@@ -30,6 +31,7 @@ export function apply(
     timer = track.clock.after(ANSWER_MS - rendezvous, expire);
   });
   const applicant: Applicant = {
+    forNode,
     patient: rendezvous > 0,
     newGroup: request.message.params.newGroup,
     start() {

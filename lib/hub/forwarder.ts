@@ -313,9 +313,9 @@ export class Forwarder implements Flow, StreamOwner {
     this.#writer.suspend(ResetCode.CANCELLED);
     if (this.#writer.needsStream) return this.#retire(false);
     this.#brokenAt = Math.min(this.#brokenAt, now);
-    const repairable = end === "reset" && !ending && (track.shared || track.endsIn(this.log)) &&
-      now < this.#brokenAt + REPAIR_MS;
-    if (repairable) this.#alarm.set(this.#brokenAt + REPAIR_MS);
+    const resumable = track.shared || track.endsIn(this.log);
+    const deadline = Math.max(resumable ? this.#brokenAt + REPAIR_MS : 0, track.awaitedUntil);
+    if (end === "reset" && !ending && now < deadline) this.#alarm.set(deadline);
     else this.close(ResetCode.CANCELLED);
   }
 

@@ -5,9 +5,10 @@ import { RELAY_NAME, Session } from "../session/mod.ts";
 import { ShapeStats } from "../shape/mod.ts";
 import { ClosedError, type Connection } from "../transport/connection.ts";
 import { VERSION } from "../version.ts";
-import { SessionCode } from "../wire/mod.ts";
+import { SessionCode, type SetupOptions } from "../wire/mod.ts";
 import { Cache, type CacheBounds } from "./cache.ts";
 import { Peer, type PeerOptions } from "./peer.ts";
+import { ALONE, type Network } from "./remote/network.ts";
 import { Scope } from "./scope.ts";
 import { MAX_FILTER_RANGES } from "./sieve.ts";
 
@@ -36,6 +37,8 @@ export class Hub {
   readonly silence: number;
   readonly limits: Limits;
   readonly meter: Meter = new Meter();
+  /** The relays around it. */
+  network: Network = ALONE;
   /** The shaping figures of sessions that have ended. */
   readonly #departed = new ShapeStats();
   readonly #review: Alarm;
@@ -71,7 +74,8 @@ export class Hub {
     const forgetIfIdle = () => {
       if (entry.users === 0 && entry.scope.tracks.size === 0) this.#scopes.delete(path);
     };
-    const entry = this.#scopes.get(path) ?? { scope: new Scope(this, forgetIfIdle), users: 0 };
+    const entry = this.#scopes.get(path) ??
+      { scope: new Scope(this, { path, idle: forgetIfIdle }), users: 0 };
     this.#scopes.set(path, entry);
     entry.users++;
     return {
@@ -85,14 +89,17 @@ export class Hub {
 
   /** Opens a relay's session on a client's connection, for `attach`. Gives nothing if SETUP fails. */
   async open(connection: Connection): Promise<Session | undefined> {
-    const setup = { implementation: `${RELAY_NAME}/${VERSION}`, maxFilterRanges: MAX_FILTER_RANGES };
     try {
-      const { clock, limits, meter } = this;
-      return await Session.open(connection, { role: "server", clock, limits, meter, setup });
+      return await this.#open(connection, "server");
     } catch (error) {
       if (error instanceof ClosedError) return undefined;
       throw error;
     }
+  }
+
+  /** Opens a relay's session on a connection that it has made to another. Rejects with a ClosedError. */
+  connect(connection: Connection, target: SetupOptions): Promise<Session> {
+    return this.#open(connection, "client", target);
   }
 
   /** Serves a session until it ends, in the scope that it dialled unless `path` names another. */
@@ -118,6 +125,16 @@ export class Hub {
     await Promise.all(sessions.map((session) => session.closed));
     for (const { scope } of this.#scopes.values()) for (const track of scope.tracks.values()) track.close();
     this.cache.close();
+  }
+
+  #open(connection: Connection, role: "client" | "server", target?: SetupOptions): Promise<Session> {
+    const { clock, limits, meter } = this;
+    const setup = {
+      implementation: `${RELAY_NAME}/${VERSION}`,
+      maxFilterRanges: MAX_FILTER_RANGES,
+      ...target,
+    };
+    return Session.open(connection, { role, clock, limits, meter, setup });
   }
 
   /** While too much waits for all subscribers together, whoever has the most loses its subscriptions. */

@@ -11,3 +11,4 @@ export type { Scope } from "./scope.ts";
 export { MAX_FILTER_RANGES } from "./sieve.ts";
 export type { Source } from "./source.ts";
 export type { Track } from "./track.ts";
+export type { Listing, Network, Route } from "./remote/network.ts";

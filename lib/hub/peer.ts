@@ -28,12 +28,17 @@ export interface PeerOptions {
   readonly label?: string;
   /** Absent when it may do anything. */
   readonly warden?: Warden;
+  /** Whether it is another node of the cluster. */
+  readonly forNode?: boolean;
+  /** Whether it carries many clients' requests, and so has no quota. */
+  readonly trusted?: boolean;
 }
 
 /** One session as the hub serves it: each of its requests is handed to the part that deals with it. */
 export class Peer implements OfferTaker {
   readonly outlet: Outlet;
   readonly label?: string;
+  readonly forNode?: boolean;
   /** When it was attached. */
   readonly since: number;
   readonly #scope: Scope;
@@ -47,16 +52,17 @@ export class Peer implements OfferTaker {
   constructor(
     readonly session: Session,
     scope: Scope,
-    { profile, label, warden, mayPublish = true }: PeerOptions,
+    { profile, label, warden, forNode, trusted, mayPublish = true }: PeerOptions,
   ) {
     this.outlet = new Outlet(session, profile);
     this.label = label;
+    this.forNode = forNode;
     this.since = scope.clock.now();
     this.#scope = scope;
     this.#namespacePrefixes = new Prefixes(session.allowsOverlap);
     this.#trackPrefixes = new Prefixes(session.allowsOverlap);
     this.#mayPublish = mayPublish;
-    this.#quota = new Quota(session);
+    this.#quota = new Quota(session, { exempt: trusted });
     this.#warden = warden;
     session.onRequest = (request) => this.#screenUpdates(request, warden?.follow(request));
     session.serve((request) => this.#screen(request));
@@ -151,42 +157,55 @@ export class Peer implements OfferTaker {
     } else if (request.is("SUBSCRIBE_TRACKS")) {
       new TrackOffers(scope, request, { taker: this, prefixes: this.#trackPrefixes, permit }).start();
     } else if (request.is("FETCH")) {
-      new FetchService(scope.track(request.message.track), request, { session, outlet, sieve }).start();
+      new FetchService(scope.track(request.message.track), request, {
+        session,
+        outlet,
+        sieve,
+        forNode: this.forNode,
+      }).start();
     } else if (!this.#mayPublish) {
       request.reject(new RequestError(RequestCode.UNINTERESTED, "this endpoint takes no tracks"));
-    } else if (request.is("PUBLISH")) scope.track(request.message.track).publish(session, request);
+    } else if (request.is("PUBLISH")) this.#take(request);
     else if (request.is("PUBLISH_NAMESPACE")) this.#announce(request);
   }
 
   #subscribe(request: Request<"SUBSCRIBE">, sieve: Sieve): void {
     const { params } = request.message;
     const track = this.#scope.track(request.message.track);
-    apply(track, request, () => {
+    const start = () => {
       const sender = TrackSender.subscribed(this.session, request);
       sender.accept({ largest: track.log.largest }, track.log.propertiesFor(params));
       return this.#subscription(track, { sender, params, sieve });
-    });
+    };
+    apply(track, request, { start, forNode: this.forNode });
   }
 
   /** A subscription answers this for every publisher, even those that ignore TRACK_STATUS (section 9.13). */
   #status(request: Request<"TRACK_STATUS">): void {
     const track = this.#scope.track(request.message.track);
-    apply(track, request, () => {
+    const start = () => {
       request.accept(
         requestOk({ largest: track.log.largest }, track.log.propertiesFor(request.message.params)),
       );
       request.finish();
       return undefined;
-    });
+    };
+    apply(track, request, { start, forNode: this.forNode });
+  }
+
+  #take(request: Request<"PUBLISH">): void {
+    request.over.then(this.#scope.list(request.message.track));
+    this.#scope.track(request.message.track).publish(this.session, request);
   }
 
   #announce(request: Request<"PUBLISH_NAMESPACE">): void {
+    request.over.then(this.#scope.list({ namespace: request.message.prefix }));
     request.accept();
     request.over.then(this.#scope.announce(request.message.prefix, this.session));
   }
 
   #subscription(track: Track, parts: Omit<SubscriptionParts, "outlet">): Subscription {
-    const subscription = new Subscription(track, { ...parts, outlet: this.outlet });
+    const subscription = new Subscription(track, { ...parts, outlet: this.outlet, forNode: this.forNode });
     this.#subscriptions.add(subscription);
     subscription.over.then(() => this.#subscriptions.delete(subscription));
     return subscription;

@@ -12,9 +12,11 @@ type Counted = "requests" | "namespaces" | "tracks";
 export class Quota {
   readonly #context: Session["context"];
   readonly #rate: Bucket;
+  readonly #exempt: boolean;
   readonly #open: Record<Counted, number> = { requests: 0, namespaces: 0, tracks: 0 };
 
-  constructor({ context }: Session) {
+  constructor({ context }: Session, { exempt = false }: { exempt?: boolean } = {}) {
+    this.#exempt = exempt;
     const { requestRate: rate } = context.limits;
     this.#context = context;
     this.#rate = new Bucket({ name: "requests", rate, burst: 2 * rate }, context.clock.now());
@@ -30,7 +32,9 @@ export class Quota {
     const counts: Counted[] = ["requests"];
     if (request.is("PUBLISH")) counts.push("tracks");
     else if (request.is("PUBLISH_NAMESPACE")) counts.push("namespaces");
-    const full = counts.find((count) => this.#open[count] >= this.#context.limits[count]);
+    const full = this.#exempt
+      ? undefined
+      : counts.find((count) => this.#open[count] >= this.#context.limits[count]);
     const refusal = this.pace() ?? (full && this.#refuse(full, full));
     if (refusal) return refusal;
     for (const count of counts) this.#open[count]++;
@@ -40,6 +44,7 @@ export class Quota {
 
   /** Counts a request or an update against the rate, or returns the error to refuse it with. */
   pace(): RequestError | undefined {
+    if (this.#exempt) return undefined;
     const now = this.#context.clock.now();
     if (this.#rate.readyAt(1) > now) return this.#refuse("requestRate", "requests a second");
     this.#rate.take(1, now);

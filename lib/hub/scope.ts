@@ -3,6 +3,8 @@ import type { Session } from "../session/mod.ts";
 import { type FullName, type Namespace, safeName, safeNamespace } from "../wire/mod.ts";
 import type { Cache } from "./cache.ts";
 import { NamespaceTree } from "./namespace_tree.ts";
+import { Atlas } from "./remote/atlas.ts";
+import type { Listing, Network, Route } from "./remote/network.ts";
 import { Track, type TrackHost } from "./track.ts";
 import type { Store } from "./track_log.ts";
 
@@ -12,7 +14,13 @@ export type Watcher = (namespace: Namespace, announced: boolean) => void;
 /** One namespace and everyone who has announced it. */
 interface Announced {
   readonly namespace: Namespace;
-  readonly by: Set<{ readonly session: Session }>;
+  readonly by: Set<{ readonly session?: Session }>;
+}
+
+/** The hub as its scopes see it. */
+export interface ScopeHost extends Store {
+  readonly silence: number;
+  readonly network: Network;
 }
 
 /** The namespaces and tracks that sessions with one URL path share (section 2.5). */
@@ -20,6 +28,9 @@ export class Scope implements TrackHost {
   readonly clock: Clock;
   readonly cache: Cache;
   readonly silence: number;
+  readonly path: string;
+  readonly #host: ScopeHost;
+  readonly #atlas = new Atlas();
   readonly #idle: () => void;
   readonly #tracks = new Map<string, Track>();
   readonly #trackTree = new NamespaceTree<Track>();
@@ -28,16 +39,53 @@ export class Scope implements TrackHost {
   readonly #watchers = new NamespaceTree<Watcher>();
   readonly #trackWatchers = new NamespaceTree<(track: Track) => void>();
 
-  /** @param idle Called when its last track has gone. */
-  constructor({ clock, cache, silence }: Store & { readonly silence: number }, idle: () => void) {
-    this.clock = clock;
-    this.cache = cache;
-    this.silence = silence;
+  /** `idle` is called when its last track has gone. */
+  constructor(host: ScopeHost, { path, idle }: { path: string; idle(): void }) {
+    this.clock = host.clock;
+    this.cache = host.cache;
+    this.silence = host.silence;
+    this.path = path;
+    this.#host = host;
     this.#idle = idle;
   }
 
   get tracks(): ReadonlyMap<string, Track> {
     return this.#tracks;
+  }
+
+  get upstream(): Route | undefined {
+    return this.#host.network.upstream(this);
+  }
+
+  nodesWith(name: FullName): Route[] {
+    return this.#atlas.nodesWith(name);
+  }
+
+  catchUp(): Promise<void> | undefined {
+    return this.#host.network.catchUp();
+  }
+
+  /** Tells other nodes of a publisher here, until the function that is returned is called. */
+  list(listing: Listing): () => void {
+    return this.#host.network.list(this, listing);
+  }
+
+  /** Takes in another node's listing, until the function that is returned is called. */
+  learn(listing: Listing, route: Route): () => void {
+    const { namespace, name } = listing;
+    const erase = this.#atlas.add(listing, route);
+    const withdraw = name === undefined ? this.announce(namespace) : undefined;
+    const tracks = name === undefined
+      ? this.tracksUnder(namespace)
+      : [this.#tracks.get(safeName({ namespace, name }))];
+    for (const track of tracks) track?.pull.offer(route);
+    if (name !== undefined && this.#trackWatchers.above(namespace).length > 0) {
+      this.#summon({ namespace, name });
+    }
+    return () => {
+      erase();
+      withdraw?.();
+    };
   }
 
   /** The track of this name. The caller must give a new one a publisher or an applicant, or it would stay. */
@@ -67,6 +115,7 @@ export class Scope implements TrackHost {
   /** Tells `watcher` of each track that is published under the prefix, until the function that is returned is called. */
   watchTracks(prefix: Namespace, watcher: (track: Track) => void): () => void {
     this.#trackWatchers.add(prefix, watcher);
+    for (const name of this.#atlas.tracksUnder(prefix)) this.#summon(name);
     return () => this.#trackWatchers.delete(prefix, watcher);
   }
 
@@ -75,11 +124,13 @@ export class Scope implements TrackHost {
   }
 
   announcers({ namespace }: FullName): Session[] {
-    return this.#announcedTree.above(namespace).flatMap(({ by }) => [...by].map(({ session }) => session));
+    return this.#announcedTree.above(namespace).flatMap(({ by }) =>
+      [...by].flatMap(({ session }) => session ?? [])
+    );
   }
 
-  /** Routes requests under the namespace to the session, until the function that is returned is called. */
-  announce(namespace: Namespace, session: Session): () => void {
+  /** Makes the namespace known and routes its requests to the session, until the function that is returned is called. */
+  announce(namespace: Namespace, session?: Session): () => void {
     const key = safeNamespace(namespace);
     const announced = this.#announced.get(key) ?? { namespace, by: new Set() };
     const announcement = { session };
@@ -88,7 +139,7 @@ export class Scope implements TrackHost {
       this.#announcedTree.add(namespace, announced);
       for (const watcher of this.#watchers.above(namespace)) watcher(namespace, true);
     }
-    for (const track of this.tracksUnder(namespace)) track.ask(session);
+    if (session) { for (const track of this.tracksUnder(namespace)) track.ask(session); }
     return () => {
       if (!announced.by.delete(announcement) || announced.by.size > 0) return;
       this.#announced.delete(key);
@@ -106,6 +157,15 @@ export class Scope implements TrackHost {
   watch(prefix: Namespace, watcher: Watcher): () => void {
     this.#watchers.add(prefix, watcher);
     for (const namespace of this.namespaces(prefix)) watcher(namespace, true);
-    return () => this.#watchers.delete(prefix, watcher);
+    const stopDiscovering = this.#host.network.discover(this);
+    return () => {
+      this.#watchers.delete(prefix, watcher);
+      stopDiscovering();
+    };
+  }
+
+  /** Brings another node's track to life here for a moment, which offers it to those who watch for tracks. */
+  #summon(name: FullName): void {
+    this.track(name).apply({ patient: false, start: () => undefined, refuse() {} });
   }
 }

@@ -3,6 +3,7 @@ import type { Session, SubgroupSink, TrackEnd, TrackReceiver, TrackSink } from "
 import {
   type Datagram,
   DEFAULT_PRIORITY,
+  DoneCode,
   type Id,
   type Location,
   type Offer,
@@ -13,8 +14,18 @@ import {
 import type { Entry } from "./entry.ts";
 import { Feed, type FeedHost } from "./feed.ts";
 import { Malformed } from "./malformed.ts";
+import type { Route } from "./remote/network.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
 import type { TrackLog } from "./track_log.ts";
+
+/** The ends of a subscription to another relay that say nothing of the track. */
+const PASSING: readonly number[] = [DoneCode.GOING_AWAY, DoneCode.TOO_FAR_BEHIND, DoneCode.EXCESSIVE_LOAD];
+
+/** Something that a source's streams must wait for. */
+interface Prelude {
+  readonly done: Promise<void>;
+  end(how: "reset"): void;
+}
 
 /** The track as its sources see it. */
 export interface SourceHost {
@@ -36,6 +47,10 @@ export interface SourceHost {
 export class Source implements TrackSink, FeedHost {
   /** Absent for a publisher in this process. */
   receiver?: TrackReceiver;
+  /** The way to the relay that it comes from. Absent for a publisher of this node's own. */
+  route?: Route;
+  /** Whether it waits at that relay for a publisher to come. */
+  parked = false;
   isEstablished = false;
   /** The largest Location that it has reported or sent. */
   largest?: Location;
@@ -50,11 +65,12 @@ export class Source implements TrackSink, FeedHost {
   readonly #feeds = new Set<Feed>();
   #priority = DEFAULT_PRIORITY;
   #paused = false;
+  #prelude?: Prelude;
   /** The NEW_GROUP_REQUEST that is outstanding for as long as the track stays at `largest`. */
   #groupRequest?: { readonly group: Id; readonly largest: Id };
 
   /** @param onDemand Whether the relay asked for it, and so cancels it when nobody is left to want it. */
-  constructor(host: SourceHost, readonly session: Session | undefined, readonly onDemand: boolean) {
+  constructor(host: SourceHost, public session: Session | undefined, readonly onDemand: boolean) {
     this.#host = host;
   }
 
@@ -69,6 +85,27 @@ export class Source implements TrackSink, FeedHost {
   /** Whether it has been told to send nothing, or has said that it will. */
   get paused(): boolean {
     return this.#paused;
+  }
+
+  /** Whether it comes from a relay that has sent GOAWAY. */
+  get stale(): boolean {
+    return !!this.route && !!this.session?.goAway;
+  }
+
+  get hold(): Promise<void> | undefined {
+    return this.#prelude?.done;
+  }
+
+  /** Leaves its streams unread until the prelude is done. */
+  async holdFor(prelude: Prelude): Promise<void> {
+    await (this.#prelude = prelude).done;
+    this.#prelude = undefined;
+  }
+
+  /** Whether it came from another relay and ended for a reason of the link's or that relay's. */
+  brokeOff({ code, lost }: TrackEnd): boolean {
+    const linkLost = !!lost && !!this.session?.context.closed;
+    return !!this.route && (linkLost || PASSING.includes(code) || this.stale || !!this.route.leaving);
   }
 
   /** Asks a publisher that began paused to send. */
@@ -163,6 +200,7 @@ export class Source implements TrackSink, FeedHost {
   }
 
   #closeFeeds(): void {
+    this.#prelude?.end("reset");
     for (const feed of this.#feeds) feed.end("reset");
   }
 }

@@ -1,9 +1,23 @@
 import { type Request, type Session, TrackReceiver } from "../session/mod.ts";
-import { add, type FullName, type Id } from "../wire/mod.ts";
+import { add, type FullName, type Id, RequestError } from "../wire/mod.ts";
+import type { Member } from "./members.ts";
+import type { Route } from "./remote/network.ts";
 import { Source, type SourceHost } from "./source.ts";
 
 /** A publisher this many Groups behind the one that it joined has not lagged, but started over. */
 const RESTART_GROUPS = 3;
+
+/** The RENDEZVOUS_TIMEOUT of a subscription that is parked at another relay. */
+const PARKED_MS = 60_000;
+
+/** What a SUBSCRIBE of the relay's is to say. */
+interface Asking {
+  readonly newGroup?: Id;
+  /** The way to the other relay that it goes to. */
+  readonly route?: Route;
+  /** Whether that relay is to wait for a publisher. */
+  readonly parked?: boolean;
+}
 
 /** The subscriptions that feed one track, established or still unanswered. */
 export class Sources {
@@ -44,12 +58,33 @@ export class Sources {
     return this.#all.values().some(test);
   }
 
-  /** Sends SUBSCRIBE, with no filter, since every subscriber is to share it. */
-  subscribe(session: Session, newGroup?: Id): Source {
-    const source = this.#add(session, true);
-    source.openingRequest = newGroup;
-    source.receiver = TrackReceiver.subscribe(session, { track: this.#name, params: { newGroup } }, source);
-    return source;
+  /** Whether one that may serve the member is established. */
+  live({ forNode }: Member = {}): boolean {
+    return this.some(({ isEstablished, route }) => isEstablished && !(forNode && route));
+  }
+
+  /** Whether one that may serve the member is about to answer. */
+  asking({ forNode }: Member = {}): boolean {
+    return this.some(({ isEstablished, parked, route }) => !isEstablished && !parked && !(forNode && route));
+  }
+
+  /** Whether one goes by this route, on a session that is staying. */
+  uses(route: Route): boolean {
+    return this.some((source) => source.route === route && !source.stale);
+  }
+
+  /** Sends SUBSCRIBE. */
+  subscribe(session: Session, asking: Asking): Source {
+    return this.#send(this.#prepare(asking), session);
+  }
+
+  /** Sends SUBSCRIBE to another relay, once there is a session with it. */
+  through(route: Route, asking: Asking = {}): void {
+    const source = this.#prepare({ ...asking, route });
+    route.open(source.parked).then((session) => {
+      if (session instanceof RequestError) source.refused(session);
+      else if (this.#all.has(source)) session.context.guard(() => this.#send(source, session));
+    });
   }
 
   /** Accepts a PUBLISH. */
@@ -72,6 +107,21 @@ export class Sources {
   /** Cancels those that pass the test. */
   cancel(test: (source: Source) => boolean, code?: number): void {
     for (const source of this.#all) if (test(source) && this.#all.delete(source)) source.cancel(code);
+  }
+
+  #prepare({ newGroup, route, parked = false }: Asking): Source {
+    return Object.assign(this.#add(undefined, true), { openingRequest: newGroup, route, parked });
+  }
+
+  /** With no filter, since every subscriber is to share it. */
+  #send(source: Source, session: Session): Source {
+    const params = {
+      newGroup: source.openingRequest,
+      rendezvousTimeout: source.parked ? PARKED_MS : undefined,
+    };
+    source.session = session;
+    source.receiver = TrackReceiver.subscribe(session, { track: this.#name, params }, source);
+    return source;
   }
 
   #add(session: Session | undefined, onDemand: boolean): Source {

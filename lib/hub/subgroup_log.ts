@@ -63,6 +63,11 @@ export class SubgroupLog implements SubgroupKey {
     return this.#feeds.length;
   }
 
+  /** The held Object with the highest ID. */
+  get newest(): Entry | undefined {
+    return this.#newest;
+  }
+
   get isEmpty(): boolean {
     return this.#entries.isEmpty;
   }

@@ -20,11 +20,12 @@ import { FetchResponse } from "./fetch/response.ts";
 import { pastRange } from "./fetch/serve.ts";
 import { Walk } from "./fetch/walk.ts";
 import { Forwarder, type ForwarderHost } from "./forwarder.ts";
+import type { Audience } from "./members.ts";
 import type { Outlet } from "./outlet.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
 import { type Sieve, sieveOf } from "./sieve.ts";
 import { Terms } from "./terms.ts";
-import type { Audience, Track } from "./track.ts";
+import type { Track } from "./track.ts";
 import type { TrackLog } from "./track_log.ts";
 import { revocation } from "./verdicts.ts";
 
@@ -42,6 +43,7 @@ export interface SubscriptionParts {
   readonly params: Params;
   /** Their Range Filters, which have been checked. */
   readonly sieve: Sieve;
+  readonly forNode?: boolean;
 }
 
 /** One established subscription: a forwarder for each Subgroup that is on its way to the subscriber. */
@@ -51,6 +53,7 @@ export class Subscription implements Audience, ForwarderHost {
   readonly terms: Terms;
   readonly outlet: Outlet;
   readonly sender: TrackSender;
+  readonly forNode?: boolean;
   readonly #source: Track;
   readonly #done = Promise.withResolvers<void>();
   readonly #forwarders = new Map<SubgroupLog, Forwarder>();
@@ -66,7 +69,8 @@ export class Subscription implements Audience, ForwarderHost {
   #refusingSince = Infinity;
 
   /** The caller has sent SUBSCRIBE_OK or PUBLISH, and adds it to the track's audience. */
-  constructor(track: Track, { sender, outlet, params, sieve }: SubscriptionParts) {
+  constructor(track: Track, { sender, outlet, params, sieve, forNode }: SubscriptionParts) {
+    this.forNode = forNode;
     this.name = track.name;
     this.track = track.log;
     this.terms = new Terms(params, track.log);
@@ -95,6 +99,12 @@ export class Subscription implements Audience, ForwarderHost {
 
   get paused(): boolean {
     return this.terms.paused;
+  }
+
+  get lossless(): boolean {
+    const { priority } = this.track.properties;
+    return classOf(this, { group: 0, subgroup: 0, object: 0, ...this.track.newest, priority }).queue
+      .overflow === "reliable";
   }
 
   get ending(): boolean {
@@ -259,7 +269,7 @@ export class Subscription implements Audience, ForwarderHost {
     const response = new FetchResponse({
       name: this.name,
       log,
-      history: this.#source.history,
+      history: this.#source.historyFor(this),
       outlet: this.outlet,
       requester: terms,
       walk: new Walk(range, descending),

@@ -2,7 +2,6 @@ import { Alarm, type Clock } from "../clock.ts";
 import type { Request, Session, TrackEnd } from "../session/mod.ts";
 import {
   compare,
-  compareIds,
   DoneCode,
   type FullName,
   type Id,
@@ -15,6 +14,9 @@ import {
 import type { Entry } from "./entry.ts";
 import { History, type HistoryHost } from "./fetch/history.ts";
 import { HeadStarts } from "./head_starts.ts";
+import { type Applicant, type Audience, type Member, Members } from "./members.ts";
+import { Backfill, missedRange } from "./remote/backfill.ts";
+import { Pull, type PullHost } from "./remote/pull.ts";
 import type { Source, SourceHost } from "./source.ts";
 import { Sources } from "./sources.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
@@ -30,34 +32,13 @@ const HANDOVER_MS = 3000;
 /** How long a subscription that has been made anew overlaps the old one, for what is still in flight on that. */
 const OVERLAP_MS = 1000;
 
+/** A track that was over this soon is still given to a node that comes for it, which had no way to be in time. */
+const BRIEF_MS = 2000;
+
 const RESTARTED: TrackEnd = { code: DoneCode.TRACK_ENDED, reason: "the publisher started the track over" };
 
-/** A request that waits for the track to have a publisher. */
-export interface Applicant {
-  /** Whether it goes on waiting when there is none to ask. */
-  patient: boolean;
-  /** Its NEW_GROUP_REQUEST. */
-  readonly newGroup?: Id;
-  /** The track has a publisher. Returns what is to be told of its Objects, if anything. */
-  start(): Audience | undefined;
-  refuse(error: RequestError): void;
-}
-
-/** A subscription, as its track sees it. */
-export interface Audience {
-  readonly paused: boolean;
-  changed(log: SubgroupLog, entry?: Entry): void;
-  datagram(entry: Entry, endsGroup: boolean): void;
-  /** Nothing more will come. It is no longer in the track's audience. */
-  finish(end: TrackEnd): void;
-  /** As `finish`, but what it has queued is dropped. */
-  abort(end: TrackEnd, resetCode: number): void;
-}
-
 /** The scope as its tracks see it. */
-export interface TrackHost extends Store {
-  /** Milliseconds for which an upstream FETCH may be silent. */
-  readonly silence: number;
+export interface TrackHost extends Store, PullHost {
   /** The sessions that have announced the track's namespace or a prefix of it. */
   announcers(name: FullName): Iterable<Session>;
   /** The track has come to life, started over, or been sent another PUBLISH. */
@@ -69,24 +50,28 @@ export interface TrackHost extends Store {
 /** Joins the publishers of one Full Track Name to its subscribers. */
 export class Track implements SourceHost, HistoryHost {
   readonly clock: Clock;
-  readonly history: History;
+  readonly pull: Pull;
   readonly #host: TrackHost;
   readonly #sources: Sources;
-  readonly #waiting = new Set<Applicant>();
-  readonly #audience = new Set<Audience>();
+  readonly #members = new Members();
+  readonly #audience = this.#members.audience;
+  /** Its upstream FETCHes: for this node's clients, and for other nodes. */
+  readonly #histories = new Map<boolean, History>();
   readonly #linger: Alarm;
   readonly #handover: Alarm;
   readonly #headStarts: HeadStarts;
   #log: TrackLog;
   #holds = 0;
   #end = RESTARTED;
+  /** When it last came to life by a publisher of this node's own. */
+  #bornAt = -Infinity;
 
   constructor(host: TrackHost, readonly name: FullName) {
     this.clock = host.clock;
     this.#host = host;
     this.#sources = new Sources(this, name);
     this.#log = this.#newLog();
-    this.history = new History(this, host.silence);
+    this.pull = new Pull(host, { name, members: this.#members, sources: this.#sources });
     this.#linger = new Alarm(host.clock, () => this.#releaseUnwanted());
     this.#handover = new Alarm(host.clock, () => this.#finishAudience(this.#end));
     this.#headStarts = new HeadStarts(host.clock, (log, entry) => this.#tell(log, entry));
@@ -99,12 +84,12 @@ export class Track implements SourceHost, HistoryHost {
 
   /** Whether a publisher's subscription is established. */
   get live(): boolean {
-    return this.#sources.some((source) => source.isEstablished);
+    return this.#sources.live();
   }
 
   /** Whether a publisher has been asked and has yet to answer. */
   get asking(): boolean {
-    return this.#sources.some((source) => !source.isEstablished);
+    return this.#sources.asking();
   }
 
   /** Whether its Largest Object is the publisher's, as it is while a subscription is sending. */
@@ -121,14 +106,21 @@ export class Track implements SourceHost, HistoryHost {
     return this.#sources.established.length;
   }
 
-  get #wanted(): boolean {
-    return this.#audience.size + this.#waiting.size > 0;
+  /** What asks upstream for the past on a member's behalf. */
+  historyFor({ forNode = false }: Member): History {
+    if (!this.#histories.has(forNode)) {
+      this.#histories.set(forNode, new History(this, { silence: this.#host.silence, forNode }));
+    }
+    return this.#histories.get(forNode)!;
   }
 
   /** The sessions that publish it or have announced its namespace, those that are sending first, if they may be asked. */
-  publishers(): Session[] {
-    const sending = this.#sources.established.flatMap(({ session }) => session ?? []);
-    return [...new Set([...sending, ...this.#host.announcers(this.name)])].filter(takesRequests);
+  publishers({ forNode }: Member): Session[] {
+    const sending = this.#sources.established.flatMap(({ session, route }) =>
+      forNode && route ? [] : session ?? []
+    );
+    const relays = forNode || sending.some(takesRequests) ? [] : this.pull.sessions;
+    return [...new Set([...sending, ...this.#host.announcers(this.name), ...relays])].filter(takesRequests);
   }
 
   /** Keeps it in its scope until the function that is returned is called. */
@@ -161,37 +153,38 @@ export class Track implements SourceHost, HistoryHost {
   malformed(session: Session | undefined, reason: string): void {
     session?.context.log.warn("a track is malformed: {reason}", { reason });
     this.#log.condemn();
-    for (const audience of this.#audience) {
-      this.#audience.delete(audience);
+    for (const audience of this.#members.dismiss()) {
       audience.abort({ code: DoneCode.MALFORMED_TRACK, reason }, ResetCode.MALFORMED_TRACK);
     }
     this.#sources.cancel((source) => source.session === session, ResetCode.MALFORMED_TRACK);
     // In this order, or a FETCH that was waiting for upstream would be answered from what is condemned.
     this.restart();
-    this.history.abort(new RequestError(RequestCode.MALFORMED_TRACK, reason));
+    for (const history of this.#histories.values()) {
+      history.abort(new RequestError(RequestCode.MALFORMED_TRACK, reason));
+    }
     this.#settle(NO_PUBLISHER);
   }
 
   /** Starts the applicant once the track has a publisher, asking for one if need be. */
   apply(applicant: Applicant): void {
     // While others are being served, each publisher has been asked already, and has its answer.
-    const ask = !this.live || !this.#wanted;
-    this.#waiting.add(applicant);
+    const ask = !this.#sources.live(applicant) ||
+      !(applicant.forNode ? this.#members.wanted : this.#members.wantedHere);
+    this.#members.waiting.add(applicant);
     if (ask) this.#askAll();
     this.#settle(NO_PUBLISHER);
   }
 
   /** Takes in a subscription that needs no answer from a publisher. */
   join(audience: Audience): void {
-    const ask = !this.#wanted;
+    const ask = !this.#members.wantedHere;
     this.#admit(audience);
     if (ask) this.#askAll();
     this.#tidy();
   }
 
   leave(member: Applicant | Audience): void {
-    const left = this.#waiting.delete(member as Applicant) || this.#audience.delete(member as Audience);
-    if (left) this.#tidy();
+    if (this.#members.delete(member)) this.#tidy();
   }
 
   /** A subscription has joined or resumed. */
@@ -214,10 +207,9 @@ export class Track implements SourceHost, HistoryHost {
 
   /** Subscribes to a session that has announced the namespace, if the track is wanted. */
   ask(session: Session): void {
-    if (!this.#wanted || !takesRequests(session)) return;
+    if (!this.#members.wanted || !takesRequests(session)) return;
     if (this.#sources.some((source) => source.session === session)) return;
-    const requests = [...this.#waiting].flatMap(({ newGroup }) => newGroup ?? []);
-    this.#sources.subscribe(session, requests.sort(compareIds).at(-1));
+    this.#sources.subscribe(session, { newGroup: this.#members.newGroup });
   }
 
   /** Accepts a PUBLISH. */
@@ -232,7 +224,8 @@ export class Track implements SourceHost, HistoryHost {
 
   established(source: Source, { params: { largest }, properties }: Offer): void {
     const known = this.#log.largest;
-    const wasLive = this.live;
+    const [wasLive, resumed] = [this.live, !this.live && this.#audience.size > 0];
+    if (!source.route && !this.#sources.live({ forNode: true })) this.#bornAt = this.clock.now();
     if (wasLive || this.#audience.size > 0) {
       source.joinedAt = known?.group ?? -1;
       this.#log.shared = true;
@@ -243,6 +236,8 @@ export class Track implements SourceHost, HistoryHost {
     this.#log.properties = properties;
     this.#log.live = true;
     if (largest) this.reached(source, largest);
+    this.#supersede(source);
+    if (resumed) this.#mend(source, largest);
     this.#settle(NO_PUBLISHER);
     this.demandChanged();
     if (!wasLive || !source.onDemand) this.#host.published(this);
@@ -252,12 +247,8 @@ export class Track implements SourceHost, HistoryHost {
     if (!takesRequests(session)) return;
     // One that was never answered has nothing in flight, and would only pile up.
     if (!old.isEstablished) this.#sources.cancel((source) => source === old);
-    this.#sources.subscribe(session, old.openingRequest).onEstablished = () => {
-      session.context.after(OVERLAP_MS, () => {
-        old.cancel();
-        this.removed(old, this.#end);
-      });
-    };
+    const source = this.#sources.subscribe(session, { newGroup: old.openingRequest, route: old.route });
+    source.onEstablished = () => this.#phaseOut(old, source);
   }
 
   reached(source: Source, location: Location): void {
@@ -280,12 +271,18 @@ export class Track implements SourceHost, HistoryHost {
 
   removed(source: Source, why: TrackEnd | RequestError): void {
     if (!this.#sources.delete(source)) return;
-    if (!(why instanceof RequestError)) this.#end = forwardableEnd(why);
+    if (why instanceof RequestError) this.pull.proceed();
+    else this.#end = forwardableEnd(why);
     if (this.#sources.startedOver) this.restart();
-    if (!this.live) {
+    if (!(why instanceof RequestError) && source.brokeOff(why) && !this.#log.final) {
+      this.#awaitRoute(source.route!.grace);
+    }
+    if (!this.live && this.clock.now() >= this.#log.awaitedUntil) {
       this.#log.live = false;
-      if (this.#sources.size === 0) this.#finishAudience(this.#end);
+      if (!this.asking) this.#finishAudience(this.#end);
       else if (this.#audience.size > 0) this.#handover.set(this.clock.now() + HANDOVER_MS);
+    } else if (!this.#sources.live({ forNode: true })) {
+      for (const audience of this.#members.dismiss(({ forNode }) => forNode)) audience.finish(this.#end);
     }
     const refusal = why instanceof RequestError ? forwardable(why) : NO_PUBLISHER;
     // That is a verdict on the track, whoever else may publish it (section 3.7).
@@ -297,10 +294,47 @@ export class Track implements SourceHost, HistoryHost {
     this.#linger.clear();
     this.#handover.clear();
     this.#headStarts.releaseAll();
+    this.pull.rest();
   }
 
   #askAll(): void {
     for (const session of this.#host.announcers(this.name)) this.ask(session);
+    this.pull.start();
+  }
+
+  /** A link has failed or its relay has lost the track. Subscribers stay attached while it is asked for again. */
+  #awaitRoute(grace: number): void {
+    this.pull.retry();
+    if (this.live || !this.#members.wantedHere) return;
+    this.#handover.clear();
+    this.#handover.set(this.#log.awaitedUntil = this.clock.now() + grace);
+  }
+
+  /** The track is back. From another relay, what was missed comes before what is new. */
+  #mend(source: Source, largest: Location | undefined): void {
+    const log = this.#log;
+    const lossless = this.#audience.values().some((audience) => audience.lossless);
+    const range = source.route && this.#audience.size > 0 && missedRange(log, { largest, lossless });
+    const mended = () => void (this.live && (log.awaitedUntil = -Infinity));
+    if (!range) return mended();
+    source.holdFor(new Backfill(source, { track: this.name, range, silence: this.#host.silence })).then(
+      mended,
+    );
+  }
+
+  /** A source has been established, so those that only waited or were on their way out are not needed. */
+  #supersede(source: Source): void {
+    if (source.stale) return;
+    this.#sources.cancel(({ parked, isEstablished }) => parked && !isEstablished);
+    source.parked = false;
+    for (const old of this.#sources.established) if (old.stale) this.#phaseOut(old, source);
+  }
+
+  #phaseOut(old: Source, successor: Source): void {
+    successor.session?.context.after(OVERLAP_MS, () => {
+      old.cancel();
+      this.removed(old, this.#end);
+    });
   }
 
   #admit(audience: Audience): void {
@@ -326,12 +360,16 @@ export class Track implements SourceHost, HistoryHost {
 
   /** Answers whoever can be answered. With a `final` refusal nobody goes on waiting. */
   #settle(refusal: RequestError, final = false): void {
-    const { live } = this;
-    for (const applicant of this.#waiting) {
-      if (!live && !final && (this.#sources.size > 0 || applicant.patient)) continue;
-      this.#waiting.delete(applicant);
-      const audience = live ? applicant.start() : applicant.refuse(refusal);
-      if (audience) this.#admit(audience);
+    for (const applicant of this.#members.waiting) {
+      const live = this.#sources.live(applicant);
+      if (!live && !final && (this.#sources.asking(applicant) || applicant.patient)) continue;
+      this.#members.waiting.delete(applicant);
+      if (live) {
+        const audience = applicant.start();
+        if (audience) this.#admit(audience);
+      } else if (applicant.forNode && !this.#log.isEmpty && this.clock.now() - this.#bornAt < BRIEF_MS) {
+        applicant.start()?.finish(this.#end);
+      } else applicant.refuse(refusal);
     }
     this.#tidy();
   }
@@ -339,28 +377,37 @@ export class Track implements SourceHost, HistoryHost {
   #finishAudience(end: TrackEnd): void {
     this.#handover.clear();
     this.#headStarts.releaseAll();
-    for (const audience of this.#audience) {
-      this.#audience.delete(audience);
-      audience.finish(end);
-    }
+    this.#log.awaitedUntil = -Infinity;
+    if (!this.live) this.#log.live = false;
+    for (const audience of this.#members.dismiss()) audience.finish(end);
     this.#tidy();
   }
 
   #tidy(): void {
-    if (!this.#wanted && this.#sources.some((source) => source.onDemand)) {
+    if (this.#sources.some((source) => this.#unwanted(source))) {
       this.#linger.set(this.clock.now() + LINGER_MS);
     } else this.#linger.clear();
+    if (!this.#members.wantedHere) this.pull.rest();
+    if (this.#audience.size === 0 && this.#log.awaitedUntil > -Infinity) {
+      return this.#finishAudience(this.#end);
+    }
     this.#forgetIfIdle();
   }
 
+  #unwanted({ onDemand, route }: Source): boolean {
+    return onDemand && !(route ? this.#members.wantedHere : this.#members.wanted);
+  }
+
   #releaseUnwanted(): void {
-    this.#sources.cancel((source) => source.onDemand);
+    this.#sources.cancel((source) => this.#unwanted(source));
     this.#log.live = this.live;
     this.#forgetIfIdle();
   }
 
   #forgetIfIdle(): void {
-    if (!this.#wanted && this.#holds + this.#sources.size === 0 && this.#log.isEmpty) this.#host.forget(this);
+    if (!this.#members.wanted && this.#holds + this.#sources.size === 0 && this.#log.isEmpty) {
+      this.#host.forget(this);
+    }
   }
 }
 

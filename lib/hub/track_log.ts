@@ -2,6 +2,7 @@ import type { Clock } from "../clock.ts";
 import type { Session } from "../session/mod.ts";
 import type { Tally } from "../shape/mod.ts";
 import {
+  add,
   compare,
   earlier,
   type Ending,
@@ -43,6 +44,8 @@ export class TrackLog implements CacheOwner {
   final?: Location;
   /** Whether publishers have overlapped, so that one may finish what another broke off. */
   shared = false;
+  /** Until when a link that has failed may come back and take up the Subgroups that broke off. */
+  awaitedUntil = -Infinity;
   /** Called when its last item has been evicted. */
   onEmpty?: () => void;
   /** The sessions that have published into it. */
@@ -74,6 +77,17 @@ export class TrackLog implements CacheOwner {
   /** The highest Group of which a whole Object has come, or -1. */
   get newestGroup(): Id {
     return this.#newest?.group ?? -1;
+  }
+
+  /** The last Object that a subscription has brought. */
+  get newest(): Location | undefined {
+    return this.#newest;
+  }
+
+  /** The Subgroups of the last two Groups whose streams were broken off. */
+  get brokenOff(): SubgroupLog[] {
+    const recent = [...this.#groups].filter(([group]) => add(group, 1) >= this.newestGroup);
+    return recent.flatMap(([, subgroups]) => [...subgroups.values()]).filter(({ end }) => end === "reset");
   }
 
   /** How long after it began to arrive an Object may be sent. */

@@ -20,11 +20,17 @@ const MAX_URI = 8192;
  * Spreads GOAWAYs over the first half of the timeout, and resolves when all have left or it is up.
  * Subscribers are told first, since a publisher that moved before them would leave them with nothing.
  */
-export async function drain(hub: Hub, entrance: Entrance, options: DrainOptions): Promise<void> {
-  const { timeout = DEFAULT_DRAIN_MS, uri } = options;
+export async function drain(
+  hub: Hub,
+  entrance: Entrance,
+  options: DrainOptions & { successors?(): string[] },
+): Promise<void> {
+  const { timeout = DEFAULT_DRAIN_MS } = options;
+  let turn = 0;
+  const next = (uris = options.successors?.() ?? []) => options.uri ?? uris[turn++ % uris.length];
   const { clock } = hub;
   const deadline = clock.now() + timeout;
-  const dismiss = ({ session }: Peer) =>
+  const dismiss = ({ session }: Peer, uri = next()) =>
     session.context.guard(() =>
       session.sendGoAway({
         uri: uri && destinationOf(session, uri),
@@ -32,12 +38,32 @@ export async function drain(hub: Hub, entrance: Entrance, options: DrainOptions)
       })
     );
   entrance.onPeer = dismiss;
-  const peers = [...hub.peers].sort((a, b) => Number(a.publishes) - Number(b.publishes));
+  const peers = [...hub.peers].filter(({ forNode }) => !forNode).sort((a, b) =>
+    Number(a.publishes) - Number(b.publishes)
+  );
   const gap = Math.min(timeout / 2 / peers.length, MAX_GAP_MS);
   peers.forEach((peer, index) => peer.session.context.after(index * gap, () => dismiss(peer)));
-  await within(clock, timeout, Promise.all([...entrance.connections].map(({ closed }) => closed)));
+  await within(clock, timeout, departure(hub, entrance));
   // Their own timers are due now too, but may run after the relay has closed.
-  for (const { session } of hub.peers) session.close(SessionCode.GOAWAY_TIMEOUT, "GOAWAY timed out");
+  for (const { session, forNode } of hub.peers) {
+    if (!forNode) session.close(SessionCode.GOAWAY_TIMEOUT, "GOAWAY timed out");
+  }
+}
+
+/** Other nodes are not sent away: they are served for as long as a publisher is here. */
+async function departure(hub: Hub, entrance: Entrance): Promise<void> {
+  const nodes = () => [...hub.peers].filter(({ forNode }) => forNode);
+  const clients = () =>
+    entrance.connections.difference(new Set(nodes().map(({ session }) => session.context.connection)));
+  // A node's link counts as a client's until its SETUP has come, so the count is taken anew.
+  while (clients().size > 0) {
+    await within(
+      hub.clock,
+      MAX_GAP_MS,
+      Promise.all([...clients()].map(({ closed }) => closed)),
+    );
+  }
+  await Promise.all(nodes().flatMap(({ subscriptions }) => [...subscriptions].map(({ over }) => over)));
 }
 
 function destinationOf({ context, target }: Session, uri: string): string {

@@ -2,13 +2,14 @@
 
 import { getLogger } from "@logtape/logtape";
 import { Access, type Keyring, type Rights } from "../auth/mod.ts";
-import { escapeControls } from "../escape.ts";
+import type { Cluster } from "../cluster/mod.ts";
 import type { Hub, Peer } from "../hub/mod.ts";
-import type { Session } from "../session/mod.ts";
+import { describeClose, type Session } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
-import type { CloseInfo, Connection } from "../transport/mod.ts";
-import { CLOSE_CODES, codeName, parseNamespace, SessionCode } from "../wire/mod.ts";
+import type { Connection } from "../transport/mod.ts";
+import { parseNamespace, SessionCode } from "../wire/mod.ts";
 import { Headcount } from "./headcount.ts";
+import { Networks } from "./networks.ts";
 import type { RelayOptions } from "./options.ts";
 import { Profiles } from "./profiles.ts";
 
@@ -31,11 +32,15 @@ export class Entrance {
   readonly #headcount: Headcount;
   readonly #keyring?: Keyring;
   readonly #open: Rights;
+  readonly #nodes?: Cluster;
+  readonly #trusted: Networks;
 
-  constructor(hub: Hub, options: RelayOptions & { readonly keyring?: Keyring }) {
+  constructor(hub: Hub, options: RelayOptions & { readonly keyring?: Keyring; readonly nodes?: Cluster }) {
     const { publish = [], subscribe = [] } = options.public ?? {};
     this.profiles = new Profiles(options);
     this.#hub = hub;
+    this.#nodes = options.nodes;
+    this.#trusted = new Networks(options.trustedRelays ?? []);
     this.#headcount = new Headcount(hub.limits);
     this.#keyring = options.keyring;
     this.#open = { publish: publish.map(parseNamespace), subscribe: subscribe.map(parseNamespace) };
@@ -68,37 +73,43 @@ export class Entrance {
     const session = await this.#hub.open(connection);
     if (session) await this.#attach(session).catch((error) => session.context.fail(error));
     if (!session || session.context.closed) {
-      const ending = endingOf(await connection.closed);
+      const ending = describeClose(await connection.closed);
       return log.info("No session with {peer} over {transport}: {ending}", { ...origin, ending });
     }
     const details = { ...origin, session: session.context.id, draft: session.context.draft.number };
     log.info("Session {session} opened: {transport}, draft {draft}, from {peer}", details);
-    const ending = endingOf(await session.closed);
+    const ending = describeClose(await session.closed);
     log.info("Session {session} ended: {ending}", { ...details, ending });
   }
 
   async #attach(session: Session): Promise<void> {
     const { query } = session.target;
+    const label = query.get("label")?.slice(0, MAX_LABEL).toWellFormed();
+    const path = this.#nodes?.scopeOfNode(query);
+    if (path !== undefined) {
+      return void this.#hub.attach(session, {
+        path,
+        label: "node",
+        profile: this.profiles.link,
+        forNode: true,
+        trusted: true,
+      });
+    }
+    const trusted = this.#trusted.has(session.context.connection.remoteHost);
     let plan: ShapeProfile | undefined = undefined;
     let peer: Peer | undefined = undefined;
+    const profileNow = () =>
+      this.profiles.fit(plan ?? (trusted ? this.profiles.link : this.profiles.picked(query)), session);
     const adopt = (name: string | undefined) => {
       plan = name === undefined ? undefined : this.profiles.named(name);
       if (name !== undefined && !plan) return false;
-      peer?.reshape(plan ?? this.profiles.picked(query));
+      peer?.reshape(profileNow());
       return true;
     };
     const warden = this.#keyring && new Access(session, { keyring: this.#keyring, open: this.#open, adopt });
     await warden?.enter();
     if (session.context.closed) return;
-    const label = query.get("label")?.slice(0, MAX_LABEL).toWellFormed();
-    peer = this.#hub.attach(session, { profile: plan ?? this.profiles.picked(query), label, warden });
+    peer = this.#hub.attach(session, { profile: profileNow(), label, warden, trusted });
     this.onPeer?.(peer);
   }
-}
-
-function endingOf({ code, reason, local }: CloseInfo): string {
-  const how = code === undefined
-    ? "connection lost"
-    : `${codeName(CLOSE_CODES, code)} from the ${local ? "relay" : "peer"}`;
-  return reason ? `${how} (${escapeControls(reason)})` : how;
 }

@@ -6,3 +6,4 @@
 export { DEFAULT_DRAIN_MS } from "./drain.ts";
 export type * from "./options.ts";
 export * from "./relay.ts";
+export { Networks } from "./networks.ts";

@@ -42,12 +42,22 @@ export interface RelayOptions extends RelayChanges {
   /** The origins whose pages may connect, such as `https://example.com`. By default any may. */
   readonly origins?: readonly string[];
   readonly limits?: Partial<Limits>;
+  /** The URL of a relay to ask for what this one lacks. */
+  readonly upstream?: string | URL;
+  /** The `redis://` or `rediss://` URL of the cluster's directory. */
+  readonly cluster?: string | URL;
+  /** The URL at which other nodes reach this one. By default that of `listen`, unless that is every address. */
+  readonly advertise?: string | URL;
+  /** PEM certificates to trust for `upstream` and `cluster`. */
+  readonly ca?: string;
+  /** The IP addresses and CIDR ranges of relays that ask this one. They are not shaped, and have no quota. */
+  readonly trustedRelays?: readonly string[];
 }
 
 /** How to send a relay's clients away. */
 export interface DrainOptions {
   /** Milliseconds after which the sessions that are left are closed: 10,000 by default. */
   readonly timeout?: number;
-  /** The relay to move to. Each client keeps its scheme and query, and its path unless this has one. */
+  /** The relay to move to, by default another node of the cluster. Each client keeps its scheme and query, and its path unless this has one. */
   readonly uri?: string;
 }

@@ -1,10 +1,14 @@
 import type { Peer } from "../hub/mod.ts";
-import { type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
+import type { Session } from "../session/mod.ts";
+import { type QueuePolicy, type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
 import { SessionCode, SessionError } from "../wire/mod.ts";
 import type { RelayChanges, RelayOptions } from "./options.ts";
 
 /** The shaping profiles that a relay's sessions can be given. */
 export class Profiles {
+  /** The profile of a relay that is trusted. */
+  readonly link: ShapeProfile = shippedProfile("reliable");
+  readonly #reliable = new WeakMap<ShapeProfile, ShapeProfile>();
   readonly #shipped = new Map(SHIPPED_PROFILES.map((name) => [name, shippedProfile(name)]));
   readonly #choices: ReadonlyMap<string, ShapeProfile>;
   #standard: ShapeProfile;
@@ -31,12 +35,31 @@ export class Profiles {
     throw new SessionError(SessionCode.UNAUTHORIZED, `?profile= may pick ${allowed}`);
   }
 
+  /** A session that says it is a relay keeps the profile's rates, but nothing is dropped for it. */
+  fit(profile: ShapeProfile, { context }: Session): ShapeProfile {
+    if (!context.quirks.relays) return profile;
+    if (!this.#reliable.has(profile)) this.#reliable.set(profile, reliably(profile));
+    return this.#reliable.get(profile)!;
+  }
+
   /** Replaces profiles, also in the sessions that have them. A session keeps a plan that is gone. */
   update({ profile = this.#standard, plans = this.#plans }: RelayChanges, peers: Iterable<Peer>): void {
     const successors = new Map([[this.#standard, profile]]);
     for (const old of this.#plans) successors.set(old, plans.find(({ name }) => name === old.name) ?? old);
     this.#standard = profile;
     this.#plans = plans;
-    for (const peer of peers) peer.reshape(successors.get(peer.profile) ?? peer.profile);
+    for (const peer of peers) {
+      const [, next] = successors.entries().find(([old]) => peer.profile === this.fit(old, peer.session)) ??
+        [];
+      if (next) peer.reshape(this.fit(next, peer.session));
+    }
   }
+}
+
+function reliably(profile: ShapeProfile): ShapeProfile {
+  const keeping = <T extends { queue: QueuePolicy }>(part: T): T => ({
+    ...part,
+    queue: { ...part.queue, overflow: "reliable" },
+  });
+  return { ...keeping(profile), classes: profile.classes.map(keeping) };
 }

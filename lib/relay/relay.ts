@@ -1,7 +1,8 @@
 import { getLogger } from "@logtape/logtape";
-import { DEFAULT_ADDRESS, isWildcard } from "../address.ts";
+import { DEFAULT_ADDRESS, formatAddress, isWildcard } from "../address.ts";
 import { Keyring, parseKeys } from "../auth/mod.ts";
 import { systemClock, type Timer } from "../clock.ts";
+import type { Cluster, Directory } from "../cluster/mod.ts";
 import { Hub } from "../hub/mod.ts";
 import {
   type Certificate,
@@ -14,6 +15,7 @@ import { apiRoutes, Metrics, pageRoutes, publicRoutes } from "../web/mod.ts";
 import { protocolsOf } from "../wire/mod.ts";
 import { drain } from "./drain.ts";
 import { Entrance } from "./entrance.ts";
+import { clusterOf, directoryOf } from "./links.ts";
 import type { DrainOptions, RelayChanges, RelayOptions } from "./options.ts";
 import { Site } from "./site.ts";
 
@@ -45,7 +47,11 @@ export interface Relay {
 export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
   const { listen: udp = DEFAULT_ADDRESS, authKey } = options;
   const hosts = isWildcard(udp) ? [] : [udp.hostname];
+  if (options.cluster && !options.advertise && isWildcard(udp)) {
+    throw new RangeError("a node that listens on every address needs `advertise`");
+  }
   const relay = new RunningRelay(options, {
+    directory: await directoryOf(options),
     hosts,
     keyring: authKey === undefined ? undefined : new Keyring(await parseKeys(authKey)),
     certificate: options.certificate ?? await selfSignedCertificate({ hosts }),
@@ -58,7 +64,8 @@ export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
 }
 
 /** What a relay's options have to be turned into before it can start. */
-interface Credentials {
+interface Provisions {
+  readonly directory: Directory;
   readonly certificate: Certificate;
   /** The names for a self-signed certificate. */
   readonly hosts: string[];
@@ -69,6 +76,8 @@ class RunningRelay implements Relay {
   readonly ready: Promise<void>;
   readonly #hub: Hub;
   readonly #entrance: Entrance;
+  readonly #cluster: Cluster;
+  readonly #clustered: boolean;
   readonly #listener: Listener;
   readonly #metrics: Metrics;
   readonly #site: Site;
@@ -78,13 +87,15 @@ class RunningRelay implements Relay {
   #drained?: Promise<void>;
   #closed?: Promise<void>;
 
-  constructor(options: RelayOptions, { certificate, hosts, keyring }: Credentials) {
+  constructor(options: RelayOptions, { certificate, hosts, keyring, directory }: Provisions) {
     const { cache, limits, congestion, origins } = options;
     const clock = systemClock;
     const hub = this.#hub = new Hub({ clock, cache, limits, silence: options.fetchTimeout });
     this.#keyring = keyring;
     this.#certificate = certificate;
-    this.#entrance = new Entrance(hub, { ...options, keyring });
+    this.#cluster = clusterOf(hub, { ...options, directory });
+    this.#clustered = options.cluster !== undefined;
+    this.#entrance = new Entrance(hub, { ...options, keyring, nodes: this.#cluster });
     this.#listener = listen({
       ...options.listen ?? DEFAULT_ADDRESS,
       certificate,
@@ -97,6 +108,7 @@ class RunningRelay implements Relay {
     });
     this.#renewal = renewCertificate(certificate, (next) => this.#show(next), { clock, hosts });
     this.#metrics = new Metrics(hub, {
+      cluster: this.#cluster,
       udpDrops: () => this.#listener.sockets.drops,
       certificateExpiry: () => this.#certificate.expires,
     });
@@ -104,7 +116,16 @@ class RunningRelay implements Relay {
       open: [...publicRoutes(this), ...pageRoutes()],
       admin: [...apiRoutes(hub), this.#metrics.route],
     }, options);
-    this.ready = this.#site.open(this.port, certificate);
+    const url = String(
+      options.advertise ??
+        `moqt://${formatAddress({ ...options.listen ?? DEFAULT_ADDRESS, port: this.port })}`,
+    );
+    this.ready = Promise.allSettled([
+      this.#site.open(this.port, certificate),
+      this.#cluster.join({ url, fingerprint: certificate.sha256 }),
+    ])
+      .then((results) => results.find((result) => result.status === "rejected"))
+      .then((failure) => failure && Promise.reject(failure.reason));
   }
 
   get port(): number {
@@ -149,8 +170,13 @@ class RunningRelay implements Relay {
   }
 
   drain(options: DrainOptions = {}): Promise<void> {
-    this.#listener.drain();
-    return this.#drained ??= drain(this.#hub, this.#entrance, options).then(() => this.close());
+    // Other nodes may still need new links to it, so a node lets clients in too, and sends them on.
+    if (!this.#clustered) this.#listener.drain();
+    this.#cluster.describe({ draining: true });
+    const successors = () => this.#cluster.nodes.filter(({ draining }) => !draining).map(({ url }) => url);
+    return this.#drained ??= drain(this.#hub, this.#entrance, { ...options, successors }).then(() =>
+      this.close()
+    );
   }
 
   close(): Promise<void> {
@@ -161,14 +187,16 @@ class RunningRelay implements Relay {
     this.#renewal.cancel();
     this.#metrics.close();
     const connections = [...this.#entrance.connections].map(({ closed }) => closed);
+    const links = this.#cluster.close();
     const sessions = this.#hub.close("the relay is shutting down");
     this.#listener.close();
-    await Promise.all([sessions, this.#site.close(), ...connections]);
+    await Promise.all([links, sessions, this.#site.close(), ...connections]);
   }
 
   #show(certificate: Certificate): void {
     this.#listener.setCertificate(certificate);
     this.#certificate = certificate;
+    this.#cluster.describe({ fingerprint: certificate.sha256 });
     this.#site.setCertificate(certificate).catch((error) =>
       log.error("HTTPS has stopped: {error}", { error })
     );

@@ -1,4 +1,5 @@
-import { Fault, type Message, SessionCode, SessionError, violation } from "../wire/mod.ts";
+import type { Connection } from "../transport/connection.ts";
+import { Fault, type Message, SessionCode, SessionError, type SetupOptions, violation } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
 
 /** Throws if the peer's SETUP has an option that it may not send (section 9.1). */
@@ -19,4 +20,11 @@ export function checkSetup(context: Context, { path, authority, tokens }: Messag
 export function splitPath(path = ""): { scope: string; query: URLSearchParams } {
   const mark = path.includes("?") ? path.indexOf("?") : path.length;
   return { scope: path.slice(0, mark) || "/", query: new URLSearchParams(path.slice(mark)) };
+}
+
+/** What a client's SETUP says of the URL that it dialled, which on WebTransport the CONNECT request has said. */
+export function targetOptions({ host, pathname, search }: URL, { kind }: Connection): SetupOptions {
+  // RFC 3986 escapes a few characters that `URL` leaves.
+  const path = (pathname + search).replace(/[[\]^|{}`\\]|%(?![\da-f]{2})/gi, encodeURIComponent);
+  return kind === "webtransport" ? {} : { authority: host, path };
 }

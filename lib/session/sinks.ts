@@ -23,6 +23,8 @@ export interface FetchSink extends StreamSink {
 
 /** Takes the data of one subscription. */
 export interface DataSink {
+  /** While this is there, a new subgroup stream waits for it. */
+  readonly hold?: Promise<void>;
   subgroup(header: SubgroupHeader): SubgroupSink;
   datagram(datagram: Datagram): void;
 }

@@ -1,6 +1,8 @@
-/** Control messages in the debug log. */
+/** Control messages and the ends of sessions, as the log shows them. */
 
-import { type Id, type Message, safeName, safeNamespace } from "../wire/mod.ts";
+import { escapeControls } from "../escape.ts";
+import type { CloseInfo } from "../transport/connection.ts";
+import { CLOSE_CODES, codeName, type Id, type Message, safeName, safeNamespace } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
 
 /** Logs a message. Only the fields named here are shown, so no token and no URL's query is. */
@@ -24,4 +26,12 @@ function detailsOf(message: Message, request: Id | undefined): string {
     shown,
     (key, value) => key === "tokens" ? undefined : typeof value === "bigint" ? String(value) : value,
   );
+}
+
+/** How one of a relay's sessions ended. */
+export function describeClose({ code, reason, local }: CloseInfo): string {
+  const how = code === undefined
+    ? "connection lost"
+    : `${codeName(CLOSE_CODES, code)} from the ${local ? "relay" : "peer"}`;
+  return reason ? `${how} (${escapeControls(reason)})` : how;
 }

@@ -149,7 +149,10 @@ export class TrackReceiver implements AliasRoute {
 
   subgroup(header: SubgroupHeader, input: InStream): void {
     const { context } = this.#session;
-    this.#follow(input, () => readSubgroup(context, input, { header, sink: this.#sink.subgroup(header) }));
+    const read = () => readSubgroup(context, input, { header, sink: this.#sink.subgroup(header) });
+    const { hold } = this.#sink;
+    input.held = !!hold;
+    this.#follow(input, !hold ? read : () => hold.then(() => input.held = false).then(read));
   }
 
   datagram(datagram: Datagram): void {

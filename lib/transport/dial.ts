@@ -21,6 +21,8 @@ export interface DialOptions {
   fingerprint?: string;
   /** Cubic by default. */
   congestion?: Congestion;
+  /** How many streams of each kind the server may have open. */
+  maxStreams?: number;
   /** Gives up the attempt. It has no effect on a connection that has been made. */
   signal?: AbortSignal;
 }

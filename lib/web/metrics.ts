@@ -16,6 +16,11 @@ const TRANSPORTS = ["quic", "webtransport"] as const;
 
 /** What the metrics need beside the hub. */
 export interface Probes {
+  readonly cluster: {
+    readonly links: number;
+    readonly nodes: readonly unknown[];
+    readonly connected: boolean;
+  };
   udpDrops(): number | undefined;
   certificateExpiry(): Date;
 }
@@ -77,7 +82,11 @@ export class Metrics {
     const { user, system } = process.cpuUsage();
     const drops = this.#probes.udpDrops();
     const expiry = this.#probes.certificateExpiry().getTime() / 1000;
+    const { links, nodes, connected } = this.#probes.cluster;
     return [
+      family("sluice_links", "Open links to other relays", links),
+      family("sluice_cluster_nodes", "Nodes in the directory, this one included", nodes.length + 1),
+      family("sluice_directory_up", "Whether the directory can be used", Number(connected)),
       histogram("sluice_event_loop_delay_seconds", "How late a timer runs", this.#loopDelay),
       family("sluice_udp_drops_total", "Packets that found the UDP receive buffer full", drops ?? []),
       family("sluice_certificate_expiry_timestamp_seconds", "When the certificate expires", expiry),

@@ -12,6 +12,7 @@ import {
   type RequestError,
   resolveFilter,
 } from "../../wire/mod.ts";
+import type { Member } from "../members.ts";
 import type { TrackLog } from "../track_log.ts";
 import { Leg, type LegHost } from "./leg.ts";
 
@@ -22,21 +23,30 @@ export interface HistoryHost {
   readonly log: TrackLog;
   /** Whether a publisher's subscription is established. */
   readonly live: boolean;
-  publishers(): Session[];
+  publishers(member: Member): Session[];
   restart(): void;
   malformed(session: Session, reason: string): void;
 }
 
 /** One track's upstream FETCHes, which everyone who lacks the same Objects shares. */
 export class History implements LegHost {
+  /** Milliseconds for which upstream may be silent. */
+  readonly silence: number;
+  readonly forNode?: boolean;
   readonly #host: HistoryHost;
   readonly #legs = new Set<Leg>();
   /** The latest probe for each request. */
   readonly #probes = new Map<string, Leg>();
 
-  /** @param silence Milliseconds for which upstream may be silent. */
-  constructor(host: HistoryHost, readonly silence: number) {
+  constructor(host: HistoryHost, { silence, forNode }: Member & { readonly silence: number }) {
     this.#host = host;
+    this.silence = silence;
+    this.forNode = forNode;
+  }
+
+  /** The sessions that may be asked at all. */
+  get candidates(): Session[] {
+    return this.#host.publishers(this);
   }
 
   get clock(): Clock {
@@ -45,7 +55,7 @@ export class History implements LegHost {
 
   /** The sessions that may be asked for the past of this incarnation. A newcomer's is another's. */
   publishers(log: TrackLog): Session[] {
-    return this.#host.publishers().filter((session) => this.speaksFor(session, log));
+    return this.candidates.filter((session) => this.speaksFor(session, log));
   }
 
   speaksFor(session: Session, log: TrackLog): boolean {
@@ -87,7 +97,7 @@ export class History implements LegHost {
     const shared = this.#probes.get(key);
     if (shared && !shared.stale && (shared.log ?? log) === log) return shared;
     const held = { log, largest: log.largest };
-    const leg = new Leg(this, { track, filter, descending, publishers: this.#host.publishers(), held });
+    const leg = new Leg(this, { track, filter, descending, publishers: this.candidates, held });
     this.#legs.add(leg);
     this.#probes.set(key, leg);
     return leg;

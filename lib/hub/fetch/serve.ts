@@ -14,11 +14,13 @@ import {
   ResetCode,
   resolveFilter,
 } from "../../wire/mod.ts";
+import type { Member } from "../members.ts";
 import type { Outlet } from "../outlet.ts";
 import type { Sieve } from "../sieve.ts";
 import type { Track } from "../track.ts";
 import type { TrackLog } from "../track_log.ts";
 import { forwardable, NO_PUBLISHER } from "../verdicts.ts";
+import type { History } from "./history.ts";
 import type { Leg } from "./leg.ts";
 import { FetchResponse } from "./response.ts";
 import { Walk } from "./walk.ts";
@@ -44,7 +46,7 @@ export function pastRange(
 }
 
 /** Who asked, and their Range Filters. */
-export interface Fetcher {
+export interface Fetcher extends Member {
   readonly session: Session;
   readonly outlet: Outlet;
   readonly sieve: Sieve;
@@ -57,6 +59,7 @@ export class FetchService {
   readonly #request: Request<"FETCH">;
   readonly #fetcher: Fetcher;
   readonly #track: Track;
+  readonly #history: History;
   readonly #params: Params;
   readonly #filter: LocationFilter;
   readonly #startedAt: number;
@@ -70,6 +73,7 @@ export class FetchService {
     this.#request = request;
     this.#fetcher = fetcher;
     this.#track = track;
+    this.#history = track.historyFor(fetcher);
     this.#params = params;
     this.#filter = params.filter ?? { kind: "none" };
     this.#startedAt = track.clock.now();
@@ -83,15 +87,24 @@ export class FetchService {
   }
 
   start(): void {
+    const { session: { context }, forNode } = this.#fetcher;
+    const reached = forNode || this.#track.upToDate || this.#params.fillTimeout === 0
+      ? undefined
+      : this.#track.pull.reach();
+    if (reached) context.spawn(reached.then(() => this.#request.ended || this.#begin()));
+    else this.#begin();
+  }
+
+  #begin(): void {
     const track = this.#track;
     const filter = this.#filter;
     const { start, end } = resolveFilter(filter, undefined);
     if (filter.kind === "next" || isEmpty({ start, end })) return this.#request.reject(BEYOND);
-    if (track.upToDate || track.publishers().length === 0) return this.#answer();
+    if (track.upToDate || this.#history.candidates.length === 0) return this.#answer();
 
     // What is held is of use only if it came from a publisher who is still here.
     const { log } = track;
-    const largest = track.history.publishers(log).length > 0 ? log.largest : undefined;
+    const largest = this.#history.publishers(log).length > 0 ? log.largest : undefined;
     if (largest && (log.final || compare(end, largest) <= 0 || this.#params.fillTimeout === 0)) {
       return this.#answer();
     }
@@ -109,7 +122,7 @@ export class FetchService {
   /** @param holds Whether the log is good for an answer if upstream gives none. */
   #probe(filter: LocationFilter, holds: boolean): void {
     const track = this.#track;
-    const leg = track.history.probe(filter, this.descending);
+    const leg = this.#history.probe(filter, this.descending);
     const failed = (error: RequestError) => {
       if (error.code !== RequestCode.INVALID_RANGE || filter === this.#filter) {
         return holds && error.code !== RequestCode.INVALID_RANGE
@@ -163,11 +176,10 @@ export class FetchService {
   #respond(log: TrackLog, range: Range, probe: Leg | undefined): void {
     const { session, outlet, sieve } = this.#fetcher;
     const { descending } = this;
-    const { name, history } = this.#track;
     this.#response = new FetchResponse({
-      name,
+      name: this.#track.name,
       log,
-      history,
+      history: this.#history,
       outlet,
       probe,
       sieve,

@@ -1,0 +1,44 @@
+/** Where nodes tell each other what they have publishers for. */
+
+import * as z from "@zod/mini";
+
+/** The shape of a {@linkcode NodeRecord}. */
+export const NODE_RECORD = z.object({
+  /** New at each start. */
+  id: z.string(),
+  /** Where other nodes reach it. */
+  url: z.url(),
+  /** The SHA-256 of its certificate, by which other nodes know it. */
+  fingerprint: z.string(),
+  /** A secret by which it knows other nodes: only they can read the directory. */
+  pass: z.string(),
+  draining: z.boolean(),
+});
+
+/** What a node says of itself. */
+export type NodeRecord = z.infer<typeof NODE_RECORD>;
+
+/** Hears what the other nodes say. A listing is text that the directory does not read. */
+export interface Observer {
+  /** A node has come, or its record has changed. */
+  described(node: NodeRecord): void;
+  listed(id: string, listing: string): void;
+  unlisted(id: string, listing: string): void;
+  /** A node has gone, and its listings with it. */
+  gone(id: string): void;
+}
+
+/** One node's view of the directory. */
+export interface Directory {
+  /** Enters it. Rejects only if trying again could not help. */
+  join(self: NodeRecord, observer: Observer): Promise<void>;
+  /** Replaces this node's record. */
+  describe(self: NodeRecord): void;
+  list(listing: string): void;
+  unlist(listing: string): void;
+  /** Resolves once the observer has heard all that has been listed so far. Absent if it has, or cannot now. */
+  catchUp(): Promise<void> | undefined;
+  /** Whether it is in touch with the others. */
+  readonly connected: boolean;
+  leave(): Promise<void>;
+}

@@ -1,0 +1,221 @@
+/**
+ * The directory on Redis or Valkey. Each node owns one hash, `sluice:node:ID`, which expires unless it is renewed.
+ * Its fields are `node`, `version`, and one for each listing. `sluice:nodes` is the set of IDs, and each change is
+ * also published. A node holds all that it has written, so the server need not keep anything.
+ */
+
+import { getLogger } from "@logtape/logtape";
+import type { ChainableCommander, Valkey } from "iovalkey";
+import { systemClock as clock, type Timer, within } from "../clock.ts";
+import { messageOf } from "../transport/log.ts";
+import { type Directory, NODE_RECORD, type NodeRecord, type Observer } from "./directory.ts";
+import { readJson } from "./json.ts";
+import { CHANGE, type Change, Mirror, type Snapshot } from "./mirror.ts";
+
+const log = getLogger(["sluice", "cluster"]);
+
+/** How long a node's entry outlives it. */
+const LEASE_MS = 6000;
+
+/** How often a node renews its lease and checks the others'. */
+const TICK_MS = 1000;
+
+/** How long the server has for an answer before the connections are made anew. */
+const ANSWER_MS = 3000;
+
+/** How long a request for an unknown track waits for the latest changes. */
+const CATCH_UP_MS = 250;
+
+const NODES = "sluice:nodes";
+const keyOf = (id: string) => `sluice:node:${id}`;
+
+/** A directory on a Redis or Valkey server. While that is down, the last that was known of the others holds. */
+export class RedisDirectory implements Directory {
+  readonly #url: URL;
+  readonly #commands: Valkey;
+  readonly #news: Valkey;
+  readonly #channel: string;
+  readonly #listings = new Set<string>();
+  #self!: NodeRecord;
+  #mirror!: Mirror;
+  #version = 0;
+  #timer?: Timer;
+  /** Why the server cannot be used. */
+  #fault?: string;
+  /** Until when a node that is missing may only have yet to write its entry again. */
+  #graceUntil = 0;
+  #left = false;
+
+  private constructor(url: URL, commands: Valkey) {
+    this.#url = url;
+    this.#commands = commands;
+    this.#news = commands.duplicate();
+    // Channels are shared by all of a server's databases.
+    this.#channel = `sluice:changes:${commands.options.db}`;
+  }
+
+  /** For a `redis://` or `rediss://` URL. `ca` is the PEM certificates to trust instead of the system's. */
+  static async at(url: URL, { ca }: { ca?: string } = {}): Promise<RedisDirectory> {
+    // A relay with no cluster need not hold the library.
+    const { Valkey } = await import("iovalkey");
+    const commands = new Valkey(url.href, {
+      ...url.protocol === "rediss:" && { tls: { ca } },
+      family: 0,
+      lazyConnect: true,
+      connectTimeout: ANSWER_MS,
+      commandTimeout: ANSWER_MS,
+      disconnectTimeout: 100,
+      retryStrategy: (attempts: number) => Math.min(100 * attempts, TICK_MS),
+      // What is lost with a connection is made good by writing the whole entry.
+      enableOfflineQueue: false,
+      maxRetriesPerRequest: 0,
+      autoResendUnfulfilledCommands: false,
+      autoResubscribe: false,
+    });
+    return new RedisDirectory(url, commands);
+  }
+
+  get connected(): boolean {
+    return this.#fault === undefined;
+  }
+
+  async join(self: NodeRecord, observer: Observer): Promise<void> {
+    this.#self = self;
+    this.#mirror = new Mirror(observer, (id) => this.#read(id).catch(() => undefined));
+    this.#news.on("ready", () => this.#news.subscribe(this.#channel).catch((error) => this.#report(error)));
+    this.#news.on("message", (_channel, text) => {
+      const change = readJson(CHANGE, text);
+      if (change && change.id !== self.id) this.#mirror.apply(change);
+    });
+    const clients = [this.#commands, this.#news];
+    for (const client of clients) client.on("error", (error) => this.#report(error));
+    await within(clock, ANSWER_MS, Promise.allSettled(clients.map((client) => client.connect())));
+    if (/^(WRONGPASS|NOAUTH|NOPERM)/.test(this.#fault ?? "")) {
+      throw new Error(`the directory at ${this.#url.host} refuses this node: ${this.#fault}`);
+    }
+    await this.#tick();
+    await this.#mirror.settled();
+  }
+
+  describe(node: NodeRecord): void {
+    this.#self = node;
+    this.#change({ node }, (batch, key) => batch.hset(key, "node", JSON.stringify(node)));
+  }
+
+  list(listed: string): void {
+    this.#listings.add(listed);
+    this.#change({ listed }, (batch, key) => batch.hset(key, listed, ""));
+  }
+
+  unlist(unlisted: string): void {
+    this.#listings.delete(unlisted);
+    this.#change({ unlisted }, (batch, key) => batch.hdel(key, unlisted));
+  }
+
+  /** The answer to PING comes behind every change that was published before it. */
+  catchUp(): Promise<void> | undefined {
+    if (!this.connected) return undefined;
+    return within(clock, CATCH_UP_MS, this.#news.ping().then(() => this.#mirror.settled(), () => {}));
+  }
+
+  async leave(): Promise<void> {
+    const farewell = this.#change({ gone: true }, (batch) => batch.srem(NODES, this.#self.id));
+    this.#left = true;
+    this.#timer?.cancel();
+    await within(clock, TICK_MS, farewell);
+    this.#commands.disconnect();
+    this.#news.disconnect();
+  }
+
+  /** The server counts the changes too, so the next tick finds out if one was lost. */
+  async #change(
+    what: Partial<Change>,
+    write: (batch: ChainableCommander, key: string) => ChainableCommander,
+  ): Promise<void> {
+    const change = { id: this.#self.id, version: ++this.#version, ...what };
+    if (this.#left || this.#commands.status !== "ready") return;
+    const key = keyOf(change.id);
+    await write(this.#commands.multi(), key)
+      .hincrby(key, "version", 1)
+      .pexpire(key, what.gone ? 0 : LEASE_MS)
+      .publish(this.#channel, JSON.stringify(change))
+      .exec()
+      .catch((error) => this.#report(error));
+  }
+
+  async #tick(): Promise<void> {
+    try {
+      await Promise.all([this.#renew(), this.#news.ping()]);
+      await this.#checkOthers();
+      if (this.#fault) log.info("The directory at {server} is back", { server: this.#url.host });
+      this.#fault = undefined;
+    } catch (error) {
+      this.#report(error);
+      // A server that has vanished without a word would hold the connections for minutes.
+      if (/timed out/.test(messageOf(error)) && !this.#left) {
+        for (const each of [this.#commands, this.#news]) {
+          each.disconnect(true);
+        }
+      }
+    }
+    if (!this.#left) this.#timer = clock.after(TICK_MS, () => this.#tick());
+  }
+
+  async #renew(): Promise<void> {
+    const { id } = this.#self;
+    const expected = this.#version;
+    const [version] = await Promise.all([
+      this.#versionOf(id),
+      this.#commands.pexpire(keyOf(id), LEASE_MS),
+      this.#commands.sadd(NODES, id),
+    ]);
+    if (version === expected) return;
+    this.#graceUntil = clock.now() + LEASE_MS;
+    const fields = { node: JSON.stringify(this.#self), version: this.#version };
+    const listings = Object.fromEntries(this.#listings.values().map((listing) => [listing, ""]));
+    await this.#change({}, (batch, key) => batch.del(key).hset(key, { ...listings, ...fields }));
+  }
+
+  async #checkOthers(): Promise<void> {
+    const ids = new Set([...await this.#commands.smembers(NODES), ...this.#mirror.ids]);
+    ids.delete(this.#self.id);
+    const versions = await Promise.all(
+      ids.values().map(async (id) => [id, await this.#versionOf(id)] as const),
+    );
+    // If this node's own entry has just gone too, the server has been emptied.
+    const trusted = versions.some(([, version]) => !version) && clock.now() > this.#graceUntil &&
+      await this.#versionOf(this.#self.id);
+    for (const [id, version] of versions) {
+      if (version) this.#mirror.expect(id, version);
+      else if (trusted) {
+        this.#mirror.drop(id);
+        await this.#commands.srem(NODES, id);
+      }
+    }
+  }
+
+  /** Absent unless the entry is whole. */
+  async #versionOf(id: string): Promise<number | undefined> {
+    const [node, version] = await this.#commands.hmget(keyOf(id), "node", "version");
+    return node ? Number(version) : undefined;
+  }
+
+  async #read(id: string): Promise<Snapshot | undefined> {
+    const { node: text, version, ...listings } = await this.#commands.hgetall(keyOf(id));
+    const node = readJson(NODE_RECORD, text);
+    return node && { node, version: Number(version), listings: new Set(Object.keys(listings)) };
+  }
+
+  /** Only the first cause of an outage is logged: the later ones follow from it. */
+  #report(error: unknown): void {
+    this.#graceUntil = clock.now() + LEASE_MS;
+    if (this.#fault !== undefined || this.#left) return;
+    this.#fault = /^Stream isn't writeable/.test(messageOf(error))
+      ? "the connection was lost"
+      : messageOf(error);
+    log.warn("Cannot use the directory at {server}, and will keep trying: {cause}", {
+      server: this.#url.host,
+      cause: this.#fault,
+    });
+  }
+}

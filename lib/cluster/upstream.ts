@@ -1,0 +1,108 @@
+import { getLogger } from "@logtape/logtape";
+import type { Timer } from "../clock.ts";
+import type { Scope } from "../hub/mod.ts";
+import type { Request, Session } from "../session/mod.ts";
+import { type Namespace, type RequestError, safeNamespace } from "../wire/mod.ts";
+import { Link, type LinkHost } from "./link.ts";
+
+const log = getLogger(["sluice", "link"]);
+
+/** How long subscribers stay attached while upstream is away. */
+const GRACE_MS = 30_000;
+
+/** How long upstream's namespaces outlast the request that told of them, so that a move shows no flicker. */
+const AFTERGLOW_MS = 2000;
+
+/** How long after upstream has refused to tell of its namespaces it is asked again. */
+const REFUSED_MS = 10_000;
+
+/** One scope's link to the upstream relay, and the namespaces there for as long as anyone here looks for some. */
+export class Upstream {
+  readonly link: Link;
+  readonly #host: LinkHost;
+  readonly #scope: Scope;
+  #watchers = 0;
+  #request?: Request;
+  #opening = false;
+  #retry?: Timer;
+
+  /** `url` is upstream's for this scope. */
+  constructor(host: LinkHost, { scope, url }: { scope: Scope; url: URL }) {
+    const { path } = scope;
+    this.link = new Link(host, {
+      key: `upstream ${path}`,
+      path,
+      grace: GRACE_MS,
+      destination: () => ({ url }),
+    });
+    this.link.onParting = () => this.#ask();
+    this.#host = host;
+    this.#scope = scope;
+  }
+
+  /** The URL of a scope at upstream: its path goes after that of `base`. Absent if a URL would alter it, as with `..`. */
+  static urlOf(base: URL, path: string): URL | undefined {
+    const url = new URL(base);
+    if (path === "/") return url;
+    const wanted = url.pathname = base.pathname.replace(/\/$/, "") + path;
+    return path.startsWith("/") && url.pathname === wanted ? url : undefined;
+  }
+
+  /** Keeps the scope told of upstream's namespaces, until the function that is returned is called. */
+  discover(): () => void {
+    if (this.#watchers++ === 0 && !this.#request) this.#ask();
+    return () => {
+      this.#watchers--;
+      // A watcher that only changes its prefix is back within the turn.
+      queueMicrotask(() => {
+        if (this.#watchers > 0) return;
+        this.#retry?.cancel();
+        this.#request?.cancel();
+        this.#request = undefined;
+      });
+    };
+  }
+
+  get #wanted(): boolean {
+    return this.#watchers > 0 && !this.#host.signal.aborted;
+  }
+
+  async #ask(): Promise<void> {
+    if (this.#opening) return;
+    this.#opening = true;
+    this.#retry?.cancel();
+    let session;
+    while (this.#wanted && !(session = this.link.session)) await this.link.open(true);
+    this.#opening = false;
+    if (session && this.#wanted) session.context.guard(() => this.#follow(session));
+  }
+
+  /** One request for all of them serves every watcher, and prefixes may not overlap anyway. */
+  #follow(session: Session): void {
+    const { clock } = this.#scope;
+    const told = new Map<string, () => void>();
+    const withdraw = (namespace: Namespace) => {
+      told.get(safeNamespace(namespace))?.();
+      told.delete(safeNamespace(namespace));
+    };
+    this.#request?.cancel();
+    const request = this.#request = session.request({ kind: "SUBSCRIBE_NAMESPACE", prefix: [], params: {} });
+    request.listener = {
+      message: (message) => {
+        if (message.kind === "NAMESPACE_DONE") withdraw(message.suffix);
+        if (message.kind !== "NAMESPACE" || told.has(safeNamespace(message.suffix))) return;
+        told.set(safeNamespace(message.suffix), this.#scope.announce(message.suffix));
+      },
+      end: (cause: RequestError) => {
+        if (this.#request !== request || session.context.closed || session.goAway || !this.#wanted) return;
+        log.warn("Upstream does not tell of its namespaces: {cause}", { cause: cause.message });
+        this.#retry = clock.after(REFUSED_MS, () => this.#ask());
+      },
+    };
+    request.over.then(() => {
+      const forget = () => told.forEach((release) => release());
+      if (this.#wanted) clock.after(AFTERGLOW_MS, forget);
+      else forget();
+    });
+  }
+}

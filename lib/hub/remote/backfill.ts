@@ -1,0 +1,126 @@
+import { Alarm } from "../../clock.ts";
+import { askPast, type ResponseSink, type StreamEnd, type SubgroupSink } from "../../session/mod.ts";
+import {
+  add,
+  Body,
+  compare,
+  earlier,
+  type FetchItem,
+  type FullName,
+  type Id,
+  later,
+  type Location,
+  MAX_ID,
+  type MoqObject,
+  type Range,
+  Status,
+} from "../../wire/mod.ts";
+import type { Source } from "../source.ts";
+import type { TrackLog } from "../track_log.ts";
+
+/** How long the last Group's Subgroups stay open for the subscription's streams to take them up. */
+const HANDOVER_MS = 500;
+
+/**
+ * What a track missed while its link was down, from the last Object that it has. Only those who are to lose
+ * nothing have a use for Groups before the present one.
+ */
+export function missedRange(
+  log: TrackLog,
+  { largest, lossless }: { largest?: Location; lossless: boolean },
+): Range | undefined {
+  const last = log.brokenOff.map(({ newest }) => newest ?? []).flat().reduce<Location | undefined>(
+    (a, b) => a ? earlier(a, b) : b,
+    log.newest,
+  );
+  if (!last || !largest || compare(last, largest) >= 0) return undefined;
+  const start = { group: last.group, object: last.object };
+  return { start: lossless ? start : later(start, { group: largest.group, object: 0 }), end: largest };
+}
+
+/** Fetches a range and feeds it to the track as the subscription would have, so that subscribers get it. */
+export class Backfill implements ResponseSink {
+  /** Resolves when it is over, however it went. */
+  readonly done: Promise<void>;
+  readonly #source: Source;
+  readonly #silence: number;
+  readonly #alarm: Alarm;
+  readonly #feeds = new Map<Id, SubgroupSink>();
+  readonly #cancel: () => void;
+  #finish?: () => void;
+  /** The last Object, if nothing has been marked unknown since. */
+  #last?: MoqObject;
+  #group?: Id;
+
+  /** @param plan `silence` is how many milliseconds the other relay may be silent for. */
+  constructor(source: Source, plan: { track: FullName; range: Range; silence: number }) {
+    this.done = new Promise((resolve) => this.#finish = resolve);
+    this.#source = source;
+    this.#silence = plan.silence;
+    this.#alarm = new Alarm(source.clock, () => this.end("reset"));
+    this.busy();
+    source.session!.context.meter.upstreamFetches++;
+    const filter = { kind: "absolute", ...plan.range } as const;
+    this.#cancel = askPast(source.session!, { track: plan.track, filter, descending: false }, this);
+  }
+
+  accepted(): void {}
+
+  refused(): void {
+    this.end("reset");
+  }
+
+  busy(): undefined {
+    this.#alarm.clear();
+    if (this.#finish) this.#alarm.set(this.#source.clock.now() + this.#silence);
+  }
+
+  item(item: FetchItem): void {
+    if (!this.#finish) return;
+    if ("cause" in item && item.cause !== "absent") this.#last = undefined;
+    if (!("body" in item)) return;
+    const { group, subgroup, object, priority, body } = item;
+    if (group !== this.#group) this.#endGroup();
+    this.#group = group;
+    // A datagram that comes this late is of no use.
+    this.#last = subgroup === undefined ? undefined : item;
+    if (subgroup === undefined) return;
+    const header = {
+      alias: 0,
+      group,
+      subgroup,
+      priority,
+      hasProperties: body.properties.length > 0,
+      first: false,
+      endsGroup: false,
+    };
+    if (!this.#feeds.has(subgroup)) this.#feeds.set(subgroup, this.#source.subgroup(header));
+    this.#put(subgroup, object, body);
+  }
+
+  end(_how: StreamEnd): void {
+    const finish = this.#finish;
+    this.#finish = undefined;
+    if (!finish) return;
+    this.#alarm.clear();
+    this.#cancel();
+    this.#source.session!.context.after(HANDOVER_MS, () => this.#feeds.forEach((feed) => feed.end("reset")));
+    finish();
+  }
+
+  /** A fetch stream has no statuses, but one that moves on to another Group shows that the last has ended. */
+  #endGroup(): void {
+    const last = this.#last;
+    if (last && last.object !== MAX_ID) {
+      this.#put(last.subgroup!, add(last.object, 1), new Body({ status: Status.END_OF_GROUP }));
+    }
+    for (const feed of this.#feeds.values()) feed.end(last ? "cut" : "reset");
+    this.#feeds.clear();
+  }
+
+  #put(subgroup: Id, object: Id, body: Body): void {
+    const feed = this.#feeds.get(subgroup)!;
+    feed.begin(object);
+    feed.object(object, body);
+  }
+}

@@ -1,0 +1,43 @@
+/** Other relays, as a hub sees them. */
+
+import type { Session } from "../../session/mod.ts";
+import type { ByteString, Namespace, RequestError } from "../../wire/mod.ts";
+import type { Scope } from "../scope.ts";
+
+/** A way to one other relay, for one scope. */
+export interface Route {
+  /** For how many milliseconds subscribers wait for a track that broke off on it. */
+  readonly grace: number;
+  /** Whether that relay is draining, so that its tracks may go on elsewhere. */
+  readonly leaving?: boolean;
+  /** Its session, while it has one that takes requests. */
+  readonly session?: Session;
+  /** Gives that session, or tries once for a new one. Only the `patient` wait out the pause after a failure. */
+  open(patient: boolean): Promise<Session | RequestError>;
+}
+
+/** A namespace that has been announced, or a track in it that has been sent with PUBLISH. */
+export interface Listing {
+  readonly namespace: Namespace;
+  readonly name?: ByteString;
+}
+
+/** What a hub asks of the relays around it. */
+export interface Network {
+  /** The relay to ask for what nobody else has. */
+  upstream(scope: Scope): Route | undefined;
+  /** Resolves once the scopes have learned all that other nodes have listed so far. Absent if they have. */
+  catchUp(): Promise<void> | undefined;
+  /** Tells other nodes of a publisher, until the function that is returned is called. */
+  list(scope: Scope, listing: Listing): () => void;
+  /** Keeps the scope told of upstream's namespaces, until the function that is returned is called. */
+  discover(scope: Scope): () => void;
+}
+
+/** The network of a hub that knows no other. */
+export const ALONE: Network = {
+  upstream: () => undefined,
+  catchUp: () => undefined,
+  list: () => () => {},
+  discover: () => () => {},
+};
