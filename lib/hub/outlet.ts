@@ -90,11 +90,14 @@ export class Outlet {
   /**
    * The transport's send order for a stream that opens now: by the two priorities, and then by the Group Order,
    * for which the order of opening stands in (section 5.1.2). A peer that gives no receipts has its backlog in the
-   * transport, where nothing can be shed, so its newest stream goes first.
+   * transport, where nothing can be shed, so its newest stream goes first, unless its class is reliable.
    */
-  order({ requester, subscriberPriority = requester.priority, publisherPriority }: Demand): number {
+  order(
+    { requester, shapeClass, subscriberPriority = requester.priority, publisherPriority }: Demand,
+  ): number {
     const serial = this.#streams++ % SERIALS;
-    const newestFirst = requester.descending || this.window.silent(this.clock.now());
+    const live = shapeClass?.queue.overflow !== "reliable";
+    const newestFirst = requester.descending || (live && this.window.silent(this.clock.now()));
     const position = newestFirst ? serial : SERIALS - 1 - serial;
     return ((255 - subscriberPriority) * 256 + 255 - publisherPriority) * SERIALS + position;
   }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { LOSSLESS } from "../../lib/shape/mod.ts";
 import { rigTest } from "../support/rig.ts";
 
 const MBIT = 125_000;
@@ -110,6 +111,17 @@ rigTest("a peer that never answers gets the newest Group first on a small link",
   show.answers = false;
   await show.play(8, 4 * MBIT);
   assert.ok((await show.play(5, 4 * MBIT)).latency < 600);
+});
+
+rigTest("a peer that never answers still gets the oldest Group first under reliable", async (rig) => {
+  const publisher = await rig.publisher();
+  const { peer } = await rig.subscriber({}, { rate: MBIT, profile: LOSSLESS });
+  Object.defineProperty([...rig.hub.peers].at(-1).outlet.window, "silent", { value: () => true });
+  for (const group of [0, 1, 2]) {
+    await rig.settled(publisher.subgroup(group).object(0, "x".repeat(100_000)).fin());
+  }
+  await rig.settle(1800);
+  assert.deepEqual(peer.streams.filter(({ end }) => end).map(({ header }) => header.group), [0, 1]);
 });
 
 rigTest(
