@@ -9,6 +9,7 @@ import {
   endOfGroup,
   type Id,
   isEmpty,
+  LAST,
   later,
   type Location,
   type Params,
@@ -189,10 +190,14 @@ export class TrackLog implements CacheOwner {
     this.markAbsent(rest, true);
   }
 
-  /** Records that an Object is the last of its Group or track. */
+  /** Records that an Object is the last of its Group or track. Throws if a later one is held. */
   markEnding({ group, object, ends }: Ending): void {
+    const rest = { start: successor({ group, object }), end: endOfGroup(group) };
+    if (this.#index.holdsAny(ends === "track" ? { ...rest, end: LAST } : rest)) {
+      throw new Malformed(BEYOND_END);
+    }
     if (ends === "track") this.final = { group, object };
-    this.markAbsent({ start: successor({ group, object }), end: endOfGroup(group) });
+    this.markAbsent(rest);
   }
 
   /** What the Object is known to be the last of. */

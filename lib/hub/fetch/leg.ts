@@ -169,6 +169,16 @@ export class Leg implements ResponseSink {
 
   item(item: FetchItem): void {
     if (!this.#trust()) return this.#end();
+    try {
+      this.#take(item);
+    } catch (error) {
+      if (!(error instanceof Malformed)) throw error;
+      this.#host.malformed(this.#session!, this.log!, error.message);
+      this.#end();
+    }
+  }
+
+  #take(item: FetchItem): void {
     const [walk, next, log] = [this.#walk, this.#next, this.log!];
     if ("ends" in item) return void (this.covers(item) && log.markEnding(item));
     // A descending range's lowest Group ends at 2^64 - 1, and publishers may say so of the highest too.
@@ -178,13 +188,7 @@ export class Leg implements ResponseSink {
     if (!next || !this.covers(location) || walk.order(location, next) < 0) return this.#end();
     if ("body" in item) {
       if (walk.order(next, item) < 0) this.#markAbsent(next, walk.before(item));
-      try {
-        log.add({ ...item, at: this.#host.clock.now(), fetched: true });
-      } catch (error) {
-        if (!(error instanceof Malformed)) throw error;
-        this.#host.malformed(this.#session!, log, error.message);
-        return this.#end();
-      }
+      log.add({ ...item, at: this.#host.clock.now(), fetched: true });
       this.#ahead += item.body.frame.length;
     } else if (item.cause === "absent") this.#markAbsent(next, location);
     else this.cause = item.cause;

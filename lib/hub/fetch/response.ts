@@ -1,7 +1,7 @@
 import { Alarm } from "../../clock.ts";
 import type { FetchWriter, StreamOwner } from "../../session/mod.ts";
 import { FILL, type Requester, type ShapeClass } from "../../shape/mod.ts";
-import { type FullName, type Id, ResetCode } from "../../wire/mod.ts";
+import { endOfGroup, type FullName, type Id, ResetCode } from "../../wire/mod.ts";
 import { Entry } from "../entry.ts";
 import type { Flow, Outlet } from "../outlet.ts";
 import { type CursorParts, FetchCursor } from "./cursor.ts";
@@ -95,7 +95,8 @@ export class FetchResponse implements Flow, StreamOwner {
     this.#writer.write(entry);
     const ending = this.#writer.marksEndings ? this.#parts.log.endingOf(entry) : undefined;
     if (ending) this.#writer.write(ending);
-    this.#cursor.pass(entry);
+    // Nothing of a Group can be written after its end, though the log may forget that end and take in more.
+    this.#cursor.pass(ending ? endOfGroup(entry.group) : entry);
     this.#parts.outlet.meter.cache[entry.storedAt <= this.#askedAt ? "hits" : "misses"]++;
     stats.offer(entry.size);
     stats.deliver(entry.size);
