@@ -41,7 +41,7 @@ export const DEFAULT_LIMITS: Limits = {
   sessionsPerAddress: 2000,
   handshakes: 2000,
   setupTime: 10_000,
-  requests: 2000,
+  requests: 1600,
   namespaces: 1500,
   tracks: 1500,
   requestRate: 2000,
@@ -49,7 +49,8 @@ export const DEFAULT_LIMITS: Limits = {
   unfinishedBytes: 64 * 2 ** 20,
   unknownAliasBytes: 16 * 2 ** 20,
   // More than `requests`, so that one too many is answered and not left waiting for a stream.
-  streams: 2048,
+  // QUIC sets memory aside for each in every connection, in tables that double a little above this.
+  streams: 1700,
   headerSize: 16 * 1024,
   messageTime: 10_000,
   unreadBytes: 8 * 2 ** 20,
