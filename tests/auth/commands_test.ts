@@ -84,10 +84,10 @@ Deno.test("keygen, token and --auth-key work together, and no token is shown any
     assert.deepEqual(JSON.parse(halves.stdout), { keys: [publicHalf(JSON.parse(made)), publicHalf(JWK)] });
     assert.doesNotMatch(halves.stdout, /"d"/);
     folder.write("trusted.jwk", asNotepadSaves(halves.stdout));
-    await relay.stderr.until(/Took up the keys/);
+    await relay.stderr.until(/Reloaded the keys/);
     clients.push(await connect(relay.moqt, { token: await sign({ publish: "" }) }));
     folder.write("trusted.jwk", "{");
-    await relay.stderr.until(/Kept the keys as before.*not valid JSON/);
+    await relay.stderr.until(/not valid JSON/);
     for (const client of clients) await client.announce("room");
   });
 
