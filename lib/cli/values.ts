@@ -70,8 +70,12 @@ export function parseOrigins(text: string): string[] {
 /** A Redis or Valkey server's URL. Refusals do not repeat it, since it may hold a password. */
 export function parseRedisUrl(text: string): URL {
   const url = URL.parse(text.trim().replace(/^valkey/i, "redis"));
-  if (url?.hostname && /^rediss?:$/.test(url.protocol) && /^\/?\d*$/.test(url.pathname)) return url;
-  throw new RangeError("write redis://[USER:PASSWORD@]HOST:PORT[/DATABASE], or rediss:// for TLS");
+  const whole = url?.hostname && !url.search && !url.hash && !/%(?![\da-f]{2})/i.test(url.href);
+  if (whole && /^rediss?:$/.test(url.protocol) && /^\/?\d*$/.test(url.pathname)) return url;
+  throw new RangeError(
+    "write redis://[USER:PASSWORD@]HOST:PORT[/DATABASE], or rediss:// for TLS, " +
+      "with any of % / ? # in the password as %25 %2F %3F %23",
+  );
 }
 
 /** IP addresses and CIDR ranges, joined by commas. */

@@ -15,8 +15,8 @@ const log = getLogger(["sluice", "cluster"]);
 /** How long subscribers wait for a track that broke off on one node to turn up on another. */
 const GRACE_MS = 2000;
 
-/** A listing in the directory: the scope's path, the namespace, and the track's name or null. */
-const LISTING = z.tuple([z.string(), z.array(z.string()), z.nullable(z.string())]);
+/** A listing in the directory: the scope's path, the namespace, the track's name or null, and a serial number. */
+const LISTING = z.tuple([z.string(), z.array(z.string()), z.nullable(z.string()), z.number()]);
 
 /** How to build a {@linkcode Cluster}. */
 export interface ClusterOptions {
@@ -42,8 +42,7 @@ export class Cluster implements Network, Observer {
   readonly #closing = new AbortController();
   readonly #nodes = new Map<string, Node>();
   readonly #upstreams = new WeakMap<Scope, Upstream | undefined>();
-  /** How many publishers here each listing has. */
-  readonly #listed = new Map<string, number>();
+  #serial = 0;
   #self: NodeRecord = {
     id: crypto.randomUUID(),
     pass: randomBytes(24).toString("base64url"),
@@ -62,6 +61,13 @@ export class Cluster implements Network, Observer {
   /** The other nodes. */
   get nodes(): NodeRecord[] {
     return [...this.#nodes.values()].map(({ record }) => record);
+  }
+
+  /** Where this node's clients can go. A node at its own URL is what is left of an earlier run. */
+  get successors(): string[] {
+    return this.nodes.filter(({ draining, url }) => !draining && url !== this.#self.url).map(({ url }) =>
+      url
+    );
   }
 
   /** How many links to other relays are open. */
@@ -112,16 +118,11 @@ export class Cluster implements Network, Observer {
     return this.#directory.catchUp();
   }
 
+  /** Each publisher has a listing of its own, since it may have a track that the others here have refused. */
   list({ path }: Scope, { namespace, name }: Listing): () => void {
-    const listing = JSON.stringify([path, namespace, name ?? null]);
-    const count = (change: number) => {
-      const total = (this.#listed.get(listing) ?? 0) + change;
-      if (total > 0) this.#listed.set(listing, total);
-      else this.#listed.delete(listing);
-      return total;
-    };
-    if (count(1) === 1) this.#directory.list(listing);
-    return () => count(-1) === 0 && this.#directory.unlist(listing);
+    const listing = JSON.stringify([path, namespace, name ?? null, this.#serial++]);
+    this.#directory.list(listing);
+    return () => this.#directory.unlist(listing);
   }
 
   described(record: NodeRecord): void {
@@ -172,7 +173,8 @@ export class Cluster implements Network, Observer {
     return this.#upstreams.get(scope);
   }
 
-  #linkTo({ record: { id }, links }: Node, scope: Scope): Link {
+  #linkTo(node: Node, scope: Scope): Link {
+    const { record: { id }, links } = node;
     const { path } = scope;
     const key = `${id} ${path}`;
     const destination = () => {
@@ -182,10 +184,12 @@ export class Cluster implements Network, Observer {
         `/?${new URLSearchParams({ "sluice-node": record.pass, scope: path })}`,
         record.url,
       );
-      return { url, fingerprint: record.fingerprint, leaving: record.draining };
+      return { url, fingerprint: record.fingerprint };
     };
+    // A node that has drained is out of the directory before the last of its tracks is known to have ended.
+    const leaving = () => (this.#nodes.get(id) ?? node).record.draining;
     const link = links.get(scope) ?? this.#host.active.get(key) ??
-      new Link(this.#host, { key, path, grace: GRACE_MS, destination });
+      new Link(this.#host, { key, path, grace: GRACE_MS, destination, leaving });
     links.set(scope, link);
     return link;
   }

@@ -1,6 +1,6 @@
 import { getLogger } from "@logtape/logtape";
 import { Alarm, within } from "../clock.ts";
-import type { Hub, Route } from "../hub/mod.ts";
+import { type Hub, type Route, UNREACHABLE } from "../hub/mod.ts";
 import { describeClose, type Session, targetOptions } from "../session/mod.ts";
 import type { Connection } from "../transport/connection.ts";
 import { messageOf } from "../transport/log.ts";
@@ -20,11 +20,6 @@ const IDLE_MS = 30_000;
 /** How many links a relay may have. Clients choose the scopes, and each link takes a socket. */
 const MAX_LINKS = 1000;
 
-const UNREACHABLE = new RequestError(
-  RequestCode.INTERNAL_ERROR,
-  "the relay to ask for that cannot be reached",
-  { retry: 1001 },
-);
 const UNWANTED = new RequestError(RequestCode.UNINTERESTED, "this session only subscribes");
 
 /** How to reach another relay. */
@@ -54,7 +49,9 @@ export interface LinkPlan {
   readonly path: string;
   readonly grace: number;
   /** Read afresh for each attempt. Absent when there is none any more. */
-  destination(): (Destination & { readonly leaving?: boolean }) | undefined;
+  destination(): Destination | undefined;
+  /** Whether the other relay is known to be draining. */
+  leaving?(): boolean;
 }
 
 /** The sessions with one other relay for one scope. It dials when it is needed, and hangs up when it is idle. */
@@ -66,12 +63,11 @@ export class Link implements Route {
   readonly #plan: LinkPlan;
   readonly #sessions = new Set<Session>();
   #attempt?: Promise<Session | RequestError>;
-  /** The URI of the last GOAWAY, which takes turns with the plan's destination. */
+  /** The URI of the last GOAWAY, which takes turns with the plan's destination until that answers. */
   #moved?: URL;
   #failures = 0;
   #retryAt = -Infinity;
   #lastCause?: string;
-  #wasLeaving = false;
 
   constructor(host: LinkHost, plan: LinkPlan) {
     this.grace = plan.grace;
@@ -84,7 +80,7 @@ export class Link implements Route {
   }
 
   get leaving(): boolean {
-    return this.#wasLeaving ||= this.#plan.destination()?.leaving ?? false;
+    return this.#plan.leaving?.() ?? false;
   }
 
   open(patient: boolean): Promise<Session | RequestError> {
@@ -112,6 +108,7 @@ export class Link implements Route {
       const destination = this.#moved && this.#failures % 2 === 0 ? { url: this.#moved } : home;
       const connection = await this.#host.dial(destination, signal);
       const session = await hub.connect(connection, targetOptions(destination.url, connection));
+      if (destination === home) this.#moved = undefined;
       this.#keep(session, destination.url.host);
       return session;
     } catch (error) {

@@ -4,6 +4,7 @@
  * also published. A node holds all that it has written, so the server need not keep anything.
  */
 
+import { isIP } from "node:net";
 import { getLogger } from "@logtape/logtape";
 import type { ChainableCommander, Valkey } from "iovalkey";
 import { systemClock as clock, type Timer, within } from "../clock.ts";
@@ -26,8 +27,13 @@ const ANSWER_MS = 3000;
 /** How long a request for an unknown track waits for the latest changes. */
 const CATCH_UP_MS = 250;
 
+/** The server's errors that only a change of settings can cure. */
+const REFUSAL = /^(WRONGPASS|NOAUTH|NOPERM|ERR DB index)/;
+
 const NODES = "sluice:nodes";
 const keyOf = (id: string) => `sluice:node:${id}`;
+
+type Write = (batch: ChainableCommander, key: string) => ChainableCommander;
 
 /** A directory on a Redis or Valkey server. While that is down, the last that was known of the others holds. */
 export class RedisDirectory implements Directory {
@@ -44,6 +50,9 @@ export class RedisDirectory implements Directory {
   #fault?: string;
   /** Until when a node that is missing may only have yet to write its entry again. */
   #graceUntil = 0;
+  /** The server's last word on this node's settings, if that is the fault. */
+  #refusal?: string;
+  #joined = false;
   #left = false;
 
   private constructor(url: URL, commands: Valkey) {
@@ -58,14 +67,18 @@ export class RedisDirectory implements Directory {
   static async at(url: URL, { ca }: { ca?: string } = {}): Promise<RedisDirectory> {
     // A relay with no cluster need not hold the library.
     const { Valkey } = await import("iovalkey");
+    // Hosted servers are told apart by the name in the handshake, which is not sent unless it is given.
+    const servername = isIP(url.hostname.replace(/^\[|\]$/g, "")) ? undefined : url.hostname;
     const commands = new Valkey(url.href, {
-      ...url.protocol === "rediss:" && { tls: { ca } },
+      ...url.protocol === "rediss:" && { tls: { ca, servername } },
       family: 0,
       lazyConnect: true,
       connectTimeout: ANSWER_MS,
       commandTimeout: ANSWER_MS,
       disconnectTimeout: 100,
       retryStrategy: (attempts: number) => Math.min(100 * attempts, TICK_MS),
+      // After a failover the old primary is a replica, and the name leads to the new one.
+      reconnectOnError: ({ message }) => message.startsWith("READONLY"),
       // What is lost with a connection is made good by writing the whole entry.
       enableOfflineQueue: false,
       maxRetriesPerRequest: 0,
@@ -90,11 +103,12 @@ export class RedisDirectory implements Directory {
     const clients = [this.#commands, this.#news];
     for (const client of clients) client.on("error", (error) => this.#report(error));
     await within(clock, ANSWER_MS, Promise.allSettled(clients.map((client) => client.connect())));
-    if (/^(WRONGPASS|NOAUTH|NOPERM)/.test(this.#fault ?? "")) {
-      throw new Error(`the directory at ${this.#url.host} refuses this node: ${this.#fault}`);
+    if (!this.#refusal) await this.#tick();
+    if (this.#refusal) {
+      throw new Error(`the directory at ${this.#url.host} refuses this node: ${this.#refusal}`);
     }
-    await this.#tick();
     await this.#mirror.settled();
+    this.#joined = true;
   }
 
   describe(node: NodeRecord): void {
@@ -128,10 +142,11 @@ export class RedisDirectory implements Directory {
   }
 
   /** The server counts the changes too, so the next tick finds out if one was lost. */
-  async #change(
-    what: Partial<Change>,
-    write: (batch: ChainableCommander, key: string) => ChainableCommander,
-  ): Promise<void> {
+  #change(what: Partial<Change>, write: Write): Promise<void> {
+    return this.#commit(what, write).catch((error) => this.#report(error));
+  }
+
+  async #commit(what: Partial<Change>, write: Write): Promise<void> {
     const change = { id: this.#self.id, version: ++this.#version, ...what };
     if (this.#left || this.#commands.status !== "ready") return;
     const key = keyOf(change.id);
@@ -140,15 +155,16 @@ export class RedisDirectory implements Directory {
       .pexpire(key, what.gone ? 0 : LEASE_MS)
       .publish(this.#channel, JSON.stringify(change))
       .exec()
-      .catch((error) => this.#report(error));
+      .catch((error) => Promise.reject(error.previousErrors?.[0] ?? error));
   }
 
   async #tick(): Promise<void> {
     try {
       await Promise.all([this.#renew(), this.#news.ping()]);
       await this.#checkOthers();
+      if (this.#refusal && !this.#joined) return;
       if (this.#fault) log.info("The directory at {server} is back", { server: this.#url.host });
-      this.#fault = undefined;
+      this.#fault = this.#refusal = undefined;
     } catch (error) {
       this.#report(error);
       // A server that has vanished without a word would hold the connections for minutes.
@@ -173,7 +189,7 @@ export class RedisDirectory implements Directory {
     this.#graceUntil = clock.now() + LEASE_MS;
     const fields = { node: JSON.stringify(this.#self), version: this.#version };
     const listings = Object.fromEntries(this.#listings.values().map((listing) => [listing, ""]));
-    await this.#change({}, (batch, key) => batch.del(key).hset(key, { ...listings, ...fields }));
+    await this.#commit({}, (batch, key) => batch.del(key).hset(key, { ...listings, ...fields }));
   }
 
   async #checkOthers(): Promise<void> {
@@ -206,13 +222,17 @@ export class RedisDirectory implements Directory {
     return node && { node, version: Number(version), listings: new Set(Object.keys(listings)) };
   }
 
-  /** Only the first cause of an outage is logged: the later ones follow from it. */
+  /** Of the causes of an outage only the first and a refusal are logged: the others follow from them. */
   #report(error: unknown): void {
     this.#graceUntil = clock.now() + LEASE_MS;
-    if (this.#fault !== undefined || this.#left) return;
-    this.#fault = /^Stream isn't writeable/.test(messageOf(error))
+    const cause = messageOf(error);
+    const refused = !this.#refusal && REFUSAL.test(cause);
+    if (this.#left || (this.#fault !== undefined && !refused)) return;
+    this.#fault = /^(Stream isn't writeable|Reached the max retries)/.test(cause)
       ? "the connection was lost"
-      : messageOf(error);
+      : cause;
+    if (refused) this.#refusal = cause;
+    if (refused && !this.#joined) return;
     log.warn("Cannot use the directory at {server}, and will keep trying: {cause}", {
       server: this.#url.host,
       cause: this.#fault,

@@ -53,6 +53,11 @@ export class Members {
       this.waiting.values().some((each) => isHere(each) && each.patient);
   }
 
+  /** Whether any subscriber would rather be late than lose an Object. */
+  get lossless(): boolean {
+    return this.audience.values().some(({ lossless }) => lossless);
+  }
+
   /** The highest NEW_GROUP_REQUEST of those who wait. */
   get newGroup(): Id | undefined {
     return [...this.waiting].flatMap(({ newGroup }) => newGroup ?? []).sort(compareIds).at(-1);

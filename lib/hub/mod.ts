@@ -12,3 +12,4 @@ export { MAX_FILTER_RANGES } from "./sieve.ts";
 export type { Source } from "./source.ts";
 export type { Track } from "./track.ts";
 export type { Listing, Network, Route } from "./remote/network.ts";
+export { UNREACHABLE } from "./verdicts.ts";

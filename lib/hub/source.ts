@@ -17,6 +17,7 @@ import { Malformed } from "./malformed.ts";
 import type { Route } from "./remote/network.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
 import type { TrackLog } from "./track_log.ts";
+import { UNREACHABLE } from "./verdicts.ts";
 
 /** The ends of a subscription to another relay that say nothing of the track. */
 const PASSING: readonly number[] = [DoneCode.GOING_AWAY, DoneCode.TOO_FAR_BEHIND, DoneCode.EXCESSIVE_LOAD];
@@ -34,6 +35,8 @@ export interface SourceHost {
   established(source: Source, offer: Offer): void;
   /** The publisher has sent GOAWAY on the subscription, which is to be made anew. */
   reissue(source: Source, session: Session): void;
+  /** Another source has taken its place. */
+  replaced(source: Source): void;
   /** The source has got as far as this Location. */
   reached(source: Source, location: Location): void;
   changed(source: Source, log: SubgroupLog, entry?: Entry): void;
@@ -147,7 +150,8 @@ export class Source implements TrackSink, FeedHost {
   }
 
   refused(error: RequestError): void {
-    this.#host.removed(this, error);
+    // A link that ends says nothing of whether the track exists.
+    this.#host.removed(this, this.route && this.session?.context.closed ? UNREACHABLE : error);
   }
 
   report({ largest, forward }: Params): void {

@@ -10,6 +10,9 @@ const RESTART_GROUPS = 3;
 /** The RENDEZVOUS_TIMEOUT of a subscription that is parked at another relay. */
 const PARKED_MS = 60_000;
 
+/** How long a subscription that has been made anew overlaps the old one, for what is still in flight on that. */
+const OVERLAP_MS = 1000;
+
 /** What a SUBSCRIBE of the relay's is to say. */
 interface Asking {
   readonly newGroup?: Id;
@@ -87,6 +90,22 @@ export class Sources {
     });
   }
 
+  /** Makes a subscription anew. */
+  reissue(old: Source, session: Session): void {
+    // One that was never answered has nothing in flight, and would only pile up.
+    if (!old.isEstablished) this.cancel((source) => source === old);
+    const source = this.subscribe(session, { newGroup: old.openingRequest, route: old.route });
+    source.onEstablished = () => this.#phaseOut(old, source);
+  }
+
+  /** A source has been established, so those that only waited or were on their way out are not needed. */
+  supersedeWith(source: Source): void {
+    if (source.stale) return;
+    this.cancel(({ parked, isEstablished }) => parked && !isEstablished);
+    source.parked = false;
+    for (const old of this.established) if (old.stale) this.#phaseOut(old, source);
+  }
+
   /** Accepts a PUBLISH. */
   accept(session: Session, request: Request<"PUBLISH">): void {
     const source = this.#add(session, false);
@@ -107,6 +126,10 @@ export class Sources {
   /** Cancels those that pass the test. */
   cancel(test: (source: Source) => boolean, code?: number): void {
     for (const source of this.#all) if (test(source) && this.#all.delete(source)) source.cancel(code);
+  }
+
+  #phaseOut(old: Source, successor: Source): void {
+    successor.session?.context.after(OVERLAP_MS, () => this.#host.replaced(old));
   }
 
   #prepare({ newGroup, route, parked = false }: Asking): Source {

@@ -15,7 +15,6 @@ import type { Entry } from "./entry.ts";
 import { History, type HistoryHost } from "./fetch/history.ts";
 import { HeadStarts } from "./head_starts.ts";
 import { type Applicant, type Audience, type Member, Members } from "./members.ts";
-import { Backfill, missedRange } from "./remote/backfill.ts";
 import { Pull, type PullHost } from "./remote/pull.ts";
 import type { Source, SourceHost } from "./source.ts";
 import { Sources } from "./sources.ts";
@@ -28,9 +27,6 @@ const LINGER_MS = 500;
 
 /** How long subscribers wait for a publisher that has been asked, once the last one that was sending has left. */
 const HANDOVER_MS = 3000;
-
-/** How long a subscription that has been made anew overlaps the old one, for what is still in flight on that. */
-const OVERLAP_MS = 1000;
 
 /** A track that was over this soon is still given to a node that comes for it, which had no way to be in time. */
 const BRIEF_MS = 2000;
@@ -236,19 +232,15 @@ export class Track implements SourceHost, HistoryHost {
     this.#log.properties = properties;
     this.#log.live = true;
     if (largest) this.reached(source, largest);
-    this.#supersede(source);
-    if (resumed) this.#mend(source, largest);
+    this.#sources.supersedeWith(source);
+    if (resumed) this.pull.mend(source, { known, largest });
     this.#settle(NO_PUBLISHER);
     this.demandChanged();
     if (!wasLive || !source.onDemand) this.#host.published(this);
   }
 
   reissue(old: Source, session: Session): void {
-    if (!takesRequests(session)) return;
-    // One that was never answered has nothing in flight, and would only pile up.
-    if (!old.isEstablished) this.#sources.cancel((source) => source === old);
-    const source = this.#sources.subscribe(session, { newGroup: old.openingRequest, route: old.route });
-    source.onEstablished = () => this.#phaseOut(old, source);
+    if (takesRequests(session)) this.#sources.reissue(old, session);
   }
 
   reached(source: Source, location: Location): void {
@@ -265,6 +257,11 @@ export class Track implements SourceHost, HistoryHost {
     else this.#tell(log, entry);
   }
 
+  replaced(source: Source): void {
+    source.cancel();
+    this.removed(source, this.#end);
+  }
+
   datagram(entry: Entry, endsGroup: boolean): void {
     for (const audience of this.#audience) audience.datagram(entry, endsGroup);
   }
@@ -274,8 +271,9 @@ export class Track implements SourceHost, HistoryHost {
     if (why instanceof RequestError) this.pull.proceed();
     else this.#end = forwardableEnd(why);
     if (this.#sources.startedOver) this.restart();
-    if (!(why instanceof RequestError) && source.brokeOff(why) && !this.#log.final) {
-      this.#awaitRoute(source.route!.grace);
+    if (!(why instanceof RequestError) && source.route && !this.#log.final) {
+      if (source.brokeOff(why)) this.#awaitRoute(source.route.grace);
+      else this.pull.ended(source.route);
     }
     if (!this.live && this.clock.now() >= this.#log.awaitedUntil) {
       this.#log.live = false;
@@ -308,33 +306,6 @@ export class Track implements SourceHost, HistoryHost {
     if (this.live || !this.#members.wantedHere) return;
     this.#handover.clear();
     this.#handover.set(this.#log.awaitedUntil = this.clock.now() + grace);
-  }
-
-  /** The track is back. From another relay, what was missed comes before what is new. */
-  #mend(source: Source, largest: Location | undefined): void {
-    const log = this.#log;
-    const lossless = this.#audience.values().some((audience) => audience.lossless);
-    const range = source.route && this.#audience.size > 0 && missedRange(log, { largest, lossless });
-    const mended = () => void (this.live && (log.awaitedUntil = -Infinity));
-    if (!range) return mended();
-    source.holdFor(new Backfill(source, { track: this.name, range, silence: this.#host.silence })).then(
-      mended,
-    );
-  }
-
-  /** A source has been established, so those that only waited or were on their way out are not needed. */
-  #supersede(source: Source): void {
-    if (source.stale) return;
-    this.#sources.cancel(({ parked, isEstablished }) => parked && !isEstablished);
-    source.parked = false;
-    for (const old of this.#sources.established) if (old.stale) this.#phaseOut(old, source);
-  }
-
-  #phaseOut(old: Source, successor: Source): void {
-    successor.session?.context.after(OVERLAP_MS, () => {
-      old.cancel();
-      this.removed(old, this.#end);
-    });
   }
 
   #admit(audience: Audience): void {

@@ -9,6 +9,13 @@ export const NO_PUBLISHER: RequestError = new RequestError(
   "nobody publishes that track",
 );
 
+/** The refusal of a track that only another relay could have had. */
+export const UNREACHABLE: RequestError = new RequestError(
+  RequestCode.INTERNAL_ERROR,
+  "the relay to ask for that cannot be reached",
+  { retry: 1001 },
+);
+
 /** A publisher's refusal as a subscriber should hear it. Some codes are about the relay's own session. */
 export function forwardable(error: RequestError): RequestError {
   const { GOING_AWAY, MALFORMED_AUTH_TOKEN, EXPIRED_AUTH_TOKEN, DOES_NOT_EXIST } = RequestCode;

@@ -52,18 +52,12 @@ export async function drain(
 
 /** Other nodes are not sent away: they are served for as long as a publisher is here. */
 async function departure(hub: Hub, entrance: Entrance): Promise<void> {
-  const nodes = () => [...hub.peers].filter(({ forNode }) => forNode);
-  const clients = () =>
-    entrance.connections.difference(new Set(nodes().map(({ session }) => session.context.connection)));
-  // A node's link counts as a client's until its SETUP has come, so the count is taken anew.
-  while (clients().size > 0) {
-    await within(
-      hub.clock,
-      MAX_GAP_MS,
-      Promise.all([...clients()].map(({ closed }) => closed)),
-    );
+  // The loop also comes to those that connect meanwhile.
+  for (const connection of entrance.connections) {
+    while (entrance.isClient(connection)) await within(hub.clock, MAX_GAP_MS, connection.closed);
   }
-  await Promise.all(nodes().flatMap(({ subscriptions }) => [...subscriptions].map(({ over }) => over)));
+  const nodes = [...hub.peers].filter(({ forNode }) => forNode);
+  await Promise.all(nodes.flatMap(({ subscriptions }) => [...subscriptions].map(({ over }) => over)));
 }
 
 function destinationOf({ context, target }: Session, uri: string): string {

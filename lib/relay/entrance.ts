@@ -34,6 +34,7 @@ export class Entrance {
   readonly #open: Rights;
   readonly #nodes?: Cluster;
   readonly #trusted: Networks;
+  readonly #nodeLinks = new WeakSet<Connection>();
 
   constructor(hub: Hub, options: RelayOptions & { readonly keyring?: Keyring; readonly nodes?: Cluster }) {
     const { publish = [], subscribe = [] } = options.public ?? {};
@@ -49,6 +50,11 @@ export class Entrance {
   /** Those that have a session, or may yet get one. */
   get connections(): ReadonlySet<Connection> {
     return this.#headcount.connections;
+  }
+
+  /** Whether a connection is open and has not shown itself to be another node's, which takes its SETUP. */
+  isClient(connection: Connection): boolean {
+    return this.connections.has(connection) && !this.#nodeLinks.has(connection);
   }
 
   /** Serves a connection. */
@@ -87,6 +93,7 @@ export class Entrance {
     const label = query.get("label")?.slice(0, MAX_LABEL).toWellFormed();
     const path = this.#nodes?.scopeOfNode(query);
     if (path !== undefined) {
+      this.#nodeLinks.add(session.context.connection);
       return void this.#hub.attach(session, {
         path,
         label: "node",
@@ -98,8 +105,9 @@ export class Entrance {
     const trusted = this.#trusted.has(session.context.connection.remoteHost);
     let plan: ShapeProfile | undefined = undefined;
     let peer: Peer | undefined = undefined;
+    const unshaped = trusted && !query.has("profile");
     const profileNow = () =>
-      this.profiles.fit(plan ?? (trusted ? this.profiles.link : this.profiles.picked(query)), session);
+      this.profiles.fit(plan ?? (unshaped ? this.profiles.link : this.profiles.picked(query)), session);
     const adopt = (name: string | undefined) => {
       plan = name === undefined ? undefined : this.profiles.named(name);
       if (name !== undefined && !plan) return false;

@@ -173,7 +173,7 @@ class RunningRelay implements Relay {
     // Other nodes may still need new links to it, so a node lets clients in too, and sends them on.
     if (!this.#clustered) this.#listener.drain();
     this.#cluster.describe({ draining: true });
-    const successors = () => this.#cluster.nodes.filter(({ draining }) => !draining).map(({ url }) => url);
+    const successors = () => this.#cluster.successors;
     return this.#drained ??= drain(this.#hub, this.#entrance, { ...options, successors }).then(() =>
       this.close()
     );

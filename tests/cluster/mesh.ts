@@ -59,6 +59,11 @@ export class MeshRelay {
   /** Silences its links to other relays, and takes no new ones. */
   cutOff() {
     this.reachable = false;
+    this.sever();
+  }
+
+  /** Silences the links that other relays have made to it. */
+  sever() {
     for (const link of this.relayLinks.splice(0)) link.sever();
   }
 
@@ -129,30 +134,33 @@ export class Mesh {
   }
 }
 
-/** A test on a fresh mesh, with resets and without. It fails if an error is logged or anything is left behind. */
+/** Runs `body` on a fresh mesh. It rejects if an error is logged or anything is left behind. */
+export async function onMesh(resets, body) {
+  const errors = [];
+  const loggers = [["sluice"], ["logtape", "meta"]].map((category) => ({
+    category,
+    sinks: ["errors"],
+    lowestLevel: "error",
+  }));
+  configureSync({
+    reset: true,
+    sinks: { errors: ({ properties }) => errors.push(properties.error) },
+    loggers,
+  });
+  try {
+    const mesh = new Mesh(resets);
+    await body(mesh);
+    await mesh.drain();
+  } finally {
+    resetSync();
+    assert.ifError(errors[0]);
+  }
+}
+
+/** A test on a fresh mesh, with resets and without. */
 export function meshTest(name, body) {
   for (const resets of [true, false]) {
-    Deno.test(`${name}, ${resets ? "with" : "without"} resets`, async () => {
-      const errors = [];
-      const loggers = [["sluice"], ["logtape", "meta"]].map((category) => ({
-        category,
-        sinks: ["errors"],
-        lowestLevel: "error",
-      }));
-      configureSync({
-        reset: true,
-        sinks: { errors: ({ properties }) => errors.push(properties.error) },
-        loggers,
-      });
-      try {
-        const mesh = new Mesh(resets);
-        await body(mesh);
-        await mesh.drain();
-      } finally {
-        resetSync();
-        assert.ifError(errors[0]);
-      }
-    });
+    Deno.test(`${name}, ${resets ? "with" : "without"} resets`, () => onMesh(resets, body));
   }
 }
 

@@ -21,20 +21,26 @@ import type { TrackLog } from "../track_log.ts";
 /** How long the last Group's Subgroups stay open for the subscription's streams to take them up. */
 const HANDOVER_MS = 500;
 
+/** A track's Largest Object before its link failed, and as it is reported now. */
+export interface Interruption {
+  readonly known?: Location;
+  readonly largest?: Location;
+}
+
 /**
  * What a track missed while its link was down, from the last Object that it has. Only those who are to lose
  * nothing have a use for Groups before the present one.
  */
 export function missedRange(
   log: TrackLog,
-  { largest, lossless }: { largest?: Location; lossless: boolean },
+  { known, largest, lossless }: Interruption & { readonly lossless: boolean },
 ): Range | undefined {
   const last = log.brokenOff.map(({ newest }) => newest ?? []).flat().reduce<Location | undefined>(
     (a, b) => a ? earlier(a, b) : b,
     log.newest,
-  );
-  if (!last || !largest || compare(last, largest) >= 0) return undefined;
-  const start = { group: last.group, object: last.object };
+  ) ?? known;
+  if (!largest || (last && compare(last, largest) >= 0)) return undefined;
+  const start = { group: last?.group ?? 0, object: last?.object ?? 0 };
   return { start: lossless ? start : later(start, { group: largest.group, object: 0 }), end: largest };
 }
 

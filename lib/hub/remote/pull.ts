@@ -2,8 +2,10 @@ import { Alarm, type Clock, within } from "../../clock.ts";
 import type { Session } from "../../session/mod.ts";
 import type { FullName } from "../../wire/mod.ts";
 import type { Members } from "../members.ts";
+import type { Source } from "../source.ts";
 import type { Sources } from "../sources.ts";
 import { NO_PUBLISHER } from "../verdicts.ts";
+import { Backfill, type Interruption, missedRange } from "./backfill.ts";
 import type { Route } from "./network.ts";
 
 /** The pause before other relays are asked again doubles from the first of these to the second. */
@@ -31,6 +33,8 @@ export class Pull {
   readonly #retry: Alarm;
   /** The routes that have been asked since the track was last wanted anew. */
   #asked = new WeakSet<Route>();
+  /** The nodes that have gained a publisher since they were last asked. */
+  readonly #offered = new WeakSet<Route>();
   #pause = 0;
   #retriedAt = -Infinity;
 
@@ -78,7 +82,24 @@ export class Pull {
   /** A node has listed the track. */
   offer(route: Route): void {
     this.#asked.delete(route);
+    this.#offered.add(route);
     if (this.#members.wantedHere) this.#ask(route);
+  }
+
+  /** A node has ended the track. The listing of its next publisher may have overtaken that news. */
+  ended(route: Route): void {
+    if (this.#offered.has(route) && this.#host.nodesWith(this.#name).includes(route)) this.offer(route);
+  }
+
+  /** The track is back. From another relay, what was missed comes before what is new. */
+  mend(source: Source, interruption: Interruption): void {
+    const { log } = source;
+    const { audience, lossless } = this.#members;
+    const range = source.route && audience.size > 0 && missedRange(log, { ...interruption, lossless });
+    const { silence } = this.#host;
+    const mended = () => void (this.#sources.live() && (log.awaitedUntil = -Infinity));
+    if (range) source.holdFor(new Backfill(source, { track: this.#name, range, silence })).then(mended);
+    else mended();
   }
 
   /** Asks again after a pause, if anyone is still waiting then. */
@@ -110,6 +131,7 @@ export class Pull {
   #ask(route: Route): void {
     if (this.#asked.has(route) || this.#sources.uses(route)) return;
     this.#asked.add(route);
+    this.#offered.delete(route);
     this.#sources.through(route, { newGroup: this.#members.newGroup });
   }
 
