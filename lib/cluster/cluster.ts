@@ -1,7 +1,7 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { getLogger } from "@logtape/logtape";
 import * as z from "@zod/mini";
-import type { Hub, Listing, Network, Route, Scope } from "../hub/mod.ts";
+import type { Hub, Listing, Network, NetworkScope, Route } from "../hub/mod.ts";
 import { SessionCode, SessionError } from "../wire/mod.ts";
 import type { Directory, NodeRecord, Observer } from "./directory.ts";
 import { readJson } from "./json.ts";
@@ -31,7 +31,7 @@ interface Node {
   record: NodeRecord;
   /** What undoes each of its listings. */
   readonly listings: Map<string, () => void>;
-  readonly links: WeakMap<Scope, Link>;
+  readonly links: WeakMap<NetworkScope, Link>;
 }
 
 /** Joins a hub to the other nodes of its directory, and to its upstream relay. */
@@ -41,7 +41,7 @@ export class Cluster implements Network, Observer {
   readonly #host: LinkHost;
   readonly #closing = new AbortController();
   readonly #nodes = new Map<string, Node>();
-  readonly #upstreams = new WeakMap<Scope, Upstream | undefined>();
+  readonly #upstreams = new WeakMap<NetworkScope, Upstream | undefined>();
   #serial = 0;
   #self: NodeRecord = {
     id: crypto.randomUUID(),
@@ -106,11 +106,11 @@ export class Cluster implements Network, Observer {
     await this.#directory.leave();
   }
 
-  upstream(scope: Scope): Route | undefined {
+  upstream(scope: NetworkScope): Route | undefined {
     return this.#upstreamOf(scope)?.link;
   }
 
-  discover(scope: Scope): () => void {
+  discover(scope: NetworkScope): () => void {
     return this.#upstreamOf(scope)?.discover() ?? (() => {});
   }
 
@@ -119,7 +119,7 @@ export class Cluster implements Network, Observer {
   }
 
   /** Each publisher has a listing of its own, since it may have a track that the others here have refused. */
-  list({ path }: Scope, { namespace, name }: Listing): () => void {
+  list({ path }: NetworkScope, { namespace, name }: Listing): () => void {
     const listing = JSON.stringify([path, namespace, name ?? null, this.#serial++]);
     this.#directory.list(listing);
     return () => this.#directory.unlist(listing);
@@ -165,7 +165,7 @@ export class Cluster implements Network, Observer {
     }
   }
 
-  #upstreamOf(scope: Scope): Upstream | undefined {
+  #upstreamOf(scope: NetworkScope): Upstream | undefined {
     if (this.#upstream && !this.#upstreams.has(scope)) {
       const url = Upstream.urlOf(this.#upstream, scope.path);
       this.#upstreams.set(scope, url && new Upstream(this.#host, { scope, url }));
@@ -173,7 +173,7 @@ export class Cluster implements Network, Observer {
     return this.#upstreams.get(scope);
   }
 
-  #linkTo(node: Node, scope: Scope): Link {
+  #linkTo(node: Node, scope: NetworkScope): Link {
     const { record: { id }, links } = node;
     const { path } = scope;
     const key = `${id} ${path}`;

@@ -1,6 +1,6 @@
 import { getLogger } from "@logtape/logtape";
 import type { Timer } from "../clock.ts";
-import type { Scope } from "../hub/mod.ts";
+import type { NetworkScope } from "../hub/mod.ts";
 import type { Request, Session } from "../session/mod.ts";
 import { type Namespace, type RequestError, safeNamespace } from "../wire/mod.ts";
 import { Link, type LinkHost } from "./link.ts";
@@ -20,14 +20,14 @@ const REFUSED_MS = 10_000;
 export class Upstream {
   readonly link: Link;
   readonly #host: LinkHost;
-  readonly #scope: Scope;
+  readonly #scope: NetworkScope;
   #watchers = 0;
   #request?: Request;
   #opening = false;
   #retry?: Timer;
 
   /** `url` is upstream's for this scope. */
-  constructor(host: LinkHost, { scope, url }: { scope: Scope; url: URL }) {
+  constructor(host: LinkHost, { scope, url }: { scope: NetworkScope; url: URL }) {
     const { path } = scope;
     this.link = new Link(host, {
       key: `upstream ${path}`,

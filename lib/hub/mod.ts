@@ -11,5 +11,5 @@ export type { Scope } from "./scope.ts";
 export { MAX_FILTER_RANGES } from "./sieve.ts";
 export type { Source } from "./source.ts";
 export type { Track } from "./track.ts";
-export type { Listing, Network, Route } from "./remote/network.ts";
+export type { Listing, Network, NetworkScope, Route } from "./remote/network.ts";
 export { UNREACHABLE } from "./verdicts.ts";

@@ -7,7 +7,7 @@ import {
   type Warden,
 } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
-import { DoneCode, type Params, RequestCode, RequestError, ResetCode } from "../wire/mod.ts";
+import { DoneCode, type Params, RequestCode, RequestError, ResetCode, SessionCode } from "../wire/mod.ts";
 import { apply } from "./application.ts";
 import { Prefixes, serveDiscovery } from "./discovery.ts";
 import { FetchService } from "./fetch/serve.ts";
@@ -82,17 +82,17 @@ export class Peer implements OfferTaker {
     return this.#quota.offers > 0;
   }
 
-  /** The bytes that wait for its subscriptions, in their queues and for the transport. */
+  /** The bytes that wait for it, in its queues and for the transport. */
   get queued(): number {
-    if (this.#subscriptions.size === 0) return 0;
     let bytes = this.session.context.unsent;
     for (const [, { queued }] of this.outlet.scheduler.stats) bytes += queued.bytes;
     return bytes;
   }
 
-  /** Ends its subscriptions, to relieve the relay. */
+  /** Ends its subscriptions to relieve the relay, or if it has none, the session with its FETCHes. */
   unload(): void {
     const end = { code: DoneCode.EXCESSIVE_LOAD, reason: "the relay has too much queued" };
+    if (this.#subscriptions.size === 0) this.session.close(SessionCode.INTERNAL_ERROR, end.reason);
     for (const subscription of this.#subscriptions) subscription.abort(end, ResetCode.EXCESSIVE_LOAD);
   }
 

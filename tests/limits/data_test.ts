@@ -143,3 +143,14 @@ rigTest("when too much is queued in all, whoever has the most loses its subscrip
   assert.equal(keen.locations.length, 3);
   assertRefusals(rig.hub.meter, { queuedBytes: 1 });
 }, { limits: { queuedBytes: 100_000 } });
+
+rigTest("a session that only fetches counts towards what is queued in all", async (rig) => {
+  const publisher = await rig.publisher();
+  await rig.settled(publisher.subgroup(0).object(0, sized(200_000)).fin());
+  const fetcher = rig.peer({ streamWindow: 1000 });
+  fetcher.stopReading();
+  fetcher.fetch("live/video");
+  await rig.settle(1100);
+  assert.match(fetcher.closed.reason, /too much queued/);
+  assertRefusals(rig.hub.meter, { queuedBytes: 1 });
+}, { limits: { queuedBytes: 100_000 } });

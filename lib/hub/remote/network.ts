@@ -1,8 +1,8 @@
 /** Other relays, as a hub sees them. */
 
+import type { Clock } from "../../clock.ts";
 import type { Session } from "../../session/mod.ts";
 import type { ByteString, Namespace, RequestError } from "../../wire/mod.ts";
-import type { Scope } from "../scope.ts";
 
 /** A way to one other relay, for one scope. */
 export interface Route {
@@ -22,16 +22,24 @@ export interface Listing {
   readonly name?: ByteString;
 }
 
+/** A scope as the network sees it. */
+export interface NetworkScope {
+  readonly path: string;
+  readonly clock: Clock;
+  /** Makes a namespace known, until the function that is returned is called. */
+  announce(namespace: Namespace): () => void;
+}
+
 /** What a hub asks of the relays around it. */
 export interface Network {
   /** The relay to ask for what nobody else has. */
-  upstream(scope: Scope): Route | undefined;
+  upstream(scope: NetworkScope): Route | undefined;
   /** Resolves once the scopes have learned all that other nodes have listed so far. Absent if they have. */
   catchUp(): Promise<void> | undefined;
   /** Tells other nodes of a publisher, until the function that is returned is called. */
-  list(scope: Scope, listing: Listing): () => void;
+  list(scope: NetworkScope, listing: Listing): () => void;
   /** Keeps the scope told of upstream's namespaces, until the function that is returned is called. */
-  discover(scope: Scope): () => void;
+  discover(scope: NetworkScope): () => void;
 }
 
 /** The network of a hub that knows no other. */
