@@ -7,7 +7,8 @@ import { pathToFileURL } from "node:url";
 const BELOW: Record<string, string[]> = {
   main: ["cli"],
   cli: ["relay"],
-  relay: ["web", "cluster", "media"],
+  relay: ["web", "cluster", "media", "bench"],
+  bench: ["client"],
   web: ["client"],
   cluster: ["client"],
   media: ["client"],

@@ -62,6 +62,16 @@ export function trackOf(namespace: string, { track }: TrackFlags): string {
   return track;
 }
 
+/** Reads the files that the flags name, and gives a function that opens a session. */
+export async function dialler(
+  flags: SessionOptions,
+): Promise<(url: URL, signal?: AbortSignal) => Promise<Client>> {
+  const { fingerprint, drafts, live } = flags;
+  const ca = flags.ca === undefined ? undefined : await readCa(flags.ca);
+  const token = flags.tokenFile === undefined ? undefined : await readToken(flags.tokenFile);
+  return (url, signal) => connect(url, { ca, fingerprint, drafts, live, token, signal });
+}
+
 /** Connects, runs `work` and closes. If the session ended before that, the reason for it is what is thrown. */
 export async function withClient(
   url: URL,
@@ -69,12 +79,9 @@ export async function withClient(
   work: (roamer: Roamer, interruption: Interruption) => Promise<void>,
 ): Promise<void> {
   startLogging("warning");
-  const ca = flags.ca === undefined ? undefined : await readCa(flags.ca);
-  const token = flags.tokenFile === undefined ? undefined : await readToken(flags.tokenFile);
+  const dial = await dialler(flags);
   const interruption = watchSignals();
-  const { fingerprint, drafts, live, roam, notify = say } = flags;
-  const dial = (url: URL, signal?: AbortSignal) =>
-    connect(url, { ca, fingerprint, drafts, live, token, signal });
+  const { roam, notify = say } = flags;
   const client = await Promise.race([dial(url), interruption.requested]);
   if (!client) return;
   const roamer = new Roamer(client, { clock: systemClock, url, dial: roam ? dial : undefined, notify });

@@ -6,6 +6,7 @@
 import { Command, CommanderError } from "commander";
 import { ProfileError } from "../shape/mod.ts";
 import { VERSION } from "../version.ts";
+import { benchCommand } from "./bench.ts";
 import { checkCommand } from "./check.ts";
 import { demoCommand } from "./demo.ts";
 import { fetchCommand } from "./fetch.ts";
@@ -26,6 +27,7 @@ const COMMANDS: readonly (() => Command)[] = [
   demoCommand,
   keygenCommand,
   tokenCommand,
+  benchCommand,
 ];
 
 /** Runs one command and gives its exit status: 0 done, 1 failed, 2 wrong usage or configuration. */

@@ -1,0 +1,78 @@
+/** The relays that are compared, each started on a core of its own, and `sluice bench` on another. */
+
+import { fileURLToPath } from "node:url";
+import project from "../../deno.json" with { type: "json" };
+import { selfSignedCertificate } from "../../lib/transport/certificate.ts";
+import { Sluice } from "../support/cli.ts";
+import { findProgram } from "../support/programs.ts";
+import { memory, peakMemory, watchCpu } from "./usage.ts";
+
+const CORES = { relay: "0", load: "1" };
+const LIFETIME = 300_000;
+const here = (file) => fileURLToPath(new URL(file, import.meta.url));
+
+/** `deno run` with the flags of `deno task start`. */
+const DENO = [
+  Deno.execPath(),
+  "run",
+  "--quiet",
+  ...project.tasks.start.split(" ").filter((word) => word.startsWith("--")),
+];
+
+/** Sluice, with further flags. */
+export const sluice = (...flags) => ({
+  name: "Sluice",
+  command: ({ cert, key }) => [
+    ...[...DENO, here("../../main.ts"), "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"],
+    ...["--cert", cert, "--key", key, "--log-level", "warning", ...flags],
+  ],
+  port: async ({ stdout }) => (await stdout.until(/UDP 127\.0\.0\.1:(\d+)\n/))[1],
+});
+
+export const FLOOR = {
+  name: "bare fan-out",
+  command: ({ cert, key }) => [...DENO, here("floor.ts"), cert, key],
+  port: async ({ stdout }) => (await stdout.until(/listening on (\d+)\n/))[1],
+};
+
+/** The crate moq-relay, if it is installed. Its only socket is QUIC on loopback, and it logs only its start. */
+export const MOQ_RELAY = findProgram("moq-relay") && {
+  name: "moq-relay",
+  command: ({ cert, key }) => [
+    ...[findProgram("moq-relay"), "--listen", "127.0.0.1:0", "--connect-bind", "127.0.0.1:0"],
+    ...["--listen-tls-cert", cert, "--listen-tls-key", key],
+    ...["--auth-public", "**", "--iroh-enabled=false", "--cluster-lan=false"],
+  ],
+  env: { RUST_LOG: "warn,moq_relay::server=info,moq_relay::relay=info" },
+  port: async ({ stderr }) => (await stderr.until(/listening.*addr=127\.0\.0\.1:(\d+)\s/))[1],
+};
+
+/** Starts a contender, for as long as `stack` lives. */
+export async function start(stack, contender) {
+  const { cert, key, sha256: fingerprint } = await selfSignedCertificate();
+  const folder = stack.adopt(await Deno.makeTempDir(), (folder) => Deno.remove(folder, { recursive: true }));
+  const files = { cert: `${folder}/cert.pem`, key: `${folder}/key.pem` };
+  await Promise.all([Deno.writeTextFile(files.cert, cert), Deno.writeTextFile(files.key, key)]);
+  const program = ["taskset", "-c", CORES.relay, ...contender.command(files)];
+  const relay = stack.use(new Sluice([], { program, env: contender.env, lifetime: LIFETIME }));
+  return Object.assign(relay, { url: `moqt://127.0.0.1:${await contender.port(relay)}/bench`, fingerprint });
+}
+
+/** Runs `sluice bench` against a relay, and adds to its report what the relay used meanwhile. */
+export async function load(relay, flags) {
+  const program = ["taskset", "-c", CORES.load, ...DENO, here("../../main.ts")];
+  const args = ["bench", relay.url, "--fingerprint", relay.fingerprint, "--drafts", "22", "--json", ...flags];
+  await using bench = new Sluice(args, { program, lifetime: LIFETIME });
+  await bench.stderr.until(/measuring/);
+  const watch = await watchCpu(relay.pid);
+  await bench.stderr.until(/finishing/);
+  const [cpu, rss, peak] = await Promise.all([watch(), memory(relay.pid), peakMemory(relay.pid)]);
+  const report = JSON.parse((await bench.finish()).stdout);
+  return { ...report, cpu, rss, peak, secondsPerGbit: cpu / (report.bitsPerSecond / 1e9) };
+}
+
+/** One run on a fresh relay. */
+export async function trial(contender, flags) {
+  await using stack = new AsyncDisposableStack();
+  return await load(await start(stack, contender), flags);
+}
