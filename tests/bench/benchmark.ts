@@ -3,6 +3,8 @@ export interface Figure {
   readonly name: string;
   readonly value: number;
   readonly unit: string;
+  /** The least and the most of the runs whose median it is. */
+  readonly spread?: readonly [number, number];
   /** Absent for a figure that is only reported. */
   readonly target?: { readonly text: string; readonly met: boolean };
 }

@@ -76,3 +76,17 @@ export async function trial(contender, flags) {
   await using stack = new AsyncDisposableStack();
   return await load(await start(stack, contender), flags);
 }
+
+/** Keeps this process off the relay's core for as long as `stack` lives. */
+export async function pinToLoadCore(stack) {
+  const pin = (cores) =>
+    new Deno.Command("taskset", { args: ["-a", "-p", "-c", cores, String(Deno.pid)] }).output();
+  const [, before] = /^Cpus_allowed_list:\s*(\S+)/m.exec(await Deno.readTextFile("/proc/self/status"));
+  stack.defer(() => pin(before));
+  await pin(CORES.load);
+}
+
+/** A process that takes its share of the relay's core. */
+export function spin() {
+  return new Sluice([], { program: ["taskset", "-c", CORES.relay, "sh", "-c", "while :; do :; done"] });
+}

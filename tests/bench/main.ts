@@ -5,8 +5,10 @@ import { controllers, fastLink, slowLink, slowLinkQuic } from "./congestion.ts";
 import { fanout } from "./fanout.ts";
 import { firstFrame } from "./first_frame.ts";
 import { history } from "./history.ts";
+import { overload, scale, storm } from "./scale.ts";
 import { shaping } from "./shaping.ts";
 import { stalled } from "./stalled.ts";
+import { audio, meetings, memoryPerSubscriber, video } from "./versus.ts";
 
 const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   fanout,
@@ -18,6 +20,13 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   stalled,
   history,
   "first-frame": firstFrame,
+  video,
+  audio,
+  meetings,
+  memory: memoryPerSubscriber,
+  scale,
+  storm,
+  overload,
 }));
 
 const names = Deno.args.length > 0 ? Deno.args : [...BENCHMARKS.keys()];
@@ -30,9 +39,13 @@ if (unknown !== undefined) {
 for (const name of names) {
   const benchmark = BENCHMARKS.get(name)!;
   console.log(`${name}: ${benchmark.description}`);
-  for (const { name, value, unit, target } of await benchmark.run()) {
+  for (const { name, value, unit, spread, target } of await benchmark.run()) {
     const verdict = target ? `${target.met ? "met" : "MISSED"}: ${target.text}` : "";
-    console.log(`  ${name.padEnd(34)}${value.toFixed(1).padStart(8)} ${unit.padEnd(7)}${verdict}`.trimEnd());
+    const shown = (number: number) => number.toFixed(Math.abs(number) < 10 ? 2 : 1);
+    const range = spread ? `(${spread.map(shown).join(" to ")}) ` : "";
+    console.log(
+      `  ${name.padEnd(40)}${shown(value).padStart(8)} ${unit.padEnd(7)}${range}${verdict}`.trimEnd(),
+    );
     if (target?.met === false) Deno.exitCode = 1;
   }
 }

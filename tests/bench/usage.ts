@@ -19,7 +19,8 @@ export async function memory(pid: number): Promise<number> {
   return Number(/^VmRSS:\s*(\d+) kB/m.exec(await read(pid, "status"))![1]) * 1024;
 }
 
-async function cpuSeconds(pid: number): Promise<number> {
+/** The CPU time that the process has used, over all threads. */
+export async function cpuSeconds(pid: number): Promise<number> {
   const stat = await read(pid, "stat");
   // The second field is the program's name, which may hold spaces.
   const [user, system] = stat.slice(stat.lastIndexOf(")") + 2).split(" ").slice(11);
