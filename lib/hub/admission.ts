@@ -1,4 +1,4 @@
-import type { ShapeClass } from "../shape/mod.ts";
+import type { ClassStats, ShapeClass } from "../shape/mod.ts";
 import { add, type Id, type MoqObject } from "../wire/mod.ts";
 import { Cursor } from "./cursor.ts";
 import type { Delivery } from "./delivery.ts";
@@ -35,13 +35,14 @@ export class Admission {
   readonly cursor: Cursor;
   readonly queue: UnitQueue = new UnitQueue();
   /** The class of the last Object that it looked at, which stands in for those that it has not seen. */
-  shapeClass: ShapeClass;
+  shapeClass!: ShapeClass;
   /** Whether the cursor has stopped because the queue takes no more. */
   full = false;
   /** When the class's delay lets the cursor go on, if that is what stopped it. */
   dueAt = Infinity;
   readonly #host: Delivery;
   readonly #log: SubgroupLog;
+  #stats!: ClassStats;
   /** No Object counts as having waited since before this. */
   #epoch: number;
   /** Objects below this are known to have served their delay. */
@@ -49,8 +50,8 @@ export class Admission {
 
   constructor(host: Delivery, log: SubgroupLog, start: Entry) {
     this.cursor = new Cursor(log, start);
-    this.shapeClass = classOf(host, start);
     this.#host = host;
+    this.#assume(classOf(host, start));
     this.#log = log;
     this.#epoch = host.outlet.clock.now();
     this.#ripe = start.object;
@@ -93,15 +94,15 @@ export class Admission {
       }
       // What a Range Filter leaves out is no gap either (section 11.3.2).
       if (!terms.sieve.passes(entry)) continue;
-      const shapeClass = this.shapeClass = classOf(this.#host, entry);
+      if (scheduler.classifiesEachObject) this.#assume(classOf(this.#host, entry));
+      const { shapeClass } = this;
       const since = Math.max(entry.storedAt + shapeClass.delay, this.#epoch);
       if (since > now && shapeClass.delay > 0 && outlook !== "abandoned") {
         this.dueAt = since;
         break;
       }
       const { object: id, size, exists } = entry;
-      const stats = scheduler.stats.of(shapeClass.name);
-      const unit = { id, size, exists, shapeClass, stats, since, afterGap: false };
+      const unit = { id, size, exists, shapeClass, stats: this.#stats, since, afterGap: false };
       if (outlook === "abandoned") queue.refuse(unit);
       else if (outlook === "shed") {
         queue.push(unit);
@@ -122,7 +123,12 @@ export class Admission {
     const classify = (object: Id) => classOf(this.#host, { group, subgroup, object, priority });
     this.queue.reclassify(classify);
     this.queue.refresh(this.#epoch = now);
-    this.shapeClass = classify(this.cursor.peek()?.object ?? this.#ripe);
+    this.#assume(classify(this.cursor.peek()?.object ?? this.#ripe));
+  }
+
+  #assume(shapeClass: ShapeClass): void {
+    this.shapeClass = shapeClass;
+    this.#stats = this.#host.outlet.scheduler.stats.of(shapeClass.name);
   }
 
   #fits({ shapeClass, size }: Unit, now: number): boolean {

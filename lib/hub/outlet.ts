@@ -121,15 +121,13 @@ export class Outlet {
     }
   }
 
-  #declare(flow: Flow, now: number): boolean {
-    const wants = flow.prepare(now);
-    if (wants) this.scheduler.demand(flow);
+  #declare(flow: Flow, now: number): void {
+    if (flow.prepare(now)) this.scheduler.demand(flow);
     else this.scheduler.withdraw(flow);
-    return wants;
   }
 
   #drain(flow: Flow, now: number): void {
-    while (this.#declare(flow, now)) {
+    while (flow.prepare(now)) {
       const verdict = this.scheduler.acquire(flow, now);
       if (verdict.when === "now") this.#release(flow, now);
       else if (verdict.when === "later") return flow.held(now, verdict.at);
@@ -138,6 +136,7 @@ export class Outlet {
         return flow.held(now);
       }
     }
+    this.scheduler.withdraw(flow);
   }
 
   #release(flow: Flow, now: number): void {

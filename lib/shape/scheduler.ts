@@ -58,6 +58,9 @@ export class Scheduler {
   readonly #report?: (report: ShapeReport) => void;
   readonly #reported = new Set<string>();
   #room = Infinity;
+  /** How many streams have a demand. */
+  #demands = 0;
+  #perObject = false;
   /** The time of the last `acquire`. A rival that could go then still can, until it acts. */
   #askedAt = -Infinity;
 
@@ -68,6 +71,11 @@ export class Scheduler {
 
   get profile(): ShapeProfile {
     return this.#profile;
+  }
+
+  /** Whether the Objects of one subgroup stream can differ in their class. */
+  get classifiesEachObject(): boolean {
+    return this.#perObject;
   }
 
   /**
@@ -88,6 +96,8 @@ export class Scheduler {
     const waiting = this.#lines.flatMap((line) => line.demands);
     const gates = waiting.map((demand) => this.#waiters.get(demand)!.gate);
     for (const demand of waiting) this.#waiters.set(demand, undefined);
+    this.#demands = 0;
+    this.#perObject = profile.classes.some(({ match }) => match?.object || match?.every);
     this.#profile = profile;
     this.#default = fallback;
     this.#lines = lines;
@@ -126,7 +136,8 @@ export class Scheduler {
     const { shapeClass } = demand;
     let waiter = this.#waiters.get(demand);
     if (waiter?.shapeClass !== shapeClass) {
-      waiter?.line.remove(demand, waiter.shapeClass);
+      if (waiter) waiter.line.remove(demand, waiter.shapeClass);
+      else this.#demands++;
       waiter = { shapeClass, line: this.#lineOf.get(shapeClass)!, gate: waiter?.gate };
       this.#waiters.set(demand, waiter);
     }
@@ -136,20 +147,22 @@ export class Scheduler {
 
   /** A stream has nothing to send, is blocked by its peer or has ended. */
   withdraw(demand: Demand): void {
-    const waiter = this.#waiters.get(demand);
+    const waiter = this.#demands > 0 && this.#waiters.get(demand);
     if (!waiter) return;
+    this.#demands--;
     this.#waiters.set(demand, undefined);
     waiter.line.remove(demand, waiter.shapeClass);
     this.#wake();
   }
 
   /**
-   * Decides whether a stream that has a demand may send it. "now" has charged for it, and the stream must then
-   * demand its next Object or withdraw.
+   * Decides whether a stream may send its Object, and makes its demand if it has to wait. "now" has charged for
+   * the Object, and the stream must then ask for its next or withdraw.
    */
   acquire(demand: Demand, now: number): Verdict {
-    const waiter = this.#waiters.get(demand);
-    if (!waiter) throw new RangeError("acquire needs a demand");
+    if (this.#demands === 0 && this.#passAlone(demand, now)) return NOW;
+    this.demand(demand);
+    const waiter = this.#waiters.get(demand)!;
     const { line, promised } = waiter;
     this.#askedAt = now;
     waiter.gate = waiter.promised = undefined;
@@ -169,6 +182,15 @@ export class Scheduler {
   setWindow(room: number): void {
     this.#room = room;
     this.#wake();
+  }
+
+  /** With no rival and no shortage there is nothing to decide, which on a good link is nearly always. */
+  #passAlone(demand: Demand, now: number): boolean {
+    const { bucket } = this.#lineOf.get(demand.shapeClass)!;
+    if (!this.#fitsWindow(demand) || (bucket && bucket.readyAt(demand.bytes) > now)) return false;
+    bucket?.take(demand.bytes, now);
+    this.#room -= demand.bytes;
+    return true;
   }
 
   #fitsWindow({ bytes }: Demand): boolean {
