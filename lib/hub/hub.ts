@@ -39,6 +39,8 @@ export class Hub {
   readonly meter: Meter = new Meter();
   /** The relays around it. */
   network: Network = ALONE;
+  /** What it calls itself on the links that it makes, by which it knows one that has come back to it. */
+  readonly signature: string = `${RELAY_NAME}/${VERSION} (${crypto.randomUUID().slice(0, 8)})`;
   /** The shaping figures of sessions that have ended. */
   readonly #departed = new ShapeStats();
   readonly #review: Alarm;
@@ -99,7 +101,7 @@ export class Hub {
 
   /** Opens a relay's session on a connection that it has made to another. Rejects with a ClosedError. */
   connect(connection: Connection, target: SetupOptions): Promise<Session> {
-    return this.#open(connection, "client", target);
+    return this.#open(connection, "client", { ...target, implementation: this.signature });
   }
 
   /** Serves a session until it ends, in the scope that it dialled unless `path` names another. */

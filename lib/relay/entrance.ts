@@ -7,7 +7,7 @@ import type { Hub, Peer } from "../hub/mod.ts";
 import { describeClose, type Session } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
 import type { Connection } from "../transport/mod.ts";
-import { parseNamespace, SessionCode } from "../wire/mod.ts";
+import { parseNamespace, SessionCode, SessionError } from "../wire/mod.ts";
 import { Headcount } from "./headcount.ts";
 import { Networks } from "./networks.ts";
 import type { RelayOptions } from "./options.ts";
@@ -89,6 +89,9 @@ export class Entrance {
   }
 
   async #attach(session: Session): Promise<void> {
+    if (session.peer.implementation === this.#hub.signature) {
+      throw new SessionError(SessionCode.UNAUTHORIZED, "a relay cannot be its own upstream");
+    }
     const { query } = session.target;
     const label = query.get("label")?.slice(0, MAX_LABEL).toWellFormed();
     const path = this.#nodes?.scopeOfNode(query);

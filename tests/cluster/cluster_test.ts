@@ -127,3 +127,32 @@ meshTest("a client that poses as a node is closed", async (mesh) => {
   const impostor = await mesh.settled(a.peer({ path: "/?sluice-node=guess&scope=/" }));
   assert.equal(impostor.closed.code, SessionCode.UNAUTHORIZED);
 });
+
+meshTest("a second announcer on a node is asked for what the first has refused", async (mesh) => {
+  const [a, b] = mesh.nodes("a", "b");
+  const announcers = [a.peer(), a.peer()];
+  for (const peer of announcers) peer.onRequest = (request) => request.refuse(RequestCode.DOES_NOT_EXIST);
+  await publish(b);
+  await mesh.settled(announcers[0].announce("live"));
+  await mesh.settled(b.peer().subscribe(TRACK));
+  await mesh.settled(announcers[1].announce("live"));
+  assert.equal(announcers[1].requests.length, 1);
+});
+
+meshTest("a publisher whose listing overtakes the end of the one before it is heard", async (mesh) => {
+  const [a, b] = mesh.nodes("a", "b");
+  await publish(b);
+  const first = await mesh.settled(a.peer().publish(TRACK));
+  const viewer = await mesh.settled(b.peer().subscribe(TRACK));
+  a.relayLinks[0].delay = 100;
+  await mesh.settled(first.done());
+  const second = await mesh.settled(a.peer().publish(TRACK), 2000);
+  await mesh.settled(second.subgroup(0).objects(0).fin(), 500);
+  assert.deepEqual(received(viewer), ["0/0"]);
+});
+
+meshTest("a node sends clients neither to one that drains nor to what is left of itself", async (mesh) => {
+  const [, b, , reborn] = mesh.nodes("a", "b", "c", "a");
+  b.cluster.describe({ draining: true });
+  assert.deepEqual((await mesh.settled(reborn)).cluster.successors, ["moqt://c"]);
+});

@@ -192,3 +192,56 @@ meshTest("a client that says it is a relay keeps its rate, and a trusted address
   assert.deepEqual(await termsAt(relay, "11.0.0.1"), [1, "reliable"]);
   assert.deepEqual(await termsAt(relay, "::ffff:10.1.2.3"), [0, "reliable"]);
 });
+
+meshTest("a trusted address that picks a profile gets that one", async (mesh) => {
+  const relay = mesh.relay("origin", { trustedRelays: ["127.0.0.1"], clientProfiles: ["default"] });
+  await mesh.settled(["/", "/?profile=default"].map((path) => relay.peer({ path })));
+  assert.deepEqual([...relay.hub.peers].map(({ profile }) => profile.name), ["reliable", "default"]);
+});
+
+meshTest("an outage before a track's first Object loses nothing either", async (mesh) => {
+  const [origin, edge] = pair(mesh, RELIABLE);
+  const writer = await publish(origin, { firstGroup: 1000 });
+  const viewer = await mesh.settled(edge.peer().subscribe(TRACK));
+  origin.sever();
+  const written = await play(mesh, writer, 70);
+  assert.deepEqual(received(viewer), written);
+});
+
+meshTest("an edge that is back with its own upstream forgets where a GOAWAY had sent it", async (mesh) => {
+  const [origin, edge] = pair(mesh);
+  const successor = mesh.relay("successor");
+  successor.reachable = false;
+  const watcher = await mesh.settled(edge.peer().discover(""));
+  await mesh.clock.run(origin.drain({ uri: "moqt://successor" }));
+  await publish(mesh.relay("origin"));
+  await mesh.settled(0, 10_000);
+  await mesh.settled(watcher.cancel(), 40_000);
+  assert.equal(edge.cluster.links, 0);
+  assert.deepEqual((await mesh.settled(edge.peer().subscribe(TRACK))).kinds, ["SUBSCRIBE_OK"]);
+});
+
+meshTest("a link that ends before it answers is no word that the track does not exist", async (mesh) => {
+  const [origin, edge] = pair(mesh);
+  await publish(origin);
+  await mesh.settled(edge.peer().subscribe("live/other"));
+  await mesh.settled(origin.sever(), 2000);
+  const { error } = (await mesh.settled(edge.peer().subscribe(TRACK), 4000)).last("REQUEST_ERROR");
+  assert.deepEqual([error.code, error.retry > 0], [RequestCode.INTERNAL_ERROR, true]);
+});
+
+for (const upstream of ["moqt://loop", "moqt://loop/deeper"]) {
+  meshTest(
+    `a relay whose upstream is itself, as ${upstream}, serves its own clients and starts no loop`,
+    async (mesh) => {
+      const relay = mesh.relay("loop", { upstream });
+      const watcher = await mesh.settled(relay.peer().discover(""));
+      const viewer = await mesh.settled(relay.peer().subscribe(TRACK, { rendezvousTimeout: 9000 }), 1000);
+      const writer = await publish(relay);
+      const withdraw = await mesh.clock.run(writer.client.announce("a"));
+      const written = await play(mesh, writer, 3);
+      await mesh.settled(withdraw(), 1000);
+      assert.deepEqual([received(viewer), told(watcher)], [written, ["+a", "-a"]]);
+    },
+  );
+}
