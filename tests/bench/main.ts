@@ -5,6 +5,7 @@ import { controllers, fastLink, slowLink, slowLinkQuic } from "./congestion.ts";
 import { fanout } from "./fanout.ts";
 import { firstFrame } from "./first_frame.ts";
 import { history } from "./history.ts";
+import { hop, originOutput, twoNodes } from "./links.ts";
 import { overload, scale, storm } from "./scale.ts";
 import { shaping } from "./shaping.ts";
 import { stalled } from "./stalled.ts";
@@ -27,6 +28,9 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   scale,
   storm,
   overload,
+  hop,
+  "origin-output": originOutput,
+  "two-nodes": twoNodes,
 }));
 
 const names = Deno.args.length > 0 ? Deno.args : [...BENCHMARKS.keys()];
