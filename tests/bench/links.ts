@@ -5,15 +5,14 @@ import { selfSignedCertificate } from "../../lib/transport/mod.ts";
 import { folderWith } from "../support/folder.ts";
 import { scrape, total } from "../support/metrics.ts";
 import { startRedis } from "../support/redis.ts";
-import { type Benchmark, quantile, under, whole } from "./benchmark.ts";
+import { type Benchmark, type Figure, quantile, under, whole } from "./benchmark.ts";
 import { latenciesOf, type Pace, publishPaced } from "./load.ts";
 import { type Stage, stage } from "./stage.ts";
 import { watchCpu } from "./usage.ts";
 
 const PACE: Pace = { bitsASecond: 2e6, objectsASecond: 30, seconds: 20 };
 
-/** Each process compiles its own code, which a relay that runs for days does not pay for. */
-const WARM_UP: Pace = { ...PACE, seconds: 10 };
+const BRIEF: Pace = { ...PACE, seconds: 10 };
 
 /** An origin with these flags, and an edge of it. */
 async function originAndEdge(stack: AsyncDisposableStack, flags: string[] = []): Promise<[Stage, Stage]> {
@@ -76,7 +75,7 @@ export const originOutput: Benchmark = {
     const measure = async (audience: number) => {
       const before = await sent();
       const { play, end } = await broadcast(`${audience}`, { source, viewers: Array(audience).fill(edge) });
-      await play({ ...PACE, seconds: 10 });
+      await play(BRIEF);
       return { ...await end(), bytes: await sent() - before };
     };
     const [few, many] = [await measure(1), await measure(100)];
@@ -97,27 +96,38 @@ async function spreadOver(count: number): Promise<{ shares: number[]; delivered:
   while (nodes.length < count) nodes.push(await stage(stack, redis ? ["--cluster", redis.url] : []));
   const viewers = Array.from({ length: 200 }, (_, index) => nodes[index % count]!);
   const { play, end } = await broadcast("video", { source: nodes[0]!, viewers });
-  await play(WARM_UP);
+  // Each process first compiles its own code, which a relay that runs for days does not pay for.
+  await play(BRIEF);
   const processes = [...nodes.map(({ relay }) => relay), redis ?? []].flat();
   const meters = await Promise.all(processes.map(({ pid }) => watchCpu(pid)));
-  await play(PACE);
+  await play(BRIEF);
   return { shares: await Promise.all(meters.map((read) => read())), ...await end() };
 }
 
-/** What it costs to split an audience. */
+/** What it costs to split an audience. A shared machine's speed drifts, so the two loads take turns. */
 export const twoNodes: Benchmark = {
-  description: "2 Mbit/s for 20 s to 200 subscribers on one relay, and then to 100 on each of two nodes",
+  description: "2 Mbit/s to 200 subscribers on one relay, and then to 100 on each of two nodes, three times",
   async run() {
-    const [one, two] = [await spreadOver(1), await spreadOver(2)];
-    const [alone, first, second, redis] = [...one.shares, ...two.shares].map((share) => 100 * share);
-    const ratio = (first! + second! + redis!) / alone!;
+    const rounds: { delivered: number; shares: number[] }[] = [];
+    while (rounds.length < 3) {
+      const [one, two] = [await spreadOver(1), await spreadOver(2)];
+      const ratio = two.shares.reduce((sum, share) => sum + share) / one.shares[0]!;
+      rounds.push({
+        delivered: Math.min(one.delivered, two.delivered),
+        shares: [...one.shares, ...two.shares, ratio],
+      });
+    }
+    const median = (name: string, column: number): Figure => {
+      const runs = rounds.map(({ shares }) => 100 * shares[column]!);
+      return { name, value: quantile(runs, 0.5), unit: "%", spread: [Math.min(...runs), Math.max(...runs)] };
+    };
     return [
-      whole("Objects delivered", Math.min(one.delivered, two.delivered)),
-      { name: "One relay's share of a core", value: alone!, unit: "%" },
-      { name: "The publisher's node's", value: first!, unit: "%" },
-      { name: "The other node's", value: second!, unit: "%" },
-      { name: "Redis's", value: redis!, unit: "%" },
-      under(115, { name: "All three against one relay", value: 100 * ratio, unit: "%" }),
+      whole("Objects delivered", Math.min(...rounds.map(({ delivered }) => delivered))),
+      median("One relay's share of a core", 0),
+      median("The publisher's node's", 1),
+      median("The other node's", 2),
+      median("Redis's", 3),
+      under(115, median("All three against one relay", 4)),
     ];
   },
 };
