@@ -310,12 +310,14 @@ export class Forwarder implements Flow, StreamOwner {
       this.#writer.finish();
       return this.#retire(end === "complete" || !this.#writer.mayReopen);
     }
+    const broken = end === "reset" && !ending;
+    this.#brokenAt = Math.min(this.#brokenAt, now);
+    // While a link is being mended the stream is left as it is, so that relays further on notice nothing.
+    if (broken && now < track.awaitedUntil) return this.#alarm.set(track.awaitedUntil);
     this.#writer.suspend(ResetCode.CANCELLED);
     if (this.#writer.needsStream) return this.#retire(false);
-    this.#brokenAt = Math.min(this.#brokenAt, now);
-    const resumable = track.shared || track.endsIn(this.log);
-    const deadline = Math.max(resumable ? this.#brokenAt + REPAIR_MS : 0, track.awaitedUntil);
-    if (end === "reset" && !ending && now < deadline) this.#alarm.set(deadline);
+    const deadline = this.#brokenAt + REPAIR_MS;
+    if (broken && (track.shared || track.endsIn(this.log)) && now < deadline) this.#alarm.set(deadline);
     else this.close(ResetCode.CANCELLED);
   }
 

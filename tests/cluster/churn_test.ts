@@ -100,9 +100,7 @@ async function run(mesh, script) {
   ticker.cancel();
   await clock.advance(2000);
 
-  // Without resets a break two hops away reaches the edge as FIN, which costs the rest of that Subgroup.
-  const cut = !mesh.resets && script.some(([{ kind, place }]) => kind === "sever" && place !== "home");
-  for (const viewer of cut ? viewers.slice(0, 1) : viewers) {
+  for (const viewer of viewers) {
     const got = received(viewer);
     const first = parseInt(got[0]);
     const all = Array.from({ length: count }, (_, index) => `${first + Math.floor(index / 5)}/${index % 5}`);
