@@ -7,10 +7,13 @@ const ITEM_BYTES = 256;
 /** What has arrived and not been taken yet, as an async iterable with one reader. */
 export class Inbox<T> implements AsyncIterable<T> {
   #items: T[] = [];
+  /** What the reader is working through, last first. */
+  #batch: T[] = [];
   #bytes = 0;
   #reading = false;
   #end?: { readonly error?: Error };
-  #arrival?: () => void;
+  /** The calls of `next` that wait. */
+  readonly #takers: ((result: IteratorResult<T, void> | Promise<IteratorResult<T, void>>) => void)[] = [];
   #room?: PromiseWithResolvers<void>;
   readonly #abandoned: () => void;
 
@@ -28,37 +31,51 @@ export class Inbox<T> implements AsyncIterable<T> {
 
   push(item: T, bytes = 0): void {
     if (this.#end) return;
+    if (this.#takers.length > 0) return this.#takers.shift()!({ done: false, value: item });
     this.#items.push(item);
     this.#bytes += bytes + ITEM_BYTES;
-    this.#arrival?.();
   }
 
   /** Ends the iteration after what it holds, by throwing `error` if there is one. */
   end(error?: Error): void {
     this.#end ??= { error };
-    this.#arrival?.();
+    for (const taker of this.#takers.splice(0)) taker(this.#next());
     this.#room?.resolve();
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<T, void> {
+  /** Written by hand, since a generator costs several promises for each item. */
+  [Symbol.asyncIterator](): AsyncIterableIterator<T, void> {
     if (this.#reading) throw new TypeError("it is already being read");
     this.#reading = true;
-    try {
-      while (this.#items.length > 0 || !this.#end) {
-        if (this.#items.length === 0) await new Promise<void>((resolve) => this.#arrival = resolve);
-        const batch = this.#items;
-        this.#items = [];
-        this.#bytes = 0;
-        this.#room?.resolve();
-        this.#arrival = this.#room = undefined;
-        yield* batch;
-      }
-      if (this.#end.error) throw this.#end.error;
-    } finally {
-      this.#reading = false;
-      this.#items = [];
-      this.end();
-      this.#abandoned();
+    const iterator: AsyncIterableIterator<T, void> = {
+      next: () => this.#next(),
+      return: () => Promise.resolve(this.#stop()),
+      [Symbol.asyncIterator]: () => iterator,
+    };
+    return iterator;
+  }
+
+  #next(): Promise<IteratorResult<T, void>> {
+    if (this.#batch.length === 0 && this.#items.length > 0) {
+      [this.#batch, this.#items] = [this.#items.reverse(), this.#batch];
+      this.#bytes = 0;
+      this.#room?.resolve();
+      this.#room = undefined;
     }
+    if (this.#batch.length > 0) return Promise.resolve({ done: false, value: this.#batch.pop()! });
+    if (!this.#end) return new Promise((resolve) => this.#takers.push(resolve));
+    const { error } = this.#end;
+    const done = this.#stop();
+    return error ? Promise.reject(error) : Promise.resolve(done);
+  }
+
+  #stop(): IteratorResult<T, void> {
+    const wasReading = this.#reading;
+    this.#reading = false;
+    this.#batch = [];
+    this.#items = [];
+    this.end();
+    if (wasReading) this.#abandoned();
+    return { done: true, value: undefined };
   }
 }

@@ -153,7 +153,7 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
     this.#end({ code: DoneCode.TRACK_ENDED, reason: "cancelled" });
   }
 
-  [Symbol.asyncIterator](): AsyncGenerator<ReceivedObject, void> {
+  [Symbol.asyncIterator](): AsyncIterableIterator<ReceivedObject, void> {
     return this.#inbox[Symbol.asyncIterator]();
   }
 

@@ -1,6 +1,9 @@
 import { Incomplete, Reader } from "./reader.ts";
 import { EMPTY } from "./writer.ts";
 
+/** V8 keeps arrays up to this size on its heap, where a copy is cheap and asking for the buffer is not. */
+const ON_HEAP_BYTES = 64;
+
 /**
  * Holds the unparsed bytes of a stream, so that parsers need not know how the stream was sliced.
  * It grows with the bytes that have come, never with a length that the peer declared.
@@ -14,6 +17,13 @@ export class Assembler {
   /** How many bytes are waiting. */
   get length(): number {
     return this.#end - this.#start;
+  }
+
+  /** The waiting bytes, if they are all of one buffer, which can then be kept without holding on to more. */
+  get whole(): Uint8Array | undefined {
+    const buffer = this.#buffer;
+    const fills = this.#start === 0 && this.#end === buffer.length && buffer.length > ON_HEAP_BYTES;
+    return fills && buffer.buffer.byteLength === buffer.length ? buffer : undefined;
   }
 
   /** Takes over a chunk. Views that were handed out earlier stay valid. */

@@ -3,7 +3,7 @@ import type { Id } from "./id.ts";
 import type { Location } from "./location.ts";
 import { decodePairs } from "./properties.ts";
 import { asObject, type Reader } from "./reader.ts";
-import { EMPTY, Writer } from "./writer.ts";
+import { EMPTY, varintSize, Writer } from "./writer.ts";
 
 /** Object Status (section 11.1.1). */
 export const Status = { NORMAL: 0x0, END_OF_GROUP: 0x3, END_OF_TRACK: 0x4 } as const;
@@ -33,21 +33,25 @@ export class Body {
   readonly #propertiesEnd: number;
   readonly #propertiesLength: number;
 
-  /** Copies the content. */
+  /** Copies the content, unless `arrived` is a buffer of its own that is laid out as the frame would be. */
   constructor(
     { payload = EMPTY, properties = EMPTY, status = Status.NORMAL }: Content,
     framesProperties = false,
+    arrived?: Uint8Array,
   ) {
     this.framesProperties = framesProperties || properties.length > 0;
     this.status = status;
-    const head = new Writer().u8(0);
-    if (this.framesProperties) head.prefixed(properties);
-    this.#propertiesEnd = head.length;
+    this.#propertiesEnd = 1 + (this.framesProperties ? varintSize(properties.length) + properties.length : 0);
     this.#propertiesLength = properties.length;
     this.#payloadLength = payload.length;
-    head.varint(payload.length);
-    if (payload.length === 0) head.varint(status);
-    this.frame = new Writer(head.length + payload.length).bytes(head.finish()).bytes(payload).finish();
+    const size = this.#propertiesEnd + varintSize(payload.length) + (payload.length || varintSize(status));
+    if (arrived?.length === size && arrived[0] === 0) {
+      this.frame = arrived;
+      return;
+    }
+    const frame = new Writer(size).u8(0);
+    if (this.framesProperties) frame.prefixed(properties);
+    this.frame = (payload.length > 0 ? frame.prefixed(payload) : frame.u8(0).varint(status)).finish();
   }
 
   get payload(): Uint8Array {

@@ -129,6 +129,8 @@ export class SubgroupParser {
 
   /** Takes one Object from `input`. Returns false when more bytes are needed for that. */
   parse(input: Assembler, listener: SubgroupListener): boolean {
+    // Most often a read brings just one Object, and then its bytes need no copy.
+    const arrived = this.#head ? undefined : input.whole;
     if (!this.#head) {
       this.#head = input.take((reader) => this.#readHead(reader));
       if (!this.#head) return false;
@@ -138,7 +140,14 @@ export class SubgroupParser {
     const payload = input.takeBytes(length);
     if (!payload) return false;
     this.#head = undefined;
-    listener.object(id, new Body({ payload, properties, status }, this.#hasProperties));
+    listener.object(
+      id,
+      new Body(
+        { payload, properties, status },
+        this.#hasProperties,
+        input.length === 0 ? arrived : undefined,
+      ),
+    );
     return true;
   }
 

@@ -6,6 +6,13 @@ import { MAX_REASON_BYTES } from "./reader.ts";
 
 const utf8 = new TextEncoder();
 
+/** How many bytes a variable-length integer takes in its shortest form. */
+export function varintSize(value: Id): number {
+  let size = 1;
+  for (let limit = 0x80; size < 9 && value >= limit; limit *= 0x80) size++;
+  return size;
+}
+
 /** Writes the draft's basic structures into a buffer that grows. Methods chain. */
 export class Writer {
   #bytes: Uint8Array;
@@ -36,8 +43,7 @@ export class Writer {
       throw new RangeError(`${value} is not an unsigned 64-bit integer`);
     }
     if (value < 0x80) return this.u8(Number(value));
-    let following = 1;
-    while (following < 8 && value >= 2 ** (7 * following + 7)) following++;
+    const following = varintSize(value) - 1;
     this.#reserve(following + 1);
     // A duration that was rounded when it was read may have become 2^64.
     let rest = value > MAX_ID ? MAX_ID : value;
