@@ -39,7 +39,8 @@ export class Inbox<T> implements AsyncIterable<T> {
   /** Ends the iteration after what it holds, by throwing `error` if there is one. */
   end(error?: Error): void {
     this.#end ??= { error };
-    for (const taker of this.#takers.splice(0)) taker(this.#next());
+    // The reader stops in a turn of its own, and not inside the call that ended it.
+    for (const taker of this.#takers.splice(0)) taker(Promise.resolve().then(() => this.#next()));
     this.#room?.resolve();
   }
 
