@@ -113,7 +113,8 @@ export class Outlet {
         flow.woken = false;
         this.#drain(flow, now);
       }
-      this.#ready.length = 0;
+      // Setting the length would free the array's store, and the next Object would need a new one.
+      while (this.#ready.pop());
       this.#tendWindow(now);
     } catch (error) {
       this.#ready.length = 0;

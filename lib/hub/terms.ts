@@ -1,7 +1,10 @@
 import type { Requester } from "../shape/mod.ts";
 import {
+  compare,
   contains,
   DEFAULT_PRIORITY,
+  type Id,
+  LAST,
   type Location,
   type LocationFilter,
   type MoqObject,
@@ -24,6 +27,8 @@ export class Terms implements Requester {
   sieve: Sieve = Sieve.OPEN;
   descending: boolean;
   readonly #properties: TrackProperties;
+  /** The range has every Group after this one. That spares most Objects a comparison with a bigint. */
+  #openAfter: Id = -1;
   #objectTimeout = 0;
   #subgroupTimeout = 0;
 
@@ -43,11 +48,12 @@ export class Terms implements Requester {
     if (!params.filter) return;
     this.filter = params.filter.kind === "none" ? undefined : params.filter;
     this.range = resolveFilter(this.filter, largest);
+    this.#openAfter = compare(this.range.end, LAST) === 0 ? this.range.start.group : Infinity;
   }
 
   /** Whether an Object at this Location is to be sent. */
   wants(location: Location): boolean {
-    return !this.paused && contains(this.range, location);
+    return !this.paused && (location.group > this.#openAfter || contains(this.range, location));
   }
 
   /** Whether the Object passes every filter (section 3.3.3). */

@@ -154,10 +154,7 @@ export class OutStream implements Watched {
   #send(stream: SendStream, bytes: Uint8Array): void {
     for (let start = 0; start < bytes.length; start += SLICE_BYTES) {
       const slice = bytes.length > SLICE_BYTES ? bytes.subarray(start, start + SLICE_BYTES) : bytes;
-      stream.write(slice).then(
-        () => this.#context.guard(() => this.#took(slice.length)),
-        (error) => this.#context.guard(() => this.#failed(error)),
-      );
+      stream.write(slice).then(this.#took.bind(this, slice.length), this.#onFailure);
     }
   }
 
@@ -171,8 +168,14 @@ export class OutStream implements Watched {
     this.#pending -= length;
     if (!this.#settled) this.#tally(-length);
     this.#taken += length;
-    if (wasBlocked || this.#ended) this.#review(wasBlocked);
+    if (wasBlocked || this.#ended) this.#reviewGuarded(wasBlocked);
   }
+
+  #reviewGuarded(wasBlocked: boolean): void {
+    this.#context.guard(() => this.#review(wasBlocked));
+  }
+
+  readonly #onFailure = (error: unknown): void => this.#context.guard(() => this.#failed(error));
 
   #failed(error: unknown): void {
     if (this.#settled) return;

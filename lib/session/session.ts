@@ -2,6 +2,7 @@ import { type Clock, within } from "../clock.ts";
 import type { Limits } from "../limits.ts";
 import type { Meter } from "../meter.ts";
 import {
+  type BidiStream,
   ClosedError,
   type CloseInfo,
   type Connection,
@@ -20,14 +21,14 @@ import {
 import { Context } from "./context.ts";
 import { Control } from "./control.ts";
 import { InStream } from "./in_stream.ts";
-import { Intake, SESSION_NAMESPACE } from "./intake.ts";
+import { Intake } from "./intake.ts";
 import { Joins } from "./joins.ts";
+import { Probe } from "./probe.ts";
 import { Request } from "./request.ts";
 import { Router } from "./router.ts";
 import { splitPath } from "./setup.ts";
 import { StreamOpener } from "./stream_opener.ts";
 import { TrackSlots } from "./track_slots.ts";
-import { STALL_MS } from "./watchdog.ts";
 
 const REQUEST_ORDER = HIGHEST_ORDER - 1;
 
@@ -157,7 +158,10 @@ export class Session {
     );
     if (request.ended || context.closed) return request;
     this.onRequest?.(request);
-    this.#slots.admit(request, () => this.#open(request, order));
+    this.#slots.admit(
+      request,
+      () => this.#open(order, ({ send, receive }) => request.run(send, new InStream(receive))),
+    );
     return request;
   }
 
@@ -194,16 +198,16 @@ export class Session {
     this.context.close(code, reason);
   }
 
-  #open(request: Request, order: number): void {
+  #open(order: number, use: (stream: BidiStream) => Promise<void>): void {
     const { context } = this;
     if (this.#unopened.length >= MAX_UNOPENED) {
       return context.close(SessionCode.CONTROL_MESSAGE_TIMEOUT, "the peer allows no more request streams");
     }
     this.#unopened.push(context.clock.now());
     context.spawn(
-      context.connection.openBidi(order).then(({ send, receive }) => {
+      context.connection.openBidi(order).then((stream) => {
         this.#unopened.shift();
-        return request.run(send, new InStream(receive));
+        return use(stream);
       }),
     );
   }
@@ -214,15 +218,9 @@ export class Session {
     return answered;
   }
 
-  async #probe(order: number): Promise<boolean> {
-    const track = { namespace: [SESSION_NAMESPACE], name: "receipt" };
-    const request = this.request({ kind: "TRACK_STATUS", track, params: {} }, order);
-    const answer = new Promise<boolean>((resolve) => {
-      request.listener = { message: () => resolve(true), end: () => resolve(!this.context.closed) };
-    });
-    const answered = await within(this.context.clock, STALL_MS, answer);
-    if (answered) request.finish();
-    else request.cancel();
-    return answered ?? false;
+  #probe(order: number): Promise<boolean> {
+    const probe = new Probe(this.context);
+    if (!this.context.closed) this.#open(order, (stream) => probe.run(stream));
+    return probe.answered;
   }
 }

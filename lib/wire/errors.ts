@@ -133,11 +133,7 @@ export class RequestError extends Error {
   readonly redirect?: Redirect;
 
   constructor(readonly code: number, reason: string, options: { retry?: number; redirect?: Redirect } = {}) {
-    // It is a message and no fault, and every receipt makes one, so it is not worth a stack trace.
-    const { stackTraceLimit } = Error;
-    Error.stackTraceLimit = 0;
     super(reason);
-    Error.stackTraceLimit = stackTraceLimit;
     this.retry = options.retry ?? 0;
     this.redirect = options.redirect;
   }
