@@ -17,6 +17,8 @@ export type Item = Entry | Gap;
 /** One track's items by the Location where each begins. Whatever none of them covers is unknown. */
 export class LocationIndex {
   readonly #items = new BTree<Location, Item>(undefined, compare);
+  /** The item that begins last, unless that has been deleted. Nearly every lookup is for what comes after it. */
+  #last?: Item;
 
   get isEmpty(): boolean {
     return this.#items.isEmpty;
@@ -24,15 +26,18 @@ export class LocationIndex {
 
   add(item: Item): void {
     this.#items.set(item, item);
+    if (compare(item, this.#last ?? this.#items.maxKey()!) >= 0) this.#last = item;
   }
 
   delete(item: Item): void {
     this.#items.delete(item);
+    if (this.#last && compare(item, this.#last) === 0) this.#last = undefined;
   }
 
   /** The item that speaks for a Location. */
   covering(location: Location): Item | undefined {
-    const item = this.#items.getPairOrNextLower(location)?.[1];
+    const last = this.#last;
+    const item = last && compare(last, location) <= 0 ? last : this.#items.getPairOrNextLower(location)?.[1];
     return item && compare(location, item.end) <= 0 ? item : undefined;
   }
 

@@ -107,7 +107,7 @@ export class Outlet {
     const now = this.clock.now();
     try {
       // Every demand must be known before any is granted, or the first to be woken would win.
-      if (this.#ready.length > 1) this.#ready.forEach((flow) => flow.woken && this.#declare(flow, now));
+      if (this.#contested) this.#ready.forEach((flow) => flow.woken && this.#declare(flow, now));
       for (const flow of this.#ready) {
         if (!flow.woken) continue;
         flow.woken = false;
@@ -120,6 +120,12 @@ export class Outlet {
       this.#ready.length = 0;
       this.#session.context.fail(error);
     }
+  }
+
+  /** Whether the flows that are due could run short of rate, window or streams, so that their order matters. */
+  get #contested(): boolean {
+    const { length } = this.#ready;
+    return length > 1 && (this.scheduler.limits || length > this.#session.streams.room);
   }
 
   #declare(flow: Flow, now: number): void {

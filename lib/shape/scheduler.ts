@@ -73,6 +73,11 @@ export class Scheduler {
     return this.#profile;
   }
 
+  /** Whether a bucket or the window could hold an Object back. */
+  get limits(): boolean {
+    return this.#room < Infinity || this.#profile.buckets.length > 0;
+  }
+
   /** Whether the Objects of one subgroup stream can differ in their class. */
   get classifiesEachObject(): boolean {
     return this.#perObject;
