@@ -8,7 +8,16 @@ import { cpuSeconds } from "./usage.ts";
 
 const SIZES = [100, 1000];
 const ROUNDS = 3;
-const ROOMY = sluice("--max-sessions-per-address", "10000", "--max-request-rate", "1000000");
+const ROOMY = sluice(
+  "--max-sessions-per-address",
+  "10000",
+  "--max-request-rate",
+  "1000000",
+  "--max-requests",
+  "3000",
+  "--max-streams",
+  "3500",
+);
 const SLOW = ["--size", "160B", "--rate", "10", "--group", "20", "--warmup", "8s", "--duration", "8s"];
 
 /** The cost at both sizes, as the median of alternating runs, and how much it grew. */

@@ -119,7 +119,12 @@ async function run(mesh, script) {
 
 Deno.test("whatever else comes and goes, steady subscribers lose nothing and all is let go", async () => {
   await fc.assert(
-    fc.asyncProperty(fc.boolean(), steps, (resets, script) => onMesh(resets, (mesh) => run(mesh, script))),
-    { seed: 22, numRuns: 40 },
+    fc.asyncProperty(
+      fc.boolean(),
+      steps,
+      fc.constantFrom(0.01, 0.3, 0.6, 0.99),
+      (resets, script, jitter) => onMesh(resets, (mesh) => run(mesh, script), jitter),
+    ),
+    { seed: 22, numRuns: 150 },
   );
 });

@@ -135,7 +135,10 @@ export class Mesh {
 }
 
 /** Runs `body` on a fresh mesh. It rejects if an error is logged or anything is left behind. */
-export async function onMesh(resets, body) {
+export async function onMesh(resets, body, jitter = 0.5) {
+  const { random } = Math;
+  // Backoff is the only chance in a mesh.
+  Math.random = () => jitter;
   const errors = [];
   const loggers = [["sluice"], ["logtape", "meta"]].map((category) => ({
     category,
@@ -152,6 +155,7 @@ export async function onMesh(resets, body) {
     await body(mesh);
     await mesh.drain();
   } finally {
+    Math.random = random;
     resetSync();
     assert.ifError(errors[0]);
   }

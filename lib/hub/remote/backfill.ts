@@ -62,7 +62,8 @@ export class Backfill implements ResponseSink {
   constructor(source: Source, plan: { track: FullName; range: Range; silence: number }) {
     this.done = new Promise((resolve) => this.#finish = resolve);
     this.#source = source;
-    this.#silence = plan.silence;
+    // The other relay may itself wait that long for its publisher before it sends what it holds.
+    this.#silence = 2 * plan.silence;
     this.#alarm = new Alarm(source.clock, () => this.end("reset"));
     this.busy();
     source.session!.context.meter.upstreamFetches++;
