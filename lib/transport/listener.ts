@@ -1,5 +1,6 @@
 /** One UDP port that serves raw QUIC and WebTransport. */
 
+import { setImmediate } from "node:timers/promises";
 import { type Limits, limitsOf } from "../limits.ts";
 import type { Meter } from "../meter.ts";
 import type { Certificate } from "./certificate.ts";
@@ -152,7 +153,12 @@ class PortListener implements Listener {
       if (this.#draining || this.#handshakes >= this.#limits.handshakes) {
         this.#options.meter?.refuse(this.#draining ? "draining" : "handshakes");
         incoming.refuse();
-      } else this.#admit(incoming);
+      } else {
+        this.#admit(incoming);
+        // QUIC reads only a few packets in each turn of the event loop. With a crowd's handshakes in one turn the
+        // socket overflows, and running sessions stall for seconds.
+        await setImmediate();
+      }
     }
   }
 

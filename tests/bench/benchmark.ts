@@ -34,3 +34,8 @@ export function whole(name: string, share: number): Figure {
 export function quantile(samples: readonly number[], share: number): number {
   return Float64Array.from(samples).sort()[Math.floor((samples.length - 1) * share)] ?? NaN;
 }
+
+/** The median of some runs, with their range. */
+export function median(name: string, values: readonly number[], unit: string): Figure {
+  return { name, value: quantile(values, 0.5), unit, spread: [Math.min(...values), Math.max(...values)] };
+}

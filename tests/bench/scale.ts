@@ -1,8 +1,11 @@
 /** How Sluice's costs grow, and what it does when there is too much to do. */
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { Client } from "../../lib/client/mod.ts";
+import { systemClock } from "../../lib/clock.ts";
 import { connect } from "../../lib/mod.ts";
-import { type Benchmark, type Figure, over, quantile, under, whole } from "./benchmark.ts";
+import { dial } from "../../lib/transport/mod.ts";
+import { type Benchmark, type Figure, median, over, quantile, under, whole } from "./benchmark.ts";
 import { load, pinToLoadCore, sluice, spin, start, trial } from "./contenders.ts";
 import { cpuSeconds } from "./usage.ts";
 
@@ -86,33 +89,49 @@ export const scale: Benchmark = {
   ],
 };
 
-export const storm: Benchmark = {
-  description: "1,000 sessions dial and subscribe at once, beside a running subscriber",
-  async run() {
-    await using stack = new AsyncDisposableStack();
-    await pinToLoadCore(stack);
-    const relay = await start(stack, sluice());
-    const join = async () => stack.adopt(await connect(relay.url, relay), (client) => client.close());
-    await (await join()).publish("storm", "track");
-    const running = load(relay, ["--subscribers", "1", "--warmup", "0s", "--duration", "8s"]);
-    await sleep(3000);
-    const began = performance.now();
-    const times = await Promise.all(
-      Array.from(
-        { length: 1000 },
-        () =>
-          join().then((client) => client.subscribe("storm", "track")).then(
-            () => performance.now() - began,
-            () => Infinity,
-          ),
-      ),
+async function stormOnce() {
+  await using stack = new AsyncDisposableStack();
+  await pinToLoadCore(stack);
+  const relay = await start(stack, sluice());
+  const url = new URL(relay.url);
+  const join = async () => {
+    // As few streams as a browser allows, which keeps the clients' one core from being the limit.
+    const connection = await dial(url, {
+      protocols: ["moqt-22"],
+      fingerprint: relay.fingerprint,
+      maxStreams: 100,
+    });
+    return stack.adopt(
+      await Client.open(connection, { clock: systemClock, url }),
+      (client) => client.close(),
     );
-    const { objects, latency } = await running;
+  };
+  await (await join()).publish("storm", "track");
+  const running = load(relay, ["--subscribers", "1", "--warmup", "0s", "--duration", "8s"]);
+  await sleep(3000);
+  const [began, ...before] = [performance.now(), await cpuSeconds(relay.pid), await cpuSeconds(Deno.pid)];
+  const served = () => join().then((client) => client.subscribe("storm", "track"));
+  const times = await Promise.all(
+    Array.from({ length: 1000 }, () => served().then(() => performance.now() - began, () => Infinity)),
+  );
+  const [relayCpu, loadCpu] = [
+    await cpuSeconds(relay.pid) - before[0],
+    await cpuSeconds(Deno.pid) - before[1],
+  ];
+  return { last: Math.max(...times) / 1000, relayCpu, loadCpu, ...await running };
+}
+
+export const storm: Benchmark = {
+  description: "1,000 sessions dial and subscribe at once, beside a running subscriber, five times",
+  async run() {
+    const runs = [];
+    while (runs.length < 5) runs.push(await stormOnce());
     return [
-      { name: "Served, median", value: quantile(times, 0.5) / 1000, unit: "s" },
-      under(3, { name: "Served, last", value: quantile(times, 1) / 1000, unit: "s" }),
-      whole("Delivered to the running subscriber", objects.share),
-      { name: "Its worst latency", value: latency.max, unit: "ms" },
+      under(3, median("The last is served after", runs.map(({ last }) => last), "s")),
+      median("The relay's CPU time", runs.map(({ relayCpu }) => relayCpu), "s"),
+      median("The clients' CPU time", runs.map(({ loadCpu }) => loadCpu), "s"),
+      whole("Delivered to the running one, least", Math.min(...runs.map(({ objects }) => objects.share))),
+      median("Its worst latency", runs.map(({ latency }) => latency.max), "ms"),
     ];
   },
 };

@@ -1,7 +1,7 @@
 /** Sluice beside moq-relay and bare fan-out, under the same client, in alternating runs. */
 
 import { fileURLToPath } from "node:url";
-import { type Benchmark, type Figure, quantile } from "./benchmark.ts";
+import { type Benchmark, type Figure, median } from "./benchmark.ts";
 import { FLOOR, MOQ_RELAY, sluice, trial } from "./contenders.ts";
 
 const ROUNDS = 5;
@@ -27,11 +27,10 @@ const MISSING: Figure = {
   target: { text: 'run "cargo install moq-relay", or set SLUICE_TEST_MOQ_RELAY', met: false },
 };
 
-/** The median of some values, with their range. */
-function summary(name: string, values: number[], unit: string, most?: number): Figure {
-  const value = quantile(values, 0.5);
-  const target = most === undefined ? undefined : { text: `at most ${most}`, met: value <= most };
-  return { name, value, unit, target, spread: [Math.min(...values), Math.max(...values)] };
+function atMost(most: number | undefined, figure: Figure): Figure {
+  return most === undefined
+    ? figure
+    : { ...figure, target: { text: `at most ${most}`, met: figure.value <= most } };
 }
 
 /** Runs each contender once a round, and gives its runs. One that failed is left out, and counted. */
@@ -50,9 +49,9 @@ async function rounds(contenders, flags: string[]) {
     const failed = own.filter((run) => !run).length;
     const limited = own.filter((run) => run?.generator.limited).length;
     return [
-      summary(`${name}: CPU`, each(contender, (run) => run.secondsPerGbit), "s/Gbit"),
-      summary(`${name}: peak RSS`, each(contender, (run) => run.peak / 1e6), "MB"),
-      summary(`${name}: median latency`, each(contender, (run) => run.latency.p50), "ms"),
+      median(`${name}: CPU`, each(contender, (run) => run.secondsPerGbit), "s/Gbit"),
+      median(`${name}: peak RSS`, each(contender, (run) => run.peak / 1e6), "MB"),
+      median(`${name}: median latency`, each(contender, (run) => run.latency.p50), "ms"),
       ...failed > 0
         ? [{ name: `${name}: FAILED runs`, value: failed, unit: "", target: { text: "none", met: false } }]
         : [],
@@ -65,7 +64,7 @@ async function rounds(contenders, flags: string[]) {
     const ratios = runs.get(a).flatMap((run, round) =>
       run && runs.get(b)[round] ? read(run) / read(runs.get(b)[round]) : []
     );
-    return [summary(`${what}: ${a.name} / ${b.name}`, ratios, "times", most)];
+    return [atMost(most, median(`${what}: ${a.name} / ${b.name}`, ratios, "times"))];
   };
   return { figures: MOQ_RELAY ? figures : [...figures, MISSING], ratio };
 }
@@ -140,10 +139,9 @@ export const memoryPerSubscriber: Benchmark = {
         );
       }
       if (MOQ_RELAY) {
-        figures.push({
-          ...summary(`${workload}: Sluice / moq-relay`, [added[0] / added[1]], "times", 1),
-          spread: undefined,
-        });
+        figures.push(
+          atMost(1, { name: `${workload}: Sluice / moq-relay`, value: added[0] / added[1], unit: "times" }),
+        );
       }
     }
     return figures;
