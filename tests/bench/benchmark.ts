@@ -37,5 +37,6 @@ export function quantile(samples: readonly number[], share: number): number {
 
 /** The median of some runs, with their range. */
 export function median(name: string, values: readonly number[], unit: string): Figure {
-  return { name, value: quantile(values, 0.5), unit, spread: [Math.min(...values), Math.max(...values)] };
+  const spread = values.length > 0 ? [Math.min(...values), Math.max(...values)] as const : undefined;
+  return { name, value: quantile(values, 0.5), unit, spread };
 }

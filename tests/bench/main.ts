@@ -9,7 +9,7 @@ import { hop, originOutput, twoNodes } from "./links.ts";
 import { overload, scale, storm } from "./scale.ts";
 import { shaping } from "./shaping.ts";
 import { stalled } from "./stalled.ts";
-import { audio, meetings, memoryPerSubscriber, video } from "./versus.ts";
+import { audio, fewMeetings, meetings, memoryPerSubscriber, video } from "./versus.ts";
 
 const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   fanout,
@@ -24,6 +24,7 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   video,
   audio,
   meetings,
+  "few-meetings": fewMeetings,
   memory: memoryPerSubscriber,
   scale,
   storm,

@@ -12,7 +12,7 @@ const LEAST_SHARE = 0.999;
 
 const VIDEO = ["--size", "4kB", "--rate", "60"];
 const AUDIO = ["--size", "160B", "--rate", "50"];
-const MEETINGS = ["--publishers", "120", "--room", "6", "--audio", "--size", "2083B", "--rate", "30"];
+const MEETING = ["--room", "6", "--audio", "--size", "2083B", "--rate", "30"];
 
 const SLUICE = sluice();
 const SHAPED = {
@@ -36,10 +36,12 @@ function atMost(most: number | undefined, figure: Figure): Figure {
 /** Runs each contender once a round, and gives its runs. One that failed is left out, and counted. */
 async function rounds(contenders, flags: string[]) {
   const runs = new Map(contenders.filter(Boolean).map((contender) => [contender, []]));
+  const all = [];
   for (let round = 0; round < ROUNDS; round++) {
     const order = round % 2 === 0 ? [...runs] : [...runs].reverse();
     for (const [contender, own] of order) {
       const run = await trial(contender, [...flags, ...TIMES]);
+      all.push({ contender, ...run });
       own.push(run.objects.share >= LEAST_SHARE ? run : undefined);
     }
   }
@@ -47,8 +49,10 @@ async function rounds(contenders, flags: string[]) {
   const figures = [...runs].flatMap(([contender, own]): Figure[] => {
     const { name } = contender;
     const failed = own.filter((run) => !run).length;
-    const limited = own.filter((run) => run?.generator.limited).length;
+    const tried = all.filter((run) => run.contender === contender);
+    const limited = tried.filter(({ generator }) => generator.limited).length;
     return [
+      median(`${name}: delivered`, tried.map(({ objects }) => 100 * objects.share), "%"),
       median(`${name}: CPU`, each(contender, (run) => run.secondsPerGbit), "s/Gbit"),
       median(`${name}: peak RSS`, each(contender, (run) => run.peak / 1e6), "MB"),
       median(`${name}: median latency`, each(contender, (run) => run.latency.p50), "ms"),
@@ -106,9 +110,13 @@ export const audio = versus("1 to 300, 50 x 160 B a second", [...AUDIO, "--subsc
   latency: 1,
   floor: 1.25,
 });
-export const meetings = versus("20 rooms of 6, each sending audio and 500 kbit/s of video", MEETINGS, {
-  cpu: 1,
-});
+export const [meetings, fewMeetings] = [20, 4].map((rooms) =>
+  versus(`${rooms} rooms of 6, each sending audio and 500 kbit/s of video`, [
+    ...MEETING,
+    "--publishers",
+    `${6 * rooms}`,
+  ], { cpu: 1 })
+);
 
 /** What each subscriber beyond the first ten adds to the relay's RSS. */
 export const memoryPerSubscriber: Benchmark = {
