@@ -19,7 +19,11 @@ function assertTotals(samples, expected) {
 
 /** The metrics of a rig's hub. */
 async function samplesOf({ hub }) {
-  const metrics = new Metrics(hub, { udpDrops: () => undefined, certificateExpiry: () => new Date(0) });
+  const metrics = new Metrics(hub, {
+    cluster: { links: 0, nodes: [], connected: true },
+    udpDrops: () => undefined,
+    certificateExpiry: () => new Date(0),
+  });
   metrics.close();
   return samplesIn(await (await metrics.route.handle()).text());
 }
