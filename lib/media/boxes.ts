@@ -1,6 +1,6 @@
 /** ISO BMFF boxes: mp4box reads them, and the few that CMAF needs are written here. */
 
-import { createFile, type ISOFile, Log, MP4BoxBuffer } from "mp4box";
+import { BoxParser, createFile, type ISOFile, Log, MP4BoxBuffer } from "mp4box";
 import { Buffer } from "node:buffer";
 import { type Fragment, MediaError, type MediaTrack } from "./model.ts";
 
@@ -13,6 +13,16 @@ const ONE = 0x1_0000;
 
 // mp4box would print what it dislikes, with the input's bytes in it, and has no level that is silent.
 Log.error = () => {};
+
+// Where samples share one size it would list that for each, and an hour of a camera's PCM has 170 million.
+BoxParser.box.stsz.prototype.parse = function (stream): void {
+  this.parseFullHeader(stream);
+  this.sample_size = stream.readUint32();
+  this.sample_count = stream.readUint32();
+  this.sample_sizes = [];
+  const listed = this.sample_size === 0 ? this.sample_count : 0;
+  while (this.sample_sizes.length < listed) this.sample_sizes.push(stream.readUint32());
+};
 
 /** Parses whole boxes and reads from them. Whatever goes wrong in either is the input's fault. */
 export function readBoxes<T>(bytes: Uint8Array, what: string, read: (file: ISOFile) => T): T {

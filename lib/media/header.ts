@@ -3,6 +3,8 @@
 import type { ISOFile } from "mp4box";
 import { Buffer } from "node:buffer";
 import { box, readBoxes } from "./boxes.ts";
+import { cutShort } from "./bytes.ts";
+import { detailsOf } from "./details.ts";
 import { editOf, trim } from "./edits.ts";
 import { ENCODE_VIDEO, MediaError, type MediaTrack, type Sample } from "./model.ts";
 import { rewriteSoundEntry } from "./quicktime.ts";
@@ -32,20 +34,24 @@ const CODECS = { video: /^(avc[13]|av01|vp09)\./, audio: /^(mp4a\.(40\.(2|5|29)|
 /** About a day of video with its sound. */
 const MAX_SAMPLES = 8_000_000;
 
-/** Throws a MediaError if it has no track to use, or video or audio only in a codec that players lack. */
-export function readHeader(bytes: Uint8Array): Header {
+/**
+ * Throws a MediaError if it has no track to use, or video or audio only in a codec that players lack.
+ * @param inputSize That of the whole MP4, if it is known.
+ */
+export function readHeader(bytes: Uint8Array, inputSize = Infinity): Header {
   const moov = Buffer.from(bytes);
   return readBoxes(moov, "header", (file) => {
     const rewritten = file.moov.traks.filter((trak) => codecOf(trak) === "mp4a").map(entryOf)
       .filter((entry) => rewriteSoundEntry(moov.subarray(entry!.start!, entry!.start! + entry!.size)));
-    if (rewritten.length > 0) return readHeader(moov);
+    if (rewritten.length > 0) return readHeader(moov, inputSize);
     const traks = usable(file.moov.traks);
+    listSamples(file, traks, inputSize);
     const fragmented = !!file.moov.mvex;
     const edits = traks.map((trak) => editOf(trak, file.moov.mvhd.timescale));
     // No time may be negative, so all tracks start as much later as the earliest needs.
     const start = Math.max(0, ...edits.map(({ shift }) => -shift));
     const tracks = traks.map((trak, at) => describe(file, trak, { moov, shift: edits[at]!.shift + start }));
-    const lists = traks.map((trak, at) => indexOf(file, trak, tracks[at]!));
+    const lists = traks.map((trak, at) => indexOf(trak, tracks[at]!));
     const index = (fragmented ? lists.flat() : trim(lists, {
       start,
       ends: edits.map(({ end }) => start + end),
@@ -116,7 +122,7 @@ function describe(
       size: trex?.default_sample_size ?? 0,
       flags: trex?.default_sample_flags ?? 0,
     },
-    details: detailsOf(trak),
+    details: detailsOf(trak, kind),
     trak(id) {
       trackHeader.writeUInt32BE(id, tkhd.version === 1 ? 28 : 20);
       return box("trak", trackHeader, media);
@@ -124,28 +130,22 @@ function describe(
   };
 }
 
-function detailsOf(trak: Trak): MediaTrack["details"] {
-  const { mdhd, minf: { stbl: { stsz } } } = trak.mdia;
-  // mp4box types an entry as the base of all kinds.
-  const entry = entryOf(trak) as unknown as
-    & Record<"width" | "height" | "samplerate" | "channel_count", number>
-    & {
-      btrt?: { maxBitrate: number };
-    };
-  const bytes = stsz?.sample_sizes.reduce((sum, size) => sum + size, 0) ?? 0;
-  const measured = mdhd.duration > 0 ? Math.round(8 * bytes * mdhd.timescale / mdhd.duration) : 0;
-  const bitrate = measured || entry.btrt?.maxBitrate || undefined;
-  return kindOf(trak) === "video"
-    ? { bitrate, width: entry.width, height: entry.height }
-    : { bitrate, samplerate: entry.samplerate, channelConfig: String(entry.channel_count) };
+/** Has mp4box list the samples of each track, once their number is known to be plausible. */
+function listSamples(file: ISOFile, traks: readonly Trak[], inputSize: number): void {
+  for (const trak of traks) {
+    const { stsz, stz2 } = trak.mdia.minf.stbl;
+    const count = stsz?.sample_count ?? stz2?.sample_sizes.length ?? 0;
+    if (count > MAX_SAMPLES) throw new MediaError("its index is too long", "-c copy");
+    if (stsz?.sample_size) {
+      if (count * stsz.sample_size > inputSize) throw cutShort();
+      stsz.sample_sizes = Array(count).fill(stsz.sample_size);
+    }
+    trak.samples = [];
+    if (count > 0) file.buildTrakSampleLists(trak);
+  }
 }
 
-function indexOf(file: ISOFile, trak: Trak, track: MediaTrack): IndexEntry[] {
-  const { stsz, stz2 } = trak.mdia.minf.stbl;
-  const count = (stsz ?? stz2)?.sample_sizes.length ?? 0;
-  if (count === 0) return [];
-  if (count > MAX_SAMPLES) throw new MediaError("its index is too long", "-c copy");
-  file.buildTrakSampleLists(trak);
+function indexOf(trak: Trak, track: MediaTrack): IndexEntry[] {
   return trak.samples.map(({ dts, cts, duration, is_sync, offset, size }) => {
     if (![dts, cts, duration, offset, size].every(Number.isSafeInteger)) {
       throw new RangeError("no such sample");

@@ -32,7 +32,7 @@ export async function openMovie(bytes: Bytes): Promise<Movie> {
     if (place.type === "moof") throw new MediaError("it begins with a fragment, and has no header");
     if (place.type === "mdat" && size === undefined) throw notFragmented;
     if (place.type !== "moov") continue;
-    const { tracks, skipped, index, fragmented } = readHeader(await readAll(bytes, place));
+    const { tracks, skipped, index, fragmented } = readHeader(await readAll(bytes, place), size);
     if (size === undefined && !fragmented) throw notFragmented;
     // A pipe cannot go back, and ffmpeg's first fragment is of this kind unless it is given `empty_moov`.
     const entries = size === undefined ? index.toSorted((a, b) => a.offset - b.offset) : index;

@@ -133,4 +133,41 @@ Deno.test("a damaged index or fragment is read, or refused with a MediaError", a
   );
 });
 
+/** The clip, with an index that gives its sound this many samples of 4 bytes. */
+function uniform(count: number) {
+  const input = Buffer.from(clip);
+  input.writeUInt32BE(4, input.lastIndexOf("stsz") + 8);
+  input.writeUInt32BE(count, input.lastIndexOf("stsz") + 12);
+  return input;
+}
+
+Deno.test("samples that share one size are counted before they are listed", async () => {
+  const { samples } = await remux(memoryBytes(uniform(95)));
+  assert.deepEqual(samples("audio").map(({ data }) => data.length), Array(95).fill(4));
+  await assert.rejects(openMovie(memoryBytes(uniform(2 ** 32 - 1))), /its index is too long/);
+  await assert.rejects(openMovie(memoryBytes(uniform(7_000_000))), /cut short/);
+  const camera = uniform(3600 * 48_000);
+  camera.write("twos", camera.lastIndexOf("mp4a"));
+  await assert.rejects(openMovie(memoryBytes(camera)), /its audio is twos, not AAC or Opus/);
+});
+
+Deno.test("a file's tracks are described by their fullest second and their true channels", async () => {
+  const { tracks: [video, audio], samples } = await remux(memoryBytes(clip));
+  const bits = (from: number) =>
+    samples("video").slice(from, from + 30).reduce((sum, { data }) => sum + 8 * data.length, 0);
+  assert.deepEqual(video!.details, { bitrate: Math.max(bits(0), bits(30)), width: 640, height: 360 });
+  assert.equal(audio!.details.channelConfig, "1");
+});
+
+Deno.test("a header that states no bitrate or sample rate still gives the fields that MSF requires", async () => {
+  const input = Buffer.from(fragmented);
+  input.write("free", input.indexOf("btrt"));
+  input.write("free", input.indexOf("btrt"));
+  input.writeUInt32BE(0, input.indexOf("mp4a") + 28);
+  assert.deepEqual((await openMovie(piped(input))).tracks.map(({ details }) => details), [
+    { bitrate: 691_200, width: 640, height: 360 },
+    { bitrate: 64_000, samplerate: 48_000, channelConfig: "1" },
+  ]);
+});
+
 Deno.test("the demo's clip is under 300 kB", () => assert.ok(clip.length < 300_000));
