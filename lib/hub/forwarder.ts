@@ -72,6 +72,10 @@ export class Forwarder implements Flow, StreamOwner {
     return this.#state === "flowing" && this.#queue.head ? this.#admission.backlog : 0;
   }
 
+  get needsStream(): boolean {
+    return this.#writer.needsStream;
+  }
+
   /** Whether the subscriber has a newer Group to go on with. */
   get superseded(): boolean {
     return this.group < this.#host.track.newestGroup && this.#hasSequel;

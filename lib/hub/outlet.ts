@@ -8,6 +8,8 @@ import { type Ask, Window } from "../shape/window.ts";
 export interface Flow extends Demand {
   /** Whether it is waiting to be looked at. The Outlet's own. */
   woken?: boolean;
+  /** Whether its next Object would open a stream, of which the peer may allow only one more. */
+  readonly needsStream?: boolean;
   /** Brings the Demand up to date. Returns false when nothing can be sent now, whatever the Scheduler says. */
   prepare(now: number): boolean;
   /** Sends the Object. */
@@ -124,8 +126,8 @@ export class Outlet {
 
   /** Whether the flows that are due could run short of rate, window or streams, so that their order matters. */
   get #contested(): boolean {
-    const { length } = this.#ready;
-    return length > 1 && (this.scheduler.limits || length > this.#session.streams.room);
+    const ready = this.#ready;
+    return ready.length > 1 && (this.scheduler.limits || ready.filter((flow) => flow.needsStream).length > 1);
   }
 
   #declare(flow: Flow, now: number): void {

@@ -26,11 +26,6 @@ export class StreamOpener {
     return this.#waiting.size >= MAX_WAITING;
   }
 
-  /** How many can be opened in this turn, as far as is known: none while one is waiting for credit. */
-  get room(): number {
-    return this.#opening ? 0 : MAX_WAITING;
-  }
-
   /** A stream that can be written to at once, and that leaves at this send order. */
   open(order: number, listener: OutListener): OutStream {
     const stream: OutStream = new OutStream(this.#context, {
