@@ -15,6 +15,9 @@ export interface Paced {
 /** A generator that has fallen this far behind skips ahead, or it would never catch up. */
 const MAX_LAG_MS = 1000;
 
+/** How long one track may write without a break, so that a load beyond the machine can still be stopped. */
+const MAX_TURN_MS = 10;
+
 /** Writes tracks at their rates. Each Object begins with its time of writing, or with -1 if it does not count. */
 export class Pacer {
   /** How late the Objects that count were written. */
@@ -48,13 +51,15 @@ export class Pacer {
     const tick = () => {
       const now = this.#clock.now();
       const writer = track.outlet?.client.isOpen ? track.outlet.writer : undefined;
-      for (; next.at <= now; next.at = Math.max(next.at + 1000 / rate, now - MAX_LAG_MS)) {
+      while (next.at <= now && this.#clock.now() - now < MAX_TURN_MS) {
         view.setFloat64(0, this.counting ? now : -1);
         writer?.write(payload);
         if (++next.count % group === 0) writer?.nextGroup();
-        if (!this.counting) continue;
-        this.due += track.audience;
-        this.lateness.add(now - next.at);
+        if (this.counting) {
+          this.due += track.audience;
+          this.lateness.add(now - next.at);
+        }
+        next.at = Math.max(next.at + 1000 / rate, now - MAX_LAG_MS);
       }
       this.#timers.set(track, this.#clock.after(next.at - now, tick));
     };

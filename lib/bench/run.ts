@@ -88,7 +88,10 @@ export class Run {
       await this.#inTurns(this.#tracks, (_, index) => this.#publish(index));
       await this.#inTurns(
         interests(this.#plan),
-        (wanted, index) => this.#subscribe(index, wanted).catch((error) => this.#fail(error)),
+        (wanted, index) =>
+          this.#subscribe(index, wanted).catch((error) => {
+            if (!this.#rig.signal?.aborted) this.#fail(error);
+          }),
       );
       return await this.#measure();
     } finally {
@@ -190,7 +193,7 @@ export class Run {
     const failure = (await Promise.allSettled(Array.from({ length: AT_ONCE }, worker))).find((each) =>
       each.status === "rejected"
     );
-    if (failure) throw failure.reason;
+    if (failure && !this.#rig.signal?.aborted) throw failure.reason;
   }
 
   #namespace(publisher: number): string {

@@ -33,6 +33,9 @@ const AUDIO = { name: "audio", size: 160, rate: 50, group: 50, priority: 64 } as
 /** Each session takes a socket, and there are no more ports than this. */
 const MAX_SESSIONS = 60_000;
 
+/** A room's subscriptions grow with the square of its size. */
+const MAX_ROOM_PAIRS = 1_000_000;
+
 const MAX_RATE = 100_000;
 
 /** `sluice bench`. */
@@ -70,7 +73,7 @@ async function bench(url: URL, flags: BenchFlags): Promise<void> {
   const run = new Run(plan, {
     clock: systemClock,
     signal,
-    connect: () => dial(url),
+    connect: () => dial(url, signal),
     cpu: () => (process.cpuUsage().user + process.cpuUsage().system) / 1000,
     onPhase: (phase) => Deno.stderr.isTerminal() || say(phase),
   });
@@ -91,6 +94,9 @@ function planOf(flags: BenchFlags): Plan {
     flags;
   if (publishers + subscribers > MAX_SESSIONS) {
     throw new UsageError(`one run can have ${MAX_SESSIONS} sessions`);
+  }
+  if (publishers * (Math.min(room, publishers) - 1) > MAX_ROOM_PAIRS) {
+    throw new UsageError(`--room: --publishers times their roommates may be at most ${MAX_ROOM_PAIRS}`);
   }
   if (size > DEFAULT_LIMITS.objectSize) {
     throw new UsageError(`--size: it may be at most ${DEFAULT_LIMITS.objectSize / 2 ** 20}MiB`);

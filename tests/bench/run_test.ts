@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { interests, Run } from "../../lib/bench/mod.ts";
+import { Pacer } from "../../lib/bench/pacer.ts";
 import { Percentiles } from "../../lib/bench/percentiles.ts";
 import { Client } from "../../lib/client/client.ts";
 import { parseProfile, UNSHAPED } from "../../lib/shape/mod.ts";
@@ -54,6 +55,30 @@ rigTest("a generator that has used its whole core says that it was the limit", a
   assert.ok((await run(rig, {}, { cpu: () => rig.clock.now() })).generator.limited);
 });
 
+rigTest("a run that is ended while it dials still gives its report", async ({ clock }) => {
+  const stop = new AbortController();
+  const connect = () => {
+    stop.abort("SIGINT");
+    return Promise.reject(stop.signal.reason);
+  };
+  const { objects, failures } = await clock.run(
+    new Run(PLAN, { clock, connect, cpu: () => 0, signal: stop.signal }).execute(),
+  );
+  assert.deepEqual([objects.delivered, failures], [0, {}]);
+});
+
+Deno.test("a generator that cannot keep up still lets its turn end", () => {
+  let [now, tick] = [0];
+  const clock = { now: () => now, after: (_, callback) => void (tick = callback) };
+  const outlet = { client: { isOpen: true }, writer: { write: () => now += 5, nextGroup() {} } };
+  new Pacer(clock, [{ load: { ...VIDEO, rate: 100_000 }, outlet, audience: 1 }]);
+  for (let turn = 0; turn < 3; turn++) {
+    const before = now;
+    tick();
+    assert.equal(now - before, 10);
+  }
+});
+
 Deno.test("publishers subscribe to their room, and subscribers are shared among them", () => {
   assert.deepEqual(
     interests({ publishers: 5, subscribers: 2, room: 3 }),
@@ -68,13 +93,14 @@ Deno.test("percentiles are right to within a hundredth", () => {
   for (const share of [0.5, 0.9, 0.99, 1]) assert.ok(Math.abs(times.at(share) / (1000 * share) - 1) < 0.01);
 });
 
-Deno.test("sluice bench prints a table or JSON, and refuses a load that measures nothing", async () => {
+Deno.test("sluice bench prints a table or JSON, and refuses a load of nothing or of too much", async () => {
   await using relay = await localRelay();
   const short = ["--warmup", "0s", "--duration", "300ms", "--fingerprint", relay.fingerprint];
-  const [table, json, empty] = await Promise.all([
+  const [table, json, empty, crowded] = await Promise.all([
     sluice(["bench", relay.https, ...short]),
     sluice(["bench", relay.quic, "--publishers", "3", "--room", "3", "--audio", "--json", ...short]),
     sluice(["bench", relay.quic, "--subscribers", "0"]),
+    sluice(["bench", relay.quic, "--publishers", "2000", "--room", "2000"]),
   ]);
   assert.match(
     table.stdout,
@@ -82,5 +108,5 @@ Deno.test("sluice bench prints a table or JSON, and refuses a load that measures
   );
   assert.match(table.stderr, /connecting\n.*warming up\n.*measuring\n.*finishing\n/);
   assert.deepEqual(JSON.parse(json.stdout).subscriptions, { planned: 12, surviving: 12 });
-  assert.deepEqual([table.code, json.code, empty.code], [0, 0, 2]);
+  assert.deepEqual([table.code, json.code, empty.code, crowded.code], [0, 0, 2, 2]);
 });
