@@ -29,11 +29,15 @@ async function growth(what: string, measure: (size: number) => Promise<number>):
   for (let round = 0; round < ROUNDS; round++) {
     for (const [index, size] of SIZES.entries()) costs[index].push(await measure(size));
   }
-  const [small, large] = costs.map((each) => quantile(each, 0.5));
+  const failed = costs.flat().filter(Number.isNaN).length;
+  const [small, large] = costs.map((each) => quantile(each.filter(Number.isFinite), 0.5));
   return [
     { name: `${what}: 100`, value: small * 1e6, unit: "µs" },
     { name: `${what}: 1,000`, value: large * 1e6, unit: "µs" },
     under(20, { name: "Growth", value: 100 * (large / small - 1), unit: "%" }),
+    ...failed > 0
+      ? [{ name: "FAILED runs", value: failed, unit: "", target: { text: "none", met: false } }]
+      : [],
   ];
 }
 
