@@ -1,5 +1,5 @@
 import { type Clock, within } from "../clock.ts";
-import type { CloseInfo } from "../transport/connection.ts";
+import { ClosedError, type CloseInfo } from "../transport/connection.ts";
 import { messageOf } from "../transport/log.ts";
 import { SessionCode } from "../wire/mod.ts";
 import type { Client } from "./client.ts";
@@ -110,7 +110,8 @@ export class Roamer {
       if (asked && cause) this.#redirect(cause);
       // A relay that sends each session away at once is not to be dialled in a tight loop.
       if (clock.now() - since > BACKOFF_MS[1]) this.#pause = 0;
-      if (!await this.#replace(old)) return STOPPED;
+      const ending = await this.#replace(old);
+      if (ending) return ending;
       notify?.("reconnected");
       within(clock, OVERLAP_MS, old.closed).then(() => old.close());
     }
@@ -122,8 +123,8 @@ export class Roamer {
     else this.#options.notify?.("its GOAWAY names no moqt: or https: URL, so the present one is used");
   }
 
-  /** Tries until it has a session, or is closed. */
-  async #replace(old: Client): Promise<boolean> {
+  /** Tries until it has a session. Gives the reason if it is closed, or turned away with no session left. */
+  async #replace(old: Client): Promise<CloseInfo | undefined> {
     const { signal } = this.#stop;
     const told = new Set<string>();
     for (let count = 0; await this.#backOff(); count++) {
@@ -132,14 +133,16 @@ export class Roamer {
       try {
         await this.#attempt(url);
         this.#url = url;
-        return true;
+        return undefined;
       } catch (error) {
+        const ending = error instanceof ClosedError ? error.cause as CloseInfo | undefined : undefined;
+        if (ending && !old.isOpen && !PASSING.includes(ending.code)) return ending;
         const reason = messageOf(error);
         if (!signal.aborted && !told.has(reason)) this.#options.notify?.(`no new session yet: ${reason}`);
         if (told.size < MAX_REASONS) told.add(reason);
       }
     }
-    return false;
+    return STOPPED;
   }
 
   /** Waits longer each time, and tells whether to go on. */
@@ -165,7 +168,8 @@ export class Roamer {
       await Promise.all([...this.#followers].map((follower) => follower(client)));
     } catch (error) {
       await client.close();
-      throw error;
+      const ending = await client.closed;
+      throw ending.local ? error : new ClosedError(ending.reason, { cause: ending });
     }
   }
 }

@@ -49,7 +49,11 @@ export function writeCatalog(tracks: readonly NamedTrack[]): Uint8Array {
   }));
 }
 
+/** The versions of MSF that are understood. Its first draft called itself 1. */
+const VERSIONS = ["1", "draft-00", "draft-01"];
+
 const Catalog = z.object({
+  version: z.coerce.string().default("1"),
   tracks: z.array(z.object({
     name: z.string(),
     packaging: z.string().optional(),
@@ -63,6 +67,9 @@ const Catalog = z.object({
 /** The CMAF audio and video of an independent catalog: of alternatives, the first. Throws a MediaError if none. */
 export async function readCatalog(payload: Uint8Array): Promise<NamedTrack[]> {
   const catalog = parse(payload);
+  if (!VERSIONS.includes(catalog.version)) {
+    throw new MediaError(`cannot use the catalog: its version is not one of ${VERSIONS.join(", ")}`);
+  }
   const tracks: NamedTrack[] = [];
   const alternatives = new Set<number | undefined>();
   let fault = "it lists no track of CMAF audio or video";

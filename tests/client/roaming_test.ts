@@ -126,3 +126,13 @@ Deno.test("a session that is closed as unauthorized is not replaced", async () =
   assert.equal((await clock.run(pub.roamer.closed)).code, SessionCode.UNAUTHORIZED);
   assert.deepEqual(pub.dialled, ["a"]);
 });
+
+Deno.test("a relay that comes back and turns the client away ends the roaming", async () => {
+  const { clock, hubs, pub, sub } = await stage();
+  const hub = hubs.get("a")!;
+  hub.attach = (session) => (session.close(SessionCode.EXPIRED_AUTH_TOKEN), { session });
+  pub.served[0]!.close();
+  assert.equal((await clock.run(pub.roamer.closed)).code, SessionCode.EXPIRED_AUTH_TOKEN);
+  assert.deepEqual(pub.dialled, ["a", "a"]);
+  await clock.run(sub.roamer.close());
+});

@@ -69,3 +69,11 @@ Deno.test("a catalog that cannot be used is refused with the reason", async () =
   await assert.rejects(read('{"tracks":[{"name":"v","packaging":"loc"}]}'), /no track of CMAF/);
   await assert.rejects(read('{"tracks":[{"name":"v","packaging":"cmaf"}]}'), /the header of v: it is empty/);
 });
+
+Deno.test("a catalog of a version that is not known is not read", async () => {
+  const read = (version) => readCatalog(new TextEncoder().encode(JSON.stringify({ version, tracks: [] })));
+  await assert.rejects(read("draft-07"), /its version is not one of/);
+  for (const version of [1, "1", "draft-01", undefined]) {
+    await assert.rejects(read(version), /lists no track/);
+  }
+});
