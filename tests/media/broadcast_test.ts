@@ -71,7 +71,8 @@ Deno.test("a catalog that cannot be used is refused with the reason", async () =
 });
 
 Deno.test("a catalog of a version that is not known is not read", async () => {
-  const read = (version) => readCatalog(new TextEncoder().encode(JSON.stringify({ version, tracks: [] })));
+  const read = (version) =>
+    media.readCatalog(new TextEncoder().encode(JSON.stringify({ version, tracks: [] })));
   await assert.rejects(read("draft-07"), /its version is not one of/);
   for (const version of [1, "1", "draft-01", undefined]) {
     await assert.rejects(read(version), /lists no track/);
