@@ -2,6 +2,7 @@ import { type BidiStream, StreamError } from "../transport/connection.ts";
 import {
   checkScope,
   decodeDatagram,
+  encodeMessage,
   Fault,
   FETCH_HEADER,
   isRequest,
@@ -25,6 +26,8 @@ import type { Router } from "./router.ts";
 import { trace } from "./trace.ts";
 
 const PADDING_STREAM = 0x132b3e28;
+
+const RESERVED = new RequestError(RequestCode.DOES_NOT_EXIST, "that namespace is reserved");
 
 /** The first field of session-level namespaces (section 6.5). */
 export const SESSION_NAMESPACE = ".session";
@@ -109,14 +112,21 @@ export class Intake {
     trace(context, "received", message, message.id);
     context.requestIds.check(message.id);
     checkScope(message.params, message.kind, context.draft.scopes);
-    const request = new Request(context, context.tokens.resolveIn(message), true);
+    const resolved = context.tokens.resolveIn(message);
     const refusal = this.#refusal(message);
+    if (refusal === RESERVED && message.kind === "TRACK_STATUS") {
+      // A peer's receipts come every second, and need none of a Request's state.
+      send.write(encodeMessage({ kind: "REQUEST_ERROR", error: refusal }, context.draft)).catch(() => {});
+      send.finish();
+      return input.discard();
+    }
+    const request = new Request(context, resolved, true);
     await request.run(send, input, () => refusal ? request.reject(refusal) : handle(request));
   }
 
   #refusal(message: Message<RequestKind>): RequestError | undefined {
     if (isReserved("prefix" in message ? message.prefix : message.track.namespace)) {
-      return new RequestError(RequestCode.DOES_NOT_EXIST, "that namespace is reserved");
+      return RESERVED;
     }
     const relative = message.kind === "FETCH" && message.joins === undefined &&
       message.params.filter?.kind === "relative";

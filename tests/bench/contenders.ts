@@ -60,7 +60,11 @@ export async function start(stack, contender) {
 
 /** Runs `sluice bench` against a relay, and adds to its report what the relay used meanwhile. */
 export async function load(relay, flags) {
-  const program = ["taskset", "-c", CORES.load, ...DENO, here("../../main.ts")];
+  // The load's memory does not count, so it collects its garbage less often.
+  const deno = DENO.map((word) =>
+    word.startsWith("--v8-flags") ? "--v8-flags=--min-semi-space-size=32,--max-semi-space-size=32" : word
+  );
+  const program = ["taskset", "-c", CORES.load, ...deno, here("../../main.ts")];
   const args = ["bench", relay.url, "--fingerprint", relay.fingerprint, "--drafts", "22", "--json", ...flags];
   await using bench = new Sluice(args, { program, lifetime: LIFETIME });
   await bench.stderr.until(/measuring/);

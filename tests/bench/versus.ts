@@ -44,6 +44,8 @@ async function rounds(contenders, flags: string[]) {
       all.push({ contender, ...run });
       own.push(run.objects.share >= LEAST_SHARE ? run : undefined);
     }
+    // The machine cannot carry this load, and further rounds would say the same.
+    if (all.every(({ objects }) => objects.share < 0.9)) break;
   }
   const each = (contender, read) => runs.get(contender).filter(Boolean).map(read);
   const figures = [...runs].flatMap(([contender, own]): Figure[] => {
