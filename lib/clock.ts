@@ -1,3 +1,5 @@
+import { setImmediate } from "node:timers";
+
 /** A callback that is waiting for its time. */
 export interface Timer {
   /** Stops the callback from running. Does nothing once it has run. */
@@ -10,6 +12,8 @@ export interface Clock {
   now(): number;
   /** Runs `callback` once, no sooner than `ms` from now and never in the present turn. */
   after(ms: number, callback: () => void): Timer;
+  /** Runs `callback` once the network has had a turn. Absent where work takes no time. */
+  yield?(callback: () => void): void;
 }
 
 /** `setTimeout` fires at once when its delay does not fit 32 bits. */
@@ -18,6 +22,7 @@ const LONGEST_DELAY = 2 ** 31 - 1;
 /** The machine's monotonic clock. */
 export const systemClock: Clock = {
   now: () => performance.now(),
+  yield: setImmediate,
   after(ms, callback) {
     const id = setTimeout(callback, Math.min(Math.max(0, Math.ceil(ms)), LONGEST_DELAY));
     return { cancel: () => clearTimeout(id) };

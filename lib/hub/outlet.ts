@@ -3,6 +3,7 @@ import type { Meter } from "../meter.ts";
 import type { Session } from "../session/mod.ts";
 import { type Demand, Scheduler, type ShapeProfile, type ShapeReport } from "../shape/mod.ts";
 import { type Ask, Window } from "../shape/window.ts";
+import { Flusher } from "./flusher.ts";
 
 /** One stream's worth of Objects on their way to a subscriber. Its Demand describes the next. */
 export interface Flow extends Demand {
@@ -22,16 +23,10 @@ export interface Flow extends Demand {
 const SERIALS = 2 ** 14;
 
 /**
- * The Outlets with something due. One microtask serves them all. Arrays and flags stand in for Sets on this path:
- * a Set that is filled and emptied leaves a chain of old tables, which only a full collection frees.
+ * A relay's first subscribers need not wait for its last to be written to, and QUIC finds their state still in the
+ * processor's cache. A client's writes all leave within the turn, which `TrackWriter.ready` relies on.
  */
-const due: Outlet[] = [];
-
-function flushAll(): void {
-  // A flush can open its window, and so add to the list.
-  for (const outlet of due) outlet.flush();
-  due.length = 0;
-}
+const FLUSHERS = { relay: new Flusher(16), client: new Flusher(Infinity) } as const;
 
 /** The one place where a session's data leaves: whatever is due passes the Scheduler and is written together. */
 export class Outlet {
@@ -43,10 +38,12 @@ export class Outlet {
   readonly #ready: Flow[] = [];
   readonly #wantStream = new Set<Flow>();
   readonly #pause: Alarm;
+  readonly #flusher: Flusher;
   #streams = 0;
 
   constructor(session: Session, profile: ShapeProfile) {
     this.#session = session;
+    this.#flusher = session.context.isServer ? FLUSHERS.relay : FLUSHERS.client;
     this.clock = session.context.clock;
     this.meter = session.context.meter;
     this.scheduler = new Scheduler(profile, {
@@ -64,11 +61,11 @@ export class Outlet {
     };
   }
 
-  /** Has the flow looked at before this turn ends. */
+  /** Has the flow looked at in the next flush. */
   wake(flow: Flow): void {
     if (flow.woken) return;
     flow.woken = true;
-    if (this.#ready.push(flow) === 1 && due.push(this) === 1) queueMicrotask(flushAll);
+    if (this.#ready.push(flow) === 1) this.#flusher.add(this);
   }
 
   /** Swaps the profile. What is queued must be classified anew before this turn ends. */
