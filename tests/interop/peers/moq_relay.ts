@@ -1,9 +1,9 @@
-/** Our commands as clients of the crate moq-relay, whose codec is not ours. */
+/** Our commands and our edge as clients of the crate moq-relay, whose codec is not ours. */
 
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { selfSignedCertificate } from "../../../lib/transport/certificate.ts";
-import { Sluice } from "../../support/cli.ts";
+import { serve, Sluice } from "../../support/cli.ts";
 import { findProgram } from "../../support/programs.ts";
 import { combinations, LIFETIME, outputOf, start } from "./support.ts";
 
@@ -23,7 +23,7 @@ async function withRelay(program, body) {
       ...["--auth-public", "**", "--iroh-enabled=false", "--cluster-lan=false"],
     ]);
     const [, address] = await relay.stderr.until(/listening.*addr=(127\.0\.0\.1:\d+)\s/);
-    await body({ address, fingerprint });
+    await body({ address, fingerprint, ca: `${folder}/cert.pem` });
   } finally {
     await Deno.remove(folder, { recursive: true });
   }
@@ -71,10 +71,26 @@ async function shortInput(command) {
   await assertEnds(pub, sub, text);
 }
 
+async function behindEdge(command, { origin, ca, draft }) {
+  await using edge = await serve(["--upstream", origin, "--ca", ca, "--drafts", String(draft)], LIFETIME);
+  const throughEdge = { origin: edge.moqt, fingerprint: edge.fingerprint };
+  await using early = command("sub", throughEdge);
+  await early.stderr.until(/waiting/);
+  await using pub = command("pub");
+  await pub.write("one\ntwo\n");
+  await early.stdout.until(/two\n/);
+  await using late = command("sub", throughEdge);
+  await late.stdout.until(/two\n/);
+  await pub.write("three\n");
+  await assertEnds(pub, late, "one\ntwo\nthree\n");
+  await assertEnds(pub, early, "one\ntwo\nthree\n");
+}
+
 const CASES = {
   "pub holds a short input until there is a subscriber": shortInput,
   "sub waits for pub, prints two Groups and ends with it": subFirst,
   "a second sub joins at the start of the current Group": lateJoin,
+  "two subs watch through a Sluice that is its edge": behindEdge,
 };
 
 /** The peer's name and its cases, or how to install it. */
@@ -92,11 +108,13 @@ export async function moqRelay() {
       scheme,
       name,
       run: () =>
-        withRelay(program, ({ address, fingerprint }) => {
-          const flags = ["--track", "lines", "--drafts", String(draft), "--fingerprint", fingerprint];
-          return body((verb) =>
-            new Sluice([verb, `${scheme}://${address}/live`, "interop/rust", ...flags], LIFETIME)
-          );
+        withRelay(program, ({ address, fingerprint, ca }) => {
+          const relay = { origin: `${scheme}://${address}`, fingerprint, ca, draft };
+          const command = (verb, { origin, fingerprint } = relay) => {
+            const flags = ["--track", "lines", "--drafts", String(draft), "--fingerprint", fingerprint];
+            return new Sluice([verb, new URL("/live", origin).href, "interop/rust", ...flags], LIFETIME);
+          };
+          return body(command, relay);
         }),
     }))
   );
