@@ -1,10 +1,9 @@
 /** How Sluice's costs grow, and what it does when there is too much to do. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { Client } from "../../lib/client/mod.ts";
-import { systemClock } from "../../lib/clock.ts";
+import { fileURLToPath } from "node:url";
 import { connect } from "../../lib/mod.ts";
-import { dial } from "../../lib/transport/mod.ts";
+import { Sluice } from "../support/cli.ts";
 import { type Benchmark, type Figure, median, over, quantile, under, whole } from "./benchmark.ts";
 import { load, pinToLoadCore, sluice, spin, start, trial } from "./contenders.ts";
 import { cpuSeconds } from "./usage.ts";
@@ -97,32 +96,13 @@ async function stormOnce() {
   await using stack = new AsyncDisposableStack();
   await pinToLoadCore(stack);
   const relay = await start(stack, sluice());
-  const url = new URL(relay.url);
-  const join = async () => {
-    // As few streams as a browser allows, which keeps the clients' one core from being the limit.
-    const connection = await dial(url, {
-      protocols: ["moqt-22"],
-      fingerprint: relay.fingerprint,
-      maxStreams: 100,
-    });
-    return stack.adopt(
-      await Client.open(connection, { clock: systemClock, url }),
-      (client) => client.close(),
-    );
-  };
-  await (await join()).publish("storm", "track");
-  const running = load(relay, ["--subscribers", "1", "--warmup", "0s", "--duration", "8s"]);
-  await sleep(3000);
-  const [began, ...before] = [performance.now(), await cpuSeconds(relay.pid), await cpuSeconds(Deno.pid)];
-  const served = () => join().then((client) => client.subscribe("storm", "track"));
-  const times = await Promise.all(
-    Array.from({ length: 1000 }, () => served().then(() => performance.now() - began, () => Infinity)),
-  );
-  const [relayCpu, loadCpu] = [
-    await cpuSeconds(relay.pid) - before[0],
-    await cpuSeconds(Deno.pid) - before[1],
-  ];
-  return { last: Math.max(...times) / 1000, relayCpu, loadCpu, ...await running };
+  const publisher = stack.adopt(await connect(relay.url, relay), (client) => client.close());
+  await publisher.publish("storm", "track");
+  const running = load(relay, ["--subscribers", "1", "--warmup", "0s", "--duration", "10s"]);
+  await sleep(2000);
+  const program = [Deno.execPath(), "run", "--allow-all", fileURLToPath(import.meta.resolve("./crowd.ts"))];
+  const crowd = stack.use(new Sluice([relay.url, relay.fingerprint, `${relay.pid}`], { program }));
+  return { crowd: JSON.parse((await crowd.finish()).stdout), running: await running };
 }
 
 export const storm: Benchmark = {
@@ -131,11 +111,15 @@ export const storm: Benchmark = {
     const runs = [];
     while (runs.length < 5) runs.push(await stormOnce());
     return [
-      under(3, median("The last is served after", runs.map(({ last }) => last), "s")),
-      median("The relay's CPU time", runs.map(({ relayCpu }) => relayCpu), "s"),
-      median("The clients' CPU time", runs.map(({ loadCpu }) => loadCpu), "s"),
-      whole("Delivered to the running one, least", Math.min(...runs.map(({ objects }) => objects.share))),
-      median("Its worst latency", runs.map(({ latency }) => latency.max), "ms"),
+      whole("Served, least", Math.min(...runs.map(({ crowd }) => crowd.served))),
+      under(3, median("The last is served after", runs.map(({ crowd }) => crowd.seconds), "s")),
+      median("The relay's CPU time", runs.map(({ crowd }) => crowd.relayCpu), "s"),
+      median("The clients' CPU time", runs.map(({ crowd }) => crowd.loadCpu), "s"),
+      whole(
+        "Delivered to the running one, least",
+        Math.min(...runs.map(({ running }) => running.objects.share)),
+      ),
+      median("Its worst latency", runs.map(({ running }) => running.latency.max), "ms"),
     ];
   },
 };
