@@ -6,16 +6,16 @@
 import { Command, CommanderError } from "commander";
 import { ProfileError } from "../shape/mod.ts";
 import { VERSION } from "../version.ts";
-import { benchCommand } from "./bench.ts";
-import { checkCommand } from "./check.ts";
-import { demoCommand } from "./demo.ts";
-import { fetchCommand } from "./fetch.ts";
-import { keygenCommand } from "./keygen.ts";
-import { pubCommand } from "./pub.ts";
+import { benchCommand } from "./commands/bench.ts";
+import { checkCommand } from "./commands/check.ts";
+import { demoCommand } from "./commands/demo.ts";
+import { fetchCommand } from "./commands/fetch.ts";
+import { keygenCommand } from "./commands/keygen.ts";
+import { pubCommand } from "./commands/pub.ts";
 import { describe, say } from "./report.ts";
-import { serveCommand } from "./serve.ts";
-import { subCommand } from "./sub.ts";
-import { tokenCommand } from "./token.ts";
+import { serveCommand } from "./commands/serve.ts";
+import { subCommand } from "./commands/sub.ts";
+import { tokenCommand } from "./commands/token.ts";
 import { UsageError } from "./usage.ts";
 
 const COMMANDS: readonly (() => Command)[] = [

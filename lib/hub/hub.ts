@@ -6,11 +6,11 @@ import { ShapeStats } from "../shape/mod.ts";
 import { ClosedError, type Connection } from "../transport/connection.ts";
 import { VERSION } from "../version.ts";
 import { SessionCode, type SetupOptions } from "../wire/mod.ts";
-import { Cache, type CacheBounds } from "./cache.ts";
+import { Cache, type CacheBounds } from "./cache/cache.ts";
 import { Peer, type PeerOptions } from "./peer.ts";
 import { ALONE, type Network } from "./remote/network.ts";
 import { Scope } from "./scope.ts";
-import { MAX_FILTER_RANGES } from "./sieve.ts";
+import { MAX_FILTER_RANGES } from "./delivery/sieve.ts";
 
 /** The bounds of a cache that is given none. */
 export const DEFAULT_CACHE: CacheBounds = { size: 256 * 2 ** 20, age: 30_000 };

@@ -3,13 +3,13 @@
  * @module
  */
 
-export type { CacheBounds } from "./cache.ts";
+export type { CacheBounds } from "./cache/cache.ts";
 export * from "./hub.ts";
 export * from "./overview.ts";
 export type { Peer, PeerOptions } from "./peer.ts";
 export type { Scope } from "./scope.ts";
-export { MAX_FILTER_RANGES } from "./sieve.ts";
-export type { Source } from "./source.ts";
-export type { Track } from "./track.ts";
+export { MAX_FILTER_RANGES } from "./delivery/sieve.ts";
+export type { Source } from "./ingest/source.ts";
+export type { Track } from "./track/track.ts";
 export type { Listing, Network, NetworkScope, Route } from "./remote/network.ts";
 export { UNREACHABLE } from "./verdicts.ts";

@@ -8,16 +8,16 @@ import {
 } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
 import { DoneCode, type Params, RequestCode, RequestError, ResetCode, SessionCode } from "../wire/mod.ts";
-import { apply } from "./application.ts";
-import { Prefixes, serveDiscovery } from "./discovery.ts";
-import { FetchService } from "./fetch/serve.ts";
-import { Outlet } from "./outlet.ts";
+import { apply } from "./requests/application.ts";
+import { Prefixes, serveDiscovery } from "./requests/discovery.ts";
+import { FetchService } from "./requests/fetch.ts";
+import { Outlet } from "./delivery/outlet.ts";
 import { Quota } from "./quota.ts";
 import type { Scope } from "./scope.ts";
-import { Sieve, sieveOf } from "./sieve.ts";
-import { Subscription, type SubscriptionParts } from "./subscription.ts";
-import type { Track } from "./track.ts";
-import { type OfferTaker, TrackOffers } from "./track_offers.ts";
+import { Sieve, sieveOf } from "./delivery/sieve.ts";
+import { Subscription, type SubscriptionParts } from "./delivery/subscription.ts";
+import type { Track } from "./track/track.ts";
+import { type OfferTaker, TrackOffers } from "./requests/track_offers.ts";
 
 /** How a session is served. */
 export interface PeerOptions {

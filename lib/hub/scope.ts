@@ -1,12 +1,12 @@
 import type { Clock } from "../clock.ts";
 import type { Session } from "../session/mod.ts";
 import { type FullName, type Namespace, safeName, safeNamespace } from "../wire/mod.ts";
-import type { Cache } from "./cache.ts";
+import type { Cache } from "./cache/cache.ts";
 import { NamespaceTree } from "./namespace_tree.ts";
 import { Atlas } from "./remote/atlas.ts";
 import type { Listing, Network, Route } from "./remote/network.ts";
-import { Track, type TrackHost } from "./track.ts";
-import type { Store } from "./track_log.ts";
+import { Track, type TrackHost } from "./track/track.ts";
+import type { Store } from "./cache/track_log.ts";
 
 /** Hears of the namespaces under a prefix as they come and go, by the same array both times. */
 export type Watcher = (namespace: Namespace, announced: boolean) => void;

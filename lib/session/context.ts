@@ -5,7 +5,7 @@ import { type Cause, Meter } from "../meter.ts";
 import { ClosedError, type CloseInfo, type Connection } from "../transport/connection.ts";
 import { type Body, type Draft, SessionCode, SessionError } from "../wire/mod.ts";
 import type { Quirks } from "./quirks.ts";
-import { RequestIds } from "./request_ids.ts";
+import { RequestIds } from "./requests/request_ids.ts";
 import { TokenCache } from "./token_cache.ts";
 import { Watchdog } from "./watchdog.ts";
 

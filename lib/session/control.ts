@@ -10,10 +10,10 @@ import {
   violation,
 } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
-import type { InStream } from "./in_stream.ts";
-import { OutStream } from "./out_stream.ts";
+import type { InStream } from "./streams/in_stream.ts";
+import { OutStream } from "./streams/out_stream.ts";
 import { dialect, quirksOf } from "./quirks.ts";
-import { checkGoAway } from "./request_rules.ts";
+import { checkGoAway } from "./requests/request_rules.ts";
 import { checkSetup } from "./setup.ts";
 import { trace } from "./trace.ts";
 

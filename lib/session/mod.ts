@@ -4,19 +4,19 @@
  * @module
  */
 
-export * from "./fetch_receiver.ts";
-export * from "./fetch_writer.ts";
-export { isReserved } from "./intake.ts";
-export type { StreamOwner } from "./out_stream.ts";
-export * from "./past.ts";
+export * from "./requests/fetch_receiver.ts";
+export * from "./streams/fetch_writer.ts";
+export { isReserved } from "./streams/intake.ts";
+export type { StreamOwner } from "./streams/out_stream.ts";
+export * from "./requests/past.ts";
 export { describeClose } from "./trace.ts";
 export { CLIENT_NAME, RELAY_NAME } from "./quirks.ts";
-export * from "./request.ts";
+export * from "./requests/request.ts";
 export * from "./session.ts";
 export { targetOptions } from "./setup.ts";
-export * from "./sinks.ts";
-export * from "./subgroup_writer.ts";
-export * from "./track_receiver.ts";
-export * from "./track_sender.ts";
+export * from "./streams/sinks.ts";
+export * from "./streams/subgroup_writer.ts";
+export * from "./requests/track_receiver.ts";
+export * from "./requests/track_sender.ts";
 export type * from "./warden.ts";
 export { STALL_MS } from "./watchdog.ts";

@@ -20,15 +20,15 @@ import {
 } from "../wire/mod.ts";
 import { Context } from "./context.ts";
 import { Control } from "./control.ts";
-import { InStream } from "./in_stream.ts";
-import { Intake } from "./intake.ts";
-import { Joins } from "./joins.ts";
-import { Probe } from "./probe.ts";
-import { Request } from "./request.ts";
-import { Router } from "./router.ts";
+import { InStream } from "./streams/in_stream.ts";
+import { Intake } from "./streams/intake.ts";
+import { Joins } from "./compat/joins.ts";
+import { Probe } from "./compat/probe.ts";
+import { Request } from "./requests/request.ts";
+import { Router } from "./streams/router.ts";
 import { splitPath } from "./setup.ts";
-import { StreamOpener } from "./stream_opener.ts";
-import { TrackSlots } from "./track_slots.ts";
+import { StreamOpener } from "./streams/stream_opener.ts";
+import { TrackSlots } from "./compat/track_slots.ts";
 
 const REQUEST_ORDER = HIGHEST_ORDER - 1;
 

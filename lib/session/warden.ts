@@ -1,7 +1,7 @@
 /** Authorization as whoever serves a session sees it. */
 
 import type { Namespace, Params, RequestError } from "../wire/mod.ts";
-import type { Request } from "./request.ts";
+import type { Request } from "./requests/request.ts";
 
 /** What one request has been allowed. */
 export interface Permit {

@@ -6,7 +6,7 @@ import { isLoopback } from "../address.ts";
 import { systemClock, type Timer } from "../clock.ts";
 import type { Connection } from "./connection.ts";
 import { messageOf } from "./log.ts";
-import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic.ts";
+import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic/connection.ts";
 import { type Target, type Trust, trustFor } from "./trust.ts";
 import { connectWebTransport } from "./webtransport/client.ts";
 import { H3 } from "./webtransport/codes.ts";

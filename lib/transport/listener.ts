@@ -6,8 +6,8 @@ import type { Meter } from "../meter.ts";
 import type { Certificate } from "./certificate.ts";
 import type { Connection } from "./connection.ts";
 import { log, messageOf } from "./log.ts";
-import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic.ts";
-import { UdpSockets } from "./udp_sockets.ts";
+import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic/connection.ts";
+import { UdpSockets } from "./quic/udp_sockets.ts";
 import { H3 } from "./webtransport/codes.ts";
 import { acceptWebTransport } from "./webtransport/server.ts";
 

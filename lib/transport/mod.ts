@@ -4,5 +4,5 @@ export * from "./connection.ts";
 export { type Certificate, loadCertificate, renewCertificate, selfSignedCertificate } from "./certificate.ts";
 export { dial, type DialOptions } from "./dial.ts";
 export { listen, type Listener, type ListenOptions } from "./listener.ts";
-export type { Congestion } from "./quic.ts";
-export { WANTED_RECEIVE_BUFFER } from "./udp_sockets.ts";
+export type { Congestion } from "./quic/connection.ts";
+export { WANTED_RECEIVE_BUFFER } from "./quic/udp_sockets.ts";

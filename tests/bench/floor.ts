@@ -3,7 +3,7 @@
  * and copies each publisher stream, unread, to everyone who has subscribed. It serves one track at draft 22.
  */
 
-import { transportOptions } from "../../lib/transport/quic.ts";
+import { transportOptions } from "../../lib/transport/quic/connection.ts";
 import {
   Assembler,
   draftOf,

@@ -1,8 +1,8 @@
 import { systemClock } from "../../lib/clock.ts";
-import { Cache } from "../../lib/hub/cache.ts";
+import { Cache } from "../../lib/hub/cache/cache.ts";
 import { survey } from "../../lib/hub/fetch/survey.ts";
 import { Walk } from "../../lib/hub/fetch/walk.ts";
-import { TrackLog } from "../../lib/hub/track_log.ts";
+import { TrackLog } from "../../lib/hub/cache/track_log.ts";
 import { type Client, connect } from "../../lib/mod.ts";
 import { FetchWriter, Session } from "../../lib/session/mod.ts";
 import { dial } from "../../lib/transport/mod.ts";

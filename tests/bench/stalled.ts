@@ -2,7 +2,7 @@
 
 import { Buffer } from "node:buffer";
 import { setTimeout as sleep } from "node:timers/promises";
-import { QuicConnection } from "../../lib/transport/quic.ts";
+import { QuicConnection } from "../../lib/transport/quic/connection.ts";
 import type { Trust } from "../../lib/transport/trust.ts";
 import type { Served } from "../support/cli.ts";
 import { Scripted } from "../support/scripted.ts";

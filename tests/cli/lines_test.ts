@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { readLines } from "../../lib/cli/lines.ts";
+import { readLines } from "../../lib/cli/client/lines.ts";
 
 /** The lines of `text`, whose characters are bytes, when it comes `step` bytes at a time. */
 async function split(text: string, step: number, limit = 100): Promise<string[]> {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Meter } from "../../lib/meter.ts";
-import { QuicConnection } from "../../lib/transport/quic.ts";
+import { QuicConnection } from "../../lib/transport/quic/connection.ts";
 import { ErrorCode, FrameType } from "../../lib/transport/webtransport/codes.ts";
 import { FrameReader, varints } from "../../lib/transport/webtransport/frames.ts";
 import { headers, readHeaders } from "../../lib/transport/webtransport/http3.ts";

@@ -1,8 +1,8 @@
 /** What the transport assumes of Deno. A failure after an upgrade names the workaround to look at again. */
 
 import assert from "node:assert/strict";
-import { emptyWrite } from "../../lib/transport/stop_check.ts";
-import { peerCode } from "../../lib/transport/stream_owner.ts";
+import { emptyWrite } from "../../lib/transport/quic/stop_check.ts";
+import { peerCode } from "../../lib/transport/quic/stream_owner.ts";
 import { rawPair, sleep, utf8 } from "./loopback.ts";
 
 async function openStream({ client, server }) {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { QuicConnection } from "../../lib/transport/quic.ts";
+import { QuicConnection } from "../../lib/transport/quic/connection.ts";
 import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
 import { connectWebTransport } from "../../lib/transport/webtransport/client.ts";
 import { concat, FrameReader } from "../../lib/transport/webtransport/frames.ts";

@@ -1,8 +1,8 @@
 import { STALL_MS } from "../../session/mod.ts";
 import { type Location, type RangeEnd, RequestCode, RequestError } from "../../wire/mod.ts";
-import type { Entry } from "../entry.ts";
-import type { Sieve } from "../sieve.ts";
-import type { TrackLog } from "../track_log.ts";
+import type { Entry } from "../cache/entry.ts";
+import type { Sieve } from "../delivery/sieve.ts";
+import type { TrackLog } from "../cache/track_log.ts";
 import type { History } from "./history.ts";
 import type { Leg } from "./leg.ts";
 import { type Stretch, survey } from "./survey.ts";

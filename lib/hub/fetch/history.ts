@@ -12,8 +12,8 @@ import {
   type RequestError,
   resolveFilter,
 } from "../../wire/mod.ts";
-import type { Member } from "../members.ts";
-import type { TrackLog } from "../track_log.ts";
+import type { Member } from "../track/members.ts";
+import type { TrackLog } from "../cache/track_log.ts";
 import { Leg, type LegHost } from "./leg.ts";
 
 /** The track as its history sees it. */

@@ -17,8 +17,8 @@ import {
   RequestError,
   resolveFilter,
 } from "../../wire/mod.ts";
-import { Malformed } from "../malformed.ts";
-import type { TrackLog } from "../track_log.ts";
+import { Malformed } from "../cache/malformed.ts";
+import type { TrackLog } from "../cache/track_log.ts";
 import { NO_PUBLISHER } from "../verdicts.ts";
 import { Walk } from "./walk.ts";
 

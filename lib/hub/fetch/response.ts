@@ -2,8 +2,8 @@ import { Alarm } from "../../clock.ts";
 import type { FetchWriter, StreamOwner } from "../../session/mod.ts";
 import { FILL, type Requester, type ShapeClass } from "../../shape/mod.ts";
 import { endOfGroup, type FullName, type Id, ResetCode } from "../../wire/mod.ts";
-import { Entry } from "../entry.ts";
-import type { Flow, Outlet } from "../outlet.ts";
+import { Entry } from "../cache/entry.ts";
+import type { Flow, Outlet } from "../delivery/outlet.ts";
 import { type CursorParts, FetchCursor } from "./cursor.ts";
 
 /** What a FETCH response or a fill is made from. */

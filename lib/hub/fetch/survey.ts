@@ -1,6 +1,6 @@
 import { add, compare, earlier, type Location, predecessor, type Range } from "../../wire/mod.ts";
-import { Entry } from "../entry.ts";
-import type { TrackLog } from "../track_log.ts";
+import { Entry } from "../cache/entry.ts";
+import type { TrackLog } from "../cache/track_log.ts";
 import type { Walk } from "./walk.ts";
 
 /** What a log knows of a stretch of a Walk, which runs from the Location asked about to `through`. */

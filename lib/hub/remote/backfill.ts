@@ -15,8 +15,8 @@ import {
   type Range,
   Status,
 } from "../../wire/mod.ts";
-import type { Source } from "../source.ts";
-import type { TrackLog } from "../track_log.ts";
+import type { Source } from "../ingest/source.ts";
+import type { TrackLog } from "../cache/track_log.ts";
 
 /** How long the last Group's Subgroups stay open for the subscription's streams to take them up. */
 const HANDOVER_MS = 500;

@@ -1,9 +1,9 @@
 import { Alarm, type Clock, within } from "../../clock.ts";
 import type { Session } from "../../session/mod.ts";
 import type { FullName } from "../../wire/mod.ts";
-import type { Members } from "../members.ts";
-import type { Source } from "../source.ts";
-import type { Sources } from "../sources.ts";
+import type { Members } from "../track/members.ts";
+import type { Source } from "../ingest/source.ts";
+import type { Sources } from "../track/sources.ts";
 import { NO_PUBLISHER } from "../verdicts.ts";
 import { Backfill, type Interruption, missedRange } from "./backfill.ts";
 import type { Route } from "./network.ts";

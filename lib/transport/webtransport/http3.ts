@@ -3,9 +3,9 @@
 import { DEFAULT_LIMITS } from "../../limits.ts";
 import { ClosedError, HIGHEST_ORDER, StreamError } from "../connection.ts";
 import { log, messageOf } from "../log.ts";
-import { type QuicBidi, QuicConnection } from "../quic.ts";
-import type { QuicReceive } from "../quic_receive.ts";
-import { ignore } from "../stream_owner.ts";
+import { type QuicBidi, QuicConnection } from "../quic/connection.ts";
+import type { QuicReceive } from "../quic/receive.ts";
+import { ignore } from "../quic/stream_owner.ts";
 import { ErrorCode, FrameType, Http3Error, Setting, streamErrorFor, StreamType } from "./codes.ts";
 import { concat, frame, FrameReader, peekVarint, varints } from "./frames.ts";
 import { Inbox } from "./inbox.ts";

@@ -5,9 +5,9 @@
 
 import { type Clock, systemClock, type Timer } from "../../clock.ts";
 import { LOWEST_ORDER } from "../connection.ts";
-import type { QuicConnection } from "../quic.ts";
-import type { QuicSend } from "../quic_send.ts";
-import { ignore } from "../stream_owner.ts";
+import type { QuicConnection } from "../quic/connection.ts";
+import type { QuicSend } from "../quic/send.ts";
+import { ignore } from "../quic/stream_owner.ts";
 import { StreamType } from "./codes.ts";
 
 const TIMEOUT_MS = 10_000;

@@ -1,0 +1,131 @@
+/** What the commands that connect to a relay share: their arguments, their trust and their session. */
+
+import { Command, Option } from "commander";
+import { type Client, connect, parseName, Roamer } from "../../client/mod.ts";
+import { systemClock } from "../../clock.ts";
+import type { CloseInfo } from "../../transport/connection.ts";
+import { CLOSE_CODES, SessionCode } from "../../wire/mod.ts";
+import { draftsOption } from "../drafts.ts";
+import { startLogging } from "../logging.ts";
+import { readCa, readToken } from "../materials.ts";
+import { Output } from "./output.ts";
+import { coded, say } from "../report.ts";
+import { type Interruption, watchSignals } from "../signals.ts";
+import { parserOf, UsageError } from "../usage.ts";
+import { parseUrl } from "../values.ts";
+
+/** The flags of every client command. */
+export interface ClientFlags {
+  readonly ca?: string;
+  readonly fingerprint?: string;
+  readonly drafts?: number[];
+  readonly tokenFile?: string;
+}
+
+/** The flags of a command that works on one track. */
+export interface TrackFlags extends ClientFlags {
+  readonly track?: string;
+}
+
+/** How a command's sessions behave. */
+export interface SessionOptions extends ClientFlags {
+  /** Whether what it publishes is dropped when the connection cannot keep up. */
+  readonly live?: boolean;
+  /** Whether a session is replaced when it is lost, or the relay sends GOAWAY. */
+  readonly roam?: boolean;
+  /** Tells the user of a move. */
+  readonly notify?: (text: string) => void;
+}
+
+/** A command whose first argument is a relay's URL. */
+export function clientCommand(name: string): Command {
+  return new Command(name)
+    .argument(
+      "<URL>",
+      "moqt://host:port/path (raw QUIC) or https://host:port/path (WebTransport)",
+      parserOf("URL", parseUrl),
+    )
+    .addOption(draftsOption())
+    .option("--token-file <FILE>", "a JWT to present, which unlike ?jwt= stays out of the process list")
+    .option("--ca <FILE>", "PEM certificates to trust")
+    .addOption(
+      new Option("--fingerprint <HEX>", "SHA-256 of the relay's certificate")
+        .argParser(parserOf("--fingerprint", parseFingerprint))
+        .conflicts("ca"),
+    );
+}
+
+/** The track that the flags name, once it is known to be a legal one in the namespace. */
+export function trackOf(namespace: string, { track }: TrackFlags): string {
+  if (track === undefined) throw new UsageError("--track NAME is needed: it names the track of lines");
+  parserOf("NAMESPACE", (text) => parseName(text, track))(namespace);
+  return track;
+}
+
+/** Reads the files that the flags name, and gives a function that opens a session. */
+export async function dialler(
+  flags: SessionOptions,
+): Promise<(url: URL, signal?: AbortSignal) => Promise<Client>> {
+  const { fingerprint, drafts, live } = flags;
+  const ca = flags.ca === undefined ? undefined : await readCa(flags.ca);
+  const token = flags.tokenFile === undefined ? undefined : await readToken(flags.tokenFile);
+  return (url, signal) => connect(url, { ca, fingerprint, drafts, live, token, signal });
+}
+
+/** Connects, runs `work` and closes. If the session ended before that, the reason for it is what is thrown. */
+export async function withClient(
+  url: URL,
+  flags: SessionOptions,
+  work: (roamer: Roamer, interruption: Interruption) => Promise<void>,
+): Promise<void> {
+  startLogging("warning");
+  const dial = await dialler(flags);
+  const interruption = watchSignals();
+  const { roam, notify = say } = flags;
+  const client = await Promise.race([dial(url), interruption.requested]);
+  if (!client) return;
+  const roamer = new Roamer(client, { clock: systemClock, url, dial: roam ? dial : undefined, notify });
+  const [outcome] = await Promise.allSettled([Promise.race([work(roamer, interruption), roamer.closed])]);
+  await roamer.close();
+  const ending = await roamer.closed;
+  if (!ending.local || ending.code !== SessionCode.NO_ERROR) throw new Error(describeEnding(ending));
+  if (outcome.status === "rejected") throw outcome.reason;
+}
+
+/** As {@linkcode withClient}, for work that prints. What arrived before the session ended is still printed. */
+export async function withOutput(
+  url: URL,
+  flags: SessionOptions,
+  work: (client: Client, output: Output, roamer: Roamer) => Promise<void>,
+): Promise<void> {
+  const output = new Output();
+  let interrupted: Promise<void> | undefined;
+  let printed: Promise<void> | undefined;
+  try {
+    await withClient(url, flags, async (roamer, { requested }) => {
+      interrupted = requested;
+      printed = work(roamer.client, output, roamer);
+      await Promise.race([printed, requested, output.failed]);
+    });
+  } finally {
+    const flushed = Promise.allSettled([printed]).then(() => output.flush());
+    await Promise.race([flushed, interrupted]);
+  }
+}
+
+/** Throws if there is no session to have taken the end of a publisher's input. */
+export function checkDelivered(roamer: Roamer, { aborted }: AbortSignal): void {
+  if (!aborted && !roamer.connected) throw new Error("the input ended while the relay was out of reach");
+}
+
+function describeEnding({ code, reason, local }: CloseInfo): string {
+  if (code === undefined) return `lost the connection to the relay${reason && `: ${reason}`}`;
+  const how = coded(CLOSE_CODES, code, reason);
+  return local ? `closed the session with the relay: ${how}` : `the relay closed the session: ${how}`;
+}
+
+function parseFingerprint(text: string): string {
+  const hex = text.trim().replaceAll(":", "");
+  if (!/^[\da-f]{64}$/i.test(hex)) throw new RangeError("write a SHA-256 of 64 hexadecimal digits");
+  return hex;
+}

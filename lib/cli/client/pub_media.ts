@@ -1,0 +1,122 @@
+/** `sluice pub` without `--track`. */
+
+import type { Roamer } from "../../client/mod.ts";
+import { systemClock } from "../../clock.ts";
+import * as media from "../../media/mod.ts";
+import { checkDelivered, type ClientFlags, withClient } from "./client_command.ts";
+import type { Input } from "./input.ts";
+import { say } from "../report.ts";
+import { StatusLine } from "./status_line.ts";
+import { UsageError } from "../usage.ts";
+
+/** How ffmpeg writes what `pub` reads best. */
+const FRAGMENTED = "-f mp4 -movflags frag_every_frame+empty_moov+delay_moov+default_base_moof";
+
+/** A fragment is sent when it is whole, so its length in seconds adds to the delay. */
+const LONG_FRAGMENT = 0.5;
+
+/** How many seconds a pipe may be ahead of the clock before it is taken for a file that is not being paced. */
+const AHEAD = { running: 10, ended: 2.5 } as const;
+
+/** What to publish. */
+export interface MediaJob extends ClientFlags {
+  readonly namespace: string;
+  readonly input: Input;
+  readonly loop?: boolean;
+}
+
+/** Publishes an MP4 until it ends or the user stops it. */
+export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
+  const { namespace, input, loop } = job;
+  const { path, descriptor, size } = input;
+  if (loop && size === undefined) throw new UsageError("--loop needs a FILE that can be read again");
+  if (path === undefined && Deno.stdin.isTerminal()) {
+    throw new UsageError("name an MP4 FILE, pipe one in from ffmpeg, or add --track NAME to publish lines");
+  }
+  const bytes = size === undefined ? media.pipeBytes(input.chunks()) : media.fileBytes(descriptor, size);
+  const status = new StatusLine();
+  const notify = (text: string) => {
+    status.clear();
+    say(text);
+  };
+  let opened = false;
+  try {
+    await withClient(
+      url,
+      { ...job, live: true, roam: true, notify },
+      async (roamer, { requested, signal }) => {
+        const movie = await Promise.race([media.openMovie(bytes), requested]);
+        if (!movie) return;
+        opened = true;
+        if (movie.skipped.length > 0) notify(`leaving out ${movie.skipped.join(", ")}`);
+        const source = loop ? media.looped(movie) : movie.fragments();
+        const fragments = size === undefined ? source : media.paced(source, systemClock);
+        const options = { namespace, tracks: movie.tracks, clock: systemClock };
+        const broadcast = await Promise.race([media.Broadcast.open(roamer, options), requested]);
+        if (!broadcast) return;
+        status.show(progress(namespace, broadcast, roamer));
+        try {
+          await Promise.race([send(fragments, broadcast, notify), requested]);
+        } finally {
+          await broadcast.end();
+        }
+        checkDelivered(roamer, signal);
+      },
+    );
+  } catch (error) {
+    if (!(error instanceof media.MediaError)) throw error;
+    const text = `cannot publish ${path ?? "standard input"}: ${error.message}${advice(error, path)}`;
+    throw opened ? new Error(text) : new UsageError(text);
+  } finally {
+    status.end();
+  }
+}
+
+/** The URL is not repeated, since its query may hold a token. */
+function advice({ cure }: media.MediaError, path = "INPUT"): string {
+  if (!cure) return "";
+  const input = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+  return `. Try: ffmpeg -re -i ${input} ${cure} ${FRAGMENTED} - | sluice pub URL NAMESPACE`;
+}
+
+async function send(
+  fragments: AsyncIterable<media.Fragment>,
+  broadcast: media.Broadcast,
+  notify: (text: string) => void,
+): Promise<void> {
+  let origin: number | undefined;
+  let [ahead, toldLong, toldFast] = [0, false, false];
+  const tellFast = () => {
+    if (!toldFast) {
+      notify("the input comes faster than real time, so viewers miss some: give ffmpeg -re before -i");
+    }
+    toldFast = true;
+  };
+  for await (const fragment of fragments) {
+    const { start, end } = media.spanOf(fragment);
+    const lead = start - systemClock.now() / 1000;
+    origin ??= lead;
+    if (!toldLong && (toldLong = fragment.samples.length > 1 && end - start > LONG_FRAGMENT)) {
+      const length = Math.round(1000 * (end - start));
+      notify(`a fragment is ${length} ms long, which adds as much delay: give ffmpeg ${FRAGMENTED}`);
+    }
+    if ((ahead = lead - origin) > AHEAD.running) tellFast();
+    broadcast.write(fragment);
+  }
+  if (origin === undefined) throw new media.MediaError("it has no frames");
+  if (ahead > AHEAD.ended) tellFast();
+}
+
+function progress(namespace: string, broadcast: media.Broadcast, roamer: Roamer): () => string {
+  const codecs = broadcast.tracks.map(({ track }) => track.codec).join(" + ");
+  const began = systemClock.now();
+  let before = { at: began, bytes: 0 };
+  return () => {
+    const now = { at: systemClock.now(), bytes: broadcast.bytes };
+    const rate = Math.round(8 * (now.bytes - before.bytes) / (now.at - before.at));
+    before = now;
+    const seconds = Math.round((now.at - began) / 1000);
+    const time = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+    return `${roamer.connected ? "live" : "reconnecting"}  ${time}  ${rate} kbit/s  ${codecs}  ${namespace}`;
+  };
+}

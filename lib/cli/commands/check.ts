@@ -1,0 +1,51 @@
+import { Command } from "commander";
+import { escapeControls } from "../../escape.ts";
+import { configFileOf, readSettings, settingNamed, strayVariables } from "../configuration.ts";
+import { loadMaterials } from "../materials.ts";
+import { readProfile } from "../profile.ts";
+import { say } from "../report.ts";
+import { readToml } from "../usage.ts";
+
+const PROFILE_KEYS = ["discipline", "queue", "bucket", "class"];
+
+/** `sluice check`. */
+export function checkCommand(): Command {
+  return new Command("check")
+    .description("validate a shaping profile, or a configuration file and the SLUICE_* variables")
+    .argument("[FILE]", "the profile or the configuration, in TOML (default: SLUICE_CONFIG, if that is set)")
+    .action(async (file?: string) => {
+      const summary = await (file === undefined ? checkSettings() : checkFile(file));
+      console.log("%s", escapeControls(summary));
+    });
+}
+
+async function checkFile(file: string): Promise<string> {
+  const document = await readToml(file);
+  if (isProfile(document)) return await checkProfile(file);
+  const summary = await checkSettings(file);
+  return Object.keys(document).length > 0
+    ? summary
+    : `${file} sets nothing: it is valid as a profile or a configuration`;
+}
+
+/** A file whose keys are all misspelt is a profile if it has a table, unless that holds settings. */
+function isProfile(document: Record<string, unknown>): boolean {
+  const keys = Object.keys(document);
+  if (keys.some((key) => PROFILE_KEYS.includes(key))) return true;
+  const tables = Object.values(document).flat().filter((value) => typeof value === "object");
+  return tables.length > 0 &&
+    ![...keys, ...tables.flatMap((table) => Object.keys(table!))].some(settingNamed);
+}
+
+async function checkProfile(file: string): Promise<string> {
+  const { discipline, buckets, classes } = await readProfile(file);
+  const names = (named: readonly { name: string }[]) => named.map(({ name }) => name).join(", ") || "none";
+  return `${file} is a valid profile (${discipline}; buckets: ${names(buckets)}; classes: ${names(classes)})`;
+}
+
+async function checkSettings(config?: string): Promise<string> {
+  for (const variable of strayVariables()) say(`${variable} is not a setting, and is ignored`);
+  await loadMaterials(await readSettings({ config }));
+  const file = configFileOf({ config });
+  return file === undefined ? "The SLUICE_* variables are valid" : `${file} is a valid configuration`;
+}

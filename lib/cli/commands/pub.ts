@@ -1,0 +1,85 @@
+import type { Command } from "commander";
+import { publishRoaming, type RoamingWriter } from "../../client/mod.ts";
+import { DEFAULT_LIMITS } from "../../limits.ts";
+import {
+  checkDelivered,
+  clientCommand,
+  type TrackFlags,
+  trackOf,
+  withClient,
+} from "../client/client_command.ts";
+import { openInput } from "../client/input.ts";
+import { readLines } from "../client/lines.ts";
+import { say } from "../report.ts";
+import { UsageError } from "../usage.ts";
+
+/** How old a Group may be when a line joins it. */
+const GROUP_MS = 1000;
+
+/** How long to wait for a subscriber before saying so. */
+const NOTICE_MS = 500;
+
+/** `sluice pub`. */
+export function pubCommand(): Command {
+  return clientCommand("pub")
+    .description("publish an MP4 from FILE or standard input, or with --track its lines")
+    .argument("<NAMESPACE>", "fields joined by /")
+    .argument("[FILE]", "standard input if absent or -")
+    .option("--track <NAME>", "publish one Object for each line, on this track")
+    .option("--loop", "repeat the MP4 FILE")
+    .action(pub);
+}
+
+async function pub(
+  url: URL,
+  namespace: string,
+  name: string | undefined,
+  flags: TrackFlags & { readonly loop?: boolean },
+): Promise<void> {
+  const track = trackOf(namespace, { track: flags.track ?? "catalog" });
+  const input = openInput(name);
+  if (flags.track === undefined) {
+    const { pubMedia } = await import("../client/pub_media.ts");
+    return await pubMedia(url, { ...flags, namespace, input });
+  }
+  if (flags.loop) throw new UsageError("--loop repeats an MP4, so it cannot go with --track");
+  await withClient(url, { ...flags, roam: true }, async (roamer, { signal, requested }) => {
+    const [writer] = await Promise.race([publishRoaming(roamer, namespace, [{ name: track }]), requested]) ??
+      [];
+    if (!writer) return;
+    try {
+      const sent = awaitDemand(writer).then(() => send(input.chunks(), writer, signal));
+      await Promise.race([sent, requested]);
+    } finally {
+      await writer.end();
+    }
+    checkDelivered(roamer, signal);
+  });
+}
+
+/** A relay that refuses PUBLISH would get nothing of an input that ended before it subscribed. */
+async function awaitDemand(writer: RoamingWriter): Promise<void> {
+  const notice = setTimeout(
+    () => say("waiting for a subscriber: the relay does not take PUBLISH"),
+    NOTICE_MS,
+  );
+  await writer.demand();
+  clearTimeout(notice);
+}
+
+async function send(
+  input: AsyncIterable<Uint8Array>,
+  writer: RoamingWriter,
+  signal: AbortSignal,
+): Promise<void> {
+  let groupBegan = -Infinity;
+  for await (const lines of readLines(input, DEFAULT_LIMITS.objectSize)) {
+    if (signal.aborted) return;
+    if (performance.now() - groupBegan >= GROUP_MS) {
+      writer.nextGroup();
+      groupBegan = performance.now();
+    }
+    for (const line of lines) writer.write(line);
+    await writer.ready();
+  }
+}

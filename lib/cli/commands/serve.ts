@@ -1,0 +1,95 @@
+import { getLogger } from "@logtape/logtape";
+import { Command } from "commander";
+import { type Address, formatAddress, isLoopback, isWildcard } from "../../address.ts";
+import { type Relay, type RelayOptions, startRelay } from "../../relay/mod.ts";
+import { WANTED_RECEIVE_BUFFER } from "../../transport/mod.ts";
+import { VERSION } from "../../version.ts";
+import { addSettings, type Flags, readSettings, strayVariables } from "../configuration.ts";
+import { startLogging } from "../logging.ts";
+import { loadMaterials } from "../materials.ts";
+import { Reloader } from "../reloader.ts";
+import { limitsIn, type Settings } from "../settings.ts";
+import { watchSignals } from "../signals.ts";
+
+const log = getLogger(["sluice", "relay"]);
+
+/** `sluice serve`. */
+export function serveCommand(): Command {
+  return addSettings(new Command("serve").description("run the relay")).action(serve);
+}
+
+async function serve(flags: Flags): Promise<void> {
+  const settings = await readSettings(flags);
+  startLogging(settings.logLevel, settings.logFormat ?? (Deno.stderr.isTerminal() ? "text" : "json"));
+  const reloader = new Reloader(flags, settings);
+  const materials = await loadMaterials(settings);
+  const { signal, requested } = watchSignals();
+  const relay = await startRelay({ ...optionsOf(settings), ...materials });
+  reloader.start(relay);
+  warn(relay, settings);
+  console.log(directions(relay, settings));
+  await requested;
+  if (signal.reason !== "SIGTERM") return await relay.close();
+  const { drainTimeout: timeout, drainUri } = reloader.settings;
+  log.info("Draining for up to {timeout} ms", { timeout });
+  await relay.drain({ timeout, uri: drainUri?.href });
+}
+
+function optionsOf(settings: Settings): RelayOptions {
+  const { listen, http, https, clientProfiles, congestion, drafts, fetchTimeout } = settings;
+  return {
+    ...{ listen, http, https, clientProfiles, congestion, drafts, fetchTimeout },
+    cache: { size: settings.cacheSize, age: settings.cacheAge },
+    public: { publish: settings.publicPublish, subscribe: settings.publicSubscribe },
+    upstream: settings.upstream,
+    cluster: settings.cluster,
+    advertise: settings.advertise,
+    trustedRelays: settings.trustedRelays,
+    origins: settings.allowedOrigins,
+    limits: limitsIn(settings),
+  };
+}
+
+function warn({ receiveBuffer }: Relay, { listen, authKey }: Settings): void {
+  for (const variable of strayVariables()) {
+    log.warn("{variable} is not a setting, and is ignored", { variable });
+  }
+  if (authKey === undefined && !isLoopback(listen.hostname)) {
+    log.warn("This is an open relay: whoever can reach {address} may publish and subscribe. See --auth-key", {
+      address: formatAddress(listen),
+    });
+  }
+  if (Deno.build.os !== "linux" || (receiveBuffer ?? 0) >= WANTED_RECEIVE_BUFFER) return;
+  const cure = receiveBuffer === undefined
+    ? "give Deno --allow-ffi, or run sysctl -w net.core.rmem_default"
+    : "run sysctl -w net.core.rmem_max";
+  log.warn(
+    "The UDP receive buffer could not be raised, so bursts of clients may lose packets: {cure}={size}",
+    {
+      cure,
+      size: WANTED_RECEIVE_BUFFER,
+    },
+  );
+}
+
+/** Where to connect. */
+function directions(relay: Relay, { listen, http, https, cert }: Settings): string {
+  const udp = { ...listen, port: relay.port };
+  const lines = [
+    `Sluice ${VERSION} is listening on UDP ${formatAddress(udp)}`,
+    `  Raw QUIC      moqt://${dialled(udp)}`,
+    `  WebTransport  https://${dialled(udp)}`,
+    `  HTTP          http://${dialled({ ...http, port: relay.httpPort! })}`,
+    `  Fingerprint   ${relay.fingerprint}`,
+  ];
+  if (https) lines.push(`  HTTPS         https://${dialled({ ...https, port: relay.httpsPort! })}`);
+  if (cert === undefined && relay.httpPort !== relay.port) {
+    lines.push("The UDP and HTTP ports differ, so clients need --fingerprint.");
+  }
+  return lines.join("\n");
+}
+
+function dialled(address: Address): string {
+  if (!isWildcard(address)) return formatAddress(address);
+  return formatAddress({ ...address, hostname: address.hostname.includes(":") ? "localhost" : "127.0.0.1" });
+}

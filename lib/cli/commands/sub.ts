@@ -1,0 +1,24 @@
+import type { Command } from "commander";
+import { clientCommand, type TrackFlags, trackOf, withOutput } from "../client/client_command.ts";
+import { NEWLINE } from "../client/output.ts";
+import { objectsOf } from "../client/subscription.ts";
+
+/** `sluice sub`. */
+export function subCommand(): Command {
+  return clientCommand("sub")
+    .description("write a broadcast as fragmented MP4, or with --track a track's lines")
+    .argument("<NAMESPACE>", "fields joined by /")
+    .option("--track <NAME>", "print one line for each Object of this track")
+    .action(sub);
+}
+
+async function sub(url: URL, namespace: string, flags: TrackFlags): Promise<void> {
+  const track = trackOf(namespace, { track: flags.track ?? "catalog" });
+  if (flags.track === undefined) {
+    const { subMedia } = await import("../client/sub_media.ts");
+    return await subMedia(url, namespace, flags);
+  }
+  await withOutput(url, { ...flags, roam: true }, async (_client, output, roamer) => {
+    for await (const { payload } of objectsOf(roamer, namespace, track)) await output.write(payload, NEWLINE);
+  });
+}

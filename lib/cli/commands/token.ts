@@ -1,0 +1,60 @@
+import { Command } from "commander";
+import { signToken } from "../../auth/mod.ts";
+import { messageOf } from "../../transport/log.ts";
+import { parseTime } from "../../units.ts";
+import { readKeys } from "../materials.ts";
+import { say } from "../report.ts";
+import { parserOf, UsageError } from "../usage.ts";
+import { atLeast, parsePrefix } from "../values.ts";
+
+interface TokenFlags {
+  readonly key: string;
+  readonly publish?: string[];
+  readonly subscribe?: string[];
+  readonly path?: string;
+  readonly profile?: string;
+  readonly ttl?: number;
+}
+
+const DEFAULT_TTL = "1h";
+
+/** `sluice token`. */
+export function tokenCommand(): Command {
+  const prefixes =
+    (flag: string) => (text: string, before: string[] = []) => [...before, parserOf(flag, parsePrefix)(text)];
+  return new Command("token")
+    .description("print a JWT that a relay with --auth-key accepts")
+    .requiredOption("--key <FILE>", "the private JWK to sign with")
+    .option(
+      "--publish <PREFIX>",
+      "allow publishing under it, or with / everywhere; repeatable",
+      prefixes("--publish"),
+    )
+    .option(
+      "--subscribe <PREFIX>",
+      "the same for subscribing, fetching and discovery",
+      prefixes("--subscribe"),
+    )
+    .option("--path <PATH>", "the only URL path that it is good on (default: any)")
+    .option("--profile <NAME>", "the shaping profile of its holder")
+    .option(
+      "--ttl <TIME>",
+      `how long it lasts (default: ${DEFAULT_TTL})`,
+      parserOf("--ttl", atLeast("1s", parseTime)),
+    )
+    .action(token);
+}
+
+async function token({ key, ttl = parseTime(DEFAULT_TTL), ...claims }: TokenFlags): Promise<void> {
+  const { keys } = await readKeys(key);
+  if (!claims.publish && !claims.subscribe) {
+    say("with neither --publish nor --subscribe, this token allows only what is public");
+  }
+  const now = Date.now();
+  const times = { iat: Math.floor(now / 1000), exp: Math.ceil((now + ttl) / 1000) };
+  console.log(
+    await signToken({ ...claims, ...times }, keys).catch((error) => {
+      throw new UsageError(`${key}: ${messageOf(error)}`, { cause: error });
+    }),
+  );
+}

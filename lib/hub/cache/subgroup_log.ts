@@ -1,0 +1,151 @@
+import type { StreamEnd } from "../../session/mod.ts";
+import { compareIds, decodeProperties, type Id, integerOf, type Pair, Property } from "../../wire/mod.ts";
+import { BTree } from "./btree.ts";
+import type { Entry } from "./entry.ts";
+import { Malformed } from "./malformed.ts";
+
+/** What a Subgroup's Objects have in common. */
+export interface SubgroupKey {
+  readonly group: Id;
+  readonly subgroup: Id;
+  readonly priority: number;
+  readonly hasProperties: boolean;
+}
+
+/** A publisher's stream, as the log that it writes to sees it. */
+export interface FeedPosition {
+  /** The last Object whose header has come on it. */
+  readonly position: Id;
+  /** Whether that Object is not whole yet. */
+  readonly midObject: boolean;
+}
+
+/** The held Objects of one Subgroup, whichever streams and publishers brought them. */
+export class SubgroupLog implements SubgroupKey {
+  readonly group: Id;
+  readonly subgroup: Id;
+  readonly priority: number;
+  /** Whether streams that open from now on need a Properties field. */
+  hasProperties: boolean;
+  /** Bytes taken in so far, evicted ones included. */
+  bytes = 0;
+  /** The highest ID that has been evicted, or -1. */
+  evictedThrough: Id = -1;
+  /** The delivery timeouts that its first Object set, if it did (section 5.2). */
+  timeouts?: { readonly object?: number; readonly subgroup?: number };
+  readonly #entries = new BTree<Id, Entry>(undefined, compareIds);
+  readonly #feeds: FeedPosition[] = [];
+  #newest?: Entry;
+  #end: StreamEnd = "reset";
+  #endedAt = Infinity;
+  /** The last Object proper before a FIN that proves the Subgroup complete. */
+  #final?: Id;
+
+  constructor({ group, subgroup, priority, hasProperties }: SubgroupKey) {
+    this.group = group;
+    this.subgroup = subgroup;
+    this.priority = priority;
+    this.hasProperties = hasProperties;
+  }
+
+  /** How it ended, or `undefined` while a stream may bring more. Only "complete" is final. */
+  get end(): StreamEnd | undefined {
+    return this.#end === "complete" || this.#feeds.length === 0 ? this.#end : undefined;
+  }
+
+  /** When a FIN came, or Infinity. */
+  get endedAt(): number {
+    return this.#endedAt;
+  }
+
+  /** How many streams are writing to it. */
+  get feeds(): number {
+    return this.#feeds.length;
+  }
+
+  /** The held Object with the highest ID. */
+  get newest(): Entry | undefined {
+    return this.#newest;
+  }
+
+  get isEmpty(): boolean {
+    return this.#entries.isEmpty;
+  }
+
+  /** The held Object with the lowest ID that is at least `id`. */
+  from(id: Id): Entry | undefined {
+    // Nearly every reader is at the live edge.
+    if (this.#newest && id >= this.#newest.object) return id > this.#newest.object ? undefined : this.#newest;
+    return this.#entries.getPairOrNextHigher(id)?.[1];
+  }
+
+  /** Whether an open stream has yet to reach `id`, and so may bring Objects below it. */
+  awaits(id: Id): boolean {
+    return this.#feeds.some((feed) => feed.position < id);
+  }
+
+  /** The Objects that have begun to arrive. */
+  arriving(): Id[] {
+    return this.#feeds.filter((feed) => feed.midObject).map((feed) => feed.position);
+  }
+
+  /** Throws if an Object cannot belong to this Subgroup. */
+  check(entry: Entry): void {
+    if (!entry.exists) return;
+    if (entry.priority !== this.priority) throw new Malformed("a Subgroup's Objects differ in priority");
+    if (entry.object > (this.#final ?? entry.object)) {
+      throw new Malformed("an Object lies beyond its Subgroup's end");
+    }
+  }
+
+  /** A stream has proved this Object to be the Subgroup's last. Throws if more is known. */
+  finalize(id: Id): void {
+    const beyond = this.#entries.nextHigherPair(id)?.[1].exists;
+    if (beyond || (this.#final ?? id) !== id) throw new Malformed("a Subgroup has two different ends");
+    this.#final = id;
+  }
+
+  open(feed: FeedPosition): void {
+    this.#feeds.push(feed);
+  }
+
+  close(feed: FeedPosition, how: StreamEnd, now: number): void {
+    this.#feeds.splice(this.#feeds.indexOf(feed), 1);
+    this.#ended(how, now);
+  }
+
+  add(entry: Entry, now: number): void {
+    const { properties } = entry.body;
+    entry.offset = this.bytes;
+    this.bytes += entry.size;
+    this.#entries.set(entry.object, entry);
+    if (entry.object === this.#entries.maxKey()) this.#newest = entry;
+    if (properties.length > 0) this.hasProperties = true;
+    if (properties.length > 0 && entry.first) this.timeouts = timeoutsOf(decodeProperties(properties));
+    if (!entry.exists) this.#ended("complete", now);
+  }
+
+  /** Whether this very entry is in the log. */
+  has(entry: Entry): boolean {
+    return this.from(entry.object) === entry;
+  }
+
+  remove(entry: Entry): void {
+    if (!this.has(entry)) return;
+    this.#entries.delete(entry.object);
+    if (this.#newest === entry) this.#newest = undefined;
+    if (entry.object > this.evictedThrough) this.evictedThrough = entry.object;
+  }
+
+  #ended(how: StreamEnd, now: number): void {
+    if (this.#end === "complete") return;
+    this.#end = how;
+    this.#endedAt = how === "reset" ? Infinity : now;
+  }
+}
+
+function timeoutsOf(pairs: readonly Pair[]): SubgroupLog["timeouts"] {
+  const [object, subgroup] = [Property.OBJECT_DELIVERY_TIMEOUT, Property.SUBGROUP_DELIVERY_TIMEOUT]
+    .map((type) => integerOf(pairs, type)).map((value) => value === undefined ? value : Number(value));
+  return { object, subgroup };
+}

@@ -1,0 +1,339 @@
+import type { Clock } from "../../clock.ts";
+import type { Session } from "../../session/mod.ts";
+import type { Tally } from "../../shape/mod.ts";
+import {
+  add,
+  compare,
+  earlier,
+  type Ending,
+  endOfGroup,
+  type Id,
+  isEmpty,
+  LAST,
+  later,
+  type Location,
+  type Params,
+  type Range,
+  Status,
+  successor,
+  TrackProperties,
+} from "../../wire/mod.ts";
+import type { Cache, Cached, CacheOwner } from "./cache.ts";
+import { type Arrival, Entry, Gap } from "./entry.ts";
+import { type Item, LocationIndex } from "./location_index.ts";
+import { checkDuplicate, declaredGaps, Malformed } from "./malformed.ts";
+import { type SubgroupKey, SubgroupLog } from "./subgroup_log.ts";
+
+/** MAX_CACHE_DURATION is taken as no less than this, or a value of 0 would let nothing through at all. */
+const MIN_LIFETIME_MS = 50;
+
+const BEYOND_END = "an Object lies beyond the end of its Group or track";
+
+/** What all logs of a hub share. */
+export interface Store {
+  readonly clock: Clock;
+  readonly cache: Cache;
+}
+
+/**
+ * What is known of one incarnation of a track: a log for each Subgroup, and an index by Location over all
+ * Objects. A publisher that starts the track over gets a new one, so old and new Objects never mix.
+ */
+export class TrackLog implements CacheOwner {
+  properties: TrackProperties = TrackProperties.NONE;
+  /** Where the track ends, once that is known. */
+  final?: Location;
+  /** Whether publishers have overlapped, so that one may finish what another broke off. */
+  shared = false;
+  /** Until when a link that has failed may come back and take up the Subgroups that broke off. */
+  awaitedUntil = -Infinity;
+  /** Called when its last item has been evicted. */
+  onEmpty?: () => void;
+  /** The sessions that have published into it. */
+  readonly publishers: WeakSet<Session> = new WeakSet();
+  /** The Objects that it has ever taken in. */
+  readonly received: Tally = { objects: 0, bytes: 0 };
+  /** What it takes up in the cache. */
+  cost = 0;
+  readonly #store: Store;
+  readonly #index = new LocationIndex();
+  readonly #groups = new Map<Id, Map<Id, SubgroupLog>>();
+  readonly #open = new Set<SubgroupLog>();
+  readonly #watchers = new Set<() => void>();
+  readonly #readers = new Set<() => void>();
+  #largest?: Location;
+  #newest?: Location & { readonly subgroup?: Id };
+  #groupGap?: Range;
+  #live = false;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** Largest Object (section 3.1.4), which may still be arriving or only have been reported. */
+  get largest(): Location | undefined {
+    return this.#largest;
+  }
+
+  /** The highest Group of which a whole Object has come, or -1. */
+  get newestGroup(): Id {
+    return this.#newest?.group ?? -1;
+  }
+
+  /** The last Object that a subscription has brought. */
+  get newest(): Location | undefined {
+    return this.#newest;
+  }
+
+  /** The Subgroups of the last two Groups whose streams were broken off. */
+  get brokenOff(): SubgroupLog[] {
+    const recent = [...this.#groups].filter(([group]) => add(group, 1) >= this.newestGroup);
+    return recent.flatMap(([, subgroups]) => [...subgroups.values()]).filter(({ end }) => end === "reset");
+  }
+
+  /** How long after it began to arrive an Object may be sent. */
+  get lifetime(): number {
+    return Math.max(this.properties.maxCacheDuration, MIN_LIFETIME_MS);
+  }
+
+  get isEmpty(): boolean {
+    return this.#index.isEmpty;
+  }
+
+  /** While a publisher feeds it, its newest Group stays in the cache. */
+  set live(live: boolean) {
+    this.#live = live;
+    if (!live) this.#store.cache.reconsider(this);
+  }
+
+  /** The Track Properties for the answer to a request with these parameters. */
+  propertiesFor({ includeProperties = true }: Params): TrackProperties {
+    return includeProperties ? this.properties : TrackProperties.NONE;
+  }
+
+  /** Raises Largest Object. */
+  advance({ group, object }: Location): void {
+    this.#largest = this.#largest ? later(this.#largest, { group, object }) : { group, object };
+  }
+
+  /** Whether the Subgroup has the track's last Object so far. */
+  endsIn(log: SubgroupLog): boolean {
+    return this.#newest?.group === log.group && this.#newest.subgroup === log.subgroup;
+  }
+
+  /** The Subgroups that a new subscriber can join: the open ones, and those of the newest Group. */
+  current(): Set<SubgroupLog> {
+    return new Set([...this.#open, ...this.#groups.get(this.newestGroup)?.values() ?? []]);
+  }
+
+  /** The log that a stream with this header writes to. `closed` must follow. */
+  open(key: SubgroupKey): SubgroupLog {
+    let subgroups = this.#groups.get(key.group);
+    if (!subgroups) this.#groups.set(key.group, subgroups = new Map());
+    let log = subgroups.get(key.subgroup);
+    if (!log) subgroups.set(key.subgroup, log = new SubgroupLog(key));
+    this.#open.add(log);
+    return log;
+  }
+
+  /** A stream has stopped writing to this log. */
+  closed(log: SubgroupLog): void {
+    if (log.feeds === 0) this.#open.delete(log);
+    this.#forgetIfSpent(log);
+    this.#notify();
+  }
+
+  /**
+   * Stores an Object, with its Subgroup's log if a stream brought it. Returns nothing for one that is held
+   * already or known not to exist. Throws {@linkcode Malformed}, and stores nothing, if it contradicts the track.
+   */
+  add(arrival: Arrival, log?: SubgroupLog): Entry | undefined {
+    const { cache, clock } = this.#store;
+    const entry = new Entry(this, arrival, log?.isEmpty);
+    log?.check(entry);
+    const isNew = this.#isNew(entry);
+    // The track's end is news even where the Location is known to be empty.
+    if (entry.body.status === Status.END_OF_TRACK) this.final = { group: entry.group, object: entry.object };
+    if (!isNew) return void this.#notify();
+    const gaps = entry.body.properties.length > 0 ? this.#gapsBefore(entry) : undefined;
+    this.#index.add(entry);
+    log?.add(entry, clock.now());
+    if (entry.exists && !entry.fetched && (!this.#newest || compare(entry, this.#newest) > 0)) {
+      if (entry.group > this.newestGroup) cache.reconsider(this);
+      this.#newest = { group: entry.group, object: entry.object, subgroup: entry.subgroup };
+    }
+    this.received.objects++;
+    this.received.bytes += entry.size;
+    this.#cache(entry);
+    for (const gap of gaps ?? []) this.markAbsent(gap, true);
+    this.#notify();
+    return entry;
+  }
+
+  /**
+   * Records that the unknown parts of a range have no Objects.
+   * @param declared Whether the publisher said so outright, which makes an Object there a contradiction.
+   */
+  markAbsent(range: Range, declared = false): void {
+    for (const hole of this.#index.holes(range)) {
+      const gap = new Gap(this, hole, declared);
+      this.#index.add(gap);
+      this.#cache(gap);
+    }
+    this.#notify();
+  }
+
+  /** Records a datagram's word that it is the last of its Group. Throws if a later Object is held. */
+  endGroupAt({ group, object }: Location): void {
+    const rest = { start: successor({ group, object }), end: endOfGroup(group) };
+    if (this.#index.holdsAny(rest)) throw new Malformed(BEYOND_END);
+    this.markAbsent(rest, true);
+  }
+
+  /** Records that an Object is the last of its Group or track. Throws if a later one is held. */
+  markEnding({ group, object, ends }: Ending): void {
+    const rest = { start: successor({ group, object }), end: endOfGroup(group) };
+    if (this.#index.holdsAny(ends === "track" ? { ...rest, end: LAST } : rest)) {
+      throw new Malformed(BEYOND_END);
+    }
+    if (ends === "track") this.final = { group, object };
+    this.markAbsent(rest);
+  }
+
+  /** What the Object is known to be the last of. */
+  endingOf(entry: Entry): Ending | undefined {
+    const { group, object } = entry;
+    let known: Location = entry;
+    for (let next; (next = this.covering(successor(known))) && !next.exists;) known = next.end;
+    const last = this.final && compare(known, this.final) >= 0;
+    if (last || compare(known, endOfGroup(group)) >= 0) {
+      return { group, object, ends: last ? "track" : "group" };
+    }
+    return undefined;
+  }
+
+  /** The item that speaks for a Location. An Object that has outlived MAX_CACHE_DURATION no longer does. */
+  covering(location: Location): Item | undefined {
+    const item = this.#index.covering(location);
+    return item && this.#expired(item) ? undefined : item;
+  }
+
+  /** The first Location, from an unknown one on, that is known or whose Object has begun to arrive. */
+  knownFrom(location: Location): Location | undefined {
+    let item;
+    do item = this.#index.from(location); while (item && this.#expired(item));
+    const arriving = this.#arriving().filter((each) => compare(each, location) >= 0);
+    return arriving.reduce<Location | undefined>((a, b) => a ? earlier(a, b) : b, item);
+  }
+
+  /** The last such Location before an unknown one. */
+  knownBefore(location: Location): Location | undefined {
+    const arriving = this.#arriving().filter((each) => compare(each, location) < 0);
+    return arriving.reduce<Location | undefined>(
+      (a, b) => a ? later(a, b) : b,
+      this.#index.before(location)?.end,
+    );
+  }
+
+  /** Calls `watcher` whenever more becomes known, or an Object stops arriving. */
+  watch(watcher: () => void): void {
+    this.#watchers.add(watcher);
+  }
+
+  unwatch(watcher: () => void): void {
+    this.#watchers.delete(watcher);
+  }
+
+  /** Calls `reader` if the track turns out to be malformed. Returns a function that removes it. */
+  onMalformed(reader: () => void): () => void {
+    this.#readers.add(reader);
+    return () => this.#readers.delete(reader);
+  }
+
+  /** The track has turned out to be malformed. */
+  condemn(): void {
+    for (const reader of this.#readers) reader();
+  }
+
+  keeps(item: Cached): boolean {
+    return this.#live && (item as Item).group === this.newestGroup && !this.#outlived(item as Item);
+  }
+
+  evicted(item: Cached): void {
+    this.cost -= item.cost;
+    this.#index.delete(item as Item);
+    const log = item instanceof Entry ? this.#logOf(item) : undefined;
+    if (log) {
+      log.remove(item as Entry);
+      this.#forgetIfSpent(log);
+    }
+    if (this.isEmpty) this.onEmpty?.();
+  }
+
+  #cache(item: Item): void {
+    this.cost += item.cost;
+    this.#store.cache.add(item);
+  }
+
+  #isNew(entry: Entry): boolean {
+    const known = this.covering(entry);
+    const beyond = entry.exists
+      ? this.final && compare(entry, this.final) > 0
+      : this.#index.holdsAny({ start: entry, end: entry.end });
+    if (beyond) throw new Malformed(BEYOND_END);
+    if (!known) return true;
+    if (!entry.exists) return false;
+    if (known instanceof Gap && !known.declared) return false;
+    if (known instanceof Gap || !known.exists) throw new Malformed("an Object was declared not to exist");
+    checkDuplicate(known, entry);
+    // A copy that a FETCH brought first has not been forwarded, so the subscription's takes its place.
+    if (!known.fetched || entry.fetched) return false;
+    this.#store.cache.evict(known);
+    return true;
+  }
+
+  #gapsBefore(entry: Entry): Range[] {
+    const { groups, objects } = declaredGaps(entry);
+    const earlierGap = this.#groupGap;
+    if (
+      groups && earlierGap?.end.group === groups.end.group && earlierGap.start.group !== groups.start.group
+    ) {
+      throw new Malformed("a Group's Objects differ in Prior Group ID Gap");
+    }
+    this.#groupGap = groups ?? earlierGap;
+    const gaps = [groups, objects].filter((gap) => gap !== undefined).filter((gap) => !isEmpty(gap));
+    if (gaps.some((gap) => this.#index.holdsAny(gap))) throw new Malformed("a prior gap covers an Object");
+    return gaps;
+  }
+
+  #outlived(item: Item): boolean {
+    return this.lifetime < Infinity && item instanceof Entry &&
+      this.#store.clock.now() - item.at > this.lifetime;
+  }
+
+  /** Evicts the item if it has outlived MAX_CACHE_DURATION. */
+  #expired(item: Item): boolean {
+    if (!this.#outlived(item)) return false;
+    this.#store.cache.evict(item);
+    return true;
+  }
+
+  #arriving(): Location[] {
+    return [...this.#open].flatMap((log) => log.arriving().map((object) => ({ group: log.group, object })));
+  }
+
+  #notify(): void {
+    for (const watcher of this.#watchers) watcher();
+  }
+
+  #logOf({ group, subgroup }: Entry): SubgroupLog | undefined {
+    return subgroup === undefined ? undefined : this.#groups.get(group)?.get(subgroup);
+  }
+
+  #forgetIfSpent(log: SubgroupLog): void {
+    if (log.feeds > 0 || !log.isEmpty) return;
+    const subgroups = this.#groups.get(log.group);
+    subgroups?.delete(log.subgroup);
+    if (subgroups?.size === 0) this.#groups.delete(log.group);
+  }
+}

@@ -1,0 +1,144 @@
+import type { ClassStats, ShapeClass } from "../../shape/mod.ts";
+import { add, type Id, type MoqObject } from "../../wire/mod.ts";
+import { Cursor } from "./cursor.ts";
+import type { Delivery } from "./delivery.ts";
+import type { Entry } from "../cache/entry.ts";
+import type { SubgroupLog } from "../cache/subgroup_log.ts";
+import { type Unit, UnitQueue } from "./unit_queue.ts";
+
+/**
+ * How the stream behind a queue is doing, which decides what becomes of an arrival.
+ * - `flowing`: what does not fit stays in the log, since the queue may empty in this very turn.
+ * - `stuck`: the head of the queue cannot go now, so what does not fit meets its class's `overflow`.
+ * - `shed`: only the newest Object is kept.
+ * - `abandoned`: nothing is kept, and what the subscriber misses is only counted.
+ */
+export type Outlook = "flowing" | "stuck" | "shed" | "abandoned";
+
+/** The class of an Object on one of a subscription's subgroup streams. */
+export function classOf({ name, sender, outlet }: Delivery, entry: Omit<MoqObject, "body">): ShapeClass {
+  const { group, subgroup, object, priority } = entry;
+  const { alias } = sender;
+  return outlet.scheduler.classify({
+    kind: "subgroup",
+    track: name,
+    alias,
+    group,
+    subgroup,
+    object,
+    priority,
+  });
+}
+
+/** Fills one stream's queue from a Subgroup's log: filter, classify, delay, then admit. */
+export class Admission {
+  readonly cursor: Cursor;
+  readonly queue: UnitQueue = new UnitQueue();
+  /** The class of the last Object that it looked at, which stands in for those that it has not seen. */
+  shapeClass!: ShapeClass;
+  /** Whether the cursor has stopped because the queue takes no more. */
+  full = false;
+  /** When the class's delay lets the cursor go on, if that is what stopped it. */
+  dueAt = Infinity;
+  readonly #host: Delivery;
+  readonly #log: SubgroupLog;
+  #stats!: ClassStats;
+  /** No Object counts as having waited since before this. */
+  #epoch: number;
+  /** Objects below this are known to have served their delay. */
+  #ripe: Id;
+
+  constructor(host: Delivery, log: SubgroupLog, start: Entry) {
+    this.cursor = new Cursor(log, start);
+    this.#host = host;
+    this.#assume(classOf(host, start));
+    this.#log = log;
+    this.#epoch = host.outlet.clock.now();
+    this.#ripe = start.object;
+  }
+
+  /** Whether an arrival waits to learn if the stream is stuck, in which case it is discarded. */
+  get undecided(): boolean {
+    return this.full && discards(this.shapeClass);
+  }
+
+  /** Bytes that could have been sent by now and have not. */
+  get backlog(): number {
+    return this.queue.bytes + Math.max(0, this.cursor.unread - this.delayed);
+  }
+
+  /** Bytes at the end of the log that the class's delay still holds back. */
+  get delayed(): number {
+    const { delay } = this.shapeClass;
+    if (delay === 0) return 0;
+    const storedBy = this.#host.outlet.clock.now() - delay;
+    for (let entry; (entry = this.#log.from(this.#ripe)); this.#ripe = add(entry.object, 1)) {
+      if (entry.storedAt > storedBy) return this.#log.bytes - entry.offset;
+    }
+    return 0;
+  }
+
+  /** Moves Objects from the log into the queue. Stops at one that calls for the `reset` policy, and returns it. */
+  pull(now: number, outlook: Outlook): Unit | undefined {
+    const { terms, outlet: { scheduler } } = this.#host;
+    const { cursor, queue } = this;
+    this.full = false;
+    this.dueAt = Infinity;
+    for (let entry; (entry = cursor.peek()); cursor.pass(entry)) {
+      if (!cursor.adjoins(entry)) queue.gap = true;
+      if (!terms.wants(entry)) {
+        // A filter that ends inside this Group has had all it asked for, so that is no gap.
+        const { end } = terms.range;
+        if (entry.group !== end.group || entry.object <= end.object) queue.gap = true;
+        continue;
+      }
+      // What a Range Filter leaves out is no gap either (section 11.3.2).
+      if (!terms.sieve.passes(entry)) continue;
+      if (scheduler.classifiesEachObject) this.#assume(classOf(this.#host, entry));
+      const { shapeClass } = this;
+      const since = Math.max(entry.storedAt + shapeClass.delay, this.#epoch);
+      if (since > now && shapeClass.delay > 0 && outlook !== "abandoned") {
+        this.dueAt = since;
+        break;
+      }
+      const { object: id, size, exists } = entry;
+      const unit = { id, size, exists, shapeClass, stats: this.#stats, since, afterGap: false };
+      if (outlook === "abandoned") queue.refuse(unit);
+      else if (outlook === "shed") {
+        queue.push(unit);
+        queue.dropBacklog();
+      } else if (this.#fits(unit, now)) queue.push(unit);
+      else if (outlook === "flowing" || !discards(shapeClass)) {
+        this.full = true;
+        break;
+      } else if (shapeClass.queue.overflow === "reset") return unit;
+      else queue.refuse(unit);
+    }
+    return undefined;
+  }
+
+  /** The profile has been swapped. The time that Objects waited under the old one is not held against them. */
+  reclassify(now: number): void {
+    const { group, subgroup, priority } = this.#log;
+    const classify = (object: Id) => classOf(this.#host, { group, subgroup, object, priority });
+    this.queue.reclassify(classify);
+    this.queue.refresh(this.#epoch = now);
+    this.#assume(classify(this.cursor.peek()?.object ?? this.#ripe));
+  }
+
+  #assume(shapeClass: ShapeClass): void {
+    this.shapeClass = shapeClass;
+    this.#stats = this.#host.outlet.scheduler.stats.of(shapeClass.name);
+  }
+
+  #fits({ shapeClass, size }: Unit, now: number): boolean {
+    const { queue } = this;
+    return this.#host.outlet.scheduler.admit(shapeClass, queue, size) &&
+      !(discards(shapeClass) && now - (queue.head?.since ?? now) > shapeClass.queue.maxHold);
+  }
+}
+
+/** Whether an Object that does not fit is lost, rather than left in the log. */
+function discards({ queue: { overflow } }: ShapeClass): boolean {
+  return overflow === "drop-tail" || overflow === "reset";
+}

@@ -1,0 +1,91 @@
+import { Alarm } from "../../clock.ts";
+import { type ClassStats, DATAGRAM, type Requester, type ShapeClass } from "../../shape/mod.ts";
+import type { Id } from "../../wire/mod.ts";
+import type { Delivery } from "./delivery.ts";
+import type { Entry } from "../cache/entry.ts";
+import type { Flow } from "./outlet.ts";
+
+/** One datagram on its way to one subscriber. It gets one try, after its class's delay, and is never queued. */
+export class DatagramFlow implements Flow {
+  readonly requester: Requester;
+  shapeClass: ShapeClass;
+  readonly bytes: number;
+  readonly since: number;
+  readonly publisherPriority: number;
+  readonly group: Id;
+  readonly subgroup = DATAGRAM;
+  readonly #host: Delivery;
+  readonly #stats: ClassStats;
+  readonly #endsGroup: boolean;
+  readonly #done: (flow: DatagramFlow) => void;
+  #entry?: Entry;
+  #alarm?: Alarm;
+
+  constructor(
+    host: Delivery,
+    entry: Entry,
+    how: { endsGroup: boolean; done(flow: DatagramFlow): void },
+  ) {
+    const { group, priority } = entry;
+    const { outlet } = host;
+    this.requester = host.terms;
+    this.shapeClass = classify(host, entry);
+    this.bytes = entry.size;
+    this.since = entry.storedAt + this.shapeClass.delay;
+    this.publisherPriority = priority;
+    this.group = group;
+    this.#host = host;
+    this.#entry = entry;
+    this.#endsGroup = how.endsGroup;
+    this.#done = how.done;
+    this.#stats = outlet.scheduler.stats.of(this.shapeClass.name);
+    this.#stats.offer(this.bytes);
+    if (this.shapeClass.delay === 0) outlet.wake(this);
+    else (this.#alarm = new Alarm(outlet.clock, () => outlet.wake(this))).set(this.since);
+  }
+
+  /** The session's profile has been swapped. */
+  reclassify(): void {
+    this.shapeClass = classify(this.#host, this.#entry!);
+  }
+
+  prepare(now: number): boolean {
+    const { terms } = this.#host;
+    const timeout = Math.min(terms.objectTimeout(), terms.subgroupTimeout(), this.#host.track.lifetime);
+    if (this.#entry && (!terms.passes(this.#entry) || now - this.#entry.at > timeout)) this.drop();
+    return this.#entry !== undefined;
+  }
+
+  release(now: number): void {
+    const { group, object, priority, body, storedAt } = this.#entry!;
+    this.#host.outlet.meter.transit.add(now - storedAt);
+    this.#end(this.#host.sender.datagram({ group, object, priority, body, endsGroup: this.#endsGroup }) > 0);
+  }
+
+  held(_now: number, at?: number): void {
+    // A rival that goes first may be gone before this flush is over, and then there is room for both.
+    if (at === undefined) queueMicrotask(() => this.drop());
+    else this.drop();
+  }
+
+  drop(): void {
+    this.#end(false);
+  }
+
+  #end(sent: boolean): void {
+    if (!this.#entry) return;
+    this.#entry = undefined;
+    this.#alarm?.clear();
+    if (sent) this.#stats.deliver(this.bytes);
+    else this.#stats.drop(this.bytes);
+    this.#host.outlet.forget(this);
+    this.#done(this);
+  }
+}
+
+function classify(
+  { name: track, sender: { alias }, outlet }: Delivery,
+  { group, object, priority }: Entry,
+): ShapeClass {
+  return outlet.scheduler.classify({ kind: "datagram", track, alias, group, object, priority });
+}

@@ -1,0 +1,305 @@
+import { Alarm } from "../../clock.ts";
+import { STALL_MS, type TrackEnd, type TrackSender } from "../../session/mod.ts";
+import {
+  add,
+  compare,
+  DoneCode,
+  type FullName,
+  type Id,
+  type Message,
+  type Params,
+  RequestCode,
+  RequestError,
+  ResetCode,
+} from "../../wire/mod.ts";
+import { classOf } from "./admission.ts";
+import { Backlog } from "./backlog.ts";
+import { DatagramFlow } from "./datagram_flow.ts";
+import type { Entry } from "../cache/entry.ts";
+import { FetchResponse } from "../fetch/response.ts";
+import { pastRange } from "../requests/fetch.ts";
+import { Walk } from "../fetch/walk.ts";
+import { Forwarder, type ForwarderHost } from "./forwarder.ts";
+import type { Audience } from "../track/members.ts";
+import type { Outlet } from "./outlet.ts";
+import type { SubgroupLog } from "../cache/subgroup_log.ts";
+import { type Sieve, sieveOf } from "./sieve.ts";
+import { Terms } from "./terms.ts";
+import type { Track } from "../track/track.ts";
+import type { TrackLog } from "../cache/track_log.ts";
+import { revocation } from "../verdicts.ts";
+
+/** How many fills one subscription may have under way. */
+const MAX_FILLS = 16;
+
+/** Once the track has passed a filter's end, how long Subgroups from before it may take to show up. */
+const STRAGGLER_MS = 500;
+
+/** What a subscription is made from. */
+export interface SubscriptionParts {
+  readonly sender: TrackSender;
+  readonly outlet: Outlet;
+  /** The SUBSCRIBE's, or those that a PUBLISH stands for. */
+  readonly params: Params;
+  /** Their Range Filters, which have been checked. */
+  readonly sieve: Sieve;
+  readonly forNode?: boolean;
+}
+
+/** One established subscription: a forwarder for each Subgroup that is on its way to the subscriber. */
+export class Subscription implements Audience, ForwarderHost {
+  readonly name: FullName;
+  readonly track: TrackLog;
+  readonly terms: Terms;
+  readonly outlet: Outlet;
+  readonly sender: TrackSender;
+  readonly forNode?: boolean;
+  readonly #source: Track;
+  readonly #done = Promise.withResolvers<void>();
+  readonly #forwarders = new Map<SubgroupLog, Forwarder>();
+  readonly #fills = new Set<FetchResponse>();
+  readonly #datagrams = new Set<DatagramFlow>();
+  /** Subgroups that must not be opened again. */
+  readonly #closed = new WeakSet<SubgroupLog>();
+  readonly #backlog: Backlog;
+  readonly #stragglers: Alarm;
+  #newestGroup: Id;
+  #end?: TrackEnd;
+  #stopped = false;
+  #refusingSince = Infinity;
+
+  /** The caller has sent SUBSCRIBE_OK or PUBLISH, and adds it to the track's audience. */
+  constructor(track: Track, { sender, outlet, params, sieve, forNode }: SubscriptionParts) {
+    this.forNode = forNode;
+    this.name = track.name;
+    this.track = track.log;
+    this.terms = new Terms(params, track.log);
+    this.terms.sieve = sieve;
+    this.outlet = outlet;
+    this.sender = sender;
+    this.#source = track;
+    this.#backlog = new Backlog(outlet.clock, this.#forwarders);
+    this.#stragglers = new Alarm(outlet.clock, () => this.#endWithFilter());
+    this.#newestGroup = track.log.newestGroup;
+    this.#watchFilterEnd();
+    sender.listener = {
+      update: (update) => this.#update(update),
+      end: () => this.#stop(ResetCode.CANCELLED),
+      revoked: (cause) => this.abort(revocation(cause)),
+    };
+    if (params.newGroup !== undefined) track.requestGroup(params.newGroup);
+    if (params.fill) this.#fill(sender.message.id, params.fill);
+    for (const log of params.fill || this.paused ? [] : this.track.current()) this.#joinLate(log);
+  }
+
+  /** Settles when it is over and PUBLISH_DONE, if one was due, has been acknowledged. */
+  get over(): Promise<void> {
+    return this.#done.promise;
+  }
+
+  get paused(): boolean {
+    return this.terms.paused;
+  }
+
+  get lossless(): boolean {
+    const { priority } = this.track.properties;
+    return classOf(this, { group: 0, subgroup: 0, object: 0, ...this.track.newest, priority }).queue
+      .overflow === "reliable";
+  }
+
+  get ending(): boolean {
+    return this.#end !== undefined;
+  }
+
+  /** Bytes that wait for this subscriber. */
+  get backlog(): number {
+    return this.#forwarders.values().reduce((sum, forwarder) => sum + forwarder.backlog, 0);
+  }
+
+  /** How long the oldest Object in its queues has waited. */
+  delay(now: number): number {
+    return this.#forwarders.values().reduce((most, each) => Math.max(most, each.lag(now)?.age ?? 0), 0);
+  }
+
+  /** The session's profile has been swapped. */
+  reclassify(now: number): void {
+    for (const flow of [...this.#forwarders.values(), ...this.#datagrams]) flow.reclassify(now);
+  }
+
+  changed(log: SubgroupLog, entry?: Entry): void {
+    const forwarder = this.#forwarders.get(log);
+    if (forwarder) return forwarder.wake();
+    if (!entry) return;
+    if (this.terms.wants(entry) && !this.#closed.has(log)) this.#forward(log, entry);
+    this.#trackMovedOn();
+  }
+
+  datagram(entry: Entry, endsGroup: boolean): void {
+    if (this.#newestGroup < this.track.newestGroup) this.#trackMovedOn();
+    if (!this.terms.passes(entry)) return;
+    const done = (flow: DatagramFlow) => this.#datagrams.delete(flow) && this.#finishIfDrained();
+    this.#datagrams.add(new DatagramFlow(this, entry, { endsGroup, done }));
+  }
+
+  finish(end: TrackEnd): void {
+    this.#end = end;
+    for (const forwarder of this.#forwarders.values()) forwarder.wake();
+    this.#finishIfDrained();
+  }
+
+  /** Ends it at once, with whatever is still queued. */
+  abort(end: TrackEnd, resetCode: number = ResetCode.CANCELLED): void {
+    this.#stop(resetCode);
+    this.sender.abort(end);
+  }
+
+  /** Takes back a PUBLISH that has not been sent. Returns false if it is too late, as PUBLISH_DONE is behind it. */
+  withdraw(): boolean {
+    if (this.#stopped) return false;
+    this.#stop(ResetCode.CANCELLED);
+    this.sender.withdraw();
+    return true;
+  }
+
+  backlogged(now: number): void {
+    this.#backlog.watch(now);
+  }
+
+  /** Streams that are shed while they wait to open are too short-lived for the session to notice a stall. */
+  streamRefused(): void {
+    const now = this.outlet.clock.now();
+    this.#refusingSince = Math.min(this.#refusingSince, now);
+    if (this.#stopped || now - this.#refusingSince < STALL_MS) return;
+    this.tooFarBehind("for 10 s the subscriber has allowed no stream");
+  }
+
+  streamTaken(): void {
+    this.#refusingSince = Infinity;
+  }
+
+  tooFarBehind(reason: string): void {
+    this.abort({ code: DoneCode.TOO_FAR_BEHIND, reason }, ResetCode.TOO_FAR_BEHIND);
+  }
+
+  retired(forwarder: Forwarder, final: boolean): void {
+    this.#forwarders.delete(forwarder.log);
+    if (final) this.#closed.add(forwarder.log);
+    this.#finishIfDrained();
+  }
+
+  #forward(log: SubgroupLog, start: Entry): void {
+    const forwarder = new Forwarder(this, log, start);
+    this.#forwarders.set(log, forwarder);
+    forwarder.wake();
+  }
+
+  /**
+   * A filter that reaches back to a Subgroup's start gets all of it. Under `reliable` a subscriber gets as much
+   * as its filter allows. Anyone else begins with the next Object to come.
+   */
+  #joinLate(log: SubgroupLog): void {
+    const { filter, range: { start } } = this.terms;
+    if (log.group < start.group) return;
+    const expiredBefore = this.outlet.clock.now() - this.track.lifetime;
+    let entry = log.from(log.group === start.group ? start.object : 0);
+    while (entry && entry.at < expiredBefore) entry = log.from(add(entry.object, 1));
+    if (!entry || !this.terms.wants(entry)) return;
+    const fromStart = filter !== undefined && compare(start, log.from(0)!) <= 0;
+    if (fromStart || classOf(this, entry).queue.overflow === "reliable") this.#forward(log, entry);
+  }
+
+  /** Another Subgroup has an Object, so those that were waiting to see what came next now know. */
+  #trackMovedOn(): void {
+    for (const forwarder of this.#forwarders.values()) if (forwarder.dormant) forwarder.wake();
+    if (this.#newestGroup === this.track.newestGroup) return;
+    this.#newestGroup = this.track.newestGroup;
+    this.#backlog.groupBegan(this.outlet.clock.now());
+    this.#watchFilterEnd();
+  }
+
+  /** Whether the track has passed the filter's end, for a subscriber that expects PUBLISH_DONE then. */
+  get #spent(): boolean {
+    const passed = (this.track.largest?.group ?? -1) > this.terms.range.end.group;
+    return passed && this.sender.endsWithFilter && !this.#end && !this.#stopped;
+  }
+
+  #watchFilterEnd(): void {
+    if (this.#spent) this.#stragglers.set(this.outlet.clock.now() + STRAGGLER_MS);
+  }
+
+  #endWithFilter(): void {
+    if (!this.#spent || this.#forwarders.size > 0) return this.#watchFilterEnd();
+    this.#source.leave(this);
+    this.finish({ code: DoneCode.SUBSCRIPTION_ENDED, reason: "the track has passed the filter's end" });
+  }
+
+  #update({ id, params }: Message<"REQUEST_UPDATE">): void {
+    const { largest } = this.track;
+    if (params.fill && this.#fills.size >= MAX_FILLS) {
+      return this.#refuseUpdate(
+        new RequestError(RequestCode.EXCESSIVE_LOAD, `over ${MAX_FILLS} fills at once`),
+      );
+    }
+    const sieve = sieveOf(params, this.terms.sieve);
+    if (sieve instanceof RequestError) return this.#refuseUpdate(sieve);
+    this.terms.sieve = sieve;
+    this.terms.update(params, largest);
+    this.sender.answerUpdate({ largest });
+    this.#watchFilterEnd();
+    for (const forwarder of this.#forwarders.values()) forwarder.revise();
+    for (const fill of this.#fills) fill.reorder();
+    if (params.fill && !this.#stopped) this.#fill(id, params.fill);
+    if (params.newGroup !== undefined) this.#source.requestGroup(params.newGroup);
+    this.#source.demandChanged();
+  }
+
+  /** A failed update ends the subscription (section 9.5.1). */
+  #refuseUpdate(error: RequestError): void {
+    this.sender.answerUpdate(error);
+    this.abort({ code: DoneCode.UPDATE_FAILED, reason: error.message });
+  }
+
+  /** A fill holds its log and not the track, so it runs to its own end whatever becomes of the publisher. */
+  #fill(id: Id, fill: Params): void {
+    const { terms, sender, track: log } = this;
+    const range = this.paused ? undefined : pastRange(fill.filter ?? terms.filter, log.largest);
+    const sieve = terms.sieve.revise(fill);
+    if (!range || sieve instanceof RequestError) return;
+    const descending = fill.descending ?? terms.descending;
+    const response = new FetchResponse({
+      name: this.name,
+      log,
+      history: this.#source.historyFor(this),
+      outlet: this.outlet,
+      requester: terms,
+      walk: new Walk(range, descending),
+      sieve,
+      budget: fill.fillTimeout ?? Infinity,
+      fill: { alias: sender.alias, priority: fill.priority, yields: descending !== terms.descending },
+      open: (owner) => sender.fill({ id, range, descending }, owner),
+      done: () => this.#fills.delete(response) && this.#finishIfDrained(),
+    });
+    this.#fills.add(response);
+  }
+
+  #finishIfDrained(): void {
+    if (!this.#end || this.#stopped || this.#forwarders.size + this.#datagrams.size + this.#fills.size > 0) {
+      return;
+    }
+    this.#stopped = true;
+    this.#backlog.close();
+    this.sender.finish(this.#end).then(this.#done.resolve);
+  }
+
+  #stop(resetCode: number): void {
+    if (this.#stopped) return;
+    this.#stopped = true;
+    this.#backlog.close();
+    for (const forwarder of this.#forwarders.values()) forwarder.close(resetCode);
+    this.#stragglers.clear();
+    for (const fill of this.#fills) fill.fail(resetCode);
+    for (const datagram of this.#datagrams) datagram.drop();
+    this.#source.leave(this);
+    this.#done.resolve();
+  }
+}

@@ -1,0 +1,48 @@
+import type { Request } from "../../session/mod.ts";
+import { RequestCode, RequestError } from "../../wire/mod.ts";
+import type { Applicant, Audience, Member } from "../track/members.ts";
+import type { Track } from "../track/track.ts";
+
+/** How long a publisher that has been asked for a track may take to answer. */
+const ANSWER_MS = 5000;
+
+/** The longest RENDEZVOUS_TIMEOUT that is honoured. */
+const MAX_RENDEZVOUS_MS = 5 * 60_000;
+
+/** Holds a request until its track has a publisher and then calls `start`, or refuses it. */
+export function apply(
+  track: Track,
+  request: Request<"SUBSCRIBE"> | Request<"TRACK_STATUS">,
+  { start, forNode }: Member & { start(): Audience | undefined },
+): void {
+  const rendezvous = Math.min(request.message.params.rendezvousTimeout ?? 0, MAX_RENDEZVOUS_MS);
+  const giveUp = () => {
+    timer.cancel();
+    track.leave(applicant);
+  };
+  const expire = () => {
+    giveUp();
+    request.reject(new RequestError(RequestCode.TIMEOUT, "no publisher answered in time"));
+  };
+  // A publisher that was found within a short rendezvous still gets its time to answer.
+  let timer = track.clock.after(rendezvous || ANSWER_MS, () => {
+    if (rendezvous === 0 || rendezvous >= ANSWER_MS || !track.asking) return expire();
+    applicant.patient = false;
+    timer = track.clock.after(ANSWER_MS - rendezvous, expire);
+  });
+  const applicant: Applicant = {
+    forNode,
+    patient: rendezvous > 0,
+    newGroup: request.message.params.newGroup,
+    start() {
+      timer.cancel();
+      return start();
+    },
+    refuse(error) {
+      timer.cancel();
+      request.reject(error);
+    },
+  };
+  request.listener = { end: giveUp };
+  track.apply(applicant);
+}

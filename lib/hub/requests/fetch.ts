@@ -1,0 +1,200 @@
+import { FetchWriter, type Request, type Session } from "../../session/mod.ts";
+import {
+  compare,
+  DEFAULT_PRIORITY,
+  earlier,
+  isEmpty,
+  type Location,
+  type LocationFilter,
+  MAX_ID,
+  type Params,
+  type Range,
+  RequestCode,
+  RequestError,
+  ResetCode,
+  resolveFilter,
+} from "../../wire/mod.ts";
+import type { Member } from "../track/members.ts";
+import type { Outlet } from "../delivery/outlet.ts";
+import type { Sieve } from "../delivery/sieve.ts";
+import type { Track } from "../track/track.ts";
+import type { TrackLog } from "../cache/track_log.ts";
+import { forwardable, NO_PUBLISHER } from "../verdicts.ts";
+import type { History } from "../fetch/history.ts";
+import type { Leg } from "../fetch/leg.ts";
+import { FetchResponse } from "../fetch/response.ts";
+import { Walk } from "../fetch/walk.ts";
+
+const BEYOND = new RequestError(
+  RequestCode.INVALID_RANGE,
+  "the range holds no Location up to the Largest Object",
+);
+const OUT_OF_TIME = new RequestError(
+  RequestCode.TIMEOUT,
+  "FILL_TIMEOUT ran out before the publisher answered",
+);
+
+/** The part of the past that a filter selects: it never goes beyond Largest Object (section 3.2). */
+export function pastRange(
+  filter: LocationFilter | undefined,
+  largest: Location | undefined,
+): Range | undefined {
+  if (!largest) return undefined;
+  const { start, end } = resolveFilter(filter, largest);
+  const range = { start, end: earlier(end, largest) };
+  return isEmpty(range) ? undefined : range;
+}
+
+/** Who asked, and their Range Filters. */
+export interface Fetcher extends Member {
+  readonly session: Session;
+  readonly outlet: Outlet;
+  readonly sieve: Sieve;
+}
+
+/** Answers one FETCH: it finds where the range ends, asking upstream if need be, and starts the response. */
+export class FetchService {
+  priority: number;
+  readonly descending: boolean;
+  readonly #request: Request<"FETCH">;
+  readonly #fetcher: Fetcher;
+  readonly #track: Track;
+  readonly #history: History;
+  readonly #params: Params;
+  readonly #filter: LocationFilter;
+  readonly #startedAt: number;
+  #stopProbing?: () => void;
+  #response?: FetchResponse;
+
+  constructor(track: Track, request: Request<"FETCH">, fetcher: Fetcher) {
+    const { params } = request.message;
+    this.priority = params.priority ?? DEFAULT_PRIORITY;
+    this.descending = params.descending ?? false;
+    this.#request = request;
+    this.#fetcher = fetcher;
+    this.#track = track;
+    this.#history = track.historyFor(fetcher);
+    this.#params = params;
+    this.#filter = params.filter ?? { kind: "none" };
+    this.#startedAt = track.clock.now();
+    const release = track.hold();
+    request.listener = { update: ({ params }) => this.#update(params) };
+    request.over.then(() => {
+      this.#stopProbing?.();
+      this.#response?.fail(ResetCode.CANCELLED);
+      release();
+    });
+  }
+
+  start(): void {
+    const { session: { context }, forNode } = this.#fetcher;
+    const reached = forNode || this.#track.upToDate || this.#params.fillTimeout === 0
+      ? undefined
+      : this.#track.pull.reach();
+    if (reached) context.spawn(reached.then(() => this.#request.ended || this.#begin()));
+    else this.#begin();
+  }
+
+  #begin(): void {
+    const track = this.#track;
+    const filter = this.#filter;
+    const { start, end } = resolveFilter(filter, undefined);
+    if (filter.kind === "next" || isEmpty({ start, end })) return this.#request.reject(BEYOND);
+    if (track.upToDate || this.#history.candidates.length === 0) return this.#answer();
+
+    // What is held is of use only if it came from a publisher who is still here.
+    const { log } = track;
+    const largest = this.#history.publishers(log).length > 0 ? log.largest : undefined;
+    if (largest && (log.final || compare(end, largest) <= 0 || this.#params.fillTimeout === 0)) {
+      return this.#answer();
+    }
+    if (this.#params.fillTimeout === 0) return this.#request.reject(OUT_OF_TIME);
+    if (!largest || filter.kind === "relative" || compare(start, largest) >= 0) {
+      return this.#probe(filter, !!largest);
+    }
+    this.#probe({
+      kind: "absolute",
+      start: largest,
+      end: filter.kind === "absolute" ? filter.end : undefined,
+    }, true);
+  }
+
+  /** @param holds Whether the log is good for an answer if upstream gives none. */
+  #probe(filter: LocationFilter, holds: boolean): void {
+    const track = this.#track;
+    const leg = this.#history.probe(filter, this.descending);
+    const failed = (error: RequestError) => {
+      if (error.code !== RequestCode.INVALID_RANGE || filter === this.#filter) {
+        return holds && error.code !== RequestCode.INVALID_RANGE
+          ? this.#answer()
+          : this.#request.reject(error);
+      }
+      // It no longer has what it sent before, so it has started over.
+      if (!track.live) track.restart();
+      this.#probe(this.#filter, false);
+    };
+    const budget = this.#budget;
+    const timer = budget === Infinity ? undefined : track.clock.after(budget, () => {
+      stop();
+      failed(OUT_OF_TIME);
+    });
+    const check = () => {
+      const { answer } = leg;
+      if (!answer || this.#request.ended) return;
+      if (answer instanceof RequestError) {
+        stop();
+        return failed(forwardable(answer));
+      }
+      this.#answer(leg, answer.end);
+      stop();
+    };
+    const stop = this.#stopProbing = () => {
+      timer?.cancel();
+      leg.leave(check);
+    };
+    leg.join(check);
+    if (leg.answer && !this.#response && this.#stopProbing === stop) check();
+  }
+
+  get #budget(): number {
+    return (this.#params.fillTimeout ?? Infinity) - (this.#track.clock.now() - this.#startedAt);
+  }
+
+  #answer(probe?: Leg, largest: Location | undefined = this.#track.log.largest): void {
+    const track = this.#track;
+    const log = probe?.log ?? track.log;
+    const range = pastRange(this.#filter, largest);
+    if (!range) return this.#request.reject(largest || track.live ? BEYOND : NO_PUBLISHER);
+    const endOfTrack = log.final !== undefined && compare(range.end, log.final) >= 0;
+    // The end of a whole Group, where an earlier answer from upstream stopped, is no Object.
+    const atLargest = compare(range.end, largest!) === 0 && range.end.object !== MAX_ID;
+    const properties = log.propertiesFor(this.#params);
+    this.#request.accept({ kind: "FETCH_OK", end: range.end, atLargest, endOfTrack, params: {}, properties });
+    if (!this.#request.ended) this.#respond(log, range, probe);
+  }
+
+  #respond(log: TrackLog, range: Range, probe: Leg | undefined): void {
+    const { session, outlet, sieve } = this.#fetcher;
+    const { descending } = this;
+    this.#response = new FetchResponse({
+      name: this.#track.name,
+      log,
+      history: this.#history,
+      outlet,
+      probe,
+      sieve,
+      requester: this,
+      walk: new Walk(range, descending),
+      budget: this.#budget,
+      askedAt: this.#startedAt,
+      open: (owner) => FetchWriter.open(session, { id: this.#request.message.id, range, descending }, owner),
+      done: (complete) => complete ? this.#request.finish() : this.#request.cancel(),
+    });
+  }
+
+  #update({ priority }: Params): void {
+    this.priority = priority ?? this.priority;
+    this.#request.answerUpdate({});
+    this.#response?.reorder();
+  }
+}

@@ -1,0 +1,129 @@
+import { within } from "../../clock.ts";
+import type { Permit, Request, Session } from "../../session/mod.ts";
+import { hasPrefix, type Namespace, type Params, RequestError } from "../../wire/mod.ts";
+import type { Prefixes } from "./discovery.ts";
+import type { Scope } from "../scope.ts";
+import { Sieve, sieveOf } from "../delivery/sieve.ts";
+import type { Subscription } from "../delivery/subscription.ts";
+import type { Track } from "../track/track.ts";
+import type { TrackLog } from "../cache/track_log.ts";
+
+/** How long a PUBLISH waits for the subscriber to allow its stream before the track is skipped. */
+const CREDIT_MS = 1000;
+
+/** How many may wait so. Further tracks are skipped at once. */
+const MAX_UNOPENED = 256;
+
+/** The session as its SUBSCRIBE_TRACKS see it. */
+export interface OfferTaker {
+  readonly session: Session;
+  /** Whether it has sent SUBSCRIBE for the track's present incarnation. */
+  receives(track: Track): boolean;
+  publish(track: Track, terms: { params: Params; sieve: Sieve }): Subscription;
+}
+
+/** Serves a SUBSCRIBE_TRACKS: a PUBLISH for each track under its prefix that others have published (section 3.6). */
+export class TrackOffers {
+  readonly #scope: Scope;
+  readonly #request: Request<"SUBSCRIBE_TRACKS">;
+  readonly #taker: OfferTaker;
+  readonly #prefixes: Prefixes;
+  readonly #permit?: Permit;
+  #prefix: Namespace = [];
+  #params: Params;
+  #sieve = Sieve.OPEN;
+  #unwatch?: () => void;
+  /** PUBLISHes that wait for a stream. */
+  readonly #unopened = new Set<Subscription>();
+  /** Incarnations that it has been offered or told of, which only a new PUBLISH brings up again. */
+  readonly #offered = new WeakSet<TrackLog>();
+  /** The subscriptions that it has begun and that are not over. */
+  readonly #running = new WeakMap<TrackLog, Subscription>();
+
+  constructor(
+    scope: Scope,
+    request: Request<"SUBSCRIBE_TRACKS">,
+    to: { taker: OfferTaker; prefixes: Prefixes; permit?: Permit },
+  ) {
+    this.#scope = scope;
+    this.#request = request;
+    this.#taker = to.taker;
+    this.#prefixes = to.prefixes;
+    this.#permit = to.permit;
+    this.#params = { ...request.message.params, offerId: request.message.id };
+  }
+
+  start(): void {
+    const request = this.#request;
+    const error = this.#adopt(request.message.prefix, this.#params);
+    if (error) return request.reject(error);
+    request.listener = { update: ({ params }) => this.#update(params) };
+    request.over.then(() => {
+      this.#unwatch?.();
+      this.#prefixes.release(request);
+      for (const subscription of this.#unopened) subscription.withdraw();
+    });
+    request.accept();
+    this.#watch();
+  }
+
+  #adopt(prefix: Namespace, params: Params): RequestError | undefined {
+    const sieve = sieveOf(params, this.#sieve);
+    if (sieve instanceof RequestError) return sieve;
+    const refusal = this.#prefixes.claim(this.#request, prefix);
+    if (refusal) return refusal;
+    this.#prefix = prefix;
+    this.#sieve = sieve;
+    return undefined;
+  }
+
+  #update(params: Params): void {
+    const error = this.#adopt(params.prefix ?? this.#prefix, params);
+    this.#request.answerUpdate(error ?? {});
+    if (error) return this.#request.finish();
+    this.#params = { ...this.#params, forward: params.forward ?? this.#params.forward };
+    if (params.prefix || params.trackPropertyFilters) this.#watch();
+  }
+
+  #watch(): void {
+    const { context } = this.#taker.session;
+    this.#unwatch?.();
+    this.#unwatch = this.#scope.watchTracks(this.#prefix, (track) => {
+      this.#offered.delete(track.log);
+      context.spawn(this.#offer(track));
+    });
+    context.spawn(this.#offerPresent(this.#unwatch));
+  }
+
+  /** One at a time, so that a long list is paced by stream credit and not skipped for the lack of it. */
+  async #offerPresent(watch: () => void): Promise<void> {
+    for (const track of this.#scope.tracksUnder(this.#prefix)) {
+      if (this.#unwatch !== watch || this.#request.ended) return;
+      await this.#offer(track);
+    }
+  }
+
+  async #offer(track: Track): Promise<void> {
+    if (this.#permit?.sees(track.name.namespace) === false) return;
+    const { session } = this.#taker;
+    const { log } = track;
+    const sieve = this.#sieve.forTrack(log.properties.pairs);
+    if (!sieve || this.#request.ended || !track.offeredTo(session) || this.#offered.has(log)) return;
+    if (this.#taker.receives(track) || this.#running.get(log)?.ending === false) return;
+    this.#offered.add(log);
+    if (!session.goAway && this.#unopened.size < MAX_UNOPENED && !session.starved(CREDIT_MS)) {
+      const subscription = this.#taker.publish(track, { params: this.#params, sieve });
+      this.#running.set(log, subscription);
+      subscription.over.then(() => this.#running.get(log) === subscription && this.#running.delete(log));
+      this.#unopened.add(subscription);
+      const opened = await within(track.clock, CREDIT_MS, subscription.sender.opened);
+      this.#unopened.delete(subscription);
+      if (opened || !subscription.withdraw()) return;
+    }
+    // An update may have moved the prefix in the meantime.
+    const { namespace, name } = track.name;
+    if (!hasPrefix(namespace, this.#prefix)) return void this.#offered.delete(log);
+    const skipped = { namespace: namespace.slice(this.#prefix.length), name };
+    this.#request.send({ kind: "PUBLISH_SKIPPED", track: skipped });
+  }
+}

@@ -1,0 +1,61 @@
+/**
+ * The ways to end something early. The draft prescribes RESET_STREAM for all of them, and Deno cannot send it,
+ * so each has a substitute. Nothing else in Sluice chooses between the two.
+ */
+
+import type { Context } from "../context.ts";
+import type { InStream } from "../streams/in_stream.ts";
+import type { OutStream } from "../streams/out_stream.ts";
+
+/** Gives up a subgroup stream. The substitute is FIN, which always falls between whole Objects. */
+export function abandonSubgroup(context: Context, stream: OutStream, code: number): void {
+  if (context.connection.resets || !stream.isOpen) stream.reset(code);
+  else stream.finish();
+}
+
+/**
+ * Interrupts a subgroup stream that may go on further along. The substitute is to leave it open, so that the
+ * Object ID jumps; a relay would be misled by that, and gets FIN and later a new stream.
+ */
+export function suspendSubgroup(context: Context, stream: OutStream, code: number): void {
+  if (context.connection.resets || context.quirks.relays) abandonSubgroup(context, stream, code);
+}
+
+/**
+ * Fails a fetch stream. The substitute is `markRest`, which writes an End of Unknown Range, and then FIN:
+ * a bare FIN would say that the remaining Objects do not exist.
+ */
+export function failFetch(
+  context: Context,
+  stream: OutStream,
+  how: { code: number; markRest(): void },
+): void {
+  if (context.connection.resets) return stream.reset(how.code);
+  how.markRest();
+  stream.finish();
+}
+
+/** The parts of a request that is being cancelled. */
+export interface Cancellation {
+  readonly code: number;
+  readonly input?: InStream;
+  readonly output: OutStream;
+  /** Sends a REQUEST_UPDATE, where the request allows one. */
+  provokeReply(): void;
+}
+
+/**
+ * Cancels a request. Deno's STOP_SENDING leaves only when the peer next sends something, so the substitute
+ * draws a reply from it with an update, and then sends FIN.
+ */
+export function cancelRequest(context: Context, { code, input, output, provokeReply }: Cancellation): void {
+  input?.stop(code);
+  if (context.connection.resets || !output.isOpen) return output.reset(code);
+  if (!context.quirks.noUpdates) provokeReply();
+  output.finish();
+}
+
+/** Whether the peer's FIN on a subgroup stream proves that the Subgroup is complete. */
+export function finIsProof(context: Context): boolean {
+  return context.connection.resets || !context.quirks.cutsWithFin;
+}

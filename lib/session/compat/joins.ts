@@ -1,0 +1,115 @@
+/** The publisher's end of a Joining FETCH (draft 19, section 10.12.2). */
+
+import {
+  type Id,
+  isEmpty,
+  type Location,
+  type Message,
+  type Params,
+  RequestCode,
+  RequestError,
+  resolveFilter,
+} from "../../wire/mod.ts";
+import type { Context } from "../context.ts";
+import type { Request } from "../requests/request.ts";
+
+/** How long a Joining FETCH waits for a SUBSCRIBE that it may have overtaken. */
+const OVERTAKEN_MS = 2000;
+
+const UNKNOWN = new RequestError(
+  RequestCode.INVALID_JOINING_REQUEST_ID,
+  "no subscription has that Request ID",
+);
+
+interface Joinable {
+  readonly request: Request<"SUBSCRIBE"> | Request<"PUBLISH">;
+  forward: boolean;
+  /** The Joining Location: Largest Object when it began, or last resumed. */
+  location?: Location;
+}
+
+/** Turns each Joining FETCH into the standalone FETCH that it stands for, so that one code serves both. */
+export class Joins {
+  readonly #context: Context;
+  readonly #subscriptions = new Map<Id, Joinable>();
+  readonly #waiting = new Set<() => void>();
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  /** Records a subscription of which this end is to be the publisher. */
+  add(request: Joinable["request"]): void {
+    if (!this.#context.draft.customs.joiningFetch) return;
+    const { id, params } = request.message;
+    this.#subscriptions.set(id, { request, forward: params.forward ?? true, location: params.largest });
+    request.over.then(() => {
+      this.#subscriptions.delete(id);
+      this.#wake();
+    });
+  }
+
+  /** The subscription is established. `largest` is what its SUBSCRIBE_OK or PUBLISH says. */
+  established(id: Id, largest: Location | undefined): void {
+    const subscription = this.#subscriptions.get(id);
+    if (!subscription) return;
+    subscription.location = largest;
+    this.#wake();
+  }
+
+  /** An update has been accepted, at a time when this was Largest Object. */
+  updated(id: Id, { forward, largest }: Params): void {
+    const subscription = this.#subscriptions.get(id);
+    if (!subscription || forward === undefined) return;
+    if (forward && !subscription.forward) subscription.location = largest;
+    subscription.forward = forward;
+  }
+
+  /** Gives the FETCH its track and range and then calls `serve`, or refuses it. */
+  resolve(request: Request<"FETCH">, serve: () => void): void {
+    const context = this.#context;
+    const id = request.message.joins!;
+    let patient = true;
+    const check = () => {
+      const subscription = this.#subscriptions.get(id);
+      const pending = subscription
+        ? !subscription.request.accepted
+        : patient && context.requestIds.awaits(id);
+      if (pending || request.ended) return;
+      stop();
+      const fetch = subscription ? standalone(request.message, subscription) : UNKNOWN;
+      if (fetch instanceof RequestError) return request.reject(fetch);
+      request.restate(fetch);
+      serve();
+    };
+    const timer = context.after(OVERTAKEN_MS, () => {
+      patient = false;
+      check();
+    });
+    const stop = () => {
+      timer.cancel();
+      this.#waiting.delete(check);
+    };
+    this.#waiting.add(check);
+    request.over.then(stop);
+    check();
+  }
+
+  #wake(): void {
+    if (this.#waiting.size > 0) this.#context.soon(() => this.#waiting.forEach((check) => check()));
+  }
+}
+
+function standalone(
+  { id, params }: Message<"FETCH">,
+  { request, forward, location }: Joinable,
+): Message<"FETCH"> | RequestError {
+  if (!forward) return new RequestError(RequestCode.INVALID_RANGE, "the subscription is paused");
+  const range = location && { start: resolveFilter(params.filter, location).start, end: location };
+  if (!range || isEmpty(range)) {
+    return new RequestError(RequestCode.INVALID_RANGE, "no Object of the range precedes the subscription");
+  }
+  const filter = { kind: "absolute", ...range } as const;
+  const tokens = params.tokens ?? request.message.params.tokens;
+  return { kind: "FETCH", id, track: request.message.track, params: { ...params, filter, tokens } };
+}

@@ -1,0 +1,103 @@
+/** Asks a publisher for past Objects by whichever means it serves. */
+
+import { type FullName, type LocationFilter, RequestCode, RequestError } from "../../wire/mod.ts";
+import { FetchReceiver, type ResponseSink } from "./fetch_receiver.ts";
+import { fillRange } from "../compat/joining_fill.ts";
+import { RequestEnded } from "./request.ts";
+import type { Session } from "../session.ts";
+import type { StreamEnd } from "../streams/sinks.ts";
+import { TrackReceiver } from "./track_receiver.ts";
+
+/** A range of a track's past. */
+export interface PastRequest {
+  readonly track: FullName;
+  readonly filter: LocationFilter;
+  readonly descending: boolean;
+}
+
+/** The sessions that have turned FETCH down as such. */
+const refusers = new WeakSet<Session>();
+
+const BEYOND = new RequestError(RequestCode.INVALID_RANGE, "the range lies beyond the Largest Object");
+
+/** Asks by FETCH, or by a fill if the peer refuses FETCH. Returns a function that cancels. */
+export function askPast(session: Session, request: PastRequest, sink: ResponseSink): () => void {
+  const { draft, quirks } = session.context;
+  const servesFills = draft.parameters.fill !== undefined;
+  const beyondFetch = request.filter.kind === "relative" && draft.customs.absoluteFetch;
+  if (beyondFetch && draft.customs.oneSubscription) return askInTwoSteps(session, request, sink);
+  if (beyondFetch || (servesFills && (quirks.noFetch || refusers.has(session)))) {
+    return askByFill(session, request, sink);
+  }
+  const { track, filter, descending } = request;
+  const receiver = new FetchReceiver(session, { track, params: { filter, descending } }, {
+    eager: sink.eager,
+    accepted: (ok) => sink.accepted(ok),
+    item: (item) => sink.item(item),
+    busy: () => sink.busy?.(),
+    end: (how) => sink.end(how),
+    refused(error) {
+      const unsupported = error instanceof RequestEnded
+        ? error.how !== "lost"
+        : error.code === RequestCode.NOT_SUPPORTED;
+      if (!unsupported || !servesFills) return sink.refused(error);
+      refusers.add(session);
+      cancel = askByFill(session, request, sink);
+    },
+  });
+  let cancel = () => receiver.cancel();
+  return () => cancel();
+}
+
+/** A subscription to join would take the track's only place, so a first FETCH finds Largest Object instead. */
+function askInTwoSteps(session: Session, request: PastRequest, sink: ResponseSink): () => void {
+  const params = { descending: true, priority: 255 };
+  const probe: FetchReceiver = new FetchReceiver(session, { track: request.track, params }, {
+    accepted({ end }) {
+      probe.cancel();
+      const range = fillRange(request, end);
+      if (range) cancel = askPast(session, { ...request, filter: { kind: "absolute", ...range } }, sink);
+      else sink.refused(BEYOND);
+    },
+    refused: (error) => sink.refused(error),
+    item() {},
+    end() {},
+  });
+  let cancel = () => probe.cancel();
+  return () => cancel();
+}
+
+/** A paused subscription opens no fill, so this one asks for the Next Group, and ends before that matters. */
+function askByFill(
+  session: Session,
+  { track, filter, descending }: PastRequest,
+  sink: ResponseSink,
+): () => void {
+  let over = false;
+  const cancel = () => {
+    over = true;
+    receiver.cancel();
+  };
+  const end = (how: StreamEnd) => {
+    if (over) return;
+    cancel();
+    sink.end(how);
+  };
+  const params = { filter: { kind: "relative", groups: 0 }, fill: { filter, descending } } as const;
+  const receiver: TrackReceiver = TrackReceiver.subscribe(session, { track, params }, {
+    established({ params: { largest }, properties }) {
+      const last = fillRange({ filter }, largest)?.end;
+      if (last) {
+        return sink.accepted({ kind: "FETCH_OK", end: last, endOfTrack: false, params: {}, properties });
+      }
+      cancel();
+      sink.refused(BEYOND);
+    },
+    refused: (error) => sink.refused(error),
+    subgroup: () => ({ begin() {}, object() {}, end() {} }),
+    datagram() {},
+    fill: () => ({ item: (item) => sink.item(item), busy: () => sink.busy?.(), end }),
+    ended: () => end("reset"),
+  });
+  return cancel;
+}

@@ -1,0 +1,199 @@
+import { within } from "../../clock.ts";
+import {
+  type Datagram,
+  encodeDatagram,
+  type FullName,
+  type Message,
+  type Params,
+  type RequestError,
+  ResetCode,
+  type TrackProperties,
+} from "../../wire/mod.ts";
+import { type FetchFields, FetchWriter } from "../streams/fetch_writer.ts";
+import { listenerOf, type OutStream, type StreamOwner } from "../streams/out_stream.ts";
+import type { Request, RequestListener } from "./request.ts";
+import type { Session } from "../session.ts";
+import { type SubgroupFields, SubgroupWriter } from "../streams/subgroup_writer.ts";
+import type { TrackEnd } from "./track_receiver.ts";
+import { STALL_MS } from "../watchdog.ts";
+
+/** How long PUBLISH_DONE waits for a receipt from a peer that has never given one. */
+const FIRST_RECEIPT_MS = 1000;
+
+/** The publisher's end of a subscription, whether SUBSCRIBE or PUBLISH began it. */
+export class TrackSender {
+  readonly alias: number;
+  readonly #session: Session;
+  readonly #request: Request<"SUBSCRIBE"> | Request<"PUBLISH">;
+  readonly #unsettled = new Set<OutStream>();
+  readonly #answer = Promise.withResolvers<RequestError | undefined>();
+  #streams = 0;
+  #sentDatagrams = false;
+  /** The FORWARD of the update that is being answered. */
+  #forward?: boolean;
+  #allSettled?: () => void;
+
+  private constructor(session: Session, alias: number, request: Request<"SUBSCRIBE"> | Request<"PUBLISH">) {
+    this.alias = alias;
+    this.#session = session;
+    this.#request = request;
+  }
+
+  /** Takes the peer's SUBSCRIBE, which `accept` or `refuse` then answers. */
+  static subscribed(session: Session, request: Request<"SUBSCRIBE">): TrackSender {
+    return new TrackSender(session, session.takeAlias(), request);
+  }
+
+  /** Sends PUBLISH. */
+  static publish(
+    session: Session,
+    what: { track: FullName; params: Params; properties: TrackProperties },
+  ): TrackSender {
+    const alias = session.takeAlias();
+    const request = session.request({ kind: "PUBLISH", alias, ...what });
+    session.joins.add(request);
+    return new TrackSender(session, alias, request);
+  }
+
+  /** The SUBSCRIBE or PUBLISH. */
+  get message(): Message<"SUBSCRIBE" | "PUBLISH"> {
+    return this.#request.message;
+  }
+
+  /** Whether the peer expects PUBLISH_DONE once the track has passed the end of its filter. */
+  get endsWithFilter(): boolean {
+    return this.#session.context.draft.customs.endsWithFilter ?? false;
+  }
+
+  /** Settles with the peer's refusal of a PUBLISH, or with nothing once it accepts. */
+  get answered(): Promise<RequestError | undefined> {
+    return this.#answer.promise;
+  }
+
+  /** Resolves once the transport has given the request a stream. */
+  get opened(): Promise<true> {
+    return this.#request.opened;
+  }
+
+  set listener({ update, end, revoked }: Omit<RequestListener, "message">) {
+    const revise = (message: Message<"REQUEST_UPDATE">) => {
+      this.#forward = message.params.forward;
+      if (update) update(message);
+      else this.answerUpdate({});
+    };
+    this.#request.listener = {
+      update: revise,
+      revoked,
+      message: (message) => {
+        if (message.kind !== "REQUEST_OK") return;
+        const { joins, context: { draft } } = this.#session;
+        const { id, params: { largest } } = this.message;
+        joins.established(id, largest);
+        // The terms are heard as an update, whose answer goes nowhere.
+        if (draft.customs.termsInPublishOk) {
+          revise({ kind: "REQUEST_UPDATE", id, params: { forward: true, ...message.params } });
+        }
+        this.#answer.resolve(undefined);
+      },
+      end: (cause) => {
+        this.#answer.resolve(cause);
+        end?.(cause);
+        this.#dropUnopened();
+      },
+    };
+  }
+
+  /** Sends SUBSCRIBE_OK. */
+  accept(params: Params, properties: TrackProperties): void {
+    this.#request.accept({
+      kind: "SUBSCRIBE_OK",
+      alias: this.alias,
+      params: this.#legible(params),
+      properties,
+    });
+    this.#session.joins.established(this.message.id, params.largest);
+  }
+
+  refuse(error: RequestError): void {
+    this.#request.reject(error);
+  }
+
+  answerUpdate(answer: Params | RequestError): void {
+    if (answer instanceof Error) return this.#request.answerUpdate(answer);
+    this.#session.joins.updated(this.message.id, { forward: this.#forward, largest: answer.largest });
+    this.#request.answerUpdate(this.#legible(answer));
+  }
+
+  subgroup(fields: SubgroupFields, owner: StreamOwner): SubgroupWriter {
+    return new SubgroupWriter(this.#session.context, fields, {
+      alias: this.alias,
+      open: () => this.#open(owner),
+    });
+  }
+
+  /** Opens a fill fetch stream. */
+  fill(fields: FetchFields, owner: StreamOwner): FetchWriter {
+    return new FetchWriter(this.#session.context, this.#open(owner), fields);
+  }
+
+  /** Sends a datagram. Returns the bytes that it took, which are 0 if it does not fit the path. */
+  datagram(datagram: Omit<Datagram, "alias">): number {
+    const bytes = encodeDatagram({ ...datagram, alias: this.alias });
+    this.#sentDatagrams = true;
+    return this.#session.context.connection.sendDatagram(bytes) ? bytes.length : 0;
+  }
+
+  /**
+   * Sends PUBLISH_DONE once the streams, which must all have been ended, have left: clients drop what is still
+   * in flight when it comes. Resolves when the peer has closed its half too, or has had long enough.
+   */
+  async finish(end: TrackEnd): Promise<void> {
+    const session = this.#session;
+    const { clock } = session.context;
+    if (this.#unsettled.size > 0) {
+      await Promise.race([new Promise<void>((resolve) => this.#allSettled = resolve), this.#request.over]);
+    }
+    if (!this.#request.ended && (this.#streams > 0 || this.#sentDatagrams)) {
+      await within(clock, session.givesReceipts ? STALL_MS : FIRST_RECEIPT_MS, session.receipt());
+    }
+    this.abort(end);
+    await within(clock, STALL_MS, this.#request.peerDone);
+  }
+
+  /** Sends PUBLISH_DONE at once. Streams that have not opened never will. */
+  abort({ code, reason }: TrackEnd): void {
+    this.#dropUnopened();
+    if (!this.#session.context.quirks.noPublishDone) {
+      this.#request.send({ kind: "PUBLISH_DONE", code, reason, streams: this.#streams });
+    }
+    this.#request.finish();
+    this.#answer.resolve(undefined);
+  }
+
+  /** Takes back a PUBLISH that is still waiting for a stream. */
+  withdraw(): void {
+    this.#dropUnopened();
+    this.#request.cancel();
+  }
+
+  #dropUnopened(): void {
+    for (const stream of this.#unsettled) if (!stream.isOpen) stream.reset(ResetCode.CANCELLED);
+  }
+
+  #legible(params: Params): Params {
+    return this.#session.context.quirks.sizedLargest ? { ...params, largest: undefined } : params;
+  }
+
+  #open(owner: StreamOwner): OutStream {
+    const stream: OutStream = this.#session.streams.open(owner.order(), {
+      opened: () => this.#streams++,
+      ...listenerOf(owner),
+      settled: () => {
+        this.#unsettled.delete(stream);
+        if (this.#unsettled.size === 0) this.#allSettled?.();
+      },
+    });
+    this.#unsettled.add(stream);
+    return stream;
+  }
+}

@@ -1,0 +1,86 @@
+import {
+  compare,
+  endOfGroup,
+  FETCH_HEADER,
+  FetchEncoder,
+  type FetchItem,
+  type Id,
+  type Location,
+  type Range,
+  Writer,
+} from "../../wire/mod.ts";
+import type { Context } from "../context.ts";
+import { failFetch } from "../compat/endings.ts";
+import { listenerOf, type OutStream, type StreamOwner } from "./out_stream.ts";
+import type { Session } from "../session.ts";
+
+/** What a fetch stream answers. */
+export interface FetchFields {
+  /** The Request ID of the FETCH, or of the message that asked for the fill. */
+  readonly id: Id;
+  readonly range: Range;
+  readonly descending: boolean;
+}
+
+/** The last Location of a range in a response's order: Groups may descend, but Objects always ascend. */
+function lastInOrder({ start, end }: Range, descending: boolean): Location {
+  return descending && start.group !== end.group ? endOfGroup(start.group) : end;
+}
+
+/** Sends one FETCH response or fill. */
+export class FetchWriter {
+  readonly stream: OutStream;
+  readonly #context: Context;
+  readonly #encoder: FetchEncoder;
+  readonly #last: Location;
+  #complete = false;
+
+  constructor(context: Context, stream: OutStream, { id, range, descending }: FetchFields) {
+    this.stream = stream;
+    this.#context = context;
+    this.#encoder = new FetchEncoder(descending, context.draft.fetch);
+    this.#last = lastInOrder(range, descending);
+    stream.write(new Writer().varint(FETCH_HEADER).varint(id).finish());
+  }
+
+  /** Opens the stream that answers a FETCH. */
+  static open(session: Session, fields: FetchFields, owner: StreamOwner): FetchWriter {
+    return new FetchWriter(session.context, session.streams.open(owner.order(), listenerOf(owner)), fields);
+  }
+
+  /** Whether the peer's draft tells it which Object ends a Group or the track. */
+  get marksEndings(): boolean {
+    return this.#context.draft.fetch.endings !== undefined;
+  }
+
+  /** Sends the next item and returns the bytes that it took. */
+  write(item: FetchItem): number {
+    const writer = new Writer("body" in item ? item.body.frame.length + 40 : 20);
+    this.#encoder.write(writer, item);
+    if (writer.length > 0) this.stream.write(writer.finish());
+    this.#complete = compare(item, this.#last) === 0;
+    return writer.length;
+  }
+
+  /** Whatever has not been sent or marked does not exist. */
+  finish(): void {
+    this.stream.finish();
+  }
+
+  /** The response breaks off here. */
+  fail(code: number): void {
+    if (!this.stream.isOpen) return this.stream.reset(code);
+    failFetch(this.#context, this.stream, { code, markRest: () => this.#markRest() });
+  }
+
+  /** As `fail`, but the stream is still to open. A reset would overtake its header, so the rest is marked. */
+  failOnceOpen(code: number): void {
+    if (this.stream.isOpen) return this.fail(code);
+    this.#markRest();
+    this.stream.finish();
+  }
+
+  #markRest(): void {
+    if (!this.#complete) this.write({ ...this.#last, cause: "unknown" });
+  }
+}

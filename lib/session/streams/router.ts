@@ -1,0 +1,135 @@
+import type { Timer } from "../../clock.ts";
+import {
+  type Datagram,
+  type Id,
+  ResetCode,
+  SessionCode,
+  SessionError,
+  type SubgroupHeader,
+} from "../../wire/mod.ts";
+import type { Context } from "../context.ts";
+import { InStream } from "./in_stream.ts";
+
+/** How long data waits for the message that explains its Track Alias (section 3.1.3.1). */
+const ALIAS_WAIT_MS = 3000;
+
+/** What a stream or a datagram that waits so counts as, beyond its bytes. */
+const EARLY_OVERHEAD = 1024;
+
+/** How many aliases of ended subscriptions are remembered, so that their stragglers go at once. */
+const MAX_RETIRED = 256;
+
+/** The subscription that a Track Alias stands for. */
+export interface AliasRoute {
+  /** The track's name in the safe form. */
+  readonly track: string;
+  /** Whether the publisher has ended it, so that only stragglers are due and its alias may be used again. */
+  readonly terminated: boolean;
+  /** Whether the publisher has sent GOAWAY on it, so that a successor with its alias gets the data. */
+  readonly leaving: boolean;
+  subgroup(header: SubgroupHeader, input: InStream): void;
+  datagram(datagram: Datagram): void;
+}
+
+interface Early {
+  readonly alias: Id;
+  readonly timer: Timer;
+  cost: number;
+  deliver(route: AliasRoute): void;
+}
+
+/** Leads incoming data to the subscription or FETCH that it belongs to. */
+export class Router {
+  /** SUBSCRIBEs that await their answer, any of which may bring a retired alias back. */
+  unanswered = 0;
+  readonly #context: Context;
+  readonly #aliases = new Map<Id, AliasRoute[]>();
+  readonly #fetches = new Map<Id, (input: InStream) => void>();
+  readonly #retired = new Set<Id>();
+  readonly #early = new Set<Early>();
+  #earlyBytes = 0;
+
+  constructor(context: Context) {
+    this.#context = context;
+    context.onClose(() => this.#early.forEach((early) => this.#release(early)));
+  }
+
+  /** Throws DUPLICATE_TRACK_ALIAS if the alias stands for another track. */
+  checkAlias(alias: Id, track: string): void {
+    if (this.#aliases.get(alias)?.some((route) => !route.terminated && route.track !== track)) {
+      throw new SessionError(SessionCode.DUPLICATE_TRACK_ALIAS, `Track Alias ${alias} stands for two tracks`);
+    }
+  }
+
+  /** Starts leading an alias's data to `route`, beginning with what came early. The oldest live route wins. */
+  bind(alias: Id, route: AliasRoute): void {
+    this.#aliases.set(alias, [...this.#aliases.get(alias) ?? [], route]);
+    this.#retired.delete(alias);
+    for (const early of this.#early) {
+      if (early.alias !== alias) continue;
+      this.#release(early);
+      early.deliver(route);
+    }
+  }
+
+  unbind(alias: Id, route: AliasRoute): void {
+    const rest = this.#aliases.get(alias)?.filter((other) => other !== route) ?? [];
+    if (rest.length > 0) return void this.#aliases.set(alias, rest);
+    this.#aliases.delete(alias);
+    this.#retired.add(alias);
+    if (this.#retired.size > MAX_RETIRED) this.#retired.delete(this.#retired.values().next().value!);
+  }
+
+  /** Hands the one fetch stream with this Request ID to `take`. Returns a function that stops expecting it. */
+  expectFetch(id: Id, take: (input: InStream) => void): () => void {
+    this.#fetches.set(id, take);
+    return () => this.#fetches.delete(id);
+  }
+
+  fetch(id: Id, input: InStream): void {
+    const take = this.#fetches.get(id);
+    if (take && this.#fetches.delete(id)) take(input);
+    else input.stop(ResetCode.CANCELLED);
+  }
+
+  subgroup(header: SubgroupHeader, input: InStream): void {
+    this.#route(header.alias, (route) => route.subgroup(header, input), input);
+  }
+
+  datagram(datagram: Datagram): void {
+    this.#route(datagram.alias, (route) => route.datagram(datagram), datagram);
+  }
+
+  #route(alias: Id, deliver: Early["deliver"], data: InStream | Datagram): void {
+    const routes = this.#aliases.get(alias);
+    const route = routes?.find((route) => !route.terminated && !route.leaving) ??
+      routes?.find((route) => !route.terminated) ?? routes?.[0];
+    if (route) return deliver(route);
+    const drop = (code: number = ResetCode.CANCELLED) => void (data instanceof InStream && data.stop(code));
+    if (this.#context.closed || (this.#retired.has(alias) && this.unanswered === 0)) return drop();
+    const timer = this.#context.clock.after(ALIAS_WAIT_MS, () => {
+      this.#release(early);
+      drop();
+    });
+    const early = { alias, timer, deliver, cost: 0 };
+    this.#early.add(early);
+    const fits = (bytes: number) => {
+      this.#earlyBytes += EARLY_OVERHEAD + bytes - early.cost;
+      early.cost = EARLY_OVERHEAD + bytes;
+      if (this.#earlyBytes <= this.#context.limits.unknownAliasBytes) return true;
+      this.#context.meter.refuse("unknownAliasBytes");
+      this.#release(early);
+      drop(ResetCode.EXCESSIVE_LOAD);
+      return false;
+    };
+    // Left unread, a stream would take its whole flow control window where nothing can count it.
+    if (data instanceof InStream) data.readAhead(() => this.#early.has(early) && fits(data.buffer.length));
+    else fits(data.body.frame.length);
+  }
+
+  #release(early: Early): void {
+    early.timer.cancel();
+    this.#early.delete(early);
+    this.#earlyBytes -= early.cost;
+  }
+}

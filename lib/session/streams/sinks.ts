@@ -1,0 +1,30 @@
+/** Where received Objects go. */
+
+import type { Datagram, FetchItem, SubgroupHeader, SubgroupListener } from "../../wire/mod.ts";
+
+/** How a data stream ended. `cut` is a FIN from a peer that also uses FIN to give a stream up. */
+export type StreamEnd = "complete" | "cut" | "reset";
+
+/** What the takers of both kinds of data stream have in common. */
+export interface StreamSink {
+  /** Asked before each read. A promise holds the read back, so that flow control slows the peer down. */
+  busy?(): Promise<void> | undefined;
+  /** Always the last call. */
+  end(how: StreamEnd): void;
+}
+
+/** Takes one subgroup stream. */
+export interface SubgroupSink extends SubgroupListener, StreamSink {}
+
+/** Takes one fetch stream. */
+export interface FetchSink extends StreamSink {
+  item(item: FetchItem): void;
+}
+
+/** Takes the data of one subscription. */
+export interface DataSink {
+  /** While this is there, a new subgroup stream waits for it. */
+  readonly hold?: Promise<void>;
+  subgroup(header: SubgroupHeader): SubgroupSink;
+  datagram(datagram: Datagram): void;
+}

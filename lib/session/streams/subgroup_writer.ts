@@ -1,0 +1,99 @@
+import { Body, type Id, ResetCode, Status, SubgroupEncoder, type SubgroupHeader } from "../../wire/mod.ts";
+import type { Context } from "../context.ts";
+import { abandonSubgroup, suspendSubgroup } from "../compat/endings.ts";
+import type { OutStream } from "./out_stream.ts";
+
+const END_OF_GROUP = new Body({ status: Status.END_OF_GROUP });
+
+/** The fields of a header that a Subgroup's streams all share. */
+export type SubgroupFields = Omit<SubgroupHeader, "alias" | "first" | "endsGroup">;
+
+/** Sends one Subgroup of one subscription. It opens a stream when it has an Object for one. */
+export class SubgroupWriter {
+  readonly #context: Context;
+  readonly #alias: Id;
+  readonly #fields: SubgroupFields;
+  readonly #open: () => OutStream;
+  #current?: {
+    readonly stream: OutStream;
+    readonly encoder: SubgroupEncoder;
+    readonly hasProperties: boolean;
+  };
+
+  constructor(
+    context: Context,
+    fields: SubgroupFields,
+    { alias, open }: { alias: Id; open: () => OutStream },
+  ) {
+    this.#alias = alias;
+    this.#context = context;
+    this.#fields = fields;
+    this.#open = open;
+  }
+
+  /** Whether the next Object would need a new stream. */
+  get needsStream(): boolean {
+    return !this.#current;
+  }
+
+  /** Whether the Subgroup could go on in a new stream after `finish`, without misleading the peer. */
+  get mayReopen(): boolean {
+    return !this.#current || (this.#context.quirks.relays ?? false);
+  }
+
+  /** Whether the peer is holding its stream up. */
+  get blocked(): boolean {
+    return this.#current?.stream.blocked ?? false;
+  }
+
+  /**
+   * Sends an Object and returns the bytes that it took.
+   * @param first Whether it is the first that was ever published in the Subgroup.
+   */
+  write(id: Id, body: Body, first: boolean): number {
+    if (this.#current && !this.#current.hasProperties && body.properties.length > 0) {
+      // Only a second publisher can bring Properties to a Subgroup that began without.
+      this.abandon(ResetCode.CANCELLED);
+      this.#current = undefined;
+    }
+    // END_OF_GROUP is never set: without resets a stream that is cut short would read as the Group's end.
+    if (!this.#current) {
+      const { group, subgroup, priority, hasProperties } = this.#fields;
+      const header = {
+        alias: this.#alias,
+        group,
+        subgroup,
+        priority,
+        hasProperties,
+        first,
+        endsGroup: false,
+      };
+      this.#current = { stream: this.#open(), encoder: new SubgroupEncoder(header), hasProperties };
+    }
+    const refused = body.status === Status.END_OF_TRACK && this.#context.quirks.noEndOfTrack;
+    const bytes = this.#current.encoder.encode(id, refused ? END_OF_GROUP : body);
+    this.#current.stream.write(bytes);
+    return bytes.length;
+  }
+
+  setOrder(order: number): void {
+    this.#current?.stream.setOrder(order);
+  }
+
+  /** The Subgroup has been sent to its end. */
+  finish(): void {
+    this.#current?.stream.finish();
+  }
+
+  /** The rest of the Subgroup will not be sent. */
+  abandon(code: number): void {
+    if (this.#current) abandonSubgroup(this.#context, this.#current.stream, code);
+  }
+
+  /** Objects are being left out, and later ones may follow. */
+  suspend(code: number): void {
+    if (!this.#current) return;
+    suspendSubgroup(this.#context, this.#current.stream, code);
+    if (this.#current.stream.ended) this.#current = undefined;
+  }
+}

@@ -1,0 +1,91 @@
+/** The receiving half of one of Deno's QUIC streams. */
+
+import type { ClosedError, ReceiveStream } from "../connection.ts";
+import { type Half, ignore, type StreamOwner, translate } from "./stream_owner.ts";
+
+/** Read buffers of one size. Deno's default reader would allocate 64 KiB for every read. */
+class Pool {
+  static readonly #MAX_SPARE = 64;
+  readonly #spare: ArrayBuffer[] = [];
+
+  constructor(readonly size: number) {}
+
+  take(): Uint8Array<ArrayBuffer> {
+    return new Uint8Array(this.#spare.pop() ?? new ArrayBuffer(this.size));
+  }
+
+  give(buffer: ArrayBuffer): void {
+    if (this.#spare.length < Pool.#MAX_SPARE) this.#spare.push(buffer);
+  }
+}
+
+// A pending read pins its buffer, so only a stream whose last read was large gets a large one.
+const small = new Pool(2048);
+const large = new Pool(32768);
+
+/** A {@linkcode ReceiveStream} that reads into shared buffers and copies out what arrived. */
+export class QuicReceive implements ReceiveStream, Half {
+  readonly #stream: Deno.QuicReceiveStream;
+  readonly #reader: ReadableStreamBYOBReader;
+  readonly #owner: StreamOwner;
+  #pool = small;
+  #unread?: Uint8Array;
+  /** What every further read gives: `null` after FIN or `stop`, or an error. */
+  #ended?: Error | null;
+
+  constructor(stream: Deno.QuicReceiveStream, owner: StreamOwner) {
+    this.#stream = stream;
+    this.#reader = stream.getReader({ mode: "byob" });
+    this.#owner = owner;
+    owner.halves.add(this);
+  }
+
+  /** The QUIC stream ID. Throws once the stream has ended. */
+  get id(): number {
+    return Number(this.#stream.id);
+  }
+
+  async read(): Promise<Uint8Array | null> {
+    if (this.#ended === undefined) {
+      let bytes = this.#unread;
+      this.#unread = undefined;
+      if (bytes) return bytes;
+      try {
+        const { value } = await this.#reader.read(this.#pool.take());
+        if (value) {
+          bytes = value.slice();
+          this.#pool.give(value.buffer);
+          this.#pool = bytes.length < small.size ? small : large;
+        }
+        if (!bytes?.length) this.#end(null);
+        else if (this.#ended === undefined) return bytes;
+      } catch (error) {
+        this.#end(translate(this.#owner, error));
+      }
+    }
+    if (this.#ended) throw this.#ended;
+    return null;
+  }
+
+  /** Puts back the tail of the last read, for the next one. */
+  unread(bytes: Uint8Array): void {
+    if (bytes.length > 0) this.#unread = bytes;
+  }
+
+  stop(_code: number): void {
+    if (this.#end(null)) this.#reader.cancel().catch(ignore);
+    this.#ended = null;
+  }
+
+  abandon(error: ClosedError): void {
+    this.#end(error);
+  }
+
+  #end(outcome: Error | null): boolean {
+    if (this.#ended !== undefined) return false;
+    this.#ended = outcome;
+    this.#unread = undefined;
+    this.#owner.halves.delete(this);
+    return true;
+  }
+}
