@@ -4,7 +4,7 @@ import { Pacer } from "../../lib/bench/pacer.ts";
 import { Percentiles } from "../../lib/bench/percentiles.ts";
 import { Client } from "../../lib/client/client.ts";
 import { parseProfile, UNSHAPED } from "../../lib/shape/mod.ts";
-import { memoryLink } from "../../lib/transport/memory.ts";
+import { memoryLink } from "../support/network/link.ts";
 import { sluice } from "../support/cli.ts";
 import { localRelay } from "../support/relay.ts";
 import { rigTest } from "../support/rig.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { throttled } from "../../lib/cli/log_throttle.ts";
-import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
+import { VirtualClock } from "../support/network/virtual_clock.ts";
 
 Deno.test("a flood of one line is cut to 200 in 10 s, is counted, and hides no other line", async () => {
   const clock = new VirtualClock();

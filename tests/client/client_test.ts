@@ -2,8 +2,8 @@ import assert from "node:assert/strict";
 import { Client } from "../../lib/client/mod.ts";
 import { Hub } from "../../lib/hub/mod.ts";
 import { UNSHAPED } from "../../lib/shape/mod.ts";
-import { memoryLink } from "../../lib/transport/memory.ts";
-import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
+import { memoryLink } from "../support/network/link.ts";
+import { VirtualClock } from "../support/network/virtual_clock.ts";
 import { RequestCode } from "../../lib/wire/mod.ts";
 
 const byte = (value) => Uint8Array.of(value);

@@ -5,8 +5,8 @@ import { Client, publishRoaming, Roamer, RoamingReader } from "../../lib/client/
 import { Hub } from "../../lib/hub/mod.ts";
 import type { Session } from "../../lib/session/mod.ts";
 import { UNSHAPED } from "../../lib/shape/mod.ts";
-import { memoryLink } from "../../lib/transport/memory.ts";
-import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
+import { memoryLink } from "../support/network/link.ts";
+import { VirtualClock } from "../support/network/virtual_clock.ts";
 import { SessionCode } from "../../lib/wire/mod.ts";
 
 /** The relays `a` and `b`, which know nothing of each other, and a track of numbers that begins on `a`. */

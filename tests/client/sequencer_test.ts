@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Sequencer } from "../../lib/client/sequencer.ts";
-import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
+import { VirtualClock } from "../support/network/virtual_clock.ts";
 
 function start(isBusy = () => false) {
   const clock = new VirtualClock();

@@ -7,8 +7,8 @@ import { Cluster, MemoryDirectory } from "../../lib/cluster/mod.ts";
 import { Hub } from "../../lib/hub/mod.ts";
 import { drain } from "../../lib/relay/drain.ts";
 import { Entrance } from "../../lib/relay/entrance.ts";
-import { memoryLink } from "../../lib/transport/memory.ts";
-import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
+import { memoryLink } from "../support/network/link.ts";
+import { VirtualClock } from "../support/network/virtual_clock.ts";
 import { Scripted } from "../support/scripted.ts";
 
 /** One relay, which is reached as `moqt://NAME`. */

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import type { Warden } from "../../lib/session/mod.ts";
 import { SHIPPED_PROFILES, shippedProfile } from "../../lib/shape/mod.ts";
-import { type MemoryLink, memoryLink } from "../../lib/transport/memory.ts";
+import { type MemoryLink, memoryLink } from "../support/network/link.ts";
 import * as wire from "../../lib/wire/mod.ts";
 import { Rig } from "../support/rig.ts";
 import type { Scripted } from "../support/scripted.ts";

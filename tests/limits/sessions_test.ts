@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Entrance } from "../../lib/relay/entrance.ts";
-import { memoryLink } from "../../lib/transport/memory.ts";
+import { memoryLink } from "../support/network/link.ts";
 import { SessionCode } from "../../lib/wire/mod.ts";
 import { rigTest } from "../support/rig.ts";
 import { Scripted } from "../support/scripted.ts";

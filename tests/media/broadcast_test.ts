@@ -3,7 +3,7 @@ import { Buffer } from "node:buffer";
 import { Roamer } from "../../lib/client/mod.ts";
 import { writeFragment } from "../../lib/media/boxes.ts";
 import * as media from "../../lib/media/mod.ts";
-import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
+import { VirtualClock } from "../support/network/virtual_clock.ts";
 import { rigTest } from "../support/rig.ts";
 import { DEMO } from "./support.ts";
 

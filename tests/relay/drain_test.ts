@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { drain } from "../../lib/relay/drain.ts";
 import { Entrance } from "../../lib/relay/entrance.ts";
-import { memoryLink } from "../../lib/transport/memory.ts";
+import { memoryLink } from "../support/network/link.ts";
 import { SessionCode } from "../../lib/wire/mod.ts";
 import { rigTest, TRACK } from "../support/rig.ts";
 import { Scripted } from "../support/scripted.ts";

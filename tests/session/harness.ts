@@ -3,8 +3,8 @@
 import assert from "node:assert/strict";
 import { Session, TrackReceiver, TrackSender } from "../../lib/session/mod.ts";
 import { StreamError } from "../../lib/transport/connection.ts";
-import { memoryLink } from "../../lib/transport/memory.ts";
-import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
+import { memoryLink } from "../support/network/link.ts";
+import { VirtualClock } from "../support/network/virtual_clock.ts";
 import {
   Assembler,
   draftOf,

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { join } from "node:path";
 import { loadCertificate, renewCertificate, selfSignedCertificate } from "../../lib/transport/mod.ts";
-import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
+import { VirtualClock } from "../support/network/virtual_clock.ts";
 import { certificate, serve, sleep } from "./loopback.ts";
 
 const HOUR = 3_600_000;

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { QuicConnection } from "../../lib/transport/quic/connection.ts";
-import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
+import { VirtualClock } from "../support/network/virtual_clock.ts";
 import { connectWebTransport } from "../../lib/transport/webtransport/client.ts";
 import { concat, FrameReader } from "../../lib/transport/webtransport/frames.ts";
 import { headers, Http3, readHeaders } from "../../lib/transport/webtransport/http3.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Cache, Cached } from "../../../lib/hub/cache/cache.ts";
-import { VirtualClock } from "../../../lib/transport/virtual_clock.ts";
+import { VirtualClock } from "../../support/network/virtual_clock.ts";
 
 class Item extends Cached {}
 

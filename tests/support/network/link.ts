@@ -1,9 +1,9 @@
 /** A pair of connections joined by a model of QUIC, with no sockets and no time of its own. */
 
-import type { Clock } from "../clock.ts";
-import type { Connection } from "./connection.ts";
-import { type LinkSettings, MemoryConnection } from "./memory_connection.ts";
-import { Path } from "./memory_path.ts";
+import type { Clock } from "../../../lib/clock.ts";
+import type { Connection } from "../../../lib/transport/connection.ts";
+import { type LinkSettings, MemoryConnection } from "./connection.ts";
+import { Path } from "./path.ts";
 
 /** Options of {@linkcode memoryLink}. */
 export interface MemoryLinkOptions extends Partial<LinkSettings> {

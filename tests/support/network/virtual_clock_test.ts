@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
+import { VirtualClock } from "./virtual_clock.ts";
 
 const sleep = (clock, ms) => new Promise((resolve) => clock.after(ms, resolve));
 

@@ -1,6 +1,6 @@
 /** One direction of the in-memory link: a transmitter with a rate, and then a delay. */
 
-import type { Clock, Timer } from "../clock.ts";
+import type { Clock, Timer } from "../../../lib/clock.ts";
 
 /** Something that takes time to transmit. */
 export interface Packet {

@@ -1,6 +1,6 @@
 /** The stream limit of the in-memory link. */
 
-import type { Path } from "./memory_path.ts";
+import type { Path } from "./path.ts";
 
 /** How many more streams of one kind one end may open. */
 export class StreamCredit {

@@ -1,9 +1,9 @@
 /** The sending half of a stream on the in-memory link. */
 
-import type { Clock } from "../clock.ts";
-import { type SendStream, StreamError } from "./connection.ts";
-import type { Packet, PacketSource, Path } from "./memory_path.ts";
-import { ByteQueue, type SendBuffer } from "./memory_queues.ts";
+import type { Clock } from "../../../lib/clock.ts";
+import { type SendStream, StreamError } from "../../../lib/transport/connection.ts";
+import type { Packet, PacketSource, Path } from "./path.ts";
+import { ByteQueue, type SendBuffer } from "./queues.ts";
 
 /** How often the real transport looks for a STOP_SENDING. */
 const STOP_POLL_MS = 500;

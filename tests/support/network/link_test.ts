@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { ClosedError } from "../../lib/transport/connection.ts";
-import { memoryLink } from "../../lib/transport/memory.ts";
-import { VirtualClock } from "../../lib/transport/virtual_clock.ts";
+import { ClosedError } from "../../../lib/transport/connection.ts";
+import { memoryLink } from "./link.ts";
+import { VirtualClock } from "./virtual_clock.ts";
 
 const bytes = (length) => Uint8Array.from({ length }, (_, index) => index % 251);
 const streamError = (code) => ({ name: "StreamError", code });

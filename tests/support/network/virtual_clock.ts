@@ -1,7 +1,7 @@
 /** A clock that moves only when told to, so that tests of timeouts and rates are fast and repeatable. */
 
 import { setImmediate } from "node:timers";
-import type { Clock, Timer } from "../clock.ts";
+import type { Clock, Timer } from "../../../lib/clock.ts";
 
 interface Entry {
   readonly at: number;

@@ -1,6 +1,6 @@
 /** One end of the in-memory link. */
 
-import { type Clock, type Timer, within } from "../clock.ts";
+import { type Clock, type Timer, within } from "../../../lib/clock.ts";
 import {
   type BidiStream,
   ClosedError,
@@ -9,12 +9,12 @@ import {
   LOWEST_ORDER,
   type ReceiveStream,
   type SendStream,
-} from "./connection.ts";
-import { StreamCredit } from "./memory_credit.ts";
-import { DATAGRAM_BACKLOG, type Packet, type Path } from "./memory_path.ts";
-import { Inbox, SendBuffer, StreamInbox } from "./memory_queues.ts";
-import { Receiver } from "./memory_receiver.ts";
-import { Sender } from "./memory_sender.ts";
+} from "../../../lib/transport/connection.ts";
+import { StreamCredit } from "./credit.ts";
+import { DATAGRAM_BACKLOG, type Packet, type Path } from "./path.ts";
+import { Inbox, SendBuffer, StreamInbox } from "./queues.ts";
+import { Receiver } from "./receiver.ts";
+import { Sender } from "./sender.ts";
 
 const IDLE_TIMEOUT_MS = 5000;
 const RECEIPT_TIMEOUT_MS = 10_000;

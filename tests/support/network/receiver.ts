@@ -1,7 +1,7 @@
 /** The receiving half of a stream on the in-memory link. */
 
-import { type ReceiveStream, StreamError } from "./connection.ts";
-import { ByteQueue } from "./memory_queues.ts";
+import { type ReceiveStream, StreamError } from "../../../lib/transport/connection.ts";
+import { ByteQueue } from "./queues.ts";
 
 /** What a {@linkcode Receiver} is joined to. */
 export interface ReceiverOptions {
