@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { connect } from "../../lib/mod.ts";
-import { Sluice } from "../support/cli.ts";
+import { Sluice } from "../../tests/support/cli.ts";
 import { type Benchmark, type Figure, median, over, quantile, under, whole } from "./benchmark.ts";
 import { load, pinToLoadCore, sluice, spin, start, trial } from "./contenders.ts";
 import { cpuSeconds } from "./usage.ts";

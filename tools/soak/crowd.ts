@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { systemClock, within } from "../../lib/clock.ts";
 import type { Path } from "../bench/path.ts";
-import { Dice } from "../fuzz/dice.ts";
+import { Dice } from "../../tests/fuzz/dice.ts";
 import * as visits from "./visits.ts";
 
 /** A visit that takes longer than this has hung. */

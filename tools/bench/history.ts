@@ -7,7 +7,7 @@ import { type Client, connect } from "../../lib/mod.ts";
 import { FetchWriter, Session } from "../../lib/session/mod.ts";
 import { dial } from "../../lib/transport/mod.ts";
 import { Body, FIRST, LAST, TrackProperties } from "../../lib/wire/mod.ts";
-import { serve, type Served } from "../support/cli.ts";
+import { serve, type Served } from "../../tests/support/cli.ts";
 import { type Benchmark, type Figure, quantile, under } from "./benchmark.ts";
 
 const PER_GROUP = 100;

@@ -6,8 +6,8 @@ import { type Figure, quantile, under, whole } from "../bench/benchmark.ts";
 import { publishPaced } from "../bench/load.ts";
 import { pathTo } from "../bench/path.ts";
 import { memory, watchCpu } from "../bench/usage.ts";
-import { timedTask } from "../fuzz/options.ts";
-import { serve, type Served } from "../support/cli.ts";
+import { timedTask } from "../options.ts";
+import { serve, type Served } from "../../tests/support/cli.ts";
 import { crowd } from "./crowd.ts";
 
 const PACE = { bitsASecond: 500e3, objectsASecond: 25 };

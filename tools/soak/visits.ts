@@ -6,10 +6,10 @@ import { type Client, connect } from "../../lib/mod.ts";
 import { type Connection, dial } from "../../lib/transport/mod.ts";
 import { DRAFTS, protocolOf } from "../../lib/wire/mod.ts";
 import { publishPaced } from "../bench/load.ts";
-import type { Dice } from "../fuzz/dice.ts";
-import { Hostile } from "../fuzz/hostile.ts";
-import { Sluice } from "../support/cli.ts";
-import { Scripted } from "../support/scripted.ts";
+import type { Dice } from "../../tests/fuzz/dice.ts";
+import { Hostile } from "../../tests/fuzz/hostile.ts";
+import { Sluice } from "../../tests/support/cli.ts";
+import { Scripted } from "../../tests/support/scripted.ts";
 
 /** One visit's way to the relay, and what ends with it. */
 export interface Visit {

@@ -1,8 +1,8 @@
 /** How long a viewer waits for a picture. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { launchChromium } from "../support/browser.ts";
-import { broadcast } from "../web/broadcast.ts";
+import { launchChromium } from "../../tests/support/browser.ts";
+import { broadcast } from "../../tests/web/broadcast.ts";
 import { type Benchmark, type Figure, quantile, under } from "./benchmark.ts";
 import { stage } from "./stage.ts";
 

@@ -1,7 +1,7 @@
 /** A slow link in front of a relay, in a process of its own so that the load does not disturb its timing. */
 
 import { fileURLToPath } from "node:url";
-import { Capture, type Served } from "../support/cli.ts";
+import { Capture, type Served } from "../../tests/support/cli.ts";
 
 /** What each client's path is like, in each direction. */
 export interface PathConditions {

@@ -1,7 +1,7 @@
 /** A relay and its clients, which end together. */
 
 import { type Client, connect } from "../../lib/mod.ts";
-import { serve, type Served } from "../support/cli.ts";
+import { serve, type Served } from "../../tests/support/cli.ts";
 
 /** A relay that is running. */
 export interface Stage {

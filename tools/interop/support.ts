@@ -1,8 +1,8 @@
 /** What the cases with native peers share. */
 
 import { Buffer } from "node:buffer";
-import { protocolsOf } from "../../../lib/wire/mod.ts";
-import { Capture } from "../../support/cli.ts";
+import { protocolsOf } from "../../lib/wire/mod.ts";
+import { Capture } from "../../tests/support/cli.ts";
 
 /** How long a case, and any process of it, may run. */
 export const LIFETIME = { lifetime: 15_000 };

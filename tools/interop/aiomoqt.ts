@@ -3,11 +3,11 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { fileURLToPath } from "node:url";
-import { connect } from "../../../lib/client/mod.ts";
-import { DoneCode } from "../../../lib/wire/mod.ts";
-import { serve, Sluice } from "../../support/cli.ts";
-import { findProgram } from "../../support/programs.ts";
-import { sampleObjects } from "../pages.ts";
+import { connect } from "../../lib/client/mod.ts";
+import { DoneCode } from "../../lib/wire/mod.ts";
+import { serve, Sluice } from "../../tests/support/cli.ts";
+import { findProgram } from "../../tests/support/programs.ts";
+import { sampleObjects } from "../../tests/interop/pages.ts";
 import { combinations, LIFETIME, outputOf, start } from "./support.ts";
 
 const SCRIPT = fileURLToPath(new URL("aiomoqt_peer.py", import.meta.url));

@@ -1,7 +1,7 @@
 /** `deno task cluster [PORT]` runs a Redis server and three nodes on loopback, until it is interrupted. */
 
-import { FLAGS, sourceWith } from "../support/cli.ts";
-import { findProgram } from "../support/programs.ts";
+import { FLAGS, sourceWith } from "../tests/support/cli.ts";
+import { findProgram } from "../tests/support/programs.ts";
 
 const NODES = 3;
 

@@ -3,8 +3,8 @@
 import { fileURLToPath } from "node:url";
 import project from "../../deno.json" with { type: "json" };
 import { selfSignedCertificate } from "../../lib/transport/certificate.ts";
-import { Sluice } from "../support/cli.ts";
-import { findProgram } from "../support/programs.ts";
+import { Sluice } from "../../tests/support/cli.ts";
+import { findProgram } from "../../tests/support/programs.ts";
 import { memory, peakMemory, watchCpu } from "./usage.ts";
 
 const CORES = { relay: "0", load: "1" };

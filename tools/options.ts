@@ -1,7 +1,7 @@
 /** The options that the fuzz and soak tasks share. */
 
 import { Command, InvalidArgumentError } from "commander";
-import { parseTime } from "../../lib/units.ts";
+import { parseTime } from "../lib/units.ts";
 
 export function parseWhole(text: string): number {
   if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError("Write a whole number.");

@@ -2,9 +2,9 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { selfSignedCertificate } from "../../lib/transport/mod.ts";
-import { folderWith } from "../support/folder.ts";
-import { scrape, total } from "../support/metrics.ts";
-import { startRedis } from "../support/redis.ts";
+import { folderWith } from "../../tests/support/folder.ts";
+import { scrape, total } from "../../tests/support/metrics.ts";
+import { startRedis } from "../../tests/support/redis.ts";
 import { type Benchmark, type Figure, quantile, under, whole } from "./benchmark.ts";
 import { latenciesOf, type Pace, publishPaced } from "./load.ts";
 import { type Stage, stage } from "./stage.ts";

@@ -2,9 +2,9 @@
 
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { selfSignedCertificate } from "../../../lib/transport/certificate.ts";
-import { serve, Sluice } from "../../support/cli.ts";
-import { findProgram } from "../../support/programs.ts";
+import { selfSignedCertificate } from "../../lib/transport/certificate.ts";
+import { serve, Sluice } from "../../tests/support/cli.ts";
+import { findProgram } from "../../tests/support/programs.ts";
 import { combinations, LIFETIME, outputOf, start } from "./support.ts";
 
 /** Longer than `pub` keeps a Group open. */

@@ -1,5 +1,5 @@
 import { connect } from "../../lib/mod.ts";
-import { serve } from "../support/cli.ts";
+import { serve } from "../../tests/support/cli.ts";
 import { type Benchmark, quantile, under } from "./benchmark.ts";
 import { latenciesOf, type Pace, publishPaced } from "./load.ts";
 import { peakMemory, watchCpu } from "./usage.ts";

@@ -1,7 +1,7 @@
 /** Subscribers that note when each paced Object arrives. */
 
 import { fileURLToPath } from "node:url";
-import { findProgram } from "../support/programs.ts";
+import { findProgram } from "../../tests/support/programs.ts";
 import type { Path } from "./path.ts";
 import type { Stage } from "./stage.ts";
 

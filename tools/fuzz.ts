@@ -1,6 +1,6 @@
 /** `deno task fuzz [--time 10min] [--seed N] [--case N]`. It exits 1 at the first failure. */
 
-import { fuzz } from "./campaign.ts";
+import { fuzz } from "../tests/fuzz/campaign.ts";
 import { parseWhole, timedTask } from "./options.ts";
 
 const { seed, time, case: only } = timedTask("fuzz").option("--case <N>", "run this case alone", parseWhole)
