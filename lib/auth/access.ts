@@ -1,6 +1,6 @@
 import { Alarm } from "../clock.ts";
 import type { Cause } from "../meter.ts";
-import type { Permit, Request, Session, Warden } from "../session/mod.ts";
+import type { Authorizer, Permit, Request, Session } from "../session/mod.ts";
 import { type Namespace, type Params, RequestCode, RequestError, SessionCode } from "../wire/mod.ts";
 import { allows, type Grant, reaches, type Rights } from "./grant.ts";
 import { EXPIRED, isCompact, type Keyring } from "./keyring.ts";
@@ -38,7 +38,7 @@ interface Claim {
  * What one session may do. A token in its URL or SETUP admits any of its requests, and one on a request admits
  * that request. Once admitted, a request lasts while any token that the session has presented allows it.
  */
-export class Access implements Warden {
+export class Access implements Authorizer {
   readonly #session: Session;
   readonly #policy: AccessPolicy;
   /** By the token's text, so that a token that comes again is not verified again. Oldest first. */
@@ -110,7 +110,7 @@ export class Access implements Warden {
   }
 
   #hold(token: string, grant: Grant): RequestError | undefined {
-    const { scope } = this.#session.target;
+    const { path: scope } = this.#session.target;
     if (this.#held.size >= MAX_HELD) return unauthorized("too many tokens");
     if ((grant.path ?? scope) !== scope) return unauthorized("the token is for another path");
     if (!this.#adopt(grant.profile ?? this.#profile)) {

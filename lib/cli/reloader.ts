@@ -3,7 +3,7 @@ import { getLogger } from "@logtape/logtape";
 import type { Relay } from "../relay/mod.ts";
 import { messageOf } from "../transport/log.ts";
 import { configFileOf, type Flags, readSettings } from "./configuration.ts";
-import { type Material, materialsOf } from "./materials.ts";
+import { type ReloadableFiles, reloadableOf } from "./reloadable_files.ts";
 import { SETTINGS, type Settings, spell } from "./settings.ts";
 
 const log = getLogger(["sluice", "reload"]);
@@ -47,7 +47,7 @@ class Watch {
 export class Reloader {
   readonly #flags: Flags;
   readonly #config: Watch;
-  readonly #watches: ReadonlyMap<Material, Watch>;
+  readonly #watches: ReadonlyMap<ReloadableFiles, Watch>;
   #settings: Settings;
   #turn = Promise.resolve();
 
@@ -56,9 +56,9 @@ export class Reloader {
     this.#flags = flags;
     this.#settings = settings;
     this.#config = new Watch(() => [configFileOf(flags) ?? []].flat());
-    const watch = ({ files, keys }: Material) =>
+    const watch = ({ files, keys }: ReloadableFiles) =>
       new Watch(() => files(this.#settings), () => keys.map((key) => this.#settings[key]));
-    this.#watches = new Map(materialsOf(settings).map((material) => [material, watch(material)]));
+    this.#watches = new Map(reloadableOf(settings).map((reloadable) => [reloadable, watch(reloadable)]));
   }
 
   /** The settings in force. */
@@ -77,9 +77,9 @@ export class Reloader {
     if (this.#config.due(forced) && configFileOf(this.#flags)) {
       await attempt("the configuration", () => this.#reread());
     }
-    for (const [material, watch] of this.#watches) {
+    for (const [reloadable, watch] of this.#watches) {
       if (watch.due(forced)) {
-        await attempt(material.name, async () => relay.update(await material.load(this.#settings)));
+        await attempt(reloadable.name, async () => relay.update(await reloadable.load(this.#settings)));
       }
     }
   }

@@ -8,7 +8,7 @@ const PATIENCE_MS = 1000;
 const MAX_HELD = 2 ** 20;
 
 /** One stream's way into a {@linkcode Sequencer}. */
-export interface Lane {
+export interface OrderedStream {
   /** Runs `emit` when it is this stream's turn. */
   push(emit: () => void, bytes: number): void;
   /** While it holds too much, a promise for when it has had its turn. */
@@ -16,7 +16,7 @@ export interface Lane {
   end(): void;
 }
 
-interface LaneState {
+interface StreamState {
   readonly group: Id;
   readonly held: (() => void)[];
   turn?: PromiseWithResolvers<void>;
@@ -31,7 +31,7 @@ export class Sequencer {
   readonly #alarm: Alarm;
   readonly #isBusy: () => boolean;
   /** Ascending by Group. Those of the first Group have their turn. */
-  readonly #lanes: LaneState[] = [];
+  readonly #streams: StreamState[] = [];
 
   /** @param isBusy Whether the application is behind, so that a stream's silence is not the peer's doing. */
   constructor(clock: Clock, isBusy: () => boolean) {
@@ -41,23 +41,23 @@ export class Sequencer {
   }
 
   /** A stream of this Group has begun, or is about to. */
-  lane(group: Id): Lane {
+  stream(group: Id): OrderedStream {
     const heardAt = this.#clock.now();
-    const lane: LaneState = { group, held: [], bytes: 0, ended: false, heardAt };
-    this.#lanes.splice(this.#lanes.findLastIndex((other) => other.group <= group) + 1, 0, lane);
+    const stream: StreamState = { group, held: [], bytes: 0, ended: false, heardAt };
+    this.#streams.splice(this.#streams.findLastIndex((other) => other.group <= group) + 1, 0, stream);
     // A lane that was passed over for its silence has no turn to wait for.
-    const waits = () => group > (this.#lanes[0]?.group ?? group) && this.#lanes.includes(lane);
+    const waits = () => group > (this.#streams[0]?.group ?? group) && this.#streams.includes(stream);
     return {
       push: (emit, bytes) => {
-        lane.heardAt = this.#clock.now();
-        lane.held.push(emit);
-        lane.bytes += bytes;
-        if (waits()) this.#alarm.set(lane.heardAt + PATIENCE_MS);
-        else release(lane);
+        stream.heardAt = this.#clock.now();
+        stream.held.push(emit);
+        stream.bytes += bytes;
+        if (waits()) this.#alarm.set(stream.heardAt + PATIENCE_MS);
+        else release(stream);
       },
-      busy: () => lane.bytes > MAX_HELD ? (lane.turn ??= Promise.withResolvers()).promise : undefined,
+      busy: () => stream.bytes > MAX_HELD ? (stream.turn ??= Promise.withResolvers()).promise : undefined,
       end: () => {
-        lane.ended = true;
+        stream.ended = true;
         this.#advance();
       },
     };
@@ -66,27 +66,27 @@ export class Sequencer {
   /** Lets everything out. */
   close(): void {
     this.#alarm.clear();
-    for (const lane of this.#lanes.splice(0)) release(lane);
+    for (const stream of this.#streams.splice(0)) release(stream);
   }
 
   #advance(): void {
     const now = this.#clock.now();
-    for (let first; (first = this.#lanes[0]); this.#lanes.shift()) {
-      for (const lane of this.#lanes) {
-        if (lane.group !== first.group) break;
-        if (lane.held.length > 0 || this.#isBusy()) lane.heardAt = now;
-        release(lane);
+    for (let first; (first = this.#streams[0]); this.#streams.shift()) {
+      for (const stream of this.#streams) {
+        if (stream.group !== first.group) break;
+        if (stream.held.length > 0 || this.#isBusy()) stream.heardAt = now;
+        release(stream);
       }
       if (first.ended) continue;
-      if (!this.#lanes.some((lane) => lane.held.length > 0)) return;
+      if (!this.#streams.some((stream) => stream.held.length > 0)) return;
       if (now < first.heardAt + PATIENCE_MS) return this.#alarm.set(first.heardAt + PATIENCE_MS);
     }
   }
 }
 
-function release(lane: LaneState): void {
-  lane.bytes = 0;
-  lane.turn?.resolve();
-  lane.turn = undefined;
-  for (const emit of lane.held.splice(0)) emit();
+function release(stream: StreamState): void {
+  stream.bytes = 0;
+  stream.turn?.resolve();
+  stream.turn = undefined;
+  for (const emit of stream.held.splice(0)) emit();
 }

@@ -23,7 +23,7 @@ import {
 } from "../wire/mod.ts";
 import { checkDuration, checkLocation, checkPriority } from "./checks.ts";
 import { Inbox } from "./inbox.ts";
-import { type Lane, Sequencer } from "./sequencer.ts";
+import { type OrderedStream, Sequencer } from "./sequencer.ts";
 
 /** An Object as a client receives it. */
 export interface ReceivedObject extends Location {
@@ -82,7 +82,7 @@ function paramsOf({ start = "next-object", priority, paused, wait, timeout }: Su
   };
 }
 
-const UNORDERED: Lane = { push: (emit) => emit(), busy: () => undefined, end() {} };
+const UNORDERED: OrderedStream = { push: (emit) => emit(), busy: () => undefined, end() {} };
 
 /** A subscription, as an async iterable of its Objects. Leaving the loop cancels it. */
 export class TrackReader implements AsyncIterable<ReceivedObject> {
@@ -92,7 +92,7 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
   readonly #established = Promise.withResolvers<void>();
   readonly #ended = Promise.withResolvers<TrackEnd>();
   #offer?: Offer;
-  #fillLane = UNORDERED;
+  #fillStream = UNORDERED;
 
   private constructor(session: Session, track: FullName, options: SubscribeOptions) {
     const params = paramsOf(options);
@@ -101,7 +101,7 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
       established: (offer) => {
         this.#offer = offer;
         // The fill comes before all that is live, even if its stream is the later to arrive.
-        if (params.fill && offer.params.largest && !options.paused) this.#fillLane = this.#lane(-1);
+        if (params.fill && offer.params.largest && !options.paused) this.#fillStream = this.#stream(-1);
         this.#established.resolve();
       },
       refused: (error) => this.#established.reject(error),
@@ -157,8 +157,8 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
     return this.#inbox[Symbol.asyncIterator]();
   }
 
-  #lane(group: Id): Lane {
-    return this.#sequencer?.lane(group) ?? UNORDERED;
+  #stream(group: Id): OrderedStream {
+    return this.#sequencer?.stream(group) ?? UNORDERED;
   }
 
   #priority({ priority }: { priority?: number }): number {
@@ -166,30 +166,30 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
   }
 
   #subgroup(header: SubgroupHeader): SubgroupSink {
-    const lane = this.#lane(header.group);
+    const stream = this.#stream(header.group);
     const priority = this.#priority(header);
     let { subgroup } = header;
     return {
       begin: (id) => subgroup ??= id,
-      object: (object, body) => this.#take(lane, { group: header.group, object, subgroup, priority, body }),
-      busy: () => lane.busy() ?? this.#inbox.busy(),
-      end: () => lane.end(),
+      object: (object, body) => this.#take(stream, { group: header.group, object, subgroup, priority, body }),
+      busy: () => stream.busy() ?? this.#inbox.busy(),
+      end: () => stream.end(),
     };
   }
 
   #fill(): FetchSink {
-    const lane = this.#fillLane;
+    const stream = this.#fillStream;
     return {
-      item: (item) => "body" in item && this.#take(lane, item),
+      item: (item) => "body" in item && this.#take(stream, item),
       busy: () => this.#inbox.busy(),
-      end: () => lane.end(),
+      end: () => stream.end(),
     };
   }
 
-  #take(lane: Lane, object: MoqObject): void {
+  #take(stream: OrderedStream, object: MoqObject): void {
     const { status, frame } = object.body;
     if (status === Status.NORMAL) {
-      lane.push(() => this.#inbox.push(received(object), frame.length), frame.length);
+      stream.push(() => this.#inbox.push(received(object), frame.length), frame.length);
     }
   }
 

@@ -1,4 +1,4 @@
-import type { Peer, Source, Track } from "../hub/mod.ts";
+import type { Peer, Track, UpstreamSubscription } from "../hub/mod.ts";
 import type { SubgroupSink } from "../session/mod.ts";
 import { ClosedError } from "../transport/connection.ts";
 import {
@@ -68,7 +68,7 @@ export function planTrack({ priority, properties = [], firstGroup = Date.now() }
 export class TrackWriter {
   readonly #peer: Peer;
   readonly #track: Track;
-  readonly #source: Source;
+  readonly #upstream: UpstreamSubscription;
   readonly #subgroups = new Map<Id, SubgroupSink>();
   #group: Id;
   #lastUsedGroup: Id = -1;
@@ -80,8 +80,8 @@ export class TrackWriter {
     this.#peer = peer;
     this.#track = track;
     this.#group = firstGroup;
-    this.#source = track.localSource();
-    this.#source.established({ alias: 0, params: {}, properties });
+    this.#upstream = track.localPublisher();
+    this.#upstream.established({ alias: 0, params: {}, properties });
   }
 
   /**
@@ -143,12 +143,12 @@ export class TrackWriter {
     this.#put({ status: Status.END_OF_TRACK }, this.#lastSubgroup === "datagram" ? 0 : this.#lastSubgroup);
     this.#closeSubgroups();
     const subscriptions = this.#subscriptions();
-    this.#source.ended({ code: DoneCode.TRACK_ENDED, reason: "" });
+    this.#upstream.ended({ code: DoneCode.TRACK_ENDED, reason: "" });
     await Promise.all(subscriptions.map((subscription) => subscription.over));
   }
 
   #subscriptions(): { readonly backlog: number; readonly over: Promise<void> }[] {
-    return [...this.#peer.subscriptions].filter((subscription) => subscription.track === this.#track.log);
+    return [...this.#peer.subscriptions].filter((subscription) => subscription.trackLog === this.#track.log);
   }
 
   #put(content: ConstructorParameters<typeof Body>[0], subgroup: Id | "datagram"): Location {
@@ -156,7 +156,7 @@ export class TrackWriter {
     this.#lastUsedGroup = this.#group;
     this.#lastSubgroup = subgroup;
     if (subgroup === "datagram") {
-      this.#source.datagram({ ...location, alias: 0, endsGroup: false, body: new Body(content) });
+      this.#upstream.datagram({ ...location, alias: 0, endsGroup: false, body: new Body(content) });
       return location;
     }
     let sink = this.#subgroups.get(subgroup);
@@ -170,7 +170,7 @@ export class TrackWriter {
         endsGroup: false,
         first: true,
       };
-      this.#subgroups.set(subgroup, sink = this.#source.subgroup(header));
+      this.#subgroups.set(subgroup, sink = this.#upstream.subgroup(header));
     }
     sink.begin(location.object);
     sink.object(location.object, new Body(content, true));

@@ -1,12 +1,12 @@
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { getLogger } from "@logtape/logtape";
 import * as z from "@zod/mini";
-import type { Hub, Listing, Network, NetworkScope, Route } from "../hub/mod.ts";
+import type { Hub, Listing, Network, NetworkScope, RemoteRelay } from "../hub/mod.ts";
 import { SessionCode, SessionError } from "../wire/mod.ts";
 import type { Directory, NodeRecord, Observer } from "./directory.ts";
 import { readJson } from "./json.ts";
 import { type Dialler, Link, type LinkHost } from "./link.ts";
-import { Upstream } from "./upstream.ts";
+import { UpstreamRelay } from "./upstream.ts";
 
 export type { Destination, Dialler } from "./link.ts";
 
@@ -41,7 +41,7 @@ export class Cluster implements Network, Observer {
   readonly #host: LinkHost;
   readonly #closing = new AbortController();
   readonly #nodes = new Map<string, Node>();
-  readonly #upstreams = new WeakMap<NetworkScope, Upstream | undefined>();
+  readonly #upstreams = new WeakMap<NetworkScope, UpstreamRelay | undefined>();
   #serial = 0;
   #self: NodeRecord = {
     id: crypto.randomUUID(),
@@ -106,7 +106,7 @@ export class Cluster implements Network, Observer {
     await this.#directory.leave();
   }
 
-  upstream(scope: NetworkScope): Route | undefined {
+  upstreamRelay(scope: NetworkScope): RemoteRelay | undefined {
     return this.#upstreamOf(scope)?.link;
   }
 
@@ -165,10 +165,10 @@ export class Cluster implements Network, Observer {
     }
   }
 
-  #upstreamOf(scope: NetworkScope): Upstream | undefined {
+  #upstreamOf(scope: NetworkScope): UpstreamRelay | undefined {
     if (this.#upstream && !this.#upstreams.has(scope)) {
-      const url = Upstream.urlOf(this.#upstream, scope.path);
-      this.#upstreams.set(scope, url && new Upstream(this.#host, { scope, url }));
+      const url = UpstreamRelay.urlOf(this.#upstream, scope.path);
+      this.#upstreams.set(scope, url && new UpstreamRelay(this.#host, { scope, url }));
     }
     return this.#upstreams.get(scope);
   }

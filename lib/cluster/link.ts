@@ -1,6 +1,6 @@
 import { getLogger } from "@logtape/logtape";
 import { Alarm, within } from "../clock.ts";
-import { type Hub, type Route, UNREACHABLE } from "../hub/mod.ts";
+import { type Hub, type RemoteRelay, UNREACHABLE } from "../hub/mod.ts";
 import { describeClose, type Session, targetOptions } from "../session/mod.ts";
 import type { Connection } from "../transport/connection.ts";
 import { messageOf } from "../transport/log.ts";
@@ -55,7 +55,7 @@ export interface LinkPlan {
 }
 
 /** The sessions with one other relay for one scope. It dials when it is needed, and hangs up when it is idle. */
-export class Link implements Route {
+export class Link implements RemoteRelay {
   readonly grace: number;
   /** Called when its session ends or is sent GOAWAY. */
   onParting?: () => void;

@@ -17,7 +17,7 @@ const AFTERGLOW_MS = 2000;
 const REFUSED_MS = 10_000;
 
 /** One scope's link to the upstream relay, and the namespaces there for as long as anyone here looks for some. */
-export class Upstream {
+export class UpstreamRelay {
   readonly link: Link;
   readonly #host: LinkHost;
   readonly #scope: NetworkScope;

@@ -10,7 +10,7 @@ import { Cache, type CacheBounds } from "./cache/cache.ts";
 import { Peer, type PeerOptions } from "./peer.ts";
 import { ALONE, type Network } from "./remote/network.ts";
 import { Scope } from "./scope.ts";
-import { MAX_FILTER_RANGES } from "./delivery/sieve.ts";
+import { MAX_FILTER_RANGES } from "./delivery/range_filters.ts";
 
 /** The bounds of a cache that is given none. */
 export const DEFAULT_CACHE: CacheBounds = { size: 256 * 2 ** 20, age: 30_000 };
@@ -67,7 +67,7 @@ export class Hub {
   /** The shaping figures of all the sessions that it has had. */
   get stats(): ShapeStats {
     const total = new ShapeStats().add(this.#departed);
-    for (const { outlet } of this.#peers) total.add(outlet.scheduler.stats);
+    for (const { sendLoop } of this.#peers) total.add(sendLoop.scheduler.stats);
     return total;
   }
 
@@ -106,13 +106,13 @@ export class Hub {
 
   /** Serves a session until it ends, in the scope that it dialled unless `path` names another. */
   attach(session: Session, options: PeerOptions & { readonly path?: string }): Peer {
-    const { scope, release } = this.enter(options.path ?? session.target.scope);
+    const { scope, release } = this.enter(options.path ?? session.target.path);
     const peer = new Peer(session, scope, options);
     this.#peers.add(peer);
     this.#review.set(this.clock.now() + REVIEW_MS);
     session.context.onClose(() => {
       this.#peers.delete(peer);
-      this.#departed.add(peer.outlet.scheduler.stats, { ended: true });
+      this.#departed.add(peer.sendLoop.scheduler.stats, { ended: true });
       if (this.#peers.size === 0) this.#review.clear();
       release();
     });

@@ -50,10 +50,10 @@ export interface BroadcastView {
 }
 
 /** A session as it stands now. */
-export function viewSession({ session, outlet, label, since, subscriptions }: Peer): SessionView {
+export function viewSession({ session, sendLoop, label, since, subscriptions }: Peer): SessionView {
   const { id, connection, draft, received, clock } = session.context;
   const now = clock.now();
-  const classes = [...outlet.scheduler.stats].map(([name, stats]) => ({ name, ...structuredClone(stats) }));
+  const classes = [...sendLoop.scheduler.stats].map(([name, stats]) => ({ name, ...structuredClone(stats) }));
   const total = (unit: keyof Tally) => classes.reduce((sum, { delivered }) => sum + delivered[unit], 0);
   return {
     id,
@@ -62,8 +62,8 @@ export function viewSession({ session, outlet, label, since, subscriptions }: Pe
     transport: connection.kind,
     draft: draft.number,
     implementation: session.peer.implementation ?? null,
-    path: session.target.scope,
-    profile: outlet.scheduler.profile.name,
+    path: session.target.path,
+    profile: sendLoop.scheduler.profile.name,
     age: Math.round(now - since),
     subscriptions: subscriptions.size,
     queueDelay: Math.round(subscriptions.values().reduce((most, each) => Math.max(most, each.delay(now)), 0)),
@@ -77,12 +77,12 @@ export function viewSession({ session, outlet, label, since, subscriptions }: Pe
 export function viewTracks(hub: Hub): TrackView[] {
   return [...hub.scopes].flatMap(([path, scope]) =>
     [...scope.tracks.values()].filter(({ live, log }) => live || !log.isEmpty).map((
-      { name, log, feeders, subscribers },
+      { name, log, publisherCount, subscribers },
     ) => ({
       path,
       namespace: safeNamespace(name.namespace),
       name: safe(name.name),
-      publishers: feeders,
+      publishers: publisherCount,
       subscribers,
       largest: log.largest ? `${log.largest.group}:${log.largest.object}` : null,
       received: { ...log.received },

@@ -1,23 +1,23 @@
 import {
+  type Authorizer,
   type Permit,
   type Request,
   requestOk,
   type Session,
   TrackSender,
-  type Warden,
 } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
 import { DoneCode, type Params, RequestCode, RequestError, ResetCode, SessionCode } from "../wire/mod.ts";
-import { apply } from "./requests/application.ts";
-import { Prefixes, serveDiscovery } from "./requests/discovery.ts";
+import { apply } from "./requests/pending.ts";
+import { Prefixes, serveDiscovery } from "./requests/subscribe_namespace.ts";
 import { FetchService } from "./requests/fetch.ts";
-import { Outlet } from "./delivery/outlet.ts";
+import { SendLoop } from "./delivery/send_loop.ts";
 import { Quota } from "./quota.ts";
 import type { Scope } from "./scope.ts";
-import { Sieve, sieveOf } from "./delivery/sieve.ts";
+import { RangeFilters, rangeFiltersOf } from "./delivery/range_filters.ts";
 import { Subscription, type SubscriptionParts } from "./delivery/subscription.ts";
 import type { Track } from "./track/track.ts";
-import { type OfferTaker, TrackOffers } from "./requests/track_offers.ts";
+import { type OfferTaker, TrackOffers } from "./requests/subscribe_tracks.ts";
 
 /** How a session is served. */
 export interface PeerOptions {
@@ -27,7 +27,7 @@ export interface PeerOptions {
   /** What its client calls it. */
   readonly label?: string;
   /** Absent when it may do anything. */
-  readonly warden?: Warden;
+  readonly authorizer?: Authorizer;
   /** Whether it is another node of the cluster. */
   readonly forNode?: boolean;
   /** Whether it carries many clients' requests, and so has no quota. */
@@ -36,7 +36,7 @@ export interface PeerOptions {
 
 /** One session as the hub serves it: each of its requests is handed to the part that deals with it. */
 export class Peer implements OfferTaker {
-  readonly outlet: Outlet;
+  readonly sendLoop: SendLoop;
   readonly label?: string;
   readonly forNode?: boolean;
   /** When it was attached. */
@@ -44,7 +44,7 @@ export class Peer implements OfferTaker {
   readonly #scope: Scope;
   readonly #mayPublish: boolean;
   readonly #quota: Quota;
-  readonly #warden?: Warden;
+  readonly #authorizer?: Authorizer;
   readonly #subscriptions = new Set<Subscription>();
   readonly #namespacePrefixes: Prefixes;
   readonly #trackPrefixes: Prefixes;
@@ -52,9 +52,9 @@ export class Peer implements OfferTaker {
   constructor(
     readonly session: Session,
     scope: Scope,
-    { profile, label, warden, forNode, trusted, mayPublish = true }: PeerOptions,
+    { profile, label, authorizer, forNode, trusted, mayPublish = true }: PeerOptions,
   ) {
-    this.outlet = new Outlet(session, profile);
+    this.sendLoop = new SendLoop(session, profile);
     this.label = label;
     this.forNode = forNode;
     this.since = scope.clock.now();
@@ -63,8 +63,8 @@ export class Peer implements OfferTaker {
     this.#trackPrefixes = new Prefixes(session.allowsOverlap);
     this.#mayPublish = mayPublish;
     this.#quota = new Quota(session, { exempt: trusted });
-    this.#warden = warden;
-    session.onRequest = (request) => this.#screenUpdates(request, warden?.follow(request));
+    this.#authorizer = authorizer;
+    session.onRequest = (request) => this.#screenUpdates(request, authorizer?.follow(request));
     session.serve((request) => this.#screen(request));
   }
 
@@ -74,7 +74,7 @@ export class Peer implements OfferTaker {
   }
 
   get profile(): ShapeProfile {
-    return this.outlet.scheduler.profile;
+    return this.sendLoop.scheduler.profile;
   }
 
   /** Whether it has announced a namespace or sent PUBLISH. */
@@ -85,7 +85,7 @@ export class Peer implements OfferTaker {
   /** The bytes that wait for it, in its queues and for the transport. */
   get queued(): number {
     let bytes = this.session.context.unsent;
-    for (const [, { queued }] of this.outlet.scheduler.stats) bytes += queued.bytes;
+    for (const [, { queued }] of this.sendLoop.scheduler.stats) bytes += queued.bytes;
     return bytes;
   }
 
@@ -99,12 +99,12 @@ export class Peer implements OfferTaker {
   /** Swaps its shaping profile, with whatever is queued. */
   reshape(profile: ShapeProfile): void {
     if (profile === this.profile) return;
-    this.outlet.reshape(profile);
-    for (const subscription of this.#subscriptions) subscription.reclassify(this.outlet.clock.now());
+    this.sendLoop.reshape(profile);
+    for (const subscription of this.#subscriptions) subscription.reclassify(this.sendLoop.clock.now());
   }
 
   receives(track: Track): boolean {
-    return this.#subscriptions.values().some(({ sender, track: log, ending }) =>
+    return this.#subscriptions.values().some(({ sender, trackLog: log, ending }) =>
       log === track.log && !ending && sender.message.kind === "SUBSCRIBE"
     );
   }
@@ -112,7 +112,7 @@ export class Peer implements OfferTaker {
   /** Offers it a live track with PUBLISH, on terms that a SUBSCRIBE could have set. */
   publish(
     track: Track,
-    terms: { params: Params; sieve: Sieve } = { params: {}, sieve: Sieve.OPEN },
+    terms: { params: Params; rangeFilters: RangeFilters } = { params: {}, rangeFilters: RangeFilters.OPEN },
   ): Subscription {
     const { log } = track;
     const sender = TrackSender.publish(this.session, {
@@ -129,9 +129,9 @@ export class Peer implements OfferTaker {
   #screen(request: Request): void {
     const refusal = this.#quota.admit(request);
     if (refusal) return request.reject(refusal);
-    if (!this.#warden) return this.#handle(request);
+    if (!this.#authorizer) return this.#handle(request);
     this.session.context.spawn(
-      this.#warden.check(request).then((verdict) => {
+      this.#authorizer.check(request).then((verdict) => {
         if (request.ended || this.session.context.closed) return;
         if (verdict instanceof RequestError) request.reject(verdict);
         else this.#handle(request, verdict);
@@ -146,11 +146,11 @@ export class Peer implements OfferTaker {
 
   #handle(request: Request, permit?: Permit): void {
     this.#screenUpdates(request, permit);
-    const { session, outlet } = this;
+    const { session, sendLoop } = this;
     const scope = this.#scope;
-    const sieve = sieveOf(request.message.params);
-    if (sieve instanceof RequestError) request.reject(sieve);
-    else if (request.is("SUBSCRIBE")) this.#subscribe(request, sieve);
+    const rangeFilters = rangeFiltersOf(request.message.params);
+    if (rangeFilters instanceof RequestError) request.reject(rangeFilters);
+    else if (request.is("SUBSCRIBE")) this.#subscribe(request, rangeFilters);
     else if (request.is("TRACK_STATUS")) this.#status(request);
     else if (request.is("SUBSCRIBE_NAMESPACE")) {
       serveDiscovery(scope, request, { prefixes: this.#namespacePrefixes, permit });
@@ -159,8 +159,8 @@ export class Peer implements OfferTaker {
     } else if (request.is("FETCH")) {
       new FetchService(scope.track(request.message.track), request, {
         session,
-        outlet,
-        sieve,
+        sendLoop,
+        rangeFilters,
         forNode: this.forNode,
       }).start();
     } else if (!this.#mayPublish) {
@@ -169,13 +169,13 @@ export class Peer implements OfferTaker {
     else if (request.is("PUBLISH_NAMESPACE")) this.#announce(request);
   }
 
-  #subscribe(request: Request<"SUBSCRIBE">, sieve: Sieve): void {
+  #subscribe(request: Request<"SUBSCRIBE">, rangeFilters: RangeFilters): void {
     const { params } = request.message;
     const track = this.#scope.track(request.message.track);
     const start = () => {
       const sender = TrackSender.subscribed(this.session, request);
       sender.accept({ largest: track.log.largest }, track.log.propertiesFor(params));
-      return this.#subscription(track, { sender, params, sieve });
+      return this.#subscription(track, { sender, params, rangeFilters });
     };
     apply(track, request, { start, forNode: this.forNode });
   }
@@ -204,8 +204,12 @@ export class Peer implements OfferTaker {
     request.over.then(this.#scope.announce(request.message.prefix, this.session));
   }
 
-  #subscription(track: Track, parts: Omit<SubscriptionParts, "outlet">): Subscription {
-    const subscription = new Subscription(track, { ...parts, outlet: this.outlet, forNode: this.forNode });
+  #subscription(track: Track, parts: Omit<SubscriptionParts, "sendLoop">): Subscription {
+    const subscription = new Subscription(track, {
+      ...parts,
+      sendLoop: this.sendLoop,
+      forNode: this.forNode,
+    });
     this.#subscriptions.add(subscription);
     subscription.over.then(() => this.#subscriptions.delete(subscription));
     return subscription;

@@ -3,8 +3,8 @@ import type { Session } from "../session/mod.ts";
 import { type FullName, type Namespace, safeName, safeNamespace } from "../wire/mod.ts";
 import type { Cache } from "./cache/cache.ts";
 import { NamespaceTree } from "./namespace_tree.ts";
-import { Atlas } from "./remote/atlas.ts";
-import type { Listing, Network, Route } from "./remote/network.ts";
+import { RemotePublishers } from "./remote/remote_publishers.ts";
+import type { Listing, Network, RemoteRelay } from "./remote/network.ts";
 import { Track, type TrackHost } from "./track/track.ts";
 import type { Store } from "./cache/track_log.ts";
 
@@ -30,7 +30,7 @@ export class Scope implements TrackHost {
   readonly silence: number;
   readonly path: string;
   readonly #host: ScopeHost;
-  readonly #atlas = new Atlas();
+  readonly #remotePublishers = new RemotePublishers();
   readonly #idle: () => void;
   readonly #tracks = new Map<string, Track>();
   readonly #trackTree = new NamespaceTree<Track>();
@@ -53,12 +53,12 @@ export class Scope implements TrackHost {
     return this.#tracks;
   }
 
-  get upstream(): Route | undefined {
-    return this.#host.network.upstream(this);
+  get upstreamRelay(): RemoteRelay | undefined {
+    return this.#host.network.upstreamRelay(this);
   }
 
-  nodesWith(name: FullName): Route[] {
-    return this.#atlas.nodesWith(name);
+  nodesWith(name: FullName): RemoteRelay[] {
+    return this.#remotePublishers.nodesWith(name);
   }
 
   catchUp(): Promise<void> | undefined {
@@ -71,14 +71,14 @@ export class Scope implements TrackHost {
   }
 
   /** Takes in another node's listing, until the function that is returned is called. */
-  learn(listing: Listing, route: Route): () => void {
+  learn(listing: Listing, relay: RemoteRelay): () => void {
     const { namespace, name } = listing;
-    const erase = this.#atlas.add(listing, route);
+    const erase = this.#remotePublishers.add(listing, relay);
     const withdraw = name === undefined ? this.announce(namespace) : undefined;
     const tracks = name === undefined
       ? this.tracksUnder(namespace)
       : [this.#tracks.get(safeName({ namespace, name }))];
-    for (const track of tracks) track?.pull.offer(route);
+    for (const track of tracks) track?.pull.offer(relay);
     if (name !== undefined && this.#trackWatchers.above(namespace).length > 0) {
       this.#summon({ namespace, name });
     }
@@ -115,7 +115,7 @@ export class Scope implements TrackHost {
   /** Tells `watcher` of each track that is published under the prefix, until the function that is returned is called. */
   watchTracks(prefix: Namespace, watcher: (track: Track) => void): () => void {
     this.#trackWatchers.add(prefix, watcher);
-    for (const name of this.#atlas.tracksUnder(prefix)) this.#summon(name);
+    for (const name of this.#remotePublishers.tracksUnder(prefix)) this.#summon(name);
     return () => this.#trackWatchers.delete(prefix, watcher);
   }
 

@@ -1,4 +1,4 @@
-import { publishRoaming, type Roamer, type RoamingWriter } from "../client/mod.ts";
+import { publishReconnecting, type ReconnectingClient, type ReconnectingWriter } from "../client/mod.ts";
 import type { Clock, Timer } from "../clock.ts";
 import { writeFragment } from "./boxes.ts";
 import { CATALOG, type NamedTrack, nameTracks, writeCatalog } from "./catalog.ts";
@@ -21,7 +21,7 @@ export interface BroadcastOptions {
 }
 
 interface Outlet {
-  readonly writer: RoamingWriter;
+  readonly writer: ReconnectingWriter;
   sequence: number;
   /** When its present Group began, in seconds of media. */
   began?: number;
@@ -37,12 +37,12 @@ export class Broadcast {
   readonly #outlets = new Map<MediaTrack, Outlet>();
   /** The video track whose keyframes begin the Groups of audio too, so that a joiner gets both from one time. */
   readonly #leader?: MediaTrack;
-  readonly #writers: readonly RoamingWriter[];
+  readonly #writers: readonly ReconnectingWriter[];
   #keyframes = 0;
   #timer?: Timer;
   #ended = false;
 
-  private constructor(tracks: readonly NamedTrack[], writers: readonly RoamingWriter[], clock: Clock) {
+  private constructor(tracks: readonly NamedTrack[], writers: readonly ReconnectingWriter[], clock: Clock) {
     this.tracks = tracks;
     this.#writers = writers;
     this.#leader = tracks.find(({ track }) => track.kind === "video")?.track;
@@ -59,9 +59,12 @@ export class Broadcast {
   }
 
   /** Publishes the tracks and their catalog. */
-  static async open(roamer: Roamer, { namespace, tracks, clock }: BroadcastOptions): Promise<Broadcast> {
+  static async open(
+    reconnecting: ReconnectingClient,
+    { namespace, tracks, clock }: BroadcastOptions,
+  ): Promise<Broadcast> {
     const named = nameTracks(tracks);
-    const writers = await publishRoaming(roamer, namespace, [
+    const writers = await publishReconnecting(reconnecting, namespace, [
       ...named.map(({ name, track }) => ({ name, priority: PRIORITY[track.kind] })),
       { name: CATALOG, priority: PRIORITY.catalog },
     ]);

@@ -4,7 +4,7 @@ import { within } from "../clock.ts";
 import type { Hub, Peer } from "../hub/mod.ts";
 import type { Session } from "../session/mod.ts";
 import { SessionCode } from "../wire/mod.ts";
-import type { Entrance } from "./entrance.ts";
+import type { Acceptor } from "./acceptor.ts";
 import type { DrainOptions } from "./options.ts";
 
 /** How long a drain waits, unless it is told otherwise. */
@@ -22,7 +22,7 @@ const MAX_URI = 8192;
  */
 export async function drain(
   hub: Hub,
-  entrance: Entrance,
+  acceptor: Acceptor,
   options: DrainOptions & { successors?(): string[] },
 ): Promise<void> {
   const { timeout = DEFAULT_DRAIN_MS } = options;
@@ -37,13 +37,13 @@ export async function drain(
         timeout: Math.max(1, Math.floor(deadline - clock.now())),
       })
     );
-  entrance.onPeer = dismiss;
+  acceptor.onPeer = dismiss;
   const peers = [...hub.peers].filter(({ forNode }) => !forNode).sort((a, b) =>
     Number(a.publishes) - Number(b.publishes)
   );
   const gap = Math.min(timeout / 2 / peers.length, MAX_GAP_MS);
   peers.forEach((peer, index) => peer.session.context.after(index * gap, () => dismiss(peer)));
-  await within(clock, timeout, departure(hub, entrance));
+  await within(clock, timeout, departure(hub, acceptor));
   // Their own timers are due now too, but may run after the relay has closed.
   for (const { session, forNode } of hub.peers) {
     if (!forNode) session.close(SessionCode.GOAWAY_TIMEOUT, "GOAWAY timed out");
@@ -51,10 +51,10 @@ export async function drain(
 }
 
 /** Other nodes are not sent away: they are served for as long as a publisher is here. */
-async function departure(hub: Hub, entrance: Entrance): Promise<void> {
+async function departure(hub: Hub, acceptor: Acceptor): Promise<void> {
   // The loop also comes to those that connect meanwhile.
-  for (const connection of entrance.connections) {
-    while (entrance.isClient(connection)) await within(hub.clock, MAX_GAP_MS, connection.closed);
+  for (const connection of acceptor.connections) {
+    while (acceptor.isClient(connection)) await within(hub.clock, MAX_GAP_MS, connection.closed);
   }
   const nodes = [...hub.peers].filter(({ forNode }) => forNode);
   await Promise.all(nodes.flatMap(({ subscriptions }) => [...subscriptions].map(({ over }) => over)));
@@ -63,7 +63,7 @@ async function departure(hub: Hub, entrance: Entrance): Promise<void> {
 function destinationOf({ context, target }: Session, uri: string): string {
   const { host, pathname, search } = new URL(uri);
   const scheme = context.connection.kind === "webtransport" ? "https" : "moqt";
-  const bare = `${scheme}://${host}${pathname.length > 1 ? pathname : target.scope}`;
+  const bare = `${scheme}://${host}${pathname.length > 1 ? pathname : target.path}`;
   const query = search || (target.query.size > 0 ? `?${target.query}` : "");
   return [bare + query, bare].find(({ length }) => length <= MAX_URI) ?? "";
 }

@@ -14,7 +14,7 @@ import {
 import { apiRoutes, Metrics, pageRoutes, publicRoutes } from "../web/mod.ts";
 import { protocolsOf } from "../wire/mod.ts";
 import { drain } from "./drain.ts";
-import { Entrance } from "./entrance.ts";
+import { Acceptor } from "./acceptor.ts";
 import { clusterOf, directoryOf } from "./links.ts";
 import type { DrainOptions, RelayChanges, RelayOptions } from "./options.ts";
 import { Site } from "./site.ts";
@@ -75,7 +75,7 @@ interface Provisions {
 class RunningRelay implements Relay {
   readonly ready: Promise<void>;
   readonly #hub: Hub;
-  readonly #entrance: Entrance;
+  readonly #acceptor: Acceptor;
   readonly #cluster: Cluster;
   readonly #clustered: boolean;
   readonly #listener: Listener;
@@ -95,7 +95,7 @@ class RunningRelay implements Relay {
     this.#certificate = certificate;
     this.#cluster = clusterOf(hub, { ...options, directory });
     this.#clustered = options.cluster !== undefined;
-    this.#entrance = new Entrance(hub, { ...options, keyring, nodes: this.#cluster });
+    this.#acceptor = new Acceptor(hub, { ...options, keyring, nodes: this.#cluster });
     this.#listener = listen({
       ...options.listen ?? DEFAULT_ADDRESS,
       certificate,
@@ -104,7 +104,7 @@ class RunningRelay implements Relay {
       origins,
       meter: hub.meter,
       protocols: protocolsOf(options.drafts),
-      onConnection: (connection) => this.#entrance.admit(connection),
+      onConnection: (connection) => this.#acceptor.admit(connection),
     });
     this.#renewal = renewCertificate(certificate, (next) => this.#show(next), { clock, hosts });
     this.#metrics = new Metrics(hub, {
@@ -166,7 +166,7 @@ class RunningRelay implements Relay {
     }
     if (keys) this.#keyring!.replace(keys);
     if (adminToken !== undefined) this.#site.adminToken = adminToken;
-    this.#entrance.profiles.update(changes, this.#hub.peers);
+    this.#acceptor.profiles.update(changes, this.#hub.peers);
   }
 
   drain(options: DrainOptions = {}): Promise<void> {
@@ -174,7 +174,7 @@ class RunningRelay implements Relay {
     if (!this.#clustered) this.#listener.drain();
     this.#cluster.describe({ draining: true });
     const successors = () => this.#cluster.successors;
-    return this.#drained ??= drain(this.#hub, this.#entrance, { ...options, successors }).then(() =>
+    return this.#drained ??= drain(this.#hub, this.#acceptor, { ...options, successors }).then(() =>
       this.close()
     );
   }
@@ -186,7 +186,7 @@ class RunningRelay implements Relay {
   async #close(): Promise<void> {
     this.#renewal.cancel();
     this.#metrics.close();
-    const connections = [...this.#entrance.connections].map(({ closed }) => closed);
+    const connections = [...this.#acceptor.connections].map(({ closed }) => closed);
     const links = this.#cluster.close();
     const sessions = this.#hub.close("the relay is shutting down");
     this.#listener.close();

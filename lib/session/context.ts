@@ -136,7 +136,7 @@ export class Context {
     if (error instanceof SessionError) {
       const limit = LIMIT_OF_CODE[error.code];
       if (limit) return this.expel(limit, error.code, error.message);
-      return this.close(this.draft.customs.preciseCodes ? error.precise : error.code, error.message);
+      return this.close(this.draft.behavior.preciseCodes ? error.precise : error.code, error.message);
     }
     this.log.error("internal error: {error}", { error });
     this.close(SessionCode.INTERNAL_ERROR, "internal error");

@@ -1,13 +1,13 @@
 import { HIGHEST_ORDER, StreamError } from "../transport/connection.ts";
 import {
   encodeMessage,
-  Fault,
   type Message,
   MESSAGES,
   readMessage,
   readMessageBody,
   SessionCode,
   violation,
+  ViolationCode,
 } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
 import type { InStream } from "./streams/in_stream.ts";
@@ -98,10 +98,13 @@ export class Control {
       checkGoAway(context, message, this.goAway !== undefined);
       this.goAway = message;
       this.#onGoAway(message);
-    } else throw violation(`${message.kind} is out of place on the control stream`, Fault.UNEXPECTED_MESSAGE);
+    } else {throw violation(
+        `${message.kind} is out of place on the control stream`,
+        ViolationCode.UNEXPECTED_MESSAGE,
+      );}
   }
 
   #lost(): void {
-    this.#context.fail(violation("a control stream was closed", Fault.CLOSED_CONTROL_STREAM));
+    this.#context.fail(violation("a control stream was closed", ViolationCode.CLOSED_CONTROL_STREAM));
   }
 }

@@ -6,7 +6,7 @@
 
 export * from "./requests/fetch_receiver.ts";
 export * from "./streams/fetch_writer.ts";
-export { isReserved } from "./streams/intake.ts";
+export { isReserved } from "./streams/stream_acceptor.ts";
 export type { StreamOwner } from "./streams/out_stream.ts";
 export * from "./requests/past.ts";
 export { describeClose } from "./trace.ts";
@@ -18,5 +18,5 @@ export * from "./streams/sinks.ts";
 export * from "./streams/subgroup_writer.ts";
 export * from "./requests/track_receiver.ts";
 export * from "./requests/track_sender.ts";
-export type * from "./warden.ts";
+export type * from "./authorizer.ts";
 export { STALL_MS } from "./watchdog.ts";

@@ -12,7 +12,7 @@ import {
 import {
   draftOf,
   encodeMessage,
-  fitScope,
+  fitParameterScope,
   type Message,
   type RequestKind,
   SessionCode,
@@ -21,11 +21,11 @@ import {
 import { Context } from "./context.ts";
 import { Control } from "./control.ts";
 import { InStream } from "./streams/in_stream.ts";
-import { Intake } from "./streams/intake.ts";
+import { StreamAcceptor } from "./streams/stream_acceptor.ts";
 import { Joins } from "./compat/joins.ts";
-import { Probe } from "./compat/probe.ts";
+import { ReceiptRequest } from "./compat/receipt_request.ts";
 import { Request } from "./requests/request.ts";
-import { Router } from "./streams/router.ts";
+import { DataRouter } from "./streams/data_router.ts";
 import { splitPath } from "./setup.ts";
 import { StreamOpener } from "./streams/stream_opener.ts";
 import { TrackSlots } from "./compat/track_slots.ts";
@@ -51,7 +51,7 @@ export type NewRequest<K extends RequestKind> = { readonly kind: K } & Omit<Mess
 /** One MoQT session, in either role. */
 export class Session {
   readonly context: Context;
-  readonly router: Router;
+  readonly router: DataRouter;
   readonly streams: StreamOpener;
   readonly joins: Joins;
   /** Settles when the session has ended. */
@@ -61,7 +61,7 @@ export class Session {
   /** Called with each request that this end makes. */
   onRequest?: (request: Request) => void;
   readonly #control: Control;
-  readonly #intake: Intake;
+  readonly #acceptor: StreamAcceptor;
   readonly #slots: TrackSlots;
   #givesReceipts = false;
   #aliases = 0;
@@ -70,13 +70,13 @@ export class Session {
 
   private constructor(context: Context) {
     this.context = context;
-    this.router = new Router(context);
+    this.router = new DataRouter(context);
     this.streams = new StreamOpener(context);
     this.joins = new Joins(context);
     this.#slots = new TrackSlots(context);
     this.closed = new Promise((resolve) => context.onClose(resolve));
     this.#control = new Control(context, (goAway) => this.onGoAway?.(goAway));
-    this.#intake = new Intake(context, { control: this.#control, router: this.router });
+    this.#acceptor = new StreamAcceptor(context, { control: this.#control, router: this.router });
   }
 
   /** Exchanges SETUP. Rejects with a ClosedError that gives the reason if the session ends first. */
@@ -99,7 +99,7 @@ export class Session {
       context.close(SessionCode.INTERNAL_ERROR, "SETUP cannot be sent");
       throw error;
     }
-    session.#intake.start();
+    session.#acceptor.start();
     await within(
       context.clock,
       context.limits.setupTime,
@@ -117,8 +117,8 @@ export class Session {
     return this.#control.setup!;
   }
 
-  /** The scope and query of the URL that the client dialled. */
-  get target(): { scope: string; query: URLSearchParams } {
+  /** The path and query of the URL that the client dialled. */
+  get target(): { path: string; query: URLSearchParams } {
     return splitPath(this.context.connection.path ?? this.peer.path);
   }
 
@@ -129,7 +129,7 @@ export class Session {
 
   /** Whether the peer may subscribe to prefixes that overlap. */
   get allowsOverlap(): boolean {
-    return this.context.draft.customs.overlappingPrefixes ?? false;
+    return this.context.draft.behavior.overlappingPrefixes ?? false;
   }
 
   /** Whether the peer has ever answered `receipt` or `ping`. */
@@ -139,7 +139,7 @@ export class Session {
 
   /** Starts taking the peer's requests. `handle` must answer each, now or later. */
   serve(handle: (request: Request) => void): void {
-    this.#intake.serve((request) => {
+    this.#acceptor.serve((request) => {
       const serve = () => handle(request);
       if (request.is("SUBSCRIBE")) this.joins.add(request);
       if (request.is("FETCH") && request.message.joins !== undefined) this.joins.resolve(request, serve);
@@ -150,7 +150,11 @@ export class Session {
   /** Sends a request. Its listener hears nothing before the next turn. */
   request<K extends RequestKind>(message: NewRequest<K>, order = REQUEST_ORDER): Request<K> {
     const { context } = this;
-    const params = fitScope((message as NewRequest<RequestKind>).params, message.kind, context.draft.scopes);
+    const params = fitParameterScope(
+      (message as NewRequest<RequestKind>).params,
+      message.kind,
+      context.draft.parameterScopes,
+    );
     const request = new Request(
       context,
       { ...message, params, id: context.requestIds.take() } as Message<K>,
@@ -213,14 +217,14 @@ export class Session {
   }
 
   async #ask(order: number): Promise<boolean> {
-    const answered = await (this.context.connection.receipt?.(order) ?? this.#probe(order));
+    const answered = await (this.context.connection.receipt?.(order) ?? this.#receipt(order));
     this.#givesReceipts ||= answered;
     return answered;
   }
 
-  #probe(order: number): Promise<boolean> {
-    const probe = new Probe(this.context);
-    if (!this.context.closed) this.#open(order, (stream) => probe.run(stream));
-    return probe.answered;
+  #receipt(order: number): Promise<boolean> {
+    const receipt = new ReceiptRequest(this.context);
+    if (!this.context.closed) this.#open(order, (stream) => receipt.run(stream));
+    return receipt.answered;
   }
 }

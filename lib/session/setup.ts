@@ -1,5 +1,12 @@
 import type { Connection } from "../transport/connection.ts";
-import { Fault, type Message, SessionCode, SessionError, type SetupOptions, violation } from "../wire/mod.ts";
+import {
+  type Message,
+  SessionCode,
+  SessionError,
+  type SetupOptions,
+  violation,
+  ViolationCode,
+} from "../wire/mod.ts";
 import type { Context } from "./context.ts";
 
 /** Throws if the peer's SETUP has an option that it may not send (section 9.1). */
@@ -12,14 +19,14 @@ export function checkSetup(context: Context, { path, authority, tokens }: Messag
     }
   }
   if (context.isServer && tokens?.some((token) => !("value" in token))) {
-    throw violation("SETUP refers to a token alias", Fault.ROLE_VIOLATION);
+    throw violation("SETUP refers to a token alias", ViolationCode.ROLE_VIOLATION);
   }
 }
 
-/** The scope and the query that a path names. An empty path is `/`. */
-export function splitPath(path = ""): { scope: string; query: URLSearchParams } {
+/** Splits a PATH into the path proper and the query. An empty path is `/`. */
+export function splitPath(path = ""): { path: string; query: URLSearchParams } {
   const mark = path.includes("?") ? path.indexOf("?") : path.length;
-  return { scope: path.slice(0, mark) || "/", query: new URLSearchParams(path.slice(mark)) };
+  return { path: path.slice(0, mark) || "/", query: new URLSearchParams(path.slice(mark)) };
 }
 
 /** What a client's SETUP says of the URL that it dialled, which on WebTransport the CONNECT request has said. */

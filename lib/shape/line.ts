@@ -3,7 +3,7 @@ import { byPosition, byPriority, type Demand, type Requester } from "./demand.ts
 import type { ShapeClass, ShapeProfile } from "./profile.ts";
 
 /** The waiting streams of one class. */
-interface Lane {
+interface ClassDemands {
   readonly shapeClass: ShapeClass;
   readonly demands: Demand[];
   /** Bytes sent over weight. Under `weighted`, the lowest goes next. */
@@ -15,7 +15,7 @@ interface Lane {
 /** The streams that wait for one bucket, or for none, and which of them goes next. */
 export class Line {
   readonly #discipline: ShapeProfile["discipline"];
-  readonly #lanes: Lane[];
+  readonly #lanes: ClassDemands[];
   /** When each requester was last served, so that equals take turns. */
   readonly #turns = new WeakMap<Requester, number>();
   #turn = 0;
@@ -38,7 +38,7 @@ export class Line {
 
   /** The stream that goes next. */
   get head(): Demand | undefined {
-    let first: Lane | undefined;
+    let first: ClassDemands | undefined;
     for (const lane of this.#lanes) {
       if (lane.demands.length === 0) continue;
       lane.best ??= this.#findBest(lane);
@@ -73,17 +73,17 @@ export class Line {
     for (const each of this.#lanes) each.best = undefined;
   }
 
-  #lane(shapeClass: ShapeClass): Lane {
+  #lane(shapeClass: ShapeClass): ClassDemands {
     return this.#lanes.find((lane) => lane.shapeClass === shapeClass)!;
   }
 
-  #findBest(lane: Lane): Demand | undefined {
+  #findBest(lane: ClassDemands): Demand | undefined {
     let best: Demand | undefined;
     for (const demand of lane.demands) if (!best || this.#withinClass(demand, best) < 0) best = demand;
     return best;
   }
 
-  #byDiscipline(a: Lane, b: Lane): number {
+  #byDiscipline(a: ClassDemands, b: ClassDemands): number {
     const order = this.#discipline === "strict"
       ? b.shapeClass.rank - a.shapeClass.rank
       : this.#discipline === "weighted"

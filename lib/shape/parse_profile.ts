@@ -9,7 +9,7 @@ import {
   type ShapeClass,
   type ShapeProfile,
 } from "./profile.ts";
-import { type Fault, faultsOf } from "./profile_faults.ts";
+import { faultsOf, type ProfileFault } from "./profile_faults.ts";
 import { PROFILE_FILE, type ProfileFile } from "./profile_schema.ts";
 
 /** A bucket that names no burst holds this much time at its highest rate, and at least a few packets. */
@@ -41,12 +41,12 @@ export function parseProfile(text: string, source: ProfileSource = {}): ShapePro
   const name = source.name ?? source.file?.replace(/^.*[\\/]|\.toml$/gi, "") ?? "profile";
   const file = source.file ?? name;
   const document = documentIn(text, file);
-  const refuse = (faults: readonly Fault[]) =>
+  const refuse = (faults: readonly ProfileFault[]) =>
     new ProfileError(faults.map(({ path, message }) => `${file}: ${keyAt(path, document)}: ${message}`));
 
   const { data, error } = PROFILE_FILE.safeParse(document);
   if (error) {
-    throw refuse(error.issues.flatMap((issue): Fault[] => {
+    throw refuse(error.issues.flatMap((issue): ProfileFault[] => {
       if (issue.code !== "unrecognized_keys") return [issue];
       return issue.keys.map((key) => ({ path: [...issue.path, key], message: issue.message }));
     }));

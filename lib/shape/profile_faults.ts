@@ -6,18 +6,18 @@ import type { BucketSpec, ShapeProfile } from "./profile.ts";
 import { DEFAULT_CLASS } from "./scheduler.ts";
 
 /** One thing to put right, and the key in the file that it is at. */
-export interface Fault {
+export interface ProfileFault {
   readonly path: readonly PropertyKey[];
   readonly message: string;
 }
 
 /** The faults between a profile's keys. */
-export function* faultsOf({ buckets, classes }: ShapeProfile): Generator<Fault> {
+export function* faultsOf({ buckets, classes }: ShapeProfile): Generator<ProfileFault> {
   yield* duplicates("bucket", buckets);
   yield* duplicates("class", classes);
   for (const [index, bucket] of buckets.entries()) yield* under(["bucket", index], stepFaults(bucket));
   for (const [index, { name, bucket, match = {} }] of classes.entries()) {
-    const at = (key: string, message: string): Fault => ({ path: ["class", index, key], message });
+    const at = (key: string, message: string): ProfileFault => ({ path: ["class", index, key], message });
     if (name === DEFAULT_CLASS) yield at("name", "is reserved for what matches no class");
     if (bucket !== undefined && !buckets.some((each) => each.name === bucket)) {
       const known = buckets.map((each) => `"${each.name}"`).join(", ");
@@ -31,18 +31,18 @@ export function* faultsOf({ buckets, classes }: ShapeProfile): Generator<Fault> 
   }
 }
 
-function* under(parent: readonly PropertyKey[], faults: Iterable<Fault>): Generator<Fault> {
+function* under(parent: readonly PropertyKey[], faults: Iterable<ProfileFault>): Generator<ProfileFault> {
   for (const { path, message } of faults) yield { path: [...parent, ...path], message };
 }
 
-function* duplicates(key: string, named: readonly { name: string }[]): Generator<Fault> {
+function* duplicates(key: string, named: readonly { name: string }[]): Generator<ProfileFault> {
   for (const [index, { name }] of named.entries()) {
     if (named.findIndex((each) => each.name === name) === index) continue;
     yield { path: [key, index, "name"], message: `an earlier ${key} has the same name` };
   }
 }
 
-function* stepFaults({ steps = [], repeat }: BucketSpec): Generator<Fault> {
+function* stepFaults({ steps = [], repeat }: BucketSpec): Generator<ProfileFault> {
   for (const [index, { at }] of steps.entries()) {
     if (index === 0 || at > steps[index - 1]!.at) continue;
     yield { path: ["steps", index, "at"], message: "must be later than the step before" };
@@ -54,9 +54,12 @@ function* stepFaults({ steps = [], repeat }: BucketSpec): Generator<Fault> {
   }
 }
 
-function* contradictions(matcher: Matcher): Generator<Fault> {
+function* contradictions(matcher: Matcher): Generator<ProfileFault> {
   const { kinds = KINDS, alias, subgroup, object, every } = matcher;
-  const never = (key: string, why: string): Fault => ({ path: [key], message: `can never match: ${why}` });
+  const never = (key: string, why: string): ProfileFault => ({
+    path: [key],
+    message: `can never match: ${why}`,
+  });
   if (kindsOf(matcher).length === 0) {
     if (subgroup && kinds.includes("datagram")) yield never("subgroup", "a datagram has no Subgroup ID");
     if (alias && kinds.includes("fetch")) yield never("alias", "a FETCH response has no Track Alias");

@@ -15,7 +15,7 @@ const SAMPLE_MS = 250;
 const TRANSPORTS = ["quic", "webtransport"] as const;
 
 /** What the metrics need beside the hub. */
-export interface Probes {
+export interface MetricSources {
   readonly cluster: {
     readonly links: number;
     readonly nodes: readonly unknown[];
@@ -44,13 +44,13 @@ export class Metrics {
   /** It must be guarded. */
   readonly route: Route = { method: "GET", path: "/metrics", handle: () => this.#scrape() };
   readonly #hub: Hub;
-  readonly #probes: Probes;
+  readonly #sources: MetricSources;
   readonly #loopDelay = new Distribution();
   #sampling: Timer;
 
-  constructor(hub: Hub, probes: Probes) {
+  constructor(hub: Hub, sources: MetricSources) {
     this.#hub = hub;
-    this.#probes = probes;
+    this.#sources = sources;
     this.#sampling = this.#sample();
   }
 
@@ -80,9 +80,9 @@ export class Metrics {
 
   #machine(): Family[] {
     const { user, system } = process.cpuUsage();
-    const drops = this.#probes.udpDrops();
-    const expiry = this.#probes.certificateExpiry().getTime() / 1000;
-    const { links, nodes, connected } = this.#probes.cluster;
+    const drops = this.#sources.udpDrops();
+    const expiry = this.#sources.certificateExpiry().getTime() / 1000;
+    const { links, nodes, connected } = this.#sources.cluster;
     return [
       family("sluice_links", "Open links to other relays", links),
       family("sluice_cluster_nodes", "Nodes in the directory, this one included", nodes.length + 1),

@@ -1,6 +1,6 @@
 /** Datagrams (section 11.2). */
 
-import { Fault, violation } from "./errors.ts";
+import { violation, ViolationCode } from "./errors.ts";
 import type { Id } from "./id.ts";
 import type { Location } from "./location.ts";
 import { Body, checkProperties, readStatus, Status } from "./object.ts";
@@ -34,14 +34,14 @@ function readDatagram(reader: Reader): Datagram | undefined {
   const type = reader.number();
   if (type === PADDING) return void reader.rest();
   if (type > ALL_FLAGS || type & ~ALL_FLAGS || (type & STATUS && type & END_OF_GROUP)) {
-    throw violation(`unknown datagram type 0x${type.toString(16)}`, Fault.INVALID_STREAM_HEADER);
+    throw violation(`unknown datagram type 0x${type.toString(16)}`, ViolationCode.INVALID_STREAM_HEADER);
   }
   const [alias, group] = [reader.varint(), reader.varint()];
   const object = type & ZERO_OBJECT_ID ? 0 : reader.varint();
   const priority = type & DEFAULT_PRIORITY ? undefined : reader.u8();
   const properties = type & PROPERTIES ? checkProperties(reader.prefixed()) : EMPTY;
   if (type & PROPERTIES && properties.length === 0) {
-    throw violation("a datagram has empty Properties", Fault.MALFORMED_OBJECT);
+    throw violation("a datagram has empty Properties", ViolationCode.MALFORMED_OBJECT);
   }
   const content = type & STATUS ? { status: readStatus(reader, properties) } : { payload: reader.rest() };
   const body = new Body({ properties, ...content });

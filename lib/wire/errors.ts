@@ -25,7 +25,7 @@ export const SessionCode = {
 } as const;
 
 /** The kinds of PROTOCOL_VIOLATION that have codes of their own from draft 23 on. */
-export const Fault = {
+export const ViolationCode = {
   MALFORMED_KEY_VALUE: 0x6,
   INVALID_STREAM_HEADER: 0x200,
   MALFORMED_OBJECT: 0x201,
@@ -43,7 +43,7 @@ export const Fault = {
 } as const;
 
 /** Every code that a session may be closed with, in any draft. */
-export const CLOSE_CODES = { ...SessionCode, ...Fault } as const;
+export const CLOSE_CODES = { ...SessionCode, ...ViolationCode } as const;
 
 /** Why a request is refused (section 12.3). */
 export const RequestCode = {
@@ -114,7 +114,7 @@ export class SessionError extends Error {
   }
 }
 
-/** A PROTOCOL_VIOLATION, of one of the kinds in {@linkcode Fault} if any fits. */
+/** A PROTOCOL_VIOLATION, of one of the kinds in {@linkcode ViolationCode} if any fits. */
 export function violation(reason: string, fault?: number): SessionError {
   return new SessionError(SessionCode.PROTOCOL_VIOLATION, reason, fault);
 }

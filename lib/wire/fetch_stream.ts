@@ -1,7 +1,7 @@
 /** Fetch streams (section 11.4). */
 
 import type { Assembler } from "./assembler.ts";
-import { Fault, violation } from "./errors.ts";
+import { violation, ViolationCode } from "./errors.ts";
 import { add, type Id, subtract } from "./id.ts";
 import { endOfGroup, type Location } from "./location.ts";
 import { Body, type MoqObject, readLength, readProperties } from "./object.ts";
@@ -194,7 +194,7 @@ export class FetchParser {
       return { ...this.#format.readRangeEnd(reader, { previous, descending: this.#descending }), cause };
     }
     if (flags !== endings?.group && flags !== endings?.track) {
-      throw violation(`unknown Serialization Flags 0x${flags.toString(16)}`, Fault.MALFORMED_OBJECT);
+      throw violation(`unknown Serialization Flags 0x${flags.toString(16)}`, ViolationCode.MALFORMED_OBJECT);
     }
     return { ...prior(previous), ends: flags === endings?.group ? "group" : "track" };
   }
@@ -215,7 +215,10 @@ export class FetchParser {
 
 function prior<T>(field: T | undefined): T {
   if (field === undefined) {
-    throw violation("a fetched Object refers to a prior Object that there is not", Fault.MALFORMED_OBJECT);
+    throw violation(
+      "a fetched Object refers to a prior Object that there is not",
+      ViolationCode.MALFORMED_OBJECT,
+    );
   }
   return field;
 }

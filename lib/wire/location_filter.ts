@@ -1,4 +1,4 @@
-import { Fault, violation } from "./errors.ts";
+import { violation, ViolationCode } from "./errors.ts";
 import type { Field } from "./field.ts";
 import { add, type Id, MAX_ID, subtract } from "./id.ts";
 import { compare, FIRST, LAST, type Location, type Range, successor } from "./location.ts";
@@ -50,7 +50,9 @@ const NEXT_OBJECT = 5;
 export const typedFilter: Field<LocationFilter> = {
   read(reader) {
     const type = reader.number();
-    if (type > NEXT_OBJECT) throw violation(`unknown Location Filter Type ${type}`, Fault.INVALID_PARAMETER);
+    if (type > NEXT_OBJECT) {
+      throw violation(`unknown Location Filter Type ${type}`, ViolationCode.INVALID_PARAMETER);
+    }
     if (type === NEXT_OBJECT) return { kind: "next" };
     return filterFromIntegers(Array.from({ length: type }, () => reader.varint()));
   },

@@ -1,4 +1,4 @@
-import { Fault, violation } from "./errors.ts";
+import { violation, ViolationCode } from "./errors.ts";
 import type { Id } from "./id.ts";
 import type { Location } from "./location.ts";
 import { decodePairs } from "./properties.ts";
@@ -104,10 +104,10 @@ export function readProperties(reader: Reader, limit: number): Uint8Array {
 export function readStatus(reader: Reader, properties: Uint8Array): number {
   const status = reader.number();
   if (!Object.values<number>(Status).includes(status)) {
-    throw violation(`unknown Object Status ${status}`, Fault.INVALID_OBJECT_STATUS);
+    throw violation(`unknown Object Status ${status}`, ViolationCode.INVALID_OBJECT_STATUS);
   }
   if (status !== Status.NORMAL && properties.length > 0) {
-    throw violation("a status Object has Properties", Fault.INVALID_OBJECT_STATUS);
+    throw violation("a status Object has Properties", ViolationCode.INVALID_OBJECT_STATUS);
   }
   return status;
 }

@@ -1,4 +1,4 @@
-import { Fault, violation } from "./errors.ts";
+import { violation, ViolationCode } from "./errors.ts";
 import { PARAMETERS, type ParameterTable, type ParamKey, type Params } from "./parameters.ts";
 
 const OBJECT_FILTERS = [
@@ -13,7 +13,7 @@ const SUBSCRIBE = [...SUBSCRIPTION, "rendezvousTimeout", "descending", "includeP
 const FILL = ["fillTimeout", "priority", "filter", "descending", ...OBJECT_FILTERS] as const;
 
 /** Which parameters may stand where in draft 22 (section 9.20.1). */
-export const SCOPES = {
+export const PARAMETER_SCOPES = {
   SUBSCRIBE,
   SUBSCRIBE_OK: ["expires", "largest"],
   SUBSCRIBE_UPDATE: SUBSCRIPTION,
@@ -43,20 +43,20 @@ export const SCOPES = {
 } as const satisfies Record<string, readonly ParamKey[]>;
 
 /** A place where parameters stand: a request, the OK that answers it, an update of it, and a few more. */
-export type Scope = keyof typeof SCOPES;
+export type ParameterScope = keyof typeof PARAMETER_SCOPES;
 
 /** The parameters that one draft allows in each scope. */
-export type ScopeTable = Readonly<Record<Scope, readonly ParamKey[]>>;
+export type ParameterScopes = Readonly<Record<ParameterScope, readonly ParamKey[]>>;
 
 /** Throws a violation if a parameter stands where it may not. */
-export function checkScope(params: Params, scope: Scope, table: ScopeTable): void {
+export function checkParameterScope(params: Params, scope: ParameterScope, table: ParameterScopes): void {
   const stray = (Object.keys(params) as ParamKey[]).find((key) => !table[scope].includes(key));
   const name = stray && ((PARAMETERS as ParameterTable)[stray]?.name ?? stray);
-  if (name) throw violation(`${name} is not allowed in ${scope}`, Fault.INVALID_PARAMETER);
-  if (params.fill) checkScope(params.fill, "FILL_PARAMETERS", table);
+  if (name) throw violation(`${name} is not allowed in ${scope}`, ViolationCode.INVALID_PARAMETER);
+  if (params.fill) checkParameterScope(params.fill, "FILL_PARAMETERS", table);
 }
 
 /** The parameters without those that may not stand in the scope, which is how a draft's lacks are met. */
-export function fitScope(params: Params, scope: Scope, table: ScopeTable): Params {
+export function fitParameterScope(params: Params, scope: ParameterScope, table: ParameterScopes): Params {
   return Object.fromEntries(Object.entries(params).filter(([key]) => table[scope].includes(key as ParamKey)));
 }

@@ -1,4 +1,4 @@
-import { Fault, SessionError, violation } from "./errors.ts";
+import { SessionError, violation, ViolationCode } from "./errors.ts";
 import type { Field } from "./field.ts";
 import type { Id } from "./id.ts";
 import type { Location } from "./location.ts";
@@ -69,7 +69,9 @@ export function choice(type: number, name: string, [no, yes]: readonly [number, 
     name,
     read(reader) {
       const value = reader.u8();
-      if (value !== no && value !== yes) throw violation(`${name} is ${value}`, Fault.INVALID_PARAMETER);
+      if (value !== no && value !== yes) {
+        throw violation(`${name} is ${value}`, ViolationCode.INVALID_PARAMETER);
+      }
       return value === yes;
     },
     write: (writer, value) => writer.u8(value ? yes : no),
@@ -132,10 +134,10 @@ function readWhile(reader: Reader, table: ParameterTable, more: () => boolean): 
   for (let type = 0; more();) {
     type += reader.number();
     const key = keys.find((key) => table[key]?.type === type);
-    if (!key) throw violation(`unknown parameter 0x${type.toString(16)}`, Fault.INVALID_PARAMETER);
+    if (!key) throw violation(`unknown parameter 0x${type.toString(16)}`, ViolationCode.INVALID_PARAMETER);
     const parameter = table[key]!;
     if (key in params && !parameter.repeats) {
-      throw violation(`${parameter.name} is repeated`, Fault.INVALID_PARAMETER);
+      throw violation(`${parameter.name} is repeated`, ViolationCode.INVALID_PARAMETER);
     }
     const value = parameter.read(reader, table);
     if (!parameter.repeats) params[key] = value;

@@ -1,4 +1,4 @@
-import { Fault, SessionCode, SessionError, violation } from "./errors.ts";
+import { SessionCode, SessionError, violation, ViolationCode } from "./errors.ts";
 import { add, compareIds, type Id, subtract } from "./id.ts";
 import { checkId, readWhole } from "./reader.ts";
 import { Writer } from "./writer.ts";
@@ -127,7 +127,7 @@ export class TrackProperties {
     );
     const illegal = values.find((value) => value < least || value > most);
     if (illegal !== undefined) {
-      throw violation(`the Track Property ${name} is ${illegal}`, Fault.MALFORMED_KEY_VALUE);
+      throw violation(`the Track Property ${name} is ${illegal}`, ViolationCode.MALFORMED_KEY_VALUE);
     }
     return values[0];
   }

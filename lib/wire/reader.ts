@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { Fault, SessionError, violation } from "./errors.ts";
+import { SessionError, violation, ViolationCode } from "./errors.ts";
 import { type Id, MAX_ID, toId } from "./id.ts";
 import type { Location } from "./location.ts";
 import { type ByteString, type FullName, MAX_FIELDS, nameFault, type Namespace } from "./name.ts";
@@ -89,7 +89,9 @@ export class Reader {
   /** Bytes behind their length, as a view of the input. */
   prefixed(limit = Infinity, what = "a field"): Uint8Array {
     const length = this.number();
-    if (length > limit) throw violation(`${what} is longer than ${limit} bytes`, Fault.FIELD_LENGTH_EXCEEDED);
+    if (length > limit) {
+      throw violation(`${what} is longer than ${limit} bytes`, ViolationCode.FIELD_LENGTH_EXCEEDED);
+    }
     return this.bytes(length);
   }
 
@@ -109,7 +111,10 @@ export class Reader {
   namespace(): Namespace {
     const count = this.number();
     if (count > MAX_FIELDS) {
-      throw violation(`a namespace has more than ${MAX_FIELDS} fields`, Fault.INVALID_TRACK_NAMESPACE);
+      throw violation(
+        `a namespace has more than ${MAX_FIELDS} fields`,
+        ViolationCode.INVALID_TRACK_NAMESPACE,
+      );
     }
     const namespace = Array.from({ length: count }, () => this.#byteString());
     checkName(namespace);
@@ -132,7 +137,7 @@ function checkName(namespace: Namespace, name?: ByteString): void {
   if (!fault) return;
   throw violation(
     fault,
-    namespace.includes("") ? Fault.INVALID_TRACK_NAMESPACE : Fault.FIELD_LENGTH_EXCEEDED,
+    namespace.includes("") ? ViolationCode.INVALID_TRACK_NAMESPACE : ViolationCode.FIELD_LENGTH_EXCEEDED,
   );
 }
 
@@ -142,18 +147,20 @@ export function readWhole<T>(bytes: Uint8Array, what: string, read: (reader: Rea
   try {
     const value = read(reader);
     if (reader.remaining > 0) {
-      throw violation(`${what} has ${reader.remaining} bytes too many`, Fault.MALFORMED_MESSAGE);
+      throw violation(`${what} has ${reader.remaining} bytes too many`, ViolationCode.MALFORMED_MESSAGE);
     }
     return value;
   } catch (error) {
-    throw error instanceof Incomplete ? violation(`${what} is cut short`, Fault.MALFORMED_MESSAGE) : error;
+    throw error instanceof Incomplete
+      ? violation(`${what} is cut short`, ViolationCode.MALFORMED_MESSAGE)
+      : error;
   }
 }
 
 /** Passes on an ID that was computed from a delta, unless it has left the 64-bit range. */
 export function checkId(id: Id, what: string): Id {
   if (id < 0 || (typeof id === "bigint" && id > MAX_ID)) {
-    throw violation(`${what} is outside 0 to 2^64 - 1`, Fault.DELTA_ENCODING_OVERFLOW);
+    throw violation(`${what} is outside 0 to 2^64 - 1`, ViolationCode.DELTA_ENCODING_OVERFLOW);
   }
   return id;
 }
@@ -163,7 +170,7 @@ export function asObject<T>(read: () => T): T {
   try {
     return read();
   } catch (error) {
-    const misfiled = error instanceof SessionError && error.precise === Fault.MALFORMED_MESSAGE;
-    throw misfiled ? violation(error.message, Fault.MALFORMED_OBJECT) : error;
+    const misfiled = error instanceof SessionError && error.precise === ViolationCode.MALFORMED_MESSAGE;
+    throw misfiled ? violation(error.message, ViolationCode.MALFORMED_OBJECT) : error;
   }
 }

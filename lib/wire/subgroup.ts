@@ -1,7 +1,7 @@
 /** Subgroup streams (section 11.3). */
 
 import type { Assembler } from "./assembler.ts";
-import { Fault, violation } from "./errors.ts";
+import { violation, ViolationCode } from "./errors.ts";
 import { add, type Id, subtract } from "./id.ts";
 import { Body, readLength, readProperties, readStatus, Status } from "./object.ts";
 import { checkId, type Reader } from "./reader.ts";
@@ -41,7 +41,10 @@ export function isSubgroupType(type: number): boolean {
 export function readSubgroupHeader(reader: Reader, type: number): SubgroupHeader {
   const mode = type & ID_MODE;
   if (mode === ID_MODE) {
-    throw violation("a subgroup header has the reserved SUBGROUP_ID_MODE", Fault.INVALID_STREAM_HEADER);
+    throw violation(
+      "a subgroup header has the reserved SUBGROUP_ID_MODE",
+      ViolationCode.INVALID_STREAM_HEADER,
+    );
   }
   return {
     alias: reader.varint(),

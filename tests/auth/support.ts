@@ -1,7 +1,7 @@
 /** A relay's entrance with keys, in virtual time. */
 
 import { generateKey, Keyring, parseKeys, signToken } from "../../lib/auth/mod.ts";
-import { Entrance } from "../../lib/relay/entrance.ts";
+import { Acceptor } from "../../lib/relay/acceptor.ts";
 import { requestOk } from "../../lib/session/mod.ts";
 import { rigTest } from "../support/rig.ts";
 import { fieldsOf } from "../support/scripted.ts";
@@ -54,8 +54,8 @@ class WatchedKeyring extends Keyring {
 export function authTest(name, body, options = {}) {
   rigTest(name, (rig) => {
     const keyring = new WatchedKeyring(KEYS, () => EPOCH * 1000 + rig.clock.now());
-    const entrance = new Entrance(rig.hub, { ...options, keyring });
-    rig.admit = (connection) => entrance.admit(connection);
+    const acceptor = new Acceptor(rig.hub, { ...options, keyring });
+    rig.admit = (connection) => acceptor.admit(connection);
     rig.settle = async (ms = 20) => {
       for (let step = 0; step < 10; step++) {
         await rig.clock.advance(1);

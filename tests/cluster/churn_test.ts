@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { Client, publishRoaming, Roamer } from "../../lib/client/mod.ts";
+import { Client, publishReconnecting, ReconnectingClient } from "../../lib/client/mod.ts";
 import { shippedProfile } from "../../lib/shape/shipped.ts";
 import { RequestCode } from "../../lib/wire/mod.ts";
 import { onMesh, received } from "./mesh.ts";
@@ -37,8 +37,8 @@ async function run(mesh, script) {
   PLACES.forEach(start);
   const dial = (url) => Client.open(relays.get(url.host).link().client, { clock, url });
   const url = new URL("moqt://a");
-  const roamer = new Roamer(await clock.run(dial(url)), { clock, url, dial });
-  const [writer] = await clock.run(publishRoaming(roamer, "live", [{ name: "steady" }]));
+  const reconnecting = new ReconnectingClient(await clock.run(dial(url)), { clock, url, dial });
+  const [writer] = await clock.run(publishReconnecting(reconnecting, "live", [{ name: "steady" }]));
   const viewers = await mesh.settled(
     ["home", "edge"].map((at) => relays.get(at).peer().subscribe("live/steady")),
   );
@@ -114,7 +114,7 @@ async function run(mesh, script) {
       kinds: ["SUBSCRIBE_OK"],
     });
   }
-  await clock.run(roamer.close());
+  await clock.run(reconnecting.close());
 }
 
 Deno.test("whatever else comes and goes, steady subscribers lose nothing and all is let go", async () => {

@@ -6,7 +6,7 @@ import { Client } from "../../lib/client/client.ts";
 import { Cluster, MemoryDirectory } from "../../lib/cluster/mod.ts";
 import { Hub } from "../../lib/hub/mod.ts";
 import { drain } from "../../lib/relay/drain.ts";
-import { Entrance } from "../../lib/relay/entrance.ts";
+import { Acceptor } from "../../lib/relay/acceptor.ts";
 import { memoryLink } from "../support/network/link.ts";
 import { VirtualClock } from "../support/network/virtual_clock.ts";
 import { Scripted } from "../support/scripted.ts";
@@ -30,7 +30,7 @@ export class MeshRelay {
       dial,
       upstream: upstream && new URL(upstream),
     });
-    this.entrance = new Entrance(this.hub, { ...options, nodes: this.cluster });
+    this.acceptor = new Acceptor(this.hub, { ...options, nodes: this.cluster });
     this.cluster.join({ url: `moqt://${name}`, fingerprint: "" });
   }
 
@@ -43,7 +43,7 @@ export class MeshRelay {
   link() {
     const link = memoryLink(this.mesh.clock, { resets: this.mesh.resets });
     this.mesh.links.push(link);
-    this.entrance.admit(link.server);
+    this.acceptor.admit(link.server);
     return link;
   }
 
@@ -69,7 +69,7 @@ export class MeshRelay {
 
   async drain(options = {}) {
     this.cluster.describe({ draining: true });
-    await drain(this.hub, this.entrance, options);
+    await drain(this.hub, this.acceptor, options);
     await this.close();
   }
 

@@ -99,7 +99,7 @@ export class Hostile {
 
   #answer(message: wire.Message, output: Output): void {
     const [dice, samples] = [this.#dice, this.#samples];
-    const ok = (scope: wire.Scope, fields = {}) =>
+    const ok = (scope: wire.ParameterScope, fields = {}) =>
       this.#say(
         output,
         samples.message("REQUEST_OK", { scope, properties: wire.TrackProperties.NONE, ...fields }),

@@ -16,9 +16,13 @@ export class Samples {
   }
 
   /** A message with these fields and any others. `scope` is that of its parameters. */
-  message(kind: wire.Kind, fields: { scope?: wire.Scope; [field: string]: unknown } = {}): Uint8Array {
+  message(
+    kind: wire.Kind,
+    fields: { scope?: wire.ParameterScope; [field: string]: unknown } = {},
+  ): Uint8Array {
     const [dice, draft] = [this.#dice, this.#draft];
-    const scope = fields.scope ?? (kind in draft.scopes ? kind as wire.Scope : "SUBSCRIBE_UPDATE");
+    const scope = fields.scope ??
+      (kind in draft.parameterScopes ? kind as wire.ParameterScope : "SUBSCRIBE_UPDATE");
     for (let tries = 1;; tries++) {
       const message = { ...this.#fields(), kind, params: any.params(dice, draft, scope), ...fields };
       try {

@@ -1,7 +1,7 @@
 /** Whole sessions of a hub in virtual time: hostile peers beside healthy ones. */
 
 import assert from "node:assert/strict";
-import type { Warden } from "../../lib/session/mod.ts";
+import type { Authorizer } from "../../lib/session/mod.ts";
 import { SHIPPED_PROFILES, shippedProfile } from "../../lib/shape/mod.ts";
 import { type MemoryLink, memoryLink } from "../support/network/link.ts";
 import * as wire from "../../lib/wire/mod.ts";
@@ -16,7 +16,7 @@ const STEPS = 60;
 const PROFILES = SHIPPED_PROFILES.map(shippedProfile);
 
 /** Anyone may publish on an open relay, so the healthy track has to be put out of reach. */
-const WARDEN: Warden = {
+const WARDEN: Authorizer = {
   follow: () => undefined,
   check({ message }) {
     const offered = message.kind === "PUBLISH"
@@ -50,7 +50,7 @@ class Seat {
       streamWindow: dice.pick([500, 1e6, 1e6]),
     });
     const profile = dice.pick(PROFILES);
-    hub.open(link.server).then((session) => session && hub.attach(session, { profile, warden: WARDEN }));
+    hub.open(link.server).then((session) => session && hub.attach(session, { profile, authorizer: WARDEN }));
     this.#peer = new Hostile(link.client, dice);
     link.client.closed.then(() => this.#peer = undefined);
   }

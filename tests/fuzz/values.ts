@@ -105,8 +105,8 @@ const PARAMS: { [K in wire.ParamKey]-?: (dice: Dice, draft: wire.Draft) => wire.
 };
 
 /** Some of the parameters that the draft allows in a scope. */
-export function params(dice: Dice, draft: wire.Draft, scope: wire.Scope): wire.Params {
-  const keys = draft.scopes[scope].filter((key) =>
+export function params(dice: Dice, draft: wire.Draft, scope: wire.ParameterScope): wire.Params {
+  const keys = draft.parameterScopes[scope].filter((key) =>
     dice.chance(["filter", "fill", "largest"].includes(key) ? 0.5 : 0.12)
   );
   return Object.fromEntries(keys.map((key) => [key, PARAMS[key](dice, draft)]));

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { requestOk } from "../../lib/session/mod.ts";
-import { Fault, RequestCode, SessionCode, Status } from "../../lib/wire/mod.ts";
+import { RequestCode, SessionCode, Status, ViolationCode } from "../../lib/wire/mod.ts";
 import { rigTest, TRACK } from "../support/rig.ts";
 import { at, between, fetchFrom, itemsOf, objectAt, publishGroups, respond } from "./fetch/support.ts";
 
@@ -62,6 +62,6 @@ rigTest("the same violation closes draft 22 with the general code and draft 23 w
   await rig.settle();
   assert.deepEqual(peers.map(({ closed }) => closed.code), [
     SessionCode.PROTOCOL_VIOLATION,
-    Fault.INVALID_PARAMETER,
+    ViolationCode.INVALID_PARAMETER,
   ]);
 });

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Entrance } from "../../lib/relay/entrance.ts";
+import { Acceptor } from "../../lib/relay/acceptor.ts";
 import { memoryLink } from "../support/network/link.ts";
 import { SessionCode } from "../../lib/wire/mod.ts";
 import { rigTest } from "../support/rig.ts";
@@ -8,9 +8,9 @@ import { assertRefusals } from "./support.ts";
 
 /** A function that connects a peer from an address. */
 function dialler(rig) {
-  const entrance = new Entrance(rig.hub, {});
+  const acceptor = new Acceptor(rig.hub, {});
   return (remoteHost) => {
-    rig.admit = (connection) => entrance.admit(Object.assign(connection, { remoteHost }));
+    rig.admit = (connection) => acceptor.admit(Object.assign(connection, { remoteHost }));
     return rig.settled(rig.peer());
   };
 }
@@ -52,14 +52,14 @@ for (
 }
 
 rigTest("SETUP must come in time, and a connection without it holds a place until then", async (rig) => {
-  const entrance = new Entrance(rig.hub, {});
+  const acceptor = new Acceptor(rig.hub, {});
   const [prompt, silent] = [memoryLink(rig.clock), memoryLink(rig.clock)];
-  for (const { server } of [prompt, silent]) entrance.admit(server);
+  for (const { server } of [prompt, silent]) acceptor.admit(server);
   await rig.settle(990);
   const peer = new Scripted(prompt.client);
-  assert.equal(entrance.connections.size, 2);
+  assert.equal(acceptor.connections.size, 2);
   await rig.settle();
-  assert.deepEqual([peer.closed, entrance.connections.size], [undefined, 1]);
+  assert.deepEqual([peer.closed, acceptor.connections.size], [undefined, 1]);
   assert.equal((await silent.client.closed).code, SessionCode.CONTROL_MESSAGE_TIMEOUT);
   assertRefusals(rig.hub.meter, { setupTime: 1 });
   peer.close();

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { Roamer } from "../../lib/client/mod.ts";
+import { ReconnectingClient } from "../../lib/client/mod.ts";
 import { writeFragment } from "../../lib/media/boxes.ts";
 import * as media from "../../lib/media/mod.ts";
 import { VirtualClock } from "../support/network/virtual_clock.ts";
@@ -14,8 +14,11 @@ const frames = fragments.filter(({ track }) => track === video);
 
 rigTest("a broadcast has a catalog, a Group per keyframe, and audio at the higher priority", async (rig) => {
   const { clock } = rig;
-  const roamer = new Roamer(await rig.client(), { clock, url: new URL("moqt://relay.test") });
-  const broadcast = await clock.run(media.Broadcast.open(roamer, { namespace: "a", ...movie, clock }));
+  const reconnecting = new ReconnectingClient(await rig.client(), {
+    clock,
+    url: new URL("moqt://relay.test"),
+  });
+  const broadcast = await clock.run(media.Broadcast.open(reconnecting, { namespace: "a", ...movie, clock }));
   const viewer = await rig.client();
   const read = ["catalog", "video", "audio"].map(async (name) =>
     Array.fromAsync(await viewer.subscribe("a", name, { start: "current-group", ordered: true }))

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { drain } from "../../lib/relay/drain.ts";
-import { Entrance } from "../../lib/relay/entrance.ts";
+import { Acceptor } from "../../lib/relay/acceptor.ts";
 import { memoryLink } from "../support/network/link.ts";
 import { SessionCode } from "../../lib/wire/mod.ts";
 import { rigTest, TRACK } from "../support/rig.ts";
@@ -8,17 +8,17 @@ import { Scripted } from "../support/scripted.ts";
 
 /** A way into the rig's hub that a drain can see. */
 function relayOn(rig) {
-  const entrance = new Entrance(rig.hub, {});
+  const acceptor = new Acceptor(rig.hub, {});
   const dial = () => {
     const link = memoryLink(rig.clock, { protocol: "moqt-22" });
-    entrance.admit(link.server);
+    acceptor.admit(link.server);
     return link.client;
   };
   const relay = {
     done: false,
     dial,
     join: (path) => new Scripted(dial(), { path }),
-    drain: (options) => void drain(rig.hub, entrance, options).then(() => relay.done = true),
+    drain: (options) => void drain(rig.hub, acceptor, options).then(() => relay.done = true),
   };
   return relay;
 }

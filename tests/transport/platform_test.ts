@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { emptyWrite } from "../../lib/transport/quic/stop_check.ts";
-import { peerCode } from "../../lib/transport/quic/stream_owner.ts";
+import { peerCode } from "../../lib/transport/quic/stream_parent.ts";
 import { rawPair, sleep, utf8 } from "./loopback.ts";
 
 async function openStream({ client, server }) {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import * as wire from "../../lib/wire/mod.ts";
 
 const DRAFT = wire.draftOf("moqt-23");
-const { Fault, MAX_ID, RequestCode, RequestError } = wire;
+const { ViolationCode, MAX_ID, RequestCode, RequestError } = wire;
 const bytes = (hex) => Uint8Array.fromHex(hex.replaceAll(" ", ""));
 const read = (hex) => wire.readMessage(new wire.Reader(bytes(hex)), DRAFT);
 const track = { namespace: ["a"], name: "t" };
@@ -61,15 +61,15 @@ Deno.test("in draft 23 unknown Error Details are ignored", () => {
 });
 
 const FAULTS = [
-  ["FETCH_OK", "18 04 00 00 00 00", Fault.UNEXPECTED_MESSAGE],
-  ["FORWARD", `03 09  00 ${A_T}  01 10 01`, Fault.INVALID_PARAMETER],
-  ["PAUSED 2", `03 09  00 ${A_T}  01 11 02`, Fault.INVALID_PARAMETER],
-  ["a Length of 65,536", "03 c1 00 00", Fault.FIELD_LENGTH_EXCEEDED],
-  ["a body that is too long", `03 08  00 ${A_T}  00 00`, Fault.MALFORMED_MESSAGE],
-  ["an empty namespace field", "06 04  00 01 00 00", Fault.INVALID_TRACK_NAMESPACE],
+  ["FETCH_OK", "18 04 00 00 00 00", ViolationCode.UNEXPECTED_MESSAGE],
+  ["FORWARD", `03 09  00 ${A_T}  01 10 01`, ViolationCode.INVALID_PARAMETER],
+  ["PAUSED 2", `03 09  00 ${A_T}  01 11 02`, ViolationCode.INVALID_PARAMETER],
+  ["a Length of 65,536", "03 c1 00 00", ViolationCode.FIELD_LENGTH_EXCEEDED],
+  ["a body that is too long", `03 08  00 ${A_T}  00 00`, ViolationCode.MALFORMED_MESSAGE],
+  ["an empty namespace field", "06 04  00 01 00 00", ViolationCode.INVALID_TRACK_NAMESPACE],
   ["an empty Track Name", "03 06  00 01 01 61 00  00", wire.SessionCode.PROTOCOL_VIOLATION],
-  ["REDIRECT with no detail", "05 03  34 00 00", Fault.MALFORMED_MESSAGE],
-  ["a default priority of 256", "04 05  00 00  0e 81 00", Fault.MALFORMED_KEY_VALUE],
+  ["REDIRECT with no detail", "05 03  34 00 00", ViolationCode.MALFORMED_MESSAGE],
+  ["a default priority of 256", "04 05  00 00  0e 81 00", ViolationCode.MALFORMED_KEY_VALUE],
 ];
 Deno.test("in draft 23 each kind of violation has its own code", () => {
   for (const [what, hex, precise] of FAULTS) assert.throws(() => read(hex), { precise }, what);

@@ -2,7 +2,7 @@ import * as wire from "../../lib/wire/mod.ts";
 import { assertCloses, D22, decodeParams, sized } from "./support.ts";
 
 const check = (hex: string, scope: string) =>
-  wire.checkScope(decodeParams(hex), scope as wire.Scope, D22.scopes);
+  wire.checkParameterScope(decodeParams(hex), scope as wire.ParameterScope, D22.parameterScopes);
 
 /** A legal value for each parameter type. */
 const VALUES = {

@@ -1,7 +1,7 @@
 import { systemClock } from "../../lib/clock.ts";
 import { Cache } from "../../lib/hub/cache/cache.ts";
-import { survey } from "../../lib/hub/fetch/survey.ts";
-import { Walk } from "../../lib/hub/fetch/walk.ts";
+import { lookUp } from "../../lib/hub/fetch/look_up.ts";
+import { FetchOrder } from "../../lib/hub/fetch/order.ts";
 import { TrackLog } from "../../lib/hub/cache/track_log.ts";
 import { type Client, connect } from "../../lib/mod.ts";
 import { FetchWriter, Session } from "../../lib/session/mod.ts";
@@ -67,13 +67,13 @@ function lookupTime(objects: number): number {
     log.add({ group: Math.floor(index / PER_GROUP), object: index % PER_GROUP, priority: 0, body, at: 0 });
   }
   cache.close();
-  const walk = new Walk({ start: FIRST, end: LAST }, false);
+  const walk = new FetchOrder({ start: FIRST, end: LAST }, false);
   const times = Array.from({ length: 15 }, () => {
     const began = performance.now();
     for (let run = 0; run < 1000; run++) {
       const group = Math.floor(Math.random() * objects / PER_GROUP);
       for (let object = 0; object < PER_GROUP; object++) {
-        if (survey(log, walk, { group, object }).state !== "held") {
+        if (lookUp(log, walk, { group, object }).state !== "held") {
           throw new Error("a cached Object was not found");
         }
       }

@@ -1,13 +1,13 @@
 /** What the commands that connect to a relay share: their arguments, their trust and their session. */
 
 import { Command, Option } from "commander";
-import { type Client, connect, parseName, Roamer } from "../../client/mod.ts";
+import { type Client, connect, parseName, ReconnectingClient } from "../../client/mod.ts";
 import { systemClock } from "../../clock.ts";
 import type { CloseInfo } from "../../transport/connection.ts";
 import { CLOSE_CODES, SessionCode } from "../../wire/mod.ts";
 import { draftsOption } from "../drafts.ts";
 import { startLogging } from "../logging.ts";
-import { readCa, readToken } from "../materials.ts";
+import { readCa, readToken } from "../reloadable_files.ts";
 import { Output } from "./output.ts";
 import { coded, say } from "../report.ts";
 import { type Interruption, watchSignals } from "../signals.ts";
@@ -32,7 +32,7 @@ export interface SessionOptions extends ClientFlags {
   /** Whether what it publishes is dropped when the connection cannot keep up. */
   readonly live?: boolean;
   /** Whether a session is replaced when it is lost, or the relay sends GOAWAY. */
-  readonly roam?: boolean;
+  readonly reconnect?: boolean;
   /** Tells the user of a move. */
   readonly notify?: (text: string) => void;
 }
@@ -76,18 +76,25 @@ export async function dialler(
 export async function withClient(
   url: URL,
   flags: SessionOptions,
-  work: (roamer: Roamer, interruption: Interruption) => Promise<void>,
+  work: (reconnecting: ReconnectingClient, interruption: Interruption) => Promise<void>,
 ): Promise<void> {
   startLogging("warning");
   const dial = await dialler(flags);
   const interruption = watchSignals();
-  const { roam, notify = say } = flags;
+  const { reconnect, notify = say } = flags;
   const client = await Promise.race([dial(url), interruption.requested]);
   if (!client) return;
-  const roamer = new Roamer(client, { clock: systemClock, url, dial: roam ? dial : undefined, notify });
-  const [outcome] = await Promise.allSettled([Promise.race([work(roamer, interruption), roamer.closed])]);
-  await roamer.close();
-  const ending = await roamer.closed;
+  const reconnecting = new ReconnectingClient(client, {
+    clock: systemClock,
+    url,
+    dial: reconnect ? dial : undefined,
+    notify,
+  });
+  const [outcome] = await Promise.allSettled([
+    Promise.race([work(reconnecting, interruption), reconnecting.closed]),
+  ]);
+  await reconnecting.close();
+  const ending = await reconnecting.closed;
   if (!ending.local || ending.code !== SessionCode.NO_ERROR) throw new Error(describeEnding(ending));
   if (outcome.status === "rejected") throw outcome.reason;
 }
@@ -96,15 +103,15 @@ export async function withClient(
 export async function withOutput(
   url: URL,
   flags: SessionOptions,
-  work: (client: Client, output: Output, roamer: Roamer) => Promise<void>,
+  work: (client: Client, output: Output, reconnecting: ReconnectingClient) => Promise<void>,
 ): Promise<void> {
   const output = new Output();
   let interrupted: Promise<void> | undefined;
   let printed: Promise<void> | undefined;
   try {
-    await withClient(url, flags, async (roamer, { requested }) => {
+    await withClient(url, flags, async (reconnecting, { requested }) => {
       interrupted = requested;
-      printed = work(roamer.client, output, roamer);
+      printed = work(reconnecting.client, output, reconnecting);
       await Promise.race([printed, requested, output.failed]);
     });
   } finally {
@@ -114,8 +121,10 @@ export async function withOutput(
 }
 
 /** Throws if there is no session to have taken the end of a publisher's input. */
-export function checkDelivered(roamer: Roamer, { aborted }: AbortSignal): void {
-  if (!aborted && !roamer.connected) throw new Error("the input ended while the relay was out of reach");
+export function checkDelivered(reconnecting: ReconnectingClient, { aborted }: AbortSignal): void {
+  if (!aborted && !reconnecting.connected) {
+    throw new Error("the input ended while the relay was out of reach");
+  }
 }
 
 function describeEnding({ code, reason, local }: CloseInfo): string {

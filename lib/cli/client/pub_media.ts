@@ -1,6 +1,6 @@
 /** `sluice pub` without `--track`. */
 
-import type { Roamer } from "../../client/mod.ts";
+import type { ReconnectingClient } from "../../client/mod.ts";
 import { systemClock } from "../../clock.ts";
 import * as media from "../../media/mod.ts";
 import { checkDelivered, type ClientFlags, withClient } from "./client_command.ts";
@@ -43,8 +43,8 @@ export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
   try {
     await withClient(
       url,
-      { ...job, live: true, roam: true, notify },
-      async (roamer, { requested, signal }) => {
+      { ...job, live: true, reconnect: true, notify },
+      async (reconnecting, { requested, signal }) => {
         const movie = await Promise.race([media.openMovie(bytes), requested]);
         if (!movie) return;
         opened = true;
@@ -52,15 +52,15 @@ export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
         const source = loop ? media.looped(movie) : movie.fragments();
         const fragments = size === undefined ? source : media.paced(source, systemClock);
         const options = { namespace, tracks: movie.tracks, clock: systemClock };
-        const broadcast = await Promise.race([media.Broadcast.open(roamer, options), requested]);
+        const broadcast = await Promise.race([media.Broadcast.open(reconnecting, options), requested]);
         if (!broadcast) return;
-        status.show(progress(namespace, broadcast, roamer));
+        status.show(progress(namespace, broadcast, reconnecting));
         try {
           await Promise.race([send(fragments, broadcast, notify), requested]);
         } finally {
           await broadcast.end();
         }
-        checkDelivered(roamer, signal);
+        checkDelivered(reconnecting, signal);
       },
     );
   } catch (error) {
@@ -107,7 +107,11 @@ async function send(
   if (ahead > AHEAD.ended) tellFast();
 }
 
-function progress(namespace: string, broadcast: media.Broadcast, roamer: Roamer): () => string {
+function progress(
+  namespace: string,
+  broadcast: media.Broadcast,
+  reconnecting: ReconnectingClient,
+): () => string {
   const codecs = broadcast.tracks.map(({ track }) => track.codec).join(" + ");
   const began = systemClock.now();
   let before = { at: began, bytes: 0 };
@@ -117,6 +121,8 @@ function progress(namespace: string, broadcast: media.Broadcast, roamer: Roamer)
     before = now;
     const seconds = Math.round((now.at - began) / 1000);
     const time = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
-    return `${roamer.connected ? "live" : "reconnecting"}  ${time}  ${rate} kbit/s  ${codecs}  ${namespace}`;
+    return `${
+      reconnecting.connected ? "live" : "reconnecting"
+    }  ${time}  ${rate} kbit/s  ${codecs}  ${namespace}`;
   };
 }

@@ -18,15 +18,15 @@ export async function subMedia(url: URL, namespace: string, flags: ClientFlags):
   if (Deno.stdout.isTerminal()) {
     throw new UsageError("this writes MP4: add `| ffplay -` or `> FILE`, or --track NAME to print lines");
   }
-  await withOutput(url, { ...flags, roam: true }, async (_client, output, roamer) => {
-    const catalogs = catalogsOf(objectsOf(roamer, namespace, CATALOG));
+  await withOutput(url, { ...flags, reconnect: true }, async (_client, output, reconnecting) => {
+    const catalogs = catalogsOf(objectsOf(reconnecting, namespace, CATALOG));
     const { value: tracks } = await catalogs.next();
     if (!tracks) throw new Error("the broadcast ended before it had a catalog");
     const recording = new Recording(tracks.map(({ track }) => track));
     await output.write(recording.header);
     const over = checkUnchanged(tracks, catalogs).then(() => sleep(LATE_MS, { value: undefined }));
     const copied = Promise.all(tracks.map(async ({ name, track }) => {
-      const objects = objectsOf(roamer, namespace, name);
+      const objects = objectsOf(reconnecting, namespace, name);
       let { value: object } = await Promise.race([objects.next(), over]);
       for (; object; object = (await objects.next()).value) {
         await output.write(...await recording.add(track, object));

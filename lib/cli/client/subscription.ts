@@ -5,8 +5,8 @@ import {
   type Client,
   parseNamespace,
   type ReceivedObject,
-  type Roamer,
-  RoamingReader,
+  type ReconnectingClient,
+  ReconnectingReader,
   type TrackReader,
 } from "../../client/mod.ts";
 import { isReserved } from "../../session/mod.ts";
@@ -27,12 +27,12 @@ const NO_PUBLISHER: readonly number[] = [RequestCode.TIMEOUT, RequestCode.DOES_N
 
 /** A track's Objects from its current Group on, once it has a publisher. Throws if it ends in an error. */
 export async function* objectsOf(
-  roamer: Roamer,
+  reconnecting: ReconnectingClient,
   namespace: string,
   name: string,
 ): AsyncGenerator<ReceivedObject, void> {
   const subscribe = (client: Client) => awaitPublisher(client, namespace, name);
-  const reader = new RoamingReader(roamer, { namespace, name, subscribe });
+  const reader = new ReconnectingReader(reconnecting, { namespace, name, subscribe });
   yield* reader;
   const { code, reason, lost } = reader.end;
   if (lost) throw new Error("the relay broke off the subscription");

@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { escapeControls } from "../../escape.ts";
 import { configFileOf, readSettings, settingNamed, strayVariables } from "../configuration.ts";
-import { loadMaterials } from "../materials.ts";
+import { loadFiles } from "../reloadable_files.ts";
 import { readProfile } from "../profile.ts";
 import { say } from "../report.ts";
 import { readToml } from "../usage.ts";
@@ -45,7 +45,7 @@ async function checkProfile(file: string): Promise<string> {
 
 async function checkSettings(config?: string): Promise<string> {
   for (const variable of strayVariables()) say(`${variable} is not a setting, and is ignored`);
-  await loadMaterials(await readSettings({ config }));
+  await loadFiles(await readSettings({ config }));
   const file = configFileOf({ config });
   return file === undefined ? "The SLUICE_* variables are valid" : `${file} is a valid configuration`;
 }

@@ -30,17 +30,21 @@ async function demo({ listen, http }: Record<"listen" | "http", Address>): Promi
   const relay = await startRelay({ listen, http, clientProfiles: SHIPPED_PROFILES });
   try {
     const url = new URL(`moqt://${reached(listen, relay.port)}`);
-    await withClient(url, { fingerprint: relay.fingerprint, live: true }, async (roamer, { signal }) => {
-      const options = { namespace: NAMESPACE, tracks: movie.tracks, clock: systemClock };
-      const broadcast = await media.Broadcast.open(roamer, options);
-      console.log(`Open http://${reached(http, relay.httpPort!)}/`);
-      console.log(`The broadcast "${NAMESPACE}" is on ${url.href}. Ctrl-C ends it.`);
-      for await (const fragment of media.paced(media.looped(movie), systemClock)) {
-        if (signal.aborted) break;
-        broadcast.write(fragment);
-      }
-      await broadcast.end();
-    });
+    await withClient(
+      url,
+      { fingerprint: relay.fingerprint, live: true },
+      async (reconnecting, { signal }) => {
+        const options = { namespace: NAMESPACE, tracks: movie.tracks, clock: systemClock };
+        const broadcast = await media.Broadcast.open(reconnecting, options);
+        console.log(`Open http://${reached(http, relay.httpPort!)}/`);
+        console.log(`The broadcast "${NAMESPACE}" is on ${url.href}. Ctrl-C ends it.`);
+        for await (const fragment of media.paced(media.looped(movie), systemClock)) {
+          if (signal.aborted) break;
+          broadcast.write(fragment);
+        }
+        await broadcast.end();
+      },
+    );
   } finally {
     await relay.close();
   }

@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import type { JWK } from "jose";
 import { generateKey, publicHalf } from "../../auth/mod.ts";
-import { readKeys } from "../materials.ts";
+import { readKeys } from "../reloadable_files.ts";
 import { UsageError } from "../usage.ts";
 
 /** `sluice keygen`. */

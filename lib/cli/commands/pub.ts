@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { publishRoaming, type RoamingWriter } from "../../client/mod.ts";
+import { publishReconnecting, type ReconnectingWriter } from "../../client/mod.ts";
 import { DEFAULT_LIMITS } from "../../limits.ts";
 import {
   checkDelivered,
@@ -43,9 +43,10 @@ async function pub(
     return await pubMedia(url, { ...flags, namespace, input });
   }
   if (flags.loop) throw new UsageError("--loop repeats an MP4, so it cannot go with --track");
-  await withClient(url, { ...flags, roam: true }, async (roamer, { signal, requested }) => {
-    const [writer] = await Promise.race([publishRoaming(roamer, namespace, [{ name: track }]), requested]) ??
-      [];
+  await withClient(url, { ...flags, reconnect: true }, async (reconnecting, { signal, requested }) => {
+    const [writer] =
+      await Promise.race([publishReconnecting(reconnecting, namespace, [{ name: track }]), requested]) ??
+        [];
     if (!writer) return;
     try {
       const sent = awaitDemand(writer).then(() => send(input.chunks(), writer, signal));
@@ -53,12 +54,12 @@ async function pub(
     } finally {
       await writer.end();
     }
-    checkDelivered(roamer, signal);
+    checkDelivered(reconnecting, signal);
   });
 }
 
 /** A relay that refuses PUBLISH would get nothing of an input that ended before it subscribed. */
-async function awaitDemand(writer: RoamingWriter): Promise<void> {
+async function awaitDemand(writer: ReconnectingWriter): Promise<void> {
   const notice = setTimeout(
     () => say("waiting for a subscriber: the relay does not take PUBLISH"),
     NOTICE_MS,
@@ -69,7 +70,7 @@ async function awaitDemand(writer: RoamingWriter): Promise<void> {
 
 async function send(
   input: AsyncIterable<Uint8Array>,
-  writer: RoamingWriter,
+  writer: ReconnectingWriter,
   signal: AbortSignal,
 ): Promise<void> {
   let groupBegan = -Infinity;

@@ -18,7 +18,9 @@ async function sub(url: URL, namespace: string, flags: TrackFlags): Promise<void
     const { subMedia } = await import("../client/sub_media.ts");
     return await subMedia(url, namespace, flags);
   }
-  await withOutput(url, { ...flags, roam: true }, async (_client, output, roamer) => {
-    for await (const { payload } of objectsOf(roamer, namespace, track)) await output.write(payload, NEWLINE);
+  await withOutput(url, { ...flags, reconnect: true }, async (_client, output, reconnecting) => {
+    for await (const { payload } of objectsOf(reconnecting, namespace, track)) {
+      await output.write(payload, NEWLINE);
+    }
   });
 }

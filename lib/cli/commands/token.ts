@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { signToken } from "../../auth/mod.ts";
 import { messageOf } from "../../transport/log.ts";
 import { parseTime } from "../../units.ts";
-import { readKeys } from "../materials.ts";
+import { readKeys } from "../reloadable_files.ts";
 import { say } from "../report.ts";
 import { parserOf, UsageError } from "../usage.ts";
 import { atLeast, parsePrefix } from "../values.ts";

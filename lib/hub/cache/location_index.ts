@@ -9,10 +9,10 @@ import {
   successor,
 } from "../../wire/mod.ts";
 import { BTree } from "./btree.ts";
-import type { Entry, Gap } from "./entry.ts";
+import type { CachedObject, Gap } from "./cached_object.ts";
 
 /** An Object, or Locations that are known to have none. */
-export type Item = Entry | Gap;
+export type Item = CachedObject | Gap;
 
 /** One track's items by the Location where each begins. Whatever none of them covers is unknown. */
 export class LocationIndex {

@@ -1,7 +1,7 @@
 import type { StreamEnd } from "../../session/mod.ts";
 import { compareIds, decodeProperties, type Id, integerOf, type Pair, Property } from "../../wire/mod.ts";
 import { BTree } from "./btree.ts";
-import type { Entry } from "./entry.ts";
+import type { CachedObject } from "./cached_object.ts";
 import { Malformed } from "./malformed.ts";
 
 /** What a Subgroup's Objects have in common. */
@@ -13,7 +13,7 @@ export interface SubgroupKey {
 }
 
 /** A publisher's stream, as the log that it writes to sees it. */
-export interface FeedPosition {
+export interface IngestPosition {
   /** The last Object whose header has come on it. */
   readonly position: Id;
   /** Whether that Object is not whole yet. */
@@ -33,9 +33,9 @@ export class SubgroupLog implements SubgroupKey {
   evictedThrough: Id = -1;
   /** The delivery timeouts that its first Object set, if it did (section 5.2). */
   timeouts?: { readonly object?: number; readonly subgroup?: number };
-  readonly #entries = new BTree<Id, Entry>(undefined, compareIds);
-  readonly #feeds: FeedPosition[] = [];
-  #newest?: Entry;
+  readonly #entries = new BTree<Id, CachedObject>(undefined, compareIds);
+  readonly #ingests: IngestPosition[] = [];
+  #newest?: CachedObject;
   #end: StreamEnd = "reset";
   #endedAt = Infinity;
   /** The last Object proper before a FIN that proves the Subgroup complete. */
@@ -50,7 +50,7 @@ export class SubgroupLog implements SubgroupKey {
 
   /** How it ended, or `undefined` while a stream may bring more. Only "complete" is final. */
   get end(): StreamEnd | undefined {
-    return this.#end === "complete" || this.#feeds.length === 0 ? this.#end : undefined;
+    return this.#end === "complete" || this.#ingests.length === 0 ? this.#end : undefined;
   }
 
   /** When a FIN came, or Infinity. */
@@ -59,12 +59,12 @@ export class SubgroupLog implements SubgroupKey {
   }
 
   /** How many streams are writing to it. */
-  get feeds(): number {
-    return this.#feeds.length;
+  get ingests(): number {
+    return this.#ingests.length;
   }
 
   /** The held Object with the highest ID. */
-  get newest(): Entry | undefined {
+  get newest(): CachedObject | undefined {
     return this.#newest;
   }
 
@@ -73,7 +73,7 @@ export class SubgroupLog implements SubgroupKey {
   }
 
   /** The held Object with the lowest ID that is at least `id`. */
-  from(id: Id): Entry | undefined {
+  from(id: Id): CachedObject | undefined {
     // Nearly every reader is at the live edge.
     if (this.#newest && id >= this.#newest.object) return id > this.#newest.object ? undefined : this.#newest;
     return this.#entries.getPairOrNextHigher(id)?.[1];
@@ -81,16 +81,16 @@ export class SubgroupLog implements SubgroupKey {
 
   /** Whether an open stream has yet to reach `id`, and so may bring Objects below it. */
   awaits(id: Id): boolean {
-    return this.#feeds.some((feed) => feed.position < id);
+    return this.#ingests.some((ingest) => ingest.position < id);
   }
 
   /** The Objects that have begun to arrive. */
   arriving(): Id[] {
-    return this.#feeds.filter((feed) => feed.midObject).map((feed) => feed.position);
+    return this.#ingests.filter((ingest) => ingest.midObject).map((ingest) => ingest.position);
   }
 
   /** Throws if an Object cannot belong to this Subgroup. */
-  check(entry: Entry): void {
+  check(entry: CachedObject): void {
     if (!entry.exists) return;
     if (entry.priority !== this.priority) throw new Malformed("a Subgroup's Objects differ in priority");
     if (entry.object > (this.#final ?? entry.object)) {
@@ -105,16 +105,16 @@ export class SubgroupLog implements SubgroupKey {
     this.#final = id;
   }
 
-  open(feed: FeedPosition): void {
-    this.#feeds.push(feed);
+  open(ingest: IngestPosition): void {
+    this.#ingests.push(ingest);
   }
 
-  close(feed: FeedPosition, how: StreamEnd, now: number): void {
-    this.#feeds.splice(this.#feeds.indexOf(feed), 1);
+  close(ingest: IngestPosition, how: StreamEnd, now: number): void {
+    this.#ingests.splice(this.#ingests.indexOf(ingest), 1);
     this.#ended(how, now);
   }
 
-  add(entry: Entry, now: number): void {
+  add(entry: CachedObject, now: number): void {
     const { properties } = entry.body;
     entry.offset = this.bytes;
     this.bytes += entry.size;
@@ -126,11 +126,11 @@ export class SubgroupLog implements SubgroupKey {
   }
 
   /** Whether this very entry is in the log. */
-  has(entry: Entry): boolean {
+  has(entry: CachedObject): boolean {
     return this.from(entry.object) === entry;
   }
 
-  remove(entry: Entry): void {
+  remove(entry: CachedObject): void {
     if (!this.has(entry)) return;
     this.#entries.delete(entry.object);
     if (this.#newest === entry) this.#newest = undefined;

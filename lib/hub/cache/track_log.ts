@@ -19,7 +19,7 @@ import {
   TrackProperties,
 } from "../../wire/mod.ts";
 import type { Cache, Cached, CacheOwner } from "./cache.ts";
-import { type Arrival, Entry, Gap } from "./entry.ts";
+import { type Arrival, CachedObject, Gap } from "./cached_object.ts";
 import { type Item, LocationIndex } from "./location_index.ts";
 import { checkDuplicate, declaredGaps, Malformed } from "./malformed.ts";
 import { type SubgroupKey, SubgroupLog } from "./subgroup_log.ts";
@@ -138,7 +138,7 @@ export class TrackLog implements CacheOwner {
 
   /** A stream has stopped writing to this log. */
   closed(log: SubgroupLog): void {
-    if (log.feeds === 0) this.#open.delete(log);
+    if (log.ingests === 0) this.#open.delete(log);
     this.#forgetIfSpent(log);
     this.#notify();
   }
@@ -147,9 +147,9 @@ export class TrackLog implements CacheOwner {
    * Stores an Object, with its Subgroup's log if a stream brought it. Returns nothing for one that is held
    * already or known not to exist. Throws {@linkcode Malformed}, and stores nothing, if it contradicts the track.
    */
-  add(arrival: Arrival, log?: SubgroupLog): Entry | undefined {
+  add(arrival: Arrival, log?: SubgroupLog): CachedObject | undefined {
     const { cache, clock } = this.#store;
-    const entry = new Entry(this, arrival, log?.isEmpty);
+    const entry = new CachedObject(this, arrival, log?.isEmpty);
     log?.check(entry);
     const isNew = this.#isNew(entry);
     // The track's end is news even where the Location is known to be empty.
@@ -201,7 +201,7 @@ export class TrackLog implements CacheOwner {
   }
 
   /** What the Object is known to be the last of. */
-  endingOf(entry: Entry): Ending | undefined {
+  endingOf(entry: CachedObject): Ending | undefined {
     const { group, object } = entry;
     let known: Location = entry;
     for (let next; (next = this.covering(successor(known))) && !next.exists;) known = next.end;
@@ -262,9 +262,9 @@ export class TrackLog implements CacheOwner {
   evicted(item: Cached): void {
     this.cost -= item.cost;
     this.#index.delete(item as Item);
-    const log = item instanceof Entry ? this.#logOf(item) : undefined;
+    const log = item instanceof CachedObject ? this.#logOf(item) : undefined;
     if (log) {
-      log.remove(item as Entry);
+      log.remove(item as CachedObject);
       this.#forgetIfSpent(log);
     }
     if (this.isEmpty) this.onEmpty?.();
@@ -275,7 +275,7 @@ export class TrackLog implements CacheOwner {
     this.#store.cache.add(item);
   }
 
-  #isNew(entry: Entry): boolean {
+  #isNew(entry: CachedObject): boolean {
     const known = this.covering(entry);
     const beyond = entry.exists
       ? this.final && compare(entry, this.final) > 0
@@ -292,7 +292,7 @@ export class TrackLog implements CacheOwner {
     return true;
   }
 
-  #gapsBefore(entry: Entry): Range[] {
+  #gapsBefore(entry: CachedObject): Range[] {
     const { groups, objects } = declaredGaps(entry);
     const earlierGap = this.#groupGap;
     if (
@@ -307,7 +307,7 @@ export class TrackLog implements CacheOwner {
   }
 
   #outlived(item: Item): boolean {
-    return this.lifetime < Infinity && item instanceof Entry &&
+    return this.lifetime < Infinity && item instanceof CachedObject &&
       this.#store.clock.now() - item.at > this.lifetime;
   }
 
@@ -326,12 +326,12 @@ export class TrackLog implements CacheOwner {
     for (const watcher of this.#watchers) watcher();
   }
 
-  #logOf({ group, subgroup }: Entry): SubgroupLog | undefined {
+  #logOf({ group, subgroup }: CachedObject): SubgroupLog | undefined {
     return subgroup === undefined ? undefined : this.#groups.get(group)?.get(subgroup);
   }
 
   #forgetIfSpent(log: SubgroupLog): void {
-    if (log.feeds > 0 || !log.isEmpty) return;
+    if (log.ingests > 0 || !log.isEmpty) return;
     const subgroups = this.#groups.get(log.group);
     subgroups?.delete(log.subgroup);
     if (subgroups?.size === 0) this.#groups.delete(log.group);

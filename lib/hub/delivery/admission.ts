@@ -2,9 +2,9 @@ import type { ClassStats, ShapeClass } from "../../shape/mod.ts";
 import { add, type Id, type MoqObject } from "../../wire/mod.ts";
 import { Cursor } from "./cursor.ts";
 import type { Delivery } from "./delivery.ts";
-import type { Entry } from "../cache/entry.ts";
+import type { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
-import { type Unit, UnitQueue } from "./unit_queue.ts";
+import { ObjectQueue, type QueuedObject } from "./object_queue.ts";
 
 /**
  * How the stream behind a queue is doing, which decides what becomes of an arrival.
@@ -16,10 +16,10 @@ import { type Unit, UnitQueue } from "./unit_queue.ts";
 export type Outlook = "flowing" | "stuck" | "shed" | "abandoned";
 
 /** The class of an Object on one of a subscription's subgroup streams. */
-export function classOf({ name, sender, outlet }: Delivery, entry: Omit<MoqObject, "body">): ShapeClass {
+export function classOf({ name, sender, sendLoop }: Delivery, entry: Omit<MoqObject, "body">): ShapeClass {
   const { group, subgroup, object, priority } = entry;
   const { alias } = sender;
-  return outlet.scheduler.classify({
+  return sendLoop.scheduler.classify({
     kind: "subgroup",
     track: name,
     alias,
@@ -33,7 +33,7 @@ export function classOf({ name, sender, outlet }: Delivery, entry: Omit<MoqObjec
 /** Fills one stream's queue from a Subgroup's log: filter, classify, delay, then admit. */
 export class Admission {
   readonly cursor: Cursor;
-  readonly queue: UnitQueue = new UnitQueue();
+  readonly queue: ObjectQueue = new ObjectQueue();
   /** The class of the last Object that it looked at, which stands in for those that it has not seen. */
   shapeClass!: ShapeClass;
   /** Whether the cursor has stopped because the queue takes no more. */
@@ -48,12 +48,12 @@ export class Admission {
   /** Objects below this are known to have served their delay. */
   #ripe: Id;
 
-  constructor(host: Delivery, log: SubgroupLog, start: Entry) {
+  constructor(host: Delivery, log: SubgroupLog, start: CachedObject) {
     this.cursor = new Cursor(log, start);
     this.#host = host;
     this.#assume(classOf(host, start));
     this.#log = log;
-    this.#epoch = host.outlet.clock.now();
+    this.#epoch = host.sendLoop.clock.now();
     this.#ripe = start.object;
   }
 
@@ -71,7 +71,7 @@ export class Admission {
   get delayed(): number {
     const { delay } = this.shapeClass;
     if (delay === 0) return 0;
-    const storedBy = this.#host.outlet.clock.now() - delay;
+    const storedBy = this.#host.sendLoop.clock.now() - delay;
     for (let entry; (entry = this.#log.from(this.#ripe)); this.#ripe = add(entry.object, 1)) {
       if (entry.storedAt > storedBy) return this.#log.bytes - entry.offset;
     }
@@ -79,21 +79,21 @@ export class Admission {
   }
 
   /** Moves Objects from the log into the queue. Stops at one that calls for the `reset` policy, and returns it. */
-  pull(now: number, outlook: Outlook): Unit | undefined {
-    const { terms, outlet: { scheduler } } = this.#host;
+  pull(now: number, outlook: Outlook): QueuedObject | undefined {
+    const { params, sendLoop: { scheduler } } = this.#host;
     const { cursor, queue } = this;
     this.full = false;
     this.dueAt = Infinity;
     for (let entry; (entry = cursor.peek()); cursor.pass(entry)) {
       if (!cursor.adjoins(entry)) queue.gap = true;
-      if (!terms.wants(entry)) {
+      if (!params.wants(entry)) {
         // A filter that ends inside this Group has had all it asked for, so that is no gap.
-        const { end } = terms.range;
+        const { end } = params.range;
         if (entry.group !== end.group || entry.object <= end.object) queue.gap = true;
         continue;
       }
       // What a Range Filter leaves out is no gap either (section 11.3.2).
-      if (!terms.sieve.passes(entry)) continue;
+      if (!params.rangeFilters.passes(entry)) continue;
       if (scheduler.classifiesEachObject) this.#assume(classOf(this.#host, entry));
       const { shapeClass } = this;
       const since = Math.max(entry.storedAt + shapeClass.delay, this.#epoch);
@@ -102,17 +102,17 @@ export class Admission {
         break;
       }
       const { object: id, size, exists } = entry;
-      const unit = { id, size, exists, shapeClass, stats: this.#stats, since, afterGap: false };
-      if (outlook === "abandoned") queue.refuse(unit);
+      const queued = { id, size, exists, shapeClass, stats: this.#stats, since, afterGap: false };
+      if (outlook === "abandoned") queue.refuse(queued);
       else if (outlook === "shed") {
-        queue.push(unit);
+        queue.push(queued);
         queue.dropBacklog();
-      } else if (this.#fits(unit, now)) queue.push(unit);
+      } else if (this.#fits(queued, now)) queue.push(queued);
       else if (outlook === "flowing" || !discards(shapeClass)) {
         this.full = true;
         break;
-      } else if (shapeClass.queue.overflow === "reset") return unit;
-      else queue.refuse(unit);
+      } else if (shapeClass.queue.overflow === "reset") return queued;
+      else queue.refuse(queued);
     }
     return undefined;
   }
@@ -128,12 +128,12 @@ export class Admission {
 
   #assume(shapeClass: ShapeClass): void {
     this.shapeClass = shapeClass;
-    this.#stats = this.#host.outlet.scheduler.stats.of(shapeClass.name);
+    this.#stats = this.#host.sendLoop.scheduler.stats.of(shapeClass.name);
   }
 
-  #fits({ shapeClass, size }: Unit, now: number): boolean {
+  #fits({ shapeClass, size }: QueuedObject, now: number): boolean {
     const { queue } = this;
-    return this.#host.outlet.scheduler.admit(shapeClass, queue, size) &&
+    return this.#host.sendLoop.scheduler.admit(shapeClass, queue, size) &&
       !(discards(shapeClass) && now - (queue.head?.since ?? now) > shapeClass.queue.maxHold);
   }
 }

@@ -1,5 +1,5 @@
 import { add, type Id } from "../../wire/mod.ts";
-import type { Entry } from "../cache/entry.ts";
+import type { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 
 /** A reader's place in a Subgroup's log. It holds IDs only, so eviction cannot leave it dangling. */
@@ -9,7 +9,7 @@ export class Cursor {
   #last?: Id;
   #offset: number;
 
-  constructor(log: SubgroupLog, start: Entry) {
+  constructor(log: SubgroupLog, start: CachedObject) {
     this.#log = log;
     this.#next = start.object;
     this.#offset = start.offset;
@@ -31,18 +31,18 @@ export class Cursor {
   }
 
   /** The next Object. It waits at a hole that another publisher's stream has yet to pass. */
-  peek(): Entry | undefined {
+  peek(): CachedObject | undefined {
     const entry = this.#log.from(this.#next);
     return entry && (this.adjoins(entry) || !this.#log.awaits(entry.object)) ? entry : undefined;
   }
 
   /** Whether nothing of the Subgroup lies between the cursor and this Object. */
-  adjoins(entry: Entry): boolean {
+  adjoins(entry: CachedObject): boolean {
     return this.#last === undefined ? entry.object === this.#next : entry.follows(this.#last);
   }
 
   /** Moves past the Object that `peek` gave. */
-  pass(entry: Entry): void {
+  pass(entry: CachedObject): void {
     this.#last = entry.object;
     this.#next = add(entry.object, 1);
     this.#offset = Math.max(this.#offset, entry.offset + entry.size);

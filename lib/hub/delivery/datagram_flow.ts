@@ -2,8 +2,8 @@ import { Alarm } from "../../clock.ts";
 import { type ClassStats, DATAGRAM, type Requester, type ShapeClass } from "../../shape/mod.ts";
 import type { Id } from "../../wire/mod.ts";
 import type { Delivery } from "./delivery.ts";
-import type { Entry } from "../cache/entry.ts";
-import type { Flow } from "./outlet.ts";
+import type { CachedObject } from "../cache/cached_object.ts";
+import type { Flow } from "./send_loop.ts";
 
 /** One datagram on its way to one subscriber. It gets one try, after its class's delay, and is never queued. */
 export class DatagramFlow implements Flow {
@@ -18,17 +18,17 @@ export class DatagramFlow implements Flow {
   readonly #stats: ClassStats;
   readonly #endsGroup: boolean;
   readonly #done: (flow: DatagramFlow) => void;
-  #entry?: Entry;
+  #entry?: CachedObject;
   #alarm?: Alarm;
 
   constructor(
     host: Delivery,
-    entry: Entry,
+    entry: CachedObject,
     how: { endsGroup: boolean; done(flow: DatagramFlow): void },
   ) {
     const { group, priority } = entry;
-    const { outlet } = host;
-    this.requester = host.terms;
+    const { sendLoop } = host;
+    this.requester = host.params;
     this.shapeClass = classify(host, entry);
     this.bytes = entry.size;
     this.since = entry.storedAt + this.shapeClass.delay;
@@ -38,10 +38,10 @@ export class DatagramFlow implements Flow {
     this.#entry = entry;
     this.#endsGroup = how.endsGroup;
     this.#done = how.done;
-    this.#stats = outlet.scheduler.stats.of(this.shapeClass.name);
+    this.#stats = sendLoop.scheduler.stats.of(this.shapeClass.name);
     this.#stats.offer(this.bytes);
-    if (this.shapeClass.delay === 0) outlet.wake(this);
-    else (this.#alarm = new Alarm(outlet.clock, () => outlet.wake(this))).set(this.since);
+    if (this.shapeClass.delay === 0) sendLoop.wake(this);
+    else (this.#alarm = new Alarm(sendLoop.clock, () => sendLoop.wake(this))).set(this.since);
   }
 
   /** The session's profile has been swapped. */
@@ -50,15 +50,15 @@ export class DatagramFlow implements Flow {
   }
 
   prepare(now: number): boolean {
-    const { terms } = this.#host;
-    const timeout = Math.min(terms.objectTimeout(), terms.subgroupTimeout(), this.#host.track.lifetime);
-    if (this.#entry && (!terms.passes(this.#entry) || now - this.#entry.at > timeout)) this.drop();
+    const { params } = this.#host;
+    const timeout = Math.min(params.objectTimeout(), params.subgroupTimeout(), this.#host.trackLog.lifetime);
+    if (this.#entry && (!params.passes(this.#entry) || now - this.#entry.at > timeout)) this.drop();
     return this.#entry !== undefined;
   }
 
   release(now: number): void {
     const { group, object, priority, body, storedAt } = this.#entry!;
-    this.#host.outlet.meter.transit.add(now - storedAt);
+    this.#host.sendLoop.meter.transit.add(now - storedAt);
     this.#end(this.#host.sender.datagram({ group, object, priority, body, endsGroup: this.#endsGroup }) > 0);
   }
 
@@ -78,14 +78,14 @@ export class DatagramFlow implements Flow {
     this.#alarm?.clear();
     if (sent) this.#stats.deliver(this.bytes);
     else this.#stats.drop(this.bytes);
-    this.#host.outlet.forget(this);
+    this.#host.sendLoop.forget(this);
     this.#done(this);
   }
 }
 
 function classify(
-  { name: track, sender: { alias }, outlet }: Delivery,
-  { group, object, priority }: Entry,
+  { name: track, sender: { alias }, sendLoop }: Delivery,
+  { group, object, priority }: CachedObject,
 ): ShapeClass {
-  return outlet.scheduler.classify({ kind: "datagram", track, alias, group, object, priority });
+  return sendLoop.scheduler.classify({ kind: "datagram", track, alias, group, object, priority });
 }

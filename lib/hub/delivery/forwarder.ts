@@ -4,10 +4,10 @@ import type { Requester, ShapeClass } from "../../shape/mod.ts";
 import { type Id, ResetCode } from "../../wire/mod.ts";
 import { Admission } from "./admission.ts";
 import type { Delivery } from "./delivery.ts";
-import type { Entry } from "../cache/entry.ts";
-import type { Flow } from "./outlet.ts";
+import type { CachedObject } from "../cache/cached_object.ts";
+import type { Flow } from "./send_loop.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
-import type { Unit, UnitQueue } from "./unit_queue.ts";
+import type { ObjectQueue, QueuedObject } from "./object_queue.ts";
 
 /** How long the stream of a Subgroup that broke off upstream is held, in case a publisher takes it up again. */
 const REPAIR_MS = 5000;
@@ -46,7 +46,7 @@ export class Forwarder implements Flow, StreamOwner {
   since = 0;
   readonly #host: ForwarderHost;
   readonly #admission: Admission;
-  readonly #queue: UnitQueue;
+  readonly #queue: ObjectQueue;
   readonly #writer: SubgroupWriter;
   readonly #alarm: Alarm;
   #state: State = "flowing";
@@ -55,8 +55,8 @@ export class Forwarder implements Flow, StreamOwner {
   #resumeAt = Infinity;
   #brokenAt = Infinity;
 
-  constructor(host: ForwarderHost, readonly log: SubgroupLog, start: Entry) {
-    this.requester = host.terms;
+  constructor(host: ForwarderHost, readonly log: SubgroupLog, start: CachedObject) {
+    this.requester = host.params;
     this.publisherPriority = log.priority;
     this.group = log.group;
     this.subgroup = log.subgroup;
@@ -64,7 +64,7 @@ export class Forwarder implements Flow, StreamOwner {
     this.#admission = new Admission(host, log, start);
     this.#queue = this.#admission.queue;
     this.#writer = host.sender.subgroup(log, this);
-    this.#alarm = new Alarm(host.outlet.clock, () => this.wake());
+    this.#alarm = new Alarm(host.sendLoop.clock, () => this.wake());
   }
 
   /** Bytes that it is behind the log, if it means to catch up. */
@@ -78,7 +78,7 @@ export class Forwarder implements Flow, StreamOwner {
 
   /** Whether the subscriber has a newer Group to go on with. */
   get superseded(): boolean {
-    return this.group < this.#host.track.newestGroup && this.#hasSequel;
+    return this.group < this.#host.trackLog.newestGroup && this.#hasSequel;
   }
 
   /** Whether it waits for the track to move on, and not for its own log or the link. */
@@ -88,10 +88,10 @@ export class Forwarder implements Flow, StreamOwner {
 
   /** Whether an Object waits that its overflow policy, a timeout or MAX_CACHE_DURATION could drop. */
   get hasDeadline(): boolean {
-    const { terms, track } = this.#host;
+    const { params, trackLog } = this.#host;
     const { head } = this.#queue;
     if (!head || head.shapeClass.queue.overflow !== "reliable") return head !== undefined;
-    return Math.min(terms.objectTimeout(this.log), terms.subgroupTimeout(this.log), track.lifetime) <
+    return Math.min(params.objectTimeout(this.log), params.subgroupTimeout(this.log), trackLog.lifetime) <
       Infinity;
   }
 
@@ -102,7 +102,7 @@ export class Forwarder implements Flow, StreamOwner {
   }
 
   wake(): void {
-    if (this.#state !== "retired") this.#host.outlet.wake(this);
+    if (this.#state !== "retired") this.#host.sendLoop.wake(this);
   }
 
   /** Applies the delivery timeouts, eviction and the queue's depth to a stream that is waiting. */
@@ -152,13 +152,13 @@ export class Forwarder implements Flow, StreamOwner {
 
   /** The subscription's terms have changed. */
   revise(): void {
-    const { terms } = this.#host;
+    const { params } = this.#host;
     this.#queue.sift(({ id }) => {
       const entry = this.log.from(id);
-      return entry?.object !== id || terms.sieve.passes(entry);
+      return entry?.object !== id || params.rangeFilters.passes(entry);
     });
-    const dropped = this.#queue.dropWhile(({ id }) => !terms.wants({ group: this.group, object: id }));
-    if (terms.paused || dropped) this.#writer.suspend(ResetCode.CANCELLED);
+    const dropped = this.#queue.dropWhile(({ id }) => !params.wants({ group: this.group, object: id }));
+    if (params.paused || dropped) this.#writer.suspend(ResetCode.CANCELLED);
     this.#writer.setOrder(this.order());
     this.wake();
   }
@@ -177,7 +177,7 @@ export class Forwarder implements Flow, StreamOwner {
       if (this.#queue.objects === 0) this.#idle(now);
       return false;
     }
-    if (this.#writer.blocked || (this.#writer.needsStream && !this.#host.outlet.mayOpen(this))) {
+    if (this.#writer.blocked || (this.#writer.needsStream && !this.#host.sendLoop.mayOpen(this))) {
       this.#host.backlogged(now);
       // A stream mostly opens within the turn. If it does not, `expire` applies the depth.
       if (!this.#unopened) this.#discardExcess(now);
@@ -192,7 +192,7 @@ export class Forwarder implements Flow, StreamOwner {
   release(now: number): void {
     const { id, afterGap } = this.#queue.head!;
     const { body, first, storedAt } = this.log.from(id)!;
-    this.#host.outlet.meter.transit.add(now - storedAt);
+    this.#host.sendLoop.meter.transit.add(now - storedAt);
     if (afterGap) this.#writer.suspend(ResetCode.CANCELLED);
     this.#opening ||= this.#writer.needsStream;
     this.#writer.write(id, body, first);
@@ -206,7 +206,7 @@ export class Forwarder implements Flow, StreamOwner {
   }
 
   order(): number {
-    return this.#host.outlet.order(this);
+    return this.#host.sendLoop.order(this);
   }
 
   unblocked(): void {
@@ -229,16 +229,17 @@ export class Forwarder implements Flow, StreamOwner {
 
   /** Whether what the track has moved on to is for this subscriber now: not past its filter, nor still delayed. */
   get #hasSequel(): boolean {
-    return this.group < this.#host.terms.range.end.group && this.#admission.delayed === 0;
+    return this.group < this.#host.params.range.end.group && this.#admission.delayed === 0;
   }
 
   /** Whether a subscriber that is behind has no reason to come back to this Subgroup. */
   get #outdated(): boolean {
     if (this.superseded) return true;
     const { log, group } = this;
-    const { track } = this.#host;
+    const { trackLog } = this.#host;
     // A status that ends the track or its last Group may stand in a Subgroup of its own.
-    const last = track.endsIn(log) || (track.largest?.group === group && log.from(track.largest.object));
+    const last = trackLog.endsIn(log) ||
+      (trackLog.largest?.group === group && log.from(trackLog.largest.object));
     return log.end !== undefined && !last && this.#hasSequel;
   }
 
@@ -266,27 +267,27 @@ export class Forwarder implements Flow, StreamOwner {
   }
 
   /** Applies the `reset` policy. */
-  overflow({ stats }: Unit = this.#queue.head!): void {
+  overflow({ stats }: QueuedObject = this.#queue.head!): void {
     stats.sheds++;
     this.abandon(ResetCode.TOO_FAR_BEHIND);
   }
 
   /** The head of the queue, once what has expired or timed out is out of the way. */
-  #sendableHead(now: number): Unit | undefined {
-    const { terms } = this.#host;
+  #sendableHead(now: number): QueuedObject | undefined {
+    const { params } = this.#host;
     for (let head; this.#state === "flowing" && (head = this.#queue.head);) {
       const entry = this.log.from(head.id);
-      const gone = entry?.object !== head.id || now - entry.at > this.#host.track.lifetime;
-      if (gone || !terms.wants(entry)) {
+      const gone = entry?.object !== head.id || now - entry.at > this.#host.trackLog.lifetime;
+      if (gone || !params.wants(entry)) {
         const lost = head;
         if (gone) this.#lose();
-        this.#queue.dropWhile((unit) => unit === lost);
+        this.#queue.dropWhile((queued) => queued === lost);
         this.#pull(now);
         continue;
       }
       const deadline = Math.min(
-        entry.at + terms.objectTimeout(this.log),
-        this.log.endedAt + terms.subgroupTimeout(this.log),
+        entry.at + params.objectTimeout(this.log),
+        this.log.endedAt + params.subgroupTimeout(this.log),
       );
       if (now <= deadline) return head;
       head.stats.timeouts++;
@@ -304,7 +305,7 @@ export class Forwarder implements Flow, StreamOwner {
 
   /** With nothing queued, ends the stream if the log has ended. */
   #idle(now: number): void {
-    const { ending, track } = this.#host;
+    const { ending, trackLog } = this.#host;
     const { cursor } = this.#admission;
     const end = this.log.end ?? (ending ? "reset" : undefined);
     if (this.#state === "retired" || !end || !cursor.atEnd) return;
@@ -317,11 +318,11 @@ export class Forwarder implements Flow, StreamOwner {
     const broken = end === "reset" && !ending;
     this.#brokenAt = Math.min(this.#brokenAt, now);
     // While a link is being mended the stream is left as it is, so that relays further on notice nothing.
-    if (broken && now < track.awaitedUntil) return this.#alarm.set(track.awaitedUntil);
+    if (broken && now < trackLog.awaitedUntil) return this.#alarm.set(trackLog.awaitedUntil);
     this.#writer.suspend(ResetCode.CANCELLED);
     if (this.#writer.needsStream) return this.#retire(false);
     const deadline = this.#brokenAt + REPAIR_MS;
-    if (broken && (track.shared || track.endsIn(this.log)) && now < deadline) this.#alarm.set(deadline);
+    if (broken && (trackLog.shared || trackLog.endsIn(this.log)) && now < deadline) this.#alarm.set(deadline);
     else this.close(ResetCode.CANCELLED);
   }
 
@@ -329,7 +330,7 @@ export class Forwarder implements Flow, StreamOwner {
     if (this.#state === "retired") return;
     this.#state = "retired";
     this.#alarm.clear();
-    this.#host.outlet.forget(this);
+    this.#host.sendLoop.forget(this);
     this.#host.retired(this, final);
   }
 }

@@ -15,19 +15,19 @@ import {
 import { classOf } from "./admission.ts";
 import { Backlog } from "./backlog.ts";
 import { DatagramFlow } from "./datagram_flow.ts";
-import type { Entry } from "../cache/entry.ts";
+import type { CachedObject } from "../cache/cached_object.ts";
 import { FetchResponse } from "../fetch/response.ts";
 import { pastRange } from "../requests/fetch.ts";
-import { Walk } from "../fetch/walk.ts";
+import { FetchOrder } from "../fetch/order.ts";
 import { Forwarder, type ForwarderHost } from "./forwarder.ts";
-import type { Audience } from "../track/members.ts";
-import type { Outlet } from "./outlet.ts";
+import type { Subscriber } from "../track/subscribers.ts";
+import type { SendLoop } from "./send_loop.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
-import { type Sieve, sieveOf } from "./sieve.ts";
-import { Terms } from "./terms.ts";
+import { type RangeFilters, rangeFiltersOf } from "./range_filters.ts";
+import { SubscriptionParams } from "./subscription_params.ts";
 import type { Track } from "../track/track.ts";
 import type { TrackLog } from "../cache/track_log.ts";
-import { revocation } from "../verdicts.ts";
+import { revocation } from "../errors.ts";
 
 /** How many fills one subscription may have under way. */
 const MAX_FILLS = 16;
@@ -38,23 +38,23 @@ const STRAGGLER_MS = 500;
 /** What a subscription is made from. */
 export interface SubscriptionParts {
   readonly sender: TrackSender;
-  readonly outlet: Outlet;
+  readonly sendLoop: SendLoop;
   /** The SUBSCRIBE's, or those that a PUBLISH stands for. */
   readonly params: Params;
   /** Their Range Filters, which have been checked. */
-  readonly sieve: Sieve;
+  readonly rangeFilters: RangeFilters;
   readonly forNode?: boolean;
 }
 
 /** One established subscription: a forwarder for each Subgroup that is on its way to the subscriber. */
-export class Subscription implements Audience, ForwarderHost {
+export class Subscription implements Subscriber, ForwarderHost {
   readonly name: FullName;
-  readonly track: TrackLog;
-  readonly terms: Terms;
-  readonly outlet: Outlet;
+  readonly trackLog: TrackLog;
+  readonly params: SubscriptionParams;
+  readonly sendLoop: SendLoop;
   readonly sender: TrackSender;
   readonly forNode?: boolean;
-  readonly #source: Track;
+  readonly #track: Track;
   readonly #done = Promise.withResolvers<void>();
   readonly #forwarders = new Map<SubgroupLog, Forwarder>();
   readonly #fills = new Set<FetchResponse>();
@@ -69,17 +69,17 @@ export class Subscription implements Audience, ForwarderHost {
   #refusingSince = Infinity;
 
   /** The caller has sent SUBSCRIBE_OK or PUBLISH, and adds it to the track's audience. */
-  constructor(track: Track, { sender, outlet, params, sieve, forNode }: SubscriptionParts) {
+  constructor(track: Track, { sender, sendLoop, params, rangeFilters, forNode }: SubscriptionParts) {
     this.forNode = forNode;
     this.name = track.name;
-    this.track = track.log;
-    this.terms = new Terms(params, track.log);
-    this.terms.sieve = sieve;
-    this.outlet = outlet;
+    this.trackLog = track.log;
+    this.params = new SubscriptionParams(params, track.log);
+    this.params.rangeFilters = rangeFilters;
+    this.sendLoop = sendLoop;
     this.sender = sender;
-    this.#source = track;
-    this.#backlog = new Backlog(outlet.clock, this.#forwarders);
-    this.#stragglers = new Alarm(outlet.clock, () => this.#endWithFilter());
+    this.#track = track;
+    this.#backlog = new Backlog(sendLoop.clock, this.#forwarders);
+    this.#stragglers = new Alarm(sendLoop.clock, () => this.#endWithFilter());
     this.#newestGroup = track.log.newestGroup;
     this.#watchFilterEnd();
     sender.listener = {
@@ -89,7 +89,7 @@ export class Subscription implements Audience, ForwarderHost {
     };
     if (params.newGroup !== undefined) track.requestGroup(params.newGroup);
     if (params.fill) this.#fill(sender.message.id, params.fill);
-    for (const log of params.fill || this.paused ? [] : this.track.current()) this.#joinLate(log);
+    for (const log of params.fill || this.paused ? [] : this.trackLog.current()) this.#joinLate(log);
   }
 
   /** Settles when it is over and PUBLISH_DONE, if one was due, has been acknowledged. */
@@ -98,12 +98,12 @@ export class Subscription implements Audience, ForwarderHost {
   }
 
   get paused(): boolean {
-    return this.terms.paused;
+    return this.params.paused;
   }
 
   get lossless(): boolean {
-    const { priority } = this.track.properties;
-    return classOf(this, { group: 0, subgroup: 0, object: 0, ...this.track.newest, priority }).queue
+    const { priority } = this.trackLog.properties;
+    return classOf(this, { group: 0, subgroup: 0, object: 0, ...this.trackLog.newest, priority }).queue
       .overflow === "reliable";
   }
 
@@ -126,17 +126,17 @@ export class Subscription implements Audience, ForwarderHost {
     for (const flow of [...this.#forwarders.values(), ...this.#datagrams]) flow.reclassify(now);
   }
 
-  changed(log: SubgroupLog, entry?: Entry): void {
+  changed(log: SubgroupLog, entry?: CachedObject): void {
     const forwarder = this.#forwarders.get(log);
     if (forwarder) return forwarder.wake();
     if (!entry) return;
-    if (this.terms.wants(entry) && !this.#closed.has(log)) this.#forward(log, entry);
+    if (this.params.wants(entry) && !this.#closed.has(log)) this.#forward(log, entry);
     this.#trackMovedOn();
   }
 
-  datagram(entry: Entry, endsGroup: boolean): void {
-    if (this.#newestGroup < this.track.newestGroup) this.#trackMovedOn();
-    if (!this.terms.passes(entry)) return;
+  datagram(entry: CachedObject, endsGroup: boolean): void {
+    if (this.#newestGroup < this.trackLog.newestGroup) this.#trackMovedOn();
+    if (!this.params.passes(entry)) return;
     const done = (flow: DatagramFlow) => this.#datagrams.delete(flow) && this.#finishIfDrained();
     this.#datagrams.add(new DatagramFlow(this, entry, { endsGroup, done }));
   }
@@ -167,7 +167,7 @@ export class Subscription implements Audience, ForwarderHost {
 
   /** Streams that are shed while they wait to open are too short-lived for the session to notice a stall. */
   streamRefused(): void {
-    const now = this.outlet.clock.now();
+    const now = this.sendLoop.clock.now();
     this.#refusingSince = Math.min(this.#refusingSince, now);
     if (this.#stopped || now - this.#refusingSince < STALL_MS) return;
     this.tooFarBehind("for 10 s the subscriber has allowed no stream");
@@ -187,7 +187,7 @@ export class Subscription implements Audience, ForwarderHost {
     this.#finishIfDrained();
   }
 
-  #forward(log: SubgroupLog, start: Entry): void {
+  #forward(log: SubgroupLog, start: CachedObject): void {
     const forwarder = new Forwarder(this, log, start);
     this.#forwarders.set(log, forwarder);
     forwarder.wake();
@@ -198,12 +198,12 @@ export class Subscription implements Audience, ForwarderHost {
    * as its filter allows. Anyone else begins with the next Object to come.
    */
   #joinLate(log: SubgroupLog): void {
-    const { filter, range: { start } } = this.terms;
+    const { filter, range: { start } } = this.params;
     if (log.group < start.group) return;
-    const expiredBefore = this.outlet.clock.now() - this.track.lifetime;
+    const expiredBefore = this.sendLoop.clock.now() - this.trackLog.lifetime;
     let entry = log.from(log.group === start.group ? start.object : 0);
     while (entry && entry.at < expiredBefore) entry = log.from(add(entry.object, 1));
-    if (!entry || !this.terms.wants(entry)) return;
+    if (!entry || !this.params.wants(entry)) return;
     const fromStart = filter !== undefined && compare(start, log.from(0)!) <= 0;
     if (fromStart || classOf(this, entry).queue.overflow === "reliable") this.#forward(log, entry);
   }
@@ -211,46 +211,46 @@ export class Subscription implements Audience, ForwarderHost {
   /** Another Subgroup has an Object, so those that were waiting to see what came next now know. */
   #trackMovedOn(): void {
     for (const forwarder of this.#forwarders.values()) if (forwarder.dormant) forwarder.wake();
-    if (this.#newestGroup === this.track.newestGroup) return;
-    this.#newestGroup = this.track.newestGroup;
-    this.#backlog.groupBegan(this.outlet.clock.now());
+    if (this.#newestGroup === this.trackLog.newestGroup) return;
+    this.#newestGroup = this.trackLog.newestGroup;
+    this.#backlog.groupBegan(this.sendLoop.clock.now());
     this.#watchFilterEnd();
   }
 
   /** Whether the track has passed the filter's end, for a subscriber that expects PUBLISH_DONE then. */
   get #spent(): boolean {
-    const passed = (this.track.largest?.group ?? -1) > this.terms.range.end.group;
+    const passed = (this.trackLog.largest?.group ?? -1) > this.params.range.end.group;
     return passed && this.sender.endsWithFilter && !this.#end && !this.#stopped;
   }
 
   #watchFilterEnd(): void {
-    if (this.#spent) this.#stragglers.set(this.outlet.clock.now() + STRAGGLER_MS);
+    if (this.#spent) this.#stragglers.set(this.sendLoop.clock.now() + STRAGGLER_MS);
   }
 
   #endWithFilter(): void {
     if (!this.#spent || this.#forwarders.size > 0) return this.#watchFilterEnd();
-    this.#source.leave(this);
+    this.#track.leave(this);
     this.finish({ code: DoneCode.SUBSCRIPTION_ENDED, reason: "the track has passed the filter's end" });
   }
 
   #update({ id, params }: Message<"REQUEST_UPDATE">): void {
-    const { largest } = this.track;
+    const { largest } = this.trackLog;
     if (params.fill && this.#fills.size >= MAX_FILLS) {
       return this.#refuseUpdate(
         new RequestError(RequestCode.EXCESSIVE_LOAD, `over ${MAX_FILLS} fills at once`),
       );
     }
-    const sieve = sieveOf(params, this.terms.sieve);
-    if (sieve instanceof RequestError) return this.#refuseUpdate(sieve);
-    this.terms.sieve = sieve;
-    this.terms.update(params, largest);
+    const rangeFilters = rangeFiltersOf(params, this.params.rangeFilters);
+    if (rangeFilters instanceof RequestError) return this.#refuseUpdate(rangeFilters);
+    this.params.rangeFilters = rangeFilters;
+    this.params.update(params, largest);
     this.sender.answerUpdate({ largest });
     this.#watchFilterEnd();
     for (const forwarder of this.#forwarders.values()) forwarder.revise();
     for (const fill of this.#fills) fill.reorder();
     if (params.fill && !this.#stopped) this.#fill(id, params.fill);
-    if (params.newGroup !== undefined) this.#source.requestGroup(params.newGroup);
-    this.#source.demandChanged();
+    if (params.newGroup !== undefined) this.#track.requestGroup(params.newGroup);
+    this.#track.demandChanged();
   }
 
   /** A failed update ends the subscription (section 9.5.1). */
@@ -261,21 +261,21 @@ export class Subscription implements Audience, ForwarderHost {
 
   /** A fill holds its log and not the track, so it runs to its own end whatever becomes of the publisher. */
   #fill(id: Id, fill: Params): void {
-    const { terms, sender, track: log } = this;
-    const range = this.paused ? undefined : pastRange(fill.filter ?? terms.filter, log.largest);
-    const sieve = terms.sieve.revise(fill);
-    if (!range || sieve instanceof RequestError) return;
-    const descending = fill.descending ?? terms.descending;
+    const { params, sender, trackLog: log } = this;
+    const range = this.paused ? undefined : pastRange(fill.filter ?? params.filter, log.largest);
+    const rangeFilters = params.rangeFilters.revise(fill);
+    if (!range || rangeFilters instanceof RequestError) return;
+    const descending = fill.descending ?? params.descending;
     const response = new FetchResponse({
       name: this.name,
       log,
-      history: this.#source.historyFor(this),
-      outlet: this.outlet,
-      requester: terms,
-      walk: new Walk(range, descending),
-      sieve,
+      upstreamFetches: this.#track.upstreamFetchesFor(this),
+      sendLoop: this.sendLoop,
+      requester: params,
+      order: new FetchOrder(range, descending),
+      rangeFilters,
       budget: fill.fillTimeout ?? Infinity,
-      fill: { alias: sender.alias, priority: fill.priority, yields: descending !== terms.descending },
+      fill: { alias: sender.alias, priority: fill.priority, yields: descending !== params.descending },
       open: (owner) => sender.fill({ id, range, descending }, owner),
       done: () => this.#fills.delete(response) && this.#finishIfDrained(),
     });
@@ -299,7 +299,7 @@ export class Subscription implements Audience, ForwarderHost {
     this.#stragglers.clear();
     for (const fill of this.#fills) fill.fail(resetCode);
     for (const datagram of this.#datagrams) datagram.drop();
-    this.#source.leave(this);
+    this.#track.leave(this);
     this.#done.resolve();
   }
 }

@@ -1,27 +1,27 @@
 import { STALL_MS } from "../../session/mod.ts";
 import { type Location, type RangeEnd, RequestCode, RequestError } from "../../wire/mod.ts";
-import type { Entry } from "../cache/entry.ts";
-import type { Sieve } from "../delivery/sieve.ts";
+import type { CachedObject } from "../cache/cached_object.ts";
+import type { RangeFilters } from "../delivery/range_filters.ts";
 import type { TrackLog } from "../cache/track_log.ts";
-import type { History } from "./history.ts";
-import type { Leg } from "./leg.ts";
-import { type Stretch, survey } from "./survey.ts";
-import type { Walk } from "./walk.ts";
+import type { UpstreamFetches } from "./upstream_fetches.ts";
+import type { UpstreamFetch } from "./upstream_fetch.ts";
+import { lookUp, type Span } from "./look_up.ts";
+import type { FetchOrder } from "./order.ts";
 
 /** Where a response's items come from. */
 export interface CursorParts {
   readonly log: TrackLog;
-  readonly history: History;
-  readonly walk: Walk;
+  readonly upstreamFetches: UpstreamFetches;
+  readonly order: FetchOrder;
   /** Milliseconds that it may wait for upstream in all: FILL_TIMEOUT, or Infinity. */
   readonly budget: number;
   /** The leg that found the range's end, and that brings the Objects there. */
-  readonly probe?: Leg;
-  readonly sieve: Sieve;
+  readonly probe?: UpstreamFetch;
+  readonly rangeFilters: RangeFilters;
 }
 
 /** What a response does next: send an item, wait to be woken or until a time, or end. */
-export type Step = Entry | RangeEnd | { readonly waitUntil: number } | "end";
+export type Step = CachedObject | RangeEnd | { readonly waitUntil: number } | "end";
 
 /** A response's place in its range: a Location that is looked up again for each item. */
 export class FetchCursor {
@@ -31,7 +31,7 @@ export class FetchCursor {
   #at?: Location;
   /** The end of the Locations just passed that are known to be empty. */
   #absentThrough?: Location;
-  #leg?: Leg;
+  #fetch?: UpstreamFetch;
   #budget: number;
   #waitingSince?: number;
   /** How long the Object at the cursor has been waited for. */
@@ -42,26 +42,26 @@ export class FetchCursor {
   constructor(parts: CursorParts, wake: () => void) {
     this.#parts = parts;
     this.#wake = wake;
-    this.#at = parts.walk.first;
+    this.#at = parts.order.first;
     this.#budget = parts.budget;
     parts.probe?.join(wake);
   }
 
   /** The next step. It stays the same, as far as the log does, until `pass`. */
   peek(now: number): Step {
-    const { log, walk, sieve } = this.#parts;
+    const { log, order, rangeFilters } = this.#parts;
     this.#stopWaiting(now);
     for (let at; (at = this.#at);) {
-      const stretch = survey(log, walk, at);
-      if (stretch.state === "held") {
-        if (sieve.passes(stretch.entry)) return stretch.entry;
+      const span = lookUp(log, order, at);
+      if (span.state === "held") {
+        if (rangeFilters.passes(span.entry)) return span.entry;
         this.pass(at);
-      } else if (stretch.state === "absent") {
-        this.pass(stretch.through);
+      } else if (span.state === "absent") {
+        this.pass(span.through);
         // Under a Range Filter an unmarked gap is unknown anyway, and may hold Objects that were left out.
-        if (sieve.isOpen) this.#absentThrough = stretch.through;
+        if (rangeFilters.isOpen) this.#absentThrough = span.through;
       } else {
-        const step = stretch.state === "arriving" ? this.#arriving(at, now) : this.#unknown(at, stretch, now);
+        const step = span.state === "arriving" ? this.#arriving(at, now) : this.#unknown(at, span, now);
         // A marker reaches back to the last item, and would call what is known to be empty unknown.
         return "cause" in step && this.#absentThrough ? mark(this.#absentThrough, "absent") : step;
       }
@@ -71,61 +71,62 @@ export class FetchCursor {
 
   /** Moves past an item that has been sent. */
   pass(location: Location): void {
-    this.#at = this.#parts.walk.after(location);
+    this.#at = this.#parts.order.after(location);
     this.#absentThrough = undefined;
     this.#waited = 0;
   }
 
   close(): void {
     this.#parts.log.unwatch(this.#wake);
-    this.#leg?.leave(this.#wake);
+    this.#fetch?.leave(this.#wake);
     this.#parts.probe?.leave(this.#wake);
   }
 
-  #arriving(at: Location, now: number): Exclude<Step, Entry | "end"> {
+  #arriving(at: Location, now: number): Exclude<Step, CachedObject | "end"> {
     const patience = Math.min(this.#budget, STALL_MS - this.#waited);
     return patience > 0 ? this.#wait(now, patience) : mark(at, "timed-out");
   }
 
   #unknown(
     at: Location,
-    { through, range }: Stretch & { state: "unknown" },
+    { through, range }: Span & { state: "unknown" },
     now: number,
-  ): Exclude<Step, Entry | "end"> {
-    const { log, history, walk, probe } = this.#parts;
+  ): Exclude<Step, CachedObject | "end"> {
+    const { log, upstreamFetches, order, probe } = this.#parts;
     if (this.#budget <= 0) this.#givenUp = "timed-out";
     if (this.#givenUp) {
       this.#follow(undefined);
       return mark(through, this.#givenUp);
     }
-    if (!this.#leg || !this.#settles(this.#leg, at)) {
+    if (!this.#fetch || !this.#settles(this.#fetch, at)) {
       // What the probe brought may have been evicted while the response was busy elsewhere.
       const ownProbe = probe?.covers(at) && (probe.awaits(at) || !probe.stale) ? probe : undefined;
-      this.#follow(ownProbe ?? history.hole(log, { at, range, descending: walk.descending }));
+      this.#follow(ownProbe ?? upstreamFetches.hole(log, { at, range, descending: order.descending }));
     }
-    const leg = this.#leg;
-    if (!leg) return mark(through, "unknown");
-    if (leg.awaits(at)) {
-      leg.hurry();
+    const fetch = this.#fetch;
+    if (!fetch) return mark(through, "unknown");
+    if (fetch.awaits(at)) {
+      fetch.hurry();
       return this.#wait(now, this.#budget);
     }
     // A publisher that lacks one range may have the next. One that is silent or broken is not asked again.
-    const lacksRange = leg.answer instanceof RequestError && leg.answer.code === RequestCode.INVALID_RANGE;
-    if (leg.failed && !lacksRange) return mark(through, this.#givenUp = leg.cause);
-    const descendsPastLeg = leg.oneGroup && through.group < at.group;
-    return mark(leg.passed(descendsPastLeg ? walk.ceiling(at) : through), leg.cause);
+    const lacksRange = fetch.answer instanceof RequestError &&
+      fetch.answer.code === RequestCode.INVALID_RANGE;
+    if (fetch.failed && !lacksRange) return mark(through, this.#givenUp = fetch.cause);
+    const descendsPastFetch = fetch.oneGroup && through.group < at.group;
+    return mark(fetch.passed(descendsPastFetch ? order.ceiling(at) : through), fetch.cause);
   }
 
   /** Whether the leg has the last word on a Location. One in the other order cannot say how far a gap reaches. */
-  #settles(leg: Leg, at: Location): boolean {
-    const sameOrder = leg.oneGroup || leg.plan.descending === this.#parts.walk.descending;
-    return leg.covers(at) && (sameOrder || leg.failed || leg.awaits(at));
+  #settles(fetch: UpstreamFetch, at: Location): boolean {
+    const sameOrder = fetch.oneGroup || fetch.plan.descending === this.#parts.order.descending;
+    return fetch.covers(at) && (sameOrder || fetch.failed || fetch.awaits(at));
   }
 
-  #follow(leg: Leg | undefined): void {
-    if (this.#leg !== this.#parts.probe) this.#leg?.leave(this.#wake);
-    this.#leg = leg;
-    leg?.join(this.#wake);
+  #follow(fetch: UpstreamFetch | undefined): void {
+    if (this.#fetch !== this.#parts.probe) this.#fetch?.leave(this.#wake);
+    this.#fetch = fetch;
+    fetch?.join(this.#wake);
   }
 
   #wait(now: number, patience: number): { waitUntil: number } {

@@ -2,14 +2,14 @@ import { Alarm } from "../../clock.ts";
 import type { FetchWriter, StreamOwner } from "../../session/mod.ts";
 import { FILL, type Requester, type ShapeClass } from "../../shape/mod.ts";
 import { endOfGroup, type FullName, type Id, ResetCode } from "../../wire/mod.ts";
-import { Entry } from "../cache/entry.ts";
-import type { Flow, Outlet } from "../delivery/outlet.ts";
+import { CachedObject } from "../cache/cached_object.ts";
+import type { Flow, SendLoop } from "../delivery/send_loop.ts";
 import { type CursorParts, FetchCursor } from "./cursor.ts";
 
 /** What a FETCH response or a fill is made from. */
 export interface ResponseParts extends CursorParts {
   readonly name: FullName;
-  readonly outlet: Outlet;
+  readonly sendLoop: SendLoop;
   readonly requester: Requester;
   /** When the request came, if it has had to wait for a publisher's answer since. */
   readonly askedAt?: number;
@@ -37,19 +37,19 @@ export class FetchResponse implements Flow, StreamOwner {
   readonly #alarm: Alarm;
   readonly #askedAt: number;
   readonly #forgetFault: () => void;
-  #head?: Entry;
+  #head?: CachedObject;
   #ended = false;
 
   constructor(parts: ResponseParts) {
-    const { outlet, log, fill } = parts;
-    const wake = () => this.#ended || outlet.wake(this);
+    const { sendLoop, log, fill } = parts;
+    const wake = () => this.#ended || sendLoop.wake(this);
     this.requester = parts.requester;
     this.subscriberPriority = fill?.priority;
     this.yields = fill?.yields;
     this.publisherPriority = log.properties.priority;
     this.#parts = parts;
-    this.#askedAt = parts.askedAt ?? outlet.clock.now();
-    this.#alarm = new Alarm(outlet.clock, wake);
+    this.#askedAt = parts.askedAt ?? sendLoop.clock.now();
+    this.#alarm = new Alarm(sendLoop.clock, wake);
     this.#cursor = new FetchCursor(parts, wake);
     this.#writer = parts.open(this);
     this.#forgetFault = log.onMalformed(() => this.fail(ResetCode.MALFORMED_TRACK));
@@ -73,7 +73,7 @@ export class FetchResponse implements Flow, StreamOwner {
   prepare(now: number): boolean {
     while (!this.#ended && !this.#writer.stream.blocked) {
       const step = this.#cursor.peek(now);
-      if (step instanceof Entry) return this.#offer(step, now);
+      if (step instanceof CachedObject) return this.#offer(step, now);
       if (step === "end") {
         this.#writer.finish();
         this.#end(true);
@@ -90,14 +90,14 @@ export class FetchResponse implements Flow, StreamOwner {
 
   release(): void {
     const entry = this.#head!;
-    const stats = this.#parts.outlet.scheduler.stats.of(this.shapeClass.name);
+    const stats = this.#parts.sendLoop.scheduler.stats.of(this.shapeClass.name);
     this.#head = undefined;
     this.#writer.write(entry);
     const ending = this.#writer.marksEndings ? this.#parts.log.endingOf(entry) : undefined;
     if (ending) this.#writer.write(ending);
     // Nothing of a Group can be written after its end, though the log may forget that end and take in more.
     this.#cursor.pass(ending ? endOfGroup(entry.group) : entry);
-    this.#parts.outlet.meter.cache[entry.storedAt <= this.#askedAt ? "hits" : "misses"]++;
+    this.#parts.sendLoop.meter.cache[entry.storedAt <= this.#askedAt ? "hits" : "misses"]++;
     stats.offer(entry.size);
     stats.deliver(entry.size);
   }
@@ -108,11 +108,11 @@ export class FetchResponse implements Flow, StreamOwner {
   }
 
   order(): number {
-    return this.#parts.outlet.order(this);
+    return this.#parts.sendLoop.order(this);
   }
 
   unblocked(): void {
-    if (!this.#ended) this.#parts.outlet.wake(this);
+    if (!this.#ended) this.#parts.sendLoop.wake(this);
   }
 
   stopped(): void {
@@ -124,11 +124,11 @@ export class FetchResponse implements Flow, StreamOwner {
     if (this.#writer.stream.isOpen || !this.#parts.fill) this.fail(ResetCode.TOO_FAR_BEHIND);
   }
 
-  #offer(entry: Entry, now: number): boolean {
-    const { name: track, fill, outlet } = this.#parts;
+  #offer(entry: CachedObject, now: number): boolean {
+    const { name: track, fill, sendLoop } = this.#parts;
     const { group, subgroup, object, priority } = entry;
     const meta = { kind: "fetch", track, alias: fill?.alias, group, subgroup, object, priority } as const;
-    this.shapeClass = outlet.scheduler.classify(meta);
+    this.shapeClass = sendLoop.scheduler.classify(meta);
     this.since = Math.max(entry.storedAt, this.#askedAt) + this.shapeClass.delay;
     if (this.shapeClass.delay > 0 && this.since > now) {
       this.#alarm.set(this.since);
@@ -146,7 +146,7 @@ export class FetchResponse implements Flow, StreamOwner {
     this.#alarm.clear();
     this.#cursor.close();
     this.#forgetFault();
-    this.#parts.outlet.forget(this);
+    this.#parts.sendLoop.forget(this);
     this.#parts.done(complete);
   }
 }

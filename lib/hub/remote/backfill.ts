@@ -15,7 +15,7 @@ import {
   type Range,
   Status,
 } from "../../wire/mod.ts";
-import type { Source } from "../ingest/source.ts";
+import type { UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 
 /** How long the last Group's Subgroups stay open for the subscription's streams to take them up. */
@@ -48,10 +48,10 @@ export function missedRange(
 export class Backfill implements ResponseSink {
   /** Resolves when it is over, however it went. */
   readonly done: Promise<void>;
-  readonly #source: Source;
+  readonly #upstream: UpstreamSubscription;
   readonly #silence: number;
   readonly #alarm: Alarm;
-  readonly #feeds = new Map<Id, SubgroupSink>();
+  readonly #ingests = new Map<Id, SubgroupSink>();
   readonly #cancel: () => void;
   #finish?: () => void;
   /** The last Object, if nothing has been marked unknown since. */
@@ -59,16 +59,16 @@ export class Backfill implements ResponseSink {
   #group?: Id;
 
   /** @param plan `silence` is how many milliseconds the other relay may be silent for. */
-  constructor(source: Source, plan: { track: FullName; range: Range; silence: number }) {
+  constructor(upstream: UpstreamSubscription, plan: { track: FullName; range: Range; silence: number }) {
     this.done = new Promise((resolve) => this.#finish = resolve);
-    this.#source = source;
+    this.#upstream = upstream;
     // The other relay may itself wait that long for its publisher before it sends what it holds.
     this.#silence = 2 * plan.silence;
-    this.#alarm = new Alarm(source.clock, () => this.end("reset"));
+    this.#alarm = new Alarm(upstream.clock, () => this.end("reset"));
     this.busy();
-    source.session!.context.meter.upstreamFetches++;
+    upstream.session!.context.meter.upstreamFetches++;
     const filter = { kind: "absolute", ...plan.range } as const;
-    this.#cancel = askPast(source.session!, { track: plan.track, filter, descending: false }, this);
+    this.#cancel = askPast(upstream.session!, { track: plan.track, filter, descending: false }, this);
   }
 
   accepted(): void {}
@@ -79,7 +79,7 @@ export class Backfill implements ResponseSink {
 
   busy(): undefined {
     this.#alarm.clear();
-    if (this.#finish) this.#alarm.set(this.#source.clock.now() + this.#silence);
+    if (this.#finish) this.#alarm.set(this.#upstream.clock.now() + this.#silence);
   }
 
   item(item: FetchItem): void {
@@ -101,7 +101,7 @@ export class Backfill implements ResponseSink {
       first: false,
       endsGroup: false,
     };
-    if (!this.#feeds.has(subgroup)) this.#feeds.set(subgroup, this.#source.subgroup(header));
+    if (!this.#ingests.has(subgroup)) this.#ingests.set(subgroup, this.#upstream.subgroup(header));
     this.#put(subgroup, object, body);
   }
 
@@ -111,7 +111,10 @@ export class Backfill implements ResponseSink {
     if (!finish) return;
     this.#alarm.clear();
     this.#cancel();
-    this.#source.session!.context.after(HANDOVER_MS, () => this.#feeds.forEach((feed) => feed.end("reset")));
+    this.#upstream.session!.context.after(
+      HANDOVER_MS,
+      () => this.#ingests.forEach((ingest) => ingest.end("reset")),
+    );
     finish();
   }
 
@@ -121,13 +124,13 @@ export class Backfill implements ResponseSink {
     if (last && last.object !== MAX_ID) {
       this.#put(last.subgroup!, add(last.object, 1), new Body({ status: Status.END_OF_GROUP }));
     }
-    for (const feed of this.#feeds.values()) feed.end(last ? "cut" : "reset");
-    this.#feeds.clear();
+    for (const ingest of this.#ingests.values()) ingest.end(last ? "cut" : "reset");
+    this.#ingests.clear();
   }
 
   #put(subgroup: Id, object: Id, body: Body): void {
-    const feed = this.#feeds.get(subgroup)!;
-    feed.begin(object);
-    feed.object(object, body);
+    const ingest = this.#ingests.get(subgroup)!;
+    ingest.begin(object);
+    ingest.object(object, body);
   }
 }

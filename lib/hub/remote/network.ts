@@ -5,7 +5,7 @@ import type { Session } from "../../session/mod.ts";
 import type { ByteString, Namespace, RequestError } from "../../wire/mod.ts";
 
 /** A way to one other relay, for one scope. */
-export interface Route {
+export interface RemoteRelay {
   /** For how many milliseconds subscribers wait for a track that broke off on it. */
   readonly grace: number;
   /** Whether that relay is draining, so that its tracks may go on elsewhere. */
@@ -33,7 +33,7 @@ export interface NetworkScope {
 /** What a hub asks of the relays around it. */
 export interface Network {
   /** The relay to ask for what nobody else has. */
-  upstream(scope: NetworkScope): Route | undefined;
+  upstreamRelay(scope: NetworkScope): RemoteRelay | undefined;
   /** Resolves once the scopes have learned all that other nodes have listed so far. Absent if they have. */
   catchUp(): Promise<void> | undefined;
   /** Tells other nodes of a publisher, until the function that is returned is called. */
@@ -44,7 +44,7 @@ export interface Network {
 
 /** The network of a hub that knows no other. */
 export const ALONE: Network = {
-  upstream: () => undefined,
+  upstreamRelay: () => undefined,
   catchUp: () => undefined,
   list: () => () => {},
   discover: () => () => {},

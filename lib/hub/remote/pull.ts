@@ -1,12 +1,12 @@
 import { Alarm, type Clock, within } from "../../clock.ts";
 import type { Session } from "../../session/mod.ts";
 import type { FullName } from "../../wire/mod.ts";
-import type { Members } from "../track/members.ts";
-import type { Source } from "../ingest/source.ts";
-import type { Sources } from "../track/sources.ts";
-import { NO_PUBLISHER } from "../verdicts.ts";
+import type { Subscribers } from "../track/subscribers.ts";
+import type { UpstreamSubscription } from "../ingest/upstream_subscription.ts";
+import type { Publishers } from "../track/publishers.ts";
+import { NO_PUBLISHER } from "../errors.ts";
 import { Backfill, type Interruption, missedRange } from "./backfill.ts";
-import type { Route } from "./network.ts";
+import type { RemoteRelay } from "./network.ts";
 
 /** The pause before other relays are asked again doubles from the first of these to the second. */
 const RETRY_MS = [50, 2000] as const;
@@ -16,8 +16,8 @@ export interface PullHost {
   readonly clock: Clock;
   /** Milliseconds for which an upstream FETCH may be silent. */
   readonly silence: number;
-  readonly upstream: Route | undefined;
-  nodesWith(name: FullName): Route[];
+  readonly upstreamRelay: RemoteRelay | undefined;
+  nodesWith(name: FullName): RemoteRelay[];
   catchUp(): Promise<void> | undefined;
 }
 
@@ -28,33 +28,33 @@ export interface PullHost {
 export class Pull {
   readonly #host: PullHost;
   readonly #name: FullName;
-  readonly #members: Members;
-  readonly #sources: Sources;
+  readonly #members: Subscribers;
+  readonly #publishers: Publishers;
   readonly #retry: Alarm;
   /** The routes that have been asked since the track was last wanted anew. */
-  #asked = new WeakSet<Route>();
+  #asked = new WeakSet<RemoteRelay>();
   /** The nodes that have gained a publisher since they were last asked. */
-  readonly #offered = new WeakSet<Route>();
+  readonly #offered = new WeakSet<RemoteRelay>();
   #pause = 0;
   #retriedAt = -Infinity;
 
-  constructor(host: PullHost, track: { name: FullName; members: Members; sources: Sources }) {
+  constructor(host: PullHost, track: { name: FullName; members: Subscribers; publishers: Publishers }) {
     this.#host = host;
     this.#name = track.name;
     this.#members = track.members;
-    this.#sources = track.sources;
+    this.#publishers = track.publishers;
     this.#retry = new Alarm(host.clock, () => this.#park());
   }
 
   /** The open sessions with those relays. */
   get sessions(): Session[] {
-    return this.#routes.flatMap(({ session }) => session ?? []);
+    return this.#relays.flatMap(({ session }) => session ?? []);
   }
 
   /** Opens sessions with those relays, for a FETCH. Absent if there is nothing to wait for. */
   reach(): Promise<unknown> | undefined {
     const { clock, silence } = this.#host;
-    const open = () => this.#routes.filter(({ session }) => !session).map((route) => route.open(false));
+    const open = () => this.#relays.filter(({ session }) => !session).map((relay) => relay.open(false));
     const behind = this.#catchUp();
     const waits = behind ? [behind.then(() => Promise.all(open()))] : open();
     return waits.length > 0 ? within(clock, silence, Promise.all(waits)) : undefined;
@@ -66,45 +66,45 @@ export class Pull {
     this.#asked = new WeakSet();
     // A publisher that came to another node a moment ago may not be known here yet.
     const behind = this.#unserved && this.#catchUp();
-    if (behind) this.#sources.through({ grace: 0, open: () => behind.then(() => NO_PUBLISHER) });
+    if (behind) this.#publishers.through({ grace: 0, open: () => behind.then(() => NO_PUBLISHER) });
     this.proceed();
   }
 
   /** Asks whoever is next. */
   proceed(): void {
     if (!this.#members.wantedHere) return;
-    for (const route of this.#host.nodesWith(this.#name)) this.#ask(route);
-    const { upstream } = this.#host;
-    if (upstream && this.#unserved) this.#ask(upstream);
+    for (const relay of this.#host.nodesWith(this.#name)) this.#ask(relay);
+    const { upstreamRelay } = this.#host;
+    if (upstreamRelay && this.#unserved) this.#ask(upstreamRelay);
     if (this.#unserved) this.retry();
   }
 
   /** A node has listed the track. */
-  offer(route: Route): void {
-    this.#asked.delete(route);
-    this.#offered.add(route);
-    if (this.#members.wantedHere) this.#ask(route);
+  offer(relay: RemoteRelay): void {
+    this.#asked.delete(relay);
+    this.#offered.add(relay);
+    if (this.#members.wantedHere) this.#ask(relay);
   }
 
   /** A node has ended the track. The listing of its next publisher may have overtaken that news. */
-  ended(route: Route): void {
-    if (this.#offered.has(route) && this.#host.nodesWith(this.#name).includes(route)) this.offer(route);
+  ended(relay: RemoteRelay): void {
+    if (this.#offered.has(relay) && this.#host.nodesWith(this.#name).includes(relay)) this.offer(relay);
   }
 
   /** The track is back. From another relay, what was missed comes before what is new. */
-  mend(source: Source, interruption: Interruption): void {
-    const { log } = source;
+  mend(upstream: UpstreamSubscription, interruption: Interruption): void {
+    const { log } = upstream;
     const { audience, lossless } = this.#members;
-    const range = source.route && audience.size > 0 && missedRange(log, { ...interruption, lossless });
+    const range = upstream.relay && audience.size > 0 && missedRange(log, { ...interruption, lossless });
     const { silence } = this.#host;
-    const mended = () => void (this.#sources.live() && (log.awaitedUntil = -Infinity));
-    if (range) source.holdFor(new Backfill(source, { track: this.#name, range, silence })).then(mended);
+    const mended = () => void (this.#publishers.live() && (log.awaitedUntil = -Infinity));
+    if (range) upstream.holdFor(new Backfill(upstream, { track: this.#name, range, silence })).then(mended);
     else mended();
   }
 
   /** Asks again after a pause, if anyone is still waiting then. */
   retry(): void {
-    if (!this.#members.patient || this.#routes.length === 0) return;
+    if (!this.#members.patient || this.#relays.length === 0) return;
     const now = this.#host.clock.now();
     if (now - this.#retriedAt > 2 * RETRY_MS[1]) this.#pause = 0;
     this.#retry.set(now + this.#pause);
@@ -115,32 +115,32 @@ export class Pull {
     this.#retry.clear();
   }
 
-  get #routes(): Route[] {
-    return [...this.#host.nodesWith(this.#name), this.#host.upstream ?? []].flat();
+  get #relays(): RemoteRelay[] {
+    return [...this.#host.nodesWith(this.#name), this.#host.upstreamRelay ?? []].flat();
   }
 
   /** Whether no source is sending for good, or about to answer. */
   get #unserved(): boolean {
-    return !this.#sources.some(({ parked, stale }) => !parked && !stale);
+    return !this.#publishers.some(({ parked, stale }) => !parked && !stale);
   }
 
   #catchUp(): Promise<void> | undefined {
     return this.#host.nodesWith(this.#name).length === 0 ? this.#host.catchUp() : undefined;
   }
 
-  #ask(route: Route): void {
-    if (this.#asked.has(route) || this.#sources.uses(route)) return;
-    this.#asked.add(route);
-    this.#offered.delete(route);
-    this.#sources.through(route, { newGroup: this.#members.newGroup });
+  #ask(relay: RemoteRelay): void {
+    if (this.#asked.has(relay) || this.#publishers.uses(relay)) return;
+    this.#asked.add(relay);
+    this.#offered.delete(relay);
+    this.#publishers.through(relay, { newGroup: this.#members.newGroup });
   }
 
   #park(): void {
     if (!this.#members.patient || !this.#unserved) return;
     this.#retriedAt = this.#host.clock.now();
     this.#pause = Math.min(2 * this.#pause || RETRY_MS[0], RETRY_MS[1]);
-    for (const route of this.#routes) {
-      if (!this.#sources.uses(route)) this.#sources.through(route, { parked: true });
+    for (const relay of this.#relays) {
+      if (!this.#publishers.uses(relay)) this.#publishers.through(relay, { parked: true });
     }
   }
 }

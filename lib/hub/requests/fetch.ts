@@ -14,16 +14,16 @@ import {
   ResetCode,
   resolveFilter,
 } from "../../wire/mod.ts";
-import type { Member } from "../track/members.ts";
-import type { Outlet } from "../delivery/outlet.ts";
-import type { Sieve } from "../delivery/sieve.ts";
+import type { Member } from "../track/subscribers.ts";
+import type { SendLoop } from "../delivery/send_loop.ts";
+import type { RangeFilters } from "../delivery/range_filters.ts";
 import type { Track } from "../track/track.ts";
 import type { TrackLog } from "../cache/track_log.ts";
-import { forwardable, NO_PUBLISHER } from "../verdicts.ts";
-import type { History } from "../fetch/history.ts";
-import type { Leg } from "../fetch/leg.ts";
+import { forwardable, NO_PUBLISHER } from "../errors.ts";
+import type { UpstreamFetches } from "../fetch/upstream_fetches.ts";
+import type { UpstreamFetch } from "../fetch/upstream_fetch.ts";
 import { FetchResponse } from "../fetch/response.ts";
-import { Walk } from "../fetch/walk.ts";
+import { FetchOrder } from "../fetch/order.ts";
 
 const BEYOND = new RequestError(
   RequestCode.INVALID_RANGE,
@@ -48,8 +48,8 @@ export function pastRange(
 /** Who asked, and their Range Filters. */
 export interface Fetcher extends Member {
   readonly session: Session;
-  readonly outlet: Outlet;
-  readonly sieve: Sieve;
+  readonly sendLoop: SendLoop;
+  readonly rangeFilters: RangeFilters;
 }
 
 /** Answers one FETCH: it finds where the range ends, asking upstream if need be, and starts the response. */
@@ -59,7 +59,7 @@ export class FetchService {
   readonly #request: Request<"FETCH">;
   readonly #fetcher: Fetcher;
   readonly #track: Track;
-  readonly #history: History;
+  readonly #upstreamFetches: UpstreamFetches;
   readonly #params: Params;
   readonly #filter: LocationFilter;
   readonly #startedAt: number;
@@ -73,7 +73,7 @@ export class FetchService {
     this.#request = request;
     this.#fetcher = fetcher;
     this.#track = track;
-    this.#history = track.historyFor(fetcher);
+    this.#upstreamFetches = track.upstreamFetchesFor(fetcher);
     this.#params = params;
     this.#filter = params.filter ?? { kind: "none" };
     this.#startedAt = track.clock.now();
@@ -100,11 +100,11 @@ export class FetchService {
     const filter = this.#filter;
     const { start, end } = resolveFilter(filter, undefined);
     if (filter.kind === "next" || isEmpty({ start, end })) return this.#request.reject(BEYOND);
-    if (track.upToDate || this.#history.candidates.length === 0) return this.#answer();
+    if (track.upToDate || this.#upstreamFetches.candidates.length === 0) return this.#answer();
 
     // What is held is of use only if it came from a publisher who is still here.
     const { log } = track;
-    const largest = this.#history.publishers(log).length > 0 ? log.largest : undefined;
+    const largest = this.#upstreamFetches.publishers(log).length > 0 ? log.largest : undefined;
     if (largest && (log.final || compare(end, largest) <= 0 || this.#params.fillTimeout === 0)) {
       return this.#answer();
     }
@@ -122,7 +122,7 @@ export class FetchService {
   /** @param holds Whether the log is good for an answer if upstream gives none. */
   #probe(filter: LocationFilter, holds: boolean): void {
     const track = this.#track;
-    const leg = this.#history.probe(filter, this.descending);
+    const fetch = this.#upstreamFetches.probe(filter, this.descending);
     const failed = (error: RequestError) => {
       if (error.code !== RequestCode.INVALID_RANGE || filter === this.#filter) {
         return holds && error.code !== RequestCode.INVALID_RANGE
@@ -139,28 +139,28 @@ export class FetchService {
       failed(OUT_OF_TIME);
     });
     const check = () => {
-      const { answer } = leg;
+      const { answer } = fetch;
       if (!answer || this.#request.ended) return;
       if (answer instanceof RequestError) {
         stop();
         return failed(forwardable(answer));
       }
-      this.#answer(leg, answer.end);
+      this.#answer(fetch, answer.end);
       stop();
     };
     const stop = this.#stopProbing = () => {
       timer?.cancel();
-      leg.leave(check);
+      fetch.leave(check);
     };
-    leg.join(check);
-    if (leg.answer && !this.#response && this.#stopProbing === stop) check();
+    fetch.join(check);
+    if (fetch.answer && !this.#response && this.#stopProbing === stop) check();
   }
 
   get #budget(): number {
     return (this.#params.fillTimeout ?? Infinity) - (this.#track.clock.now() - this.#startedAt);
   }
 
-  #answer(probe?: Leg, largest: Location | undefined = this.#track.log.largest): void {
+  #answer(probe?: UpstreamFetch, largest: Location | undefined = this.#track.log.largest): void {
     const track = this.#track;
     const log = probe?.log ?? track.log;
     const range = pastRange(this.#filter, largest);
@@ -173,18 +173,18 @@ export class FetchService {
     if (!this.#request.ended) this.#respond(log, range, probe);
   }
 
-  #respond(log: TrackLog, range: Range, probe: Leg | undefined): void {
-    const { session, outlet, sieve } = this.#fetcher;
+  #respond(log: TrackLog, range: Range, probe: UpstreamFetch | undefined): void {
+    const { session, sendLoop, rangeFilters } = this.#fetcher;
     const { descending } = this;
     this.#response = new FetchResponse({
       name: this.#track.name,
       log,
-      history: this.#history,
-      outlet,
+      upstreamFetches: this.#upstreamFetches,
+      sendLoop,
       probe,
-      sieve,
+      rangeFilters,
       requester: this,
-      walk: new Walk(range, descending),
+      order: new FetchOrder(range, descending),
       budget: this.#budget,
       askedAt: this.#startedAt,
       open: (owner) => FetchWriter.open(session, { id: this.#request.message.id, range, descending }, owner),

@@ -11,16 +11,16 @@ import {
   RequestError,
   ResetCode,
 } from "../../wire/mod.ts";
-import type { Entry } from "../cache/entry.ts";
-import { History, type HistoryHost } from "../fetch/history.ts";
-import { HeadStarts } from "./head_starts.ts";
-import { type Applicant, type Audience, type Member, Members } from "./members.ts";
+import type { CachedObject } from "../cache/cached_object.ts";
+import { type HistoryHost, UpstreamFetches } from "../fetch/upstream_fetches.ts";
+import { HeldSubgroups } from "./held_subgroups.ts";
+import { type Member, type PendingRequest, type Subscriber, Subscribers } from "./subscribers.ts";
 import { Pull, type PullHost } from "../remote/pull.ts";
-import type { Source, SourceHost } from "../ingest/source.ts";
-import { Sources } from "./sources.ts";
+import type { UpstreamHost, UpstreamSubscription } from "../ingest/upstream_subscription.ts";
+import { Publishers } from "./publishers.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import { type Store, TrackLog } from "../cache/track_log.ts";
-import { forwardable, forwardableEnd, NO_PUBLISHER } from "../verdicts.ts";
+import { forwardable, forwardableEnd, NO_PUBLISHER } from "../errors.ts";
 
 /** How long upstream subscriptions outlive the last subscriber, so that a reload costs the publisher nothing. */
 const LINGER_MS = 500;
@@ -44,18 +44,18 @@ export interface TrackHost extends Store, PullHost {
 }
 
 /** Joins the publishers of one Full Track Name to its subscribers. */
-export class Track implements SourceHost, HistoryHost {
+export class Track implements UpstreamHost, HistoryHost {
   readonly clock: Clock;
   readonly pull: Pull;
   readonly #host: TrackHost;
-  readonly #sources: Sources;
-  readonly #members = new Members();
+  readonly #publishers: Publishers;
+  readonly #members = new Subscribers();
   readonly #audience = this.#members.audience;
   /** Its upstream FETCHes: for this node's clients, and for other nodes. */
-  readonly #histories = new Map<boolean, History>();
+  readonly #histories = new Map<boolean, UpstreamFetches>();
   readonly #linger: Alarm;
   readonly #handover: Alarm;
-  readonly #headStarts: HeadStarts;
+  readonly #heldSubgroups: HeldSubgroups;
   #log: TrackLog;
   #holds = 0;
   #end = RESTARTED;
@@ -65,12 +65,12 @@ export class Track implements SourceHost, HistoryHost {
   constructor(host: TrackHost, readonly name: FullName) {
     this.clock = host.clock;
     this.#host = host;
-    this.#sources = new Sources(this, name);
+    this.#publishers = new Publishers(this, name);
     this.#log = this.#newLog();
-    this.pull = new Pull(host, { name, members: this.#members, sources: this.#sources });
+    this.pull = new Pull(host, { name, members: this.#members, publishers: this.#publishers });
     this.#linger = new Alarm(host.clock, () => this.#releaseUnwanted());
     this.#handover = new Alarm(host.clock, () => this.#finishAudience(this.#end));
-    this.#headStarts = new HeadStarts(host.clock, (log, entry) => this.#tell(log, entry));
+    this.#heldSubgroups = new HeldSubgroups(host.clock, (log, entry) => this.#tell(log, entry));
   }
 
   /** The present incarnation. */
@@ -80,17 +80,17 @@ export class Track implements SourceHost, HistoryHost {
 
   /** Whether a publisher's subscription is established. */
   get live(): boolean {
-    return this.#sources.live();
+    return this.#publishers.live();
   }
 
   /** Whether a publisher has been asked and has yet to answer. */
   get asking(): boolean {
-    return this.#sources.asking();
+    return this.#publishers.asking();
   }
 
   /** Whether its Largest Object is the publisher's, as it is while a subscription is sending. */
   get upToDate(): boolean {
-    return this.#sources.some((source) => source.isEstablished && !source.paused);
+    return this.#publishers.some((upstream) => upstream.isEstablished && !upstream.paused);
   }
 
   get subscribers(): number {
@@ -98,22 +98,22 @@ export class Track implements SourceHost, HistoryHost {
   }
 
   /** How many publishers are feeding it. */
-  get feeders(): number {
-    return this.#sources.established.length;
+  get publisherCount(): number {
+    return this.#publishers.established.length;
   }
 
   /** What asks upstream for the past on a member's behalf. */
-  historyFor({ forNode = false }: Member): History {
+  upstreamFetchesFor({ forNode = false }: Member): UpstreamFetches {
     if (!this.#histories.has(forNode)) {
-      this.#histories.set(forNode, new History(this, { silence: this.#host.silence, forNode }));
+      this.#histories.set(forNode, new UpstreamFetches(this, { silence: this.#host.silence, forNode }));
     }
     return this.#histories.get(forNode)!;
   }
 
   /** The sessions that publish it or have announced its namespace, those that are sending first, if they may be asked. */
   publishers({ forNode }: Member): Session[] {
-    const sending = this.#sources.established.flatMap(({ session, route }) =>
-      forNode && route ? [] : session ?? []
+    const sending = this.#publishers.established.flatMap(({ session, relay }) =>
+      forNode && relay ? [] : session ?? []
     );
     const relays = forNode || sending.some(takesRequests) ? [] : this.pull.sessions;
     return [...new Set([...sending, ...this.#host.announcers(this.name), ...relays])].filter(takesRequests);
@@ -137,10 +137,10 @@ export class Track implements SourceHost, HistoryHost {
     this.#log = this.#newLog();
     this.#log.properties = properties;
     this.#log.live = this.live;
-    for (const source of this.#sources.established) {
-      source.joinedAt = -1;
-      if (source.session) this.#log.publishers.add(source.session);
-      if (source.largest) this.#log.advance(source.largest);
+    for (const upstream of this.#publishers.established) {
+      upstream.joinedAt = -1;
+      if (upstream.session) this.#log.publishers.add(upstream.session);
+      if (upstream.largest) this.#log.advance(upstream.largest);
     }
     if (this.live) this.#host.published(this);
   }
@@ -152,134 +152,134 @@ export class Track implements SourceHost, HistoryHost {
     for (const audience of this.#members.dismiss()) {
       audience.abort({ code: DoneCode.MALFORMED_TRACK, reason }, ResetCode.MALFORMED_TRACK);
     }
-    this.#sources.cancel((source) => source.session === session, ResetCode.MALFORMED_TRACK);
+    this.#publishers.cancel((upstream) => upstream.session === session, ResetCode.MALFORMED_TRACK);
     // In this order, or a FETCH that was waiting for upstream would be answered from what is condemned.
     this.restart();
-    for (const history of this.#histories.values()) {
-      history.abort(new RequestError(RequestCode.MALFORMED_TRACK, reason));
+    for (const upstreamFetches of this.#histories.values()) {
+      upstreamFetches.abort(new RequestError(RequestCode.MALFORMED_TRACK, reason));
     }
     this.#settle(NO_PUBLISHER);
   }
 
   /** Starts the applicant once the track has a publisher, asking for one if need be. */
-  apply(applicant: Applicant): void {
+  apply(pending: PendingRequest): void {
     // While others are being served, each publisher has been asked already, and has its answer.
-    const ask = !this.#sources.live(applicant) ||
-      !(applicant.forNode ? this.#members.wanted : this.#members.wantedHere);
-    this.#members.waiting.add(applicant);
+    const ask = !this.#publishers.live(pending) ||
+      !(pending.forNode ? this.#members.wanted : this.#members.wantedHere);
+    this.#members.waiting.add(pending);
     if (ask) this.#askAll();
     this.#settle(NO_PUBLISHER);
   }
 
   /** Takes in a subscription that needs no answer from a publisher. */
-  join(audience: Audience): void {
+  join(audience: Subscriber): void {
     const ask = !this.#members.wantedHere;
     this.#admit(audience);
     if (ask) this.#askAll();
     this.#tidy();
   }
 
-  leave(member: Applicant | Audience): void {
+  leave(member: PendingRequest | Subscriber): void {
     if (this.#members.delete(member)) this.#tidy();
   }
 
   /** A subscription has joined or resumed. */
   demandChanged(): void {
     if (!this.#audience.values().some((audience) => !audience.paused)) return;
-    for (const source of this.#sources.established) source.resume();
+    for (const upstream of this.#publishers.established) upstream.resume();
   }
 
   /** Passes a subscriber's NEW_GROUP_REQUEST on, unless it has been met already (section 9.20.19). */
   requestGroup(group: Id): void {
     const largest = this.#log.largest?.group ?? -1;
     if (!this.#log.properties.dynamicGroups || (group !== 0 && group <= largest)) return;
-    for (const source of this.#sources.established) source.requestGroup(group, largest);
+    for (const upstream of this.#publishers.established) upstream.requestGroup(group, largest);
   }
 
   /** Whether SUBSCRIBE_TRACKS gets it: it must have a publisher, and this session must not be one. */
   offeredTo(session: Session): boolean {
-    return this.live && this.#sources.established.every((source) => source.session !== session);
+    return this.live && this.#publishers.established.every((upstream) => upstream.session !== session);
   }
 
   /** Subscribes to a session that has announced the namespace, if the track is wanted. */
   ask(session: Session): void {
     if (!this.#members.wanted || !takesRequests(session)) return;
-    if (this.#sources.some((source) => source.session === session)) return;
-    this.#sources.subscribe(session, { newGroup: this.#members.newGroup });
+    if (this.#publishers.some((upstream) => upstream.session === session)) return;
+    this.#publishers.subscribe(session, { newGroup: this.#members.newGroup });
   }
 
   /** Accepts a PUBLISH. */
   publish(session: Session, request: Request<"PUBLISH">): void {
-    this.#sources.accept(session, request);
+    this.#publishers.accept(session, request);
   }
 
   /** A source that this process feeds as a session would. */
-  localSource(): Source {
-    return this.#sources.local();
+  localPublisher(): UpstreamSubscription {
+    return this.#publishers.local();
   }
 
-  established(source: Source, { params: { largest }, properties }: Offer): void {
+  established(upstream: UpstreamSubscription, { params: { largest }, properties }: Offer): void {
     const known = this.#log.largest;
     const [wasLive, resumed] = [this.live, !this.live && this.#audience.size > 0];
-    if (!source.route && !this.#sources.live({ forNode: true })) this.#bornAt = this.clock.now();
+    if (!upstream.relay && !this.#publishers.live({ forNode: true })) this.#bornAt = this.clock.now();
     if (wasLive || this.#audience.size > 0) {
-      source.joinedAt = known?.group ?? -1;
+      upstream.joinedAt = known?.group ?? -1;
       this.#log.shared = true;
-    } else if (known && !this.#continues(source, largest)) this.restart();
-    if (source.session) this.#log.publishers.add(source.session);
-    source.isEstablished = true;
+    } else if (known && !this.#continues(upstream, largest)) this.restart();
+    if (upstream.session) this.#log.publishers.add(upstream.session);
+    upstream.isEstablished = true;
     this.#handover.clear();
     this.#log.properties = properties;
     this.#log.live = true;
-    if (largest) this.reached(source, largest);
-    this.#sources.supersedeWith(source);
-    if (resumed) this.pull.mend(source, { known, largest });
+    if (largest) this.reached(upstream, largest);
+    this.#publishers.supersedeWith(upstream);
+    if (resumed) this.pull.mend(upstream, { known, largest });
     this.#settle(NO_PUBLISHER);
     this.demandChanged();
-    if (!wasLive || !source.onDemand) this.#host.published(this);
+    if (!wasLive || !upstream.onDemand) this.#host.published(this);
   }
 
-  reissue(old: Source, session: Session): void {
-    if (takesRequests(session)) this.#sources.reissue(old, session);
+  reissue(old: UpstreamSubscription, session: Session): void {
+    if (takesRequests(session)) this.#publishers.reissue(old, session);
   }
 
-  reached(source: Source, location: Location): void {
-    const before = source.largest;
-    if (!before || compare(location, before) > 0) source.largest = location;
-    if ((!before || location.group > before.group) && this.#sources.startedOver) this.restart();
+  reached(upstream: UpstreamSubscription, location: Location): void {
+    const before = upstream.largest;
+    if (!before || compare(location, before) > 0) upstream.largest = location;
+    if ((!before || location.group > before.group) && this.#publishers.startedOver) this.restart();
     this.#log.advance(location);
   }
 
-  changed(source: Source, log: SubgroupLog, entry?: Entry): void {
-    if (entry && this.#headStarts.take(log, entry)) return;
+  changed(upstream: UpstreamSubscription, log: SubgroupLog, entry?: CachedObject): void {
+    if (entry && this.#heldSubgroups.take(log, entry)) return;
     const midway = entry?.offset === 0 && entry.exists && !entry.first;
-    if (midway && this.#sources.joinedAhead(source, log.group)) this.#headStarts.hold(log);
+    if (midway && this.#publishers.joinedAhead(upstream, log.group)) this.#heldSubgroups.hold(log);
     else this.#tell(log, entry);
   }
 
-  replaced(source: Source): void {
-    source.cancel();
-    this.removed(source, this.#end);
+  replaced(upstream: UpstreamSubscription): void {
+    upstream.cancel();
+    this.removed(upstream, this.#end);
   }
 
-  datagram(entry: Entry, endsGroup: boolean): void {
+  datagram(entry: CachedObject, endsGroup: boolean): void {
     for (const audience of this.#audience) audience.datagram(entry, endsGroup);
   }
 
-  removed(source: Source, why: TrackEnd | RequestError): void {
-    if (!this.#sources.delete(source)) return;
+  removed(upstream: UpstreamSubscription, why: TrackEnd | RequestError): void {
+    if (!this.#publishers.delete(upstream)) return;
     if (why instanceof RequestError) this.pull.proceed();
     else this.#end = forwardableEnd(why);
-    if (this.#sources.startedOver) this.restart();
-    if (!(why instanceof RequestError) && source.route && !this.#log.final) {
-      if (source.brokeOff(why)) this.#awaitRoute(source.route.grace);
-      else this.pull.ended(source.route);
+    if (this.#publishers.startedOver) this.restart();
+    if (!(why instanceof RequestError) && upstream.relay && !this.#log.final) {
+      if (upstream.brokeOff(why)) this.#awaitRelay(upstream.relay.grace);
+      else this.pull.ended(upstream.relay);
     }
     if (!this.live && this.clock.now() >= this.#log.awaitedUntil) {
       this.#log.live = false;
       if (!this.asking) this.#finishAudience(this.#end);
       else if (this.#audience.size > 0) this.#handover.set(this.clock.now() + HANDOVER_MS);
-    } else if (!this.#sources.live({ forNode: true })) {
+    } else if (!this.#publishers.live({ forNode: true })) {
       for (const audience of this.#members.dismiss(({ forNode }) => forNode)) audience.finish(this.#end);
     }
     const refusal = why instanceof RequestError ? forwardable(why) : NO_PUBLISHER;
@@ -291,7 +291,7 @@ export class Track implements SourceHost, HistoryHost {
   close(): void {
     this.#linger.clear();
     this.#handover.clear();
-    this.#headStarts.releaseAll();
+    this.#heldSubgroups.releaseAll();
     this.pull.rest();
   }
 
@@ -301,24 +301,24 @@ export class Track implements SourceHost, HistoryHost {
   }
 
   /** A link has failed or its relay has lost the track. Subscribers stay attached while it is asked for again. */
-  #awaitRoute(grace: number): void {
+  #awaitRelay(grace: number): void {
     this.pull.retry();
     if (this.live || !this.#members.wantedHere) return;
     this.#handover.clear();
     this.#handover.set(this.#log.awaitedUntil = this.clock.now() + grace);
   }
 
-  #admit(audience: Audience): void {
+  #admit(audience: Subscriber): void {
     this.#audience.add(audience);
     this.demandChanged();
   }
 
-  #tell(log: SubgroupLog, entry?: Entry): void {
+  #tell(log: SubgroupLog, entry?: CachedObject): void {
     for (const audience of this.#audience) audience.changed(log, entry);
   }
 
   /** A publisher that is asked again may serve the track from scratch, and then reports less than is held. */
-  #continues({ session }: Source, largest: Location | undefined): boolean {
+  #continues({ session }: UpstreamSubscription, largest: Location | undefined): boolean {
     return !!session && this.#log.publishers.has(session) && !this.#log.final &&
       !!largest && compare(largest, this.#log.largest!) >= 0;
   }
@@ -331,23 +331,23 @@ export class Track implements SourceHost, HistoryHost {
 
   /** Answers whoever can be answered. With a `final` refusal nobody goes on waiting. */
   #settle(refusal: RequestError, final = false): void {
-    for (const applicant of this.#members.waiting) {
-      const live = this.#sources.live(applicant);
-      if (!live && !final && (this.#sources.asking(applicant) || applicant.patient)) continue;
-      this.#members.waiting.delete(applicant);
+    for (const pending of this.#members.waiting) {
+      const live = this.#publishers.live(pending);
+      if (!live && !final && (this.#publishers.asking(pending) || pending.patient)) continue;
+      this.#members.waiting.delete(pending);
       if (live) {
-        const audience = applicant.start();
+        const audience = pending.start();
         if (audience) this.#admit(audience);
-      } else if (applicant.forNode && !this.#log.isEmpty && this.clock.now() - this.#bornAt < BRIEF_MS) {
-        applicant.start()?.finish(this.#end);
-      } else applicant.refuse(refusal);
+      } else if (pending.forNode && !this.#log.isEmpty && this.clock.now() - this.#bornAt < BRIEF_MS) {
+        pending.start()?.finish(this.#end);
+      } else pending.refuse(refusal);
     }
     this.#tidy();
   }
 
   #finishAudience(end: TrackEnd): void {
     this.#handover.clear();
-    this.#headStarts.releaseAll();
+    this.#heldSubgroups.releaseAll();
     this.#log.awaitedUntil = -Infinity;
     if (!this.live) this.#log.live = false;
     for (const audience of this.#members.dismiss()) audience.finish(end);
@@ -355,7 +355,7 @@ export class Track implements SourceHost, HistoryHost {
   }
 
   #tidy(): void {
-    if (this.#sources.some((source) => this.#unwanted(source))) {
+    if (this.#publishers.some((upstream) => this.#unwanted(upstream))) {
       this.#linger.set(this.clock.now() + LINGER_MS);
     } else this.#linger.clear();
     if (!this.#members.wantedHere) this.pull.rest();
@@ -365,18 +365,18 @@ export class Track implements SourceHost, HistoryHost {
     this.#forgetIfIdle();
   }
 
-  #unwanted({ onDemand, route }: Source): boolean {
-    return onDemand && !(route ? this.#members.wantedHere : this.#members.wanted);
+  #unwanted({ onDemand, relay }: UpstreamSubscription): boolean {
+    return onDemand && !(relay ? this.#members.wantedHere : this.#members.wanted);
   }
 
   #releaseUnwanted(): void {
-    this.#sources.cancel((source) => this.#unwanted(source));
+    this.#publishers.cancel((upstream) => this.#unwanted(upstream));
     this.#log.live = this.live;
     this.#forgetIfIdle();
   }
 
   #forgetIfIdle(): void {
-    if (!this.#members.wanted && this.#holds + this.#sources.size === 0 && this.#log.isEmpty) {
+    if (!this.#members.wanted && this.#holds + this.#publishers.size === 0 && this.#log.isEmpty) {
       this.#host.forget(this);
     }
   }

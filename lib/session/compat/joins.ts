@@ -40,7 +40,7 @@ export class Joins {
 
   /** Records a subscription of which this end is to be the publisher. */
   add(request: Joinable["request"]): void {
-    if (!this.#context.draft.customs.joiningFetch) return;
+    if (!this.#context.draft.behavior.joiningFetch) return;
     const { id, params } = request.message;
     this.#subscriptions.set(id, { request, forward: params.forward ?? true, location: params.largest });
     request.over.then(() => {

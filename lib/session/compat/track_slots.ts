@@ -28,7 +28,7 @@ export class TrackSlots {
 
   /** Calls `proceed` once the request, from either end, may go ahead, or else ends it as a duplicate. */
   admit(request: Request, proceed: () => void): void {
-    if (!this.#context.draft.customs.oneSubscription) return proceed();
+    if (!this.#context.draft.behavior.oneSubscription) return proceed();
     if (request.is("SUBSCRIBE") || request.is("PUBLISH")) this.#claim(request, proceed, true);
     else proceed();
   }

@@ -1,4 +1,11 @@
-import { Fault, type Message, nameFault, type Namespace, safeNamespace, violation } from "../../wire/mod.ts";
+import {
+  type Message,
+  nameFault,
+  type Namespace,
+  safeNamespace,
+  violation,
+  ViolationCode,
+} from "../../wire/mod.ts";
 
 /** How many characters of names are remembered. Beyond that, any withdrawal is believed. */
 const MAX_CHARACTERS = 4 * 2 ** 20;
@@ -16,12 +23,12 @@ export class NamespaceLedger {
   record({ kind, suffix }: Message<"NAMESPACE" | "NAMESPACE_DONE">): void {
     const namespace = [...this.prefix, ...suffix];
     const fault = nameFault(namespace);
-    if (fault) throw violation(`with its prefix, ${fault}`, Fault.INVALID_TRACK_NAMESPACE);
+    if (fault) throw violation(`with its prefix, ${fault}`, ViolationCode.INVALID_TRACK_NAMESPACE);
     const key = safeNamespace(namespace);
     if (kind === "NAMESPACE_DONE") {
       if (this.#announced.delete(key)) this.#characters -= key.length;
       else if (this.#complete) {
-        throw violation("a NAMESPACE_DONE came before its NAMESPACE", Fault.UNEXPECTED_MESSAGE);
+        throw violation("a NAMESPACE_DONE came before its NAMESPACE", ViolationCode.UNEXPECTED_MESSAGE);
       }
     } else if (!this.#announced.has(key)) {
       if (this.#characters + key.length > MAX_CHARACTERS) return void (this.#complete = false);

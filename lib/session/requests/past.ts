@@ -24,8 +24,8 @@ const BEYOND = new RequestError(RequestCode.INVALID_RANGE, "the range lies beyon
 export function askPast(session: Session, request: PastRequest, sink: ResponseSink): () => void {
   const { draft, quirks } = session.context;
   const servesFills = draft.parameters.fill !== undefined;
-  const beyondFetch = request.filter.kind === "relative" && draft.customs.absoluteFetch;
-  if (beyondFetch && draft.customs.oneSubscription) return askInTwoSteps(session, request, sink);
+  const beyondFetch = request.filter.kind === "relative" && draft.behavior.absoluteFetch;
+  if (beyondFetch && draft.behavior.oneSubscription) return askInTwoSteps(session, request, sink);
   if (beyondFetch || (servesFills && (quirks.noFetch || refusers.has(session)))) {
     return askByFill(session, request, sink);
   }

@@ -1,9 +1,8 @@
 import type { Timer } from "../../clock.ts";
 import { type SendStream, StreamError } from "../../transport/connection.ts";
 import {
-  checkScope,
+  checkParameterScope,
   encodeMessage,
-  Fault,
   type Id,
   type Message,
   type Params,
@@ -15,6 +14,7 @@ import {
   SessionCode,
   TrackProperties,
   violation,
+  ViolationCode,
 } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
 import { cancelRequest } from "../compat/endings.ts";
@@ -317,7 +317,7 @@ export class Request<K extends RequestKind = RequestKind> {
 
     if (message.kind === "GOAWAY") {
       checkGoAway(context, message, this.#goingAway);
-      if (this.incoming && context.draft.customs.goAwayFromResponder) {
+      if (this.incoming && context.draft.behavior.goAwayFromResponder) {
         throw violation("a requester sent GOAWAY");
       }
       this.#goingAway = true;
@@ -325,7 +325,7 @@ export class Request<K extends RequestKind = RequestKind> {
       return this.#receiveUpdate(message);
     } else if (!this.incoming && !this.#accepted) {
       if (message.kind !== rules.ok && message.kind !== "REQUEST_ERROR") {
-        throw violation(`${message.kind} does not answer ${request.kind}`, Fault.UNEXPECTED_MESSAGE);
+        throw violation(`${message.kind} does not answer ${request.kind}`, ViolationCode.UNEXPECTED_MESSAGE);
       }
       checkAnswer(context, message, request);
       if (message.kind === "REQUEST_ERROR") return this.#end(message.error, true);
@@ -336,11 +336,11 @@ export class Request<K extends RequestKind = RequestKind> {
       checkAnswer(context, message);
       return this.#updatesOut.answer(message);
     } else if (!this.#expects(message)) {
-      throw violation(`${message.kind} is out of place on ${request.kind}`, Fault.UNEXPECTED_MESSAGE);
+      throw violation(`${message.kind} is out of place on ${request.kind}`, ViolationCode.UNEXPECTED_MESSAGE);
     } else if ("suffix" in message) {
       this.#ledger.record(message);
     } else if (message.kind === "PUBLISH_STATE_NOTIFY") {
-      checkScope(message.params, message.kind, context.draft.scopes);
+      checkParameterScope(message.params, message.kind, context.draft.parameterScopes);
     }
     this.#published ||= message.kind === "PUBLISH_DONE";
     this.listener.message?.(message);
@@ -355,9 +355,9 @@ export class Request<K extends RequestKind = RequestKind> {
   #receiveUpdate(update: Message<"REQUEST_UPDATE">): void {
     const { kind } = this.#request;
     if (!this.#expects(update)) {
-      throw violation(`${update.kind} is out of place on ${kind}`, Fault.UNEXPECTED_MESSAGE);
+      throw violation(`${update.kind} is out of place on ${kind}`, ViolationCode.UNEXPECTED_MESSAGE);
     }
-    checkScope(update.params, `${kind}_UPDATE`, this.#context.draft.scopes);
+    checkParameterScope(update.params, `${kind}_UPDATE`, this.#context.draft.parameterScopes);
     this.#updatesIn.add(update);
   }
 

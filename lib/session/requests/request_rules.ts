@@ -1,14 +1,14 @@
 /** Which messages may follow which on a request stream (sections 6.4.2 and 9). */
 
 import {
-  checkScope,
-  Fault,
+  checkParameterScope,
   type Kind,
   type Message,
   type RequestKind,
   SessionCode,
   SessionError,
   violation,
+  ViolationCode,
 } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
 
@@ -52,26 +52,26 @@ export function checkAnswer(context: Context, answer: Message, request?: Message
   if (answer.kind === "REQUEST_ERROR") {
     const { redirect } = answer.error;
     if (redirect?.uri && context.isServer) {
-      throw violation("a client sent a Redirect with a URI", Fault.ROLE_VIOLATION);
+      throw violation("a client sent a Redirect with a URI", ViolationCode.ROLE_VIOLATION);
     }
     if (redirect?.track.name && request && "prefix" in request) {
-      throw violation("a Redirect names a track", Fault.INVALID_FIELD);
+      throw violation("a Redirect names a track", ViolationCode.INVALID_FIELD);
     }
   } else if ("params" in answer) {
     const scope = `${request?.kind ?? "REQUEST_UPDATE"}_OK` as const;
-    checkScope(answer.params, scope, context.draft.scopes);
+    checkParameterScope(answer.params, scope, context.draft.parameterScopes);
     const describesTrack = request && "track" in request && request.kind !== "PUBLISH";
     if ("properties" in answer && answer.properties.bytes.length > 0 && !describesTrack) {
-      throw violation(`${scope} has Track Properties`, Fault.INVALID_FIELD);
+      throw violation(`${scope} has Track Properties`, ViolationCode.INVALID_FIELD);
     }
   }
 }
 
 /** Throws a violation if this GOAWAY may not be sent on a stream that has had `earlier` ones. */
 export function checkGoAway(context: Context, goAway: Message<"GOAWAY">, earlier: boolean): void {
-  if (earlier) throw violation("a second GOAWAY on one stream", Fault.UNEXPECTED_MESSAGE);
+  if (earlier) throw violation("a second GOAWAY on one stream", ViolationCode.UNEXPECTED_MESSAGE);
   if (goAway.uri && context.isServer) {
-    throw violation("a client sent a GOAWAY with a URI", Fault.ROLE_VIOLATION);
+    throw violation("a client sent a GOAWAY with a URI", ViolationCode.ROLE_VIOLATION);
   }
   if (goAway.unprocessed !== undefined && !context.requestIds.isOwn(goAway.unprocessed)) {
     throw new SessionError(SessionCode.INVALID_REQUEST_ID, "GOAWAY's Request ID has the wrong parity");

@@ -1,5 +1,4 @@
 import {
-  Fault,
   type Id,
   type Message,
   type Params,
@@ -7,6 +6,7 @@ import {
   SessionCode,
   SessionError,
   violation,
+  ViolationCode,
 } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
 
@@ -46,7 +46,7 @@ export class UpdatesOut {
   /** Takes the peer's next answer, and throws a violation if none is due. */
   answer(message: Message<"REQUEST_OK" | "REQUEST_ERROR">): void {
     const oldest = this.#queue.shift();
-    if (!oldest) throw violation(`a ${message.kind} answers nothing`, Fault.UNEXPECTED_MESSAGE);
+    if (!oldest) throw violation(`a ${message.kind} answers nothing`, ViolationCode.UNEXPECTED_MESSAGE);
     this.#sent--;
     this.#flush();
     oldest.answered(message.kind === "REQUEST_OK" ? message.params : message.error);

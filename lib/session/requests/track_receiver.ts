@@ -2,7 +2,7 @@ import type { Timer } from "../../clock.ts";
 import {
   type Datagram,
   DoneCode,
-  fitScope,
+  fitParameterScope,
   type FullName,
   type Id,
   type Location,
@@ -20,7 +20,7 @@ import { readFetch, readSubgroup } from "../streams/data_reader.ts";
 import type { InStream } from "../streams/in_stream.ts";
 import { fillRange, JoiningFill } from "../compat/joining_fill.ts";
 import { type Request, requestOk, resetCodeOf } from "./request.ts";
-import type { AliasRoute } from "../streams/router.ts";
+import type { AliasTarget } from "../streams/data_router.ts";
 import type { Session } from "../session.ts";
 import type { DataSink, FetchSink } from "../streams/sinks.ts";
 
@@ -57,7 +57,7 @@ export interface TrackSink extends DataSink {
 }
 
 /** The subscriber's end of a subscription, whether SUBSCRIBE or PUBLISH began it. */
-export class TrackReceiver implements AliasRoute {
+export class TrackReceiver implements AliasTarget {
   readonly track: string;
   leaving = false;
   readonly #session: Session;
@@ -161,7 +161,7 @@ export class TrackReceiver implements AliasRoute {
 
   #expectFill(id: Id, { fill }: Params): void {
     const { context, router } = this.#session;
-    if (!fill || !this.#sink.fill || context.draft.customs.joiningFetch) return;
+    if (!fill || !this.#sink.fill || context.draft.behavior.joiningFetch) return;
     const start = (input: InStream) => {
       const descending = fill.descending ?? this.#request.message.params.descending ??
         this.#offer!.properties.descending;
@@ -178,7 +178,7 @@ export class TrackReceiver implements AliasRoute {
   /** Where the draft has no fills, a FETCH brings the same Objects. */
   #fetchFill(id: Id, fill: Params | undefined, largest: Location | undefined): void {
     const { context } = this.#session;
-    if (!fill || !this.#sink.fill || !context.draft.customs.joiningFetch || this.#closed) return;
+    if (!fill || !this.#sink.fill || !context.draft.behavior.joiningFetch || this.#closed) return;
     const { track, params: { filter, priority, descending }, id: ownId } = this.#request.message;
     const params = {
       ...fill,
@@ -239,7 +239,11 @@ export class TrackReceiver implements AliasRoute {
       return this.#sink.refused(error);
     }
     // In a draft whose OK has a FORWARD, leaving it out would resume a publisher that began paused.
-    const terms = fitScope({ forward: offer.params.forward ?? true }, "PUBLISH_OK", context.draft.scopes);
+    const terms = fitParameterScope(
+      { forward: offer.params.forward ?? true },
+      "PUBLISH_OK",
+      context.draft.parameterScopes,
+    );
     if (request.incoming) request.accept(requestOk(terms));
     else router.unanswered--;
     this.#offer = offer;

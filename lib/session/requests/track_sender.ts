@@ -62,7 +62,7 @@ export class TrackSender {
 
   /** Whether the peer expects PUBLISH_DONE once the track has passed the end of its filter. */
   get endsWithFilter(): boolean {
-    return this.#session.context.draft.customs.endsWithFilter ?? false;
+    return this.#session.context.draft.behavior.endsWithFilter ?? false;
   }
 
   /** Settles with the peer's refusal of a PUBLISH, or with nothing once it accepts. */
@@ -90,7 +90,7 @@ export class TrackSender {
         const { id, params: { largest } } = this.message;
         joins.established(id, largest);
         // The terms are heard as an update, whose answer goes nowhere.
-        if (draft.customs.termsInPublishOk) {
+        if (draft.behavior.termsInPublishOk) {
           revise({ kind: "REQUEST_UPDATE", id, params: { forward: true, ...message.params } });
         }
         this.#answer.resolve(undefined);

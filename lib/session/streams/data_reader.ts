@@ -2,7 +2,6 @@
 
 import { ClosedError, StreamError } from "../../transport/connection.ts";
 import {
-  Fault,
   FetchParser,
   ResetCode,
   type SubgroupHeader,
@@ -10,6 +9,7 @@ import {
   SubgroupParser,
   TooLarge,
   violation,
+  ViolationCode,
 } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
 import { finIsProof } from "../compat/endings.ts";
@@ -49,7 +49,7 @@ async function pump(context: Context, input: InStream, { parser, sink, fin, step
     } while (await input.fill());
     if (input.stopped) return;
     if (parser.midObject || input.buffer.length > 0) {
-      throw violation("a data stream ends inside an Object", Fault.TRUNCATED_OBJECT);
+      throw violation("a data stream ends inside an Object", ViolationCode.TRUNCATED_OBJECT);
     }
     end = fin;
   } catch (error) {

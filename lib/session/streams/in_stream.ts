@@ -1,6 +1,6 @@
 import type { Timer } from "../../clock.ts";
 import type { ReceiveStream } from "../../transport/connection.ts";
-import { Assembler, Fault, type Reader, SessionCode, violation } from "../../wire/mod.ts";
+import { Assembler, type Reader, SessionCode, violation, ViolationCode } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
 
 /** A stream being read: parsers work on what is buffered, and wait only for more bytes. */
@@ -63,7 +63,7 @@ export class InStream {
       if (this.buffer.length > 0) partial?.();
       if (await this.fill()) continue;
       if (this.buffer.length > 0 && !this.#stopped) {
-        throw violation(`a stream ends inside ${what}`, Fault.MALFORMED_MESSAGE);
+        throw violation(`a stream ends inside ${what}`, ViolationCode.MALFORMED_MESSAGE);
       }
       break;
     }

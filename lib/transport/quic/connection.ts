@@ -5,7 +5,7 @@ import { ClosedError, type CloseInfo, type Connection, StreamError } from "../co
 import { messageOf } from "../log.ts";
 import { QuicReceive } from "./receive.ts";
 import { QuicSend } from "./send.ts";
-import type { Half, StreamOwner } from "./stream_owner.ts";
+import type { Half, StreamParent } from "./stream_parent.ts";
 
 /** How Deno reports TLS alert 120, no_application_protocol, at either end. */
 export const NO_COMMON_ALPN = /handshake failed: error 120\b/;
@@ -47,7 +47,7 @@ export class QuicConnection implements Connection {
   readonly remoteHost: string;
   readonly closed: Promise<CloseInfo>;
   readonly #conn: Deno.QuicConn;
-  readonly #owner: StreamOwner;
+  readonly #owner: StreamParent;
   readonly #uni: ReadableStreamDefaultReader<Deno.QuicReceiveStream>;
   readonly #bidi: ReadableStreamDefaultReader<Deno.QuicBidirectionalStream>;
   #ended?: ClosedError;

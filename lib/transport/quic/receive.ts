@@ -1,7 +1,7 @@
 /** The receiving half of one of Deno's QUIC streams. */
 
 import type { ClosedError, ReceiveStream } from "../connection.ts";
-import { type Half, ignore, type StreamOwner, translate } from "./stream_owner.ts";
+import { type Half, ignore, type StreamParent, translate } from "./stream_parent.ts";
 
 /** Read buffers of one size. Deno's default reader would allocate 64 KiB for every read. */
 class Pool {
@@ -27,13 +27,13 @@ const large = new Pool(32768);
 export class QuicReceive implements ReceiveStream, Half {
   readonly #stream: Deno.QuicReceiveStream;
   readonly #reader: ReadableStreamBYOBReader;
-  readonly #owner: StreamOwner;
+  readonly #owner: StreamParent;
   #pool = small;
   #unread?: Uint8Array;
   /** What every further read gives: `null` after FIN or `stop`, or an error. */
   #ended?: Error | null;
 
-  constructor(stream: Deno.QuicReceiveStream, owner: StreamOwner) {
+  constructor(stream: Deno.QuicReceiveStream, owner: StreamParent) {
     this.#stream = stream;
     this.#reader = stream.getReader({ mode: "byob" });
     this.#owner = owner;

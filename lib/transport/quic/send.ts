@@ -2,7 +2,7 @@
 
 import { ClosedError, type SendStream, StreamError } from "../connection.ts";
 import { type Checkable, emptyWrite, unwatch, watch } from "./stop_check.ts";
-import { type Half, ignore, peerCode, type StreamOwner, translate } from "./stream_owner.ts";
+import { type Half, ignore, peerCode, type StreamParent, translate } from "./stream_parent.ts";
 
 const FINISHED = new ClosedError("the stream has been finished");
 
@@ -10,13 +10,13 @@ const FINISHED = new ClosedError("the stream has been finished");
 export class QuicSend implements SendStream, Half, Checkable {
   readonly #stream: Deno.QuicSendStream;
   readonly #writer: WritableStreamDefaultWriter<Uint8Array>;
-  readonly #owner: StreamOwner;
+  readonly #owner: StreamParent;
   /** Why nothing more can be written. */
   #ended?: Error;
   #listeners?: ((code: number) => void)[];
   #checking = false;
 
-  constructor(stream: Deno.QuicSendStream, owner: StreamOwner) {
+  constructor(stream: Deno.QuicSendStream, owner: StreamParent) {
     this.#stream = stream;
     this.#writer = stream.getWriter();
     this.#owner = owner;

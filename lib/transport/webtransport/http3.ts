@@ -5,7 +5,7 @@ import { ClosedError, HIGHEST_ORDER, StreamError } from "../connection.ts";
 import { log, messageOf } from "../log.ts";
 import { type QuicBidi, QuicConnection } from "../quic/connection.ts";
 import type { QuicReceive } from "../quic/receive.ts";
-import { ignore } from "../quic/stream_owner.ts";
+import { ignore } from "../quic/stream_parent.ts";
 import { ErrorCode, FrameType, Http3Error, Setting, streamErrorFor, StreamType } from "./codes.ts";
 import { concat, frame, FrameReader, peekVarint, varints } from "./frames.ts";
 import { Inbox } from "./inbox.ts";

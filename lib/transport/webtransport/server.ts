@@ -6,7 +6,7 @@ import { DEFAULT_LIMITS } from "../../limits.ts";
 import type { Meter } from "../../meter.ts";
 import { type Connection, HIGHEST_ORDER } from "../connection.ts";
 import { log } from "../log.ts";
-import { ignore } from "../quic/stream_owner.ts";
+import { ignore } from "../quic/stream_parent.ts";
 import { ErrorCode } from "./codes.ts";
 import { discard, type Exchange, headers, Http3 } from "./http3.ts";
 import { WebTransportSession } from "./session.ts";

@@ -9,7 +9,7 @@ import {
   type SendStream,
   StreamError,
 } from "../connection.ts";
-import { ignore } from "../quic/stream_owner.ts";
+import { ignore } from "../quic/stream_parent.ts";
 import { encodeClose, readClose } from "./capsules.ts";
 import { ErrorCode, FrameType, StreamType } from "./codes.ts";
 import { concat, peekVarint, varints } from "./frames.ts";

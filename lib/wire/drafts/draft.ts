@@ -1,9 +1,9 @@
 import type { FetchFormat } from "../fetch_stream.ts";
 import type { ControlFormat, Message, RequestKind } from "../messages/mod.ts";
-import type { ScopeTable } from "../parameter_scope.ts";
+import type { ParameterScopes } from "../parameter_scope.ts";
 
 /** Where drafts differ in what an endpoint does, and not in bytes. Each is false in draft 22. */
-export interface Customs {
+export interface DraftBehavior {
   /** A violation is closed with a code that says which kind it was. */
   readonly preciseCodes?: boolean;
   /** One session's prefix subscriptions may overlap. */
@@ -32,8 +32,8 @@ export interface Translation {
 /** One draft's dialect of MoQT. */
 export interface Draft extends ControlFormat {
   readonly number: number;
-  readonly scopes: ScopeTable;
+  readonly parameterScopes: ParameterScopes;
   readonly fetch: FetchFormat;
-  readonly customs: Customs;
+  readonly behavior: DraftBehavior;
   readonly translation?: Translation;
 }

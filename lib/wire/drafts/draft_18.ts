@@ -36,11 +36,11 @@ export const DRAFT_18: Draft = {
     objectPropertyFilters: undefined,
     trackPropertyFilters: undefined,
   },
-  scopes: {
-    ...DRAFT_19.scopes,
+  parameterScopes: {
+    ...DRAFT_19.parameterScopes,
     PUBLISH: ["tokens", "forward", "expires", "largest"],
-    PUBLISH_OK: [...DRAFT_19.scopes.PUBLISH_OK, "descending"],
+    PUBLISH_OK: [...DRAFT_19.parameterScopes.PUBLISH_OK, "descending"],
     SUBSCRIBE_TRACKS: ["tokens", "forward"],
   },
-  customs: { ...DRAFT_19.customs, oneSubscription: true },
+  behavior: { ...DRAFT_19.behavior, oneSubscription: true },
 };

@@ -1,6 +1,6 @@
 /** Draft 19, as it differs from draft 22. Section numbers in this file are its own. */
 
-import { Fault, violation } from "../errors.ts";
+import { violation, ViolationCode } from "../errors.ts";
 import { FETCH_FORMAT } from "../fetch_stream.ts";
 import type { Field } from "../field.ts";
 import { add, type Id, MAX_ID, subtract } from "../id.ts";
@@ -13,7 +13,7 @@ import {
 } from "../location_filter.ts";
 import type { Codec } from "../messages/codec.ts";
 import { type Message, MESSAGES } from "../messages/mod.ts";
-import { SCOPES } from "../parameter_scope.ts";
+import { PARAMETER_SCOPES } from "../parameter_scope.ts";
 import { PARAMETERS, readParams, writeParams } from "../parameters.ts";
 import { type Reader, readWhole } from "../reader.ts";
 import { Writer } from "../writer.ts";
@@ -31,7 +31,9 @@ function readFilter(reader: Reader): LocationFilter {
   if (type === FilterType.NEXT_GROUP) return { kind: "relative", groups: 0 };
   if (type === FilterType.NEXT_OBJECT) return { kind: "next" };
   if (type === FilterType.FROM) return { kind: "absolute", start: reader.location() };
-  if (type !== FilterType.BETWEEN) throw violation(`unknown Filter Type ${type}`, Fault.INVALID_PARAMETER);
+  if (type !== FilterType.BETWEEN) {
+    throw violation(`unknown Filter Type ${type}`, ViolationCode.INVALID_PARAMETER);
+  }
   return filterFromIntegers([reader.varint(), reader.varint(), reader.varint()]);
 }
 
@@ -76,7 +78,7 @@ function readTarget(reader: Reader): FetchTarget {
     return { track, filter: { kind: "absolute", start, ...(compare(end, LAST) < 0 && { end }) } };
   }
   if (type !== FetchType.RELATIVE && type !== FetchType.ABSOLUTE) {
-    throw violation(`unknown Fetch Type ${type}`, Fault.INVALID_FIELD);
+    throw violation(`unknown Fetch Type ${type}`, ViolationCode.INVALID_FIELD);
   }
   const [joins, start] = [reader.varint(), reader.varint()];
   const filter: LocationFilter = type === FetchType.RELATIVE
@@ -149,11 +151,11 @@ export const DRAFT_19: Draft = {
     includeProperties: undefined,
   },
   // The subscriber sets the terms of a PUBLISH in its OK.
-  scopes: {
-    ...SCOPES,
+  parameterScopes: {
+    ...PARAMETER_SCOPES,
     PUBLISH: ["tokens", "forward", "expires", "largest", "descending"],
-    PUBLISH_OK: [...SCOPES.PUBLISH_UPDATE.filter((key) => key !== "tokens"), "expires"],
+    PUBLISH_OK: [...PARAMETER_SCOPES.PUBLISH_UPDATE.filter((key) => key !== "tokens"), "expires"],
   },
   fetch: { ...FETCH_FORMAT, causes: new Map([[0x8c, "absent"], [0x10c, "unknown"]]), rangeEndLength: true },
-  customs: { absoluteFetch: true, joiningFetch: true, termsInPublishOk: true, endsWithFilter: true },
+  behavior: { absoluteFetch: true, joiningFetch: true, termsInPublishOk: true, endsWithFilter: true },
 };

@@ -3,7 +3,7 @@
 import { FETCH_FORMAT } from "../fetch_stream.ts";
 import { sizedFilter } from "../location_filter.ts";
 import { MESSAGES, SHORT_LENGTH } from "../messages/mod.ts";
-import { SCOPES } from "../parameter_scope.ts";
+import { PARAMETER_SCOPES } from "../parameter_scope.ts";
 import { PARAMETERS } from "../parameters.ts";
 import type { Draft } from "./draft.ts";
 
@@ -12,9 +12,9 @@ export const DRAFT_22: Draft = {
   length: SHORT_LENGTH,
   messages: MESSAGES,
   parameters: PARAMETERS,
-  scopes: SCOPES,
+  parameterScopes: PARAMETER_SCOPES,
   fetch: FETCH_FORMAT,
-  customs: {},
+  behavior: {},
 };
 
 export const DRAFT_21: Draft = {

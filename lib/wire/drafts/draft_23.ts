@@ -1,6 +1,6 @@
 /** Draft 23, as it differs from draft 22. Section numbers in this file are its own. */
 
-import { Fault, RequestCode, RequestError, violation } from "../errors.ts";
+import { RequestCode, RequestError, violation, ViolationCode } from "../errors.ts";
 import type { FetchFormat } from "../fetch_stream.ts";
 import { add, subtract } from "../id.ts";
 import { compare, earlier, LAST } from "../location.ts";
@@ -9,7 +9,7 @@ import type { Codec } from "../messages/codec.ts";
 import { type Message, MESSAGES } from "../messages/mod.ts";
 import { readRedirect, writeRedirect } from "../messages/request.ts";
 import type { FullName } from "../name.ts";
-import { checkScope, SCOPES, type ScopeTable } from "../parameter_scope.ts";
+import { checkParameterScope, PARAMETER_SCOPES, type ParameterScopes } from "../parameter_scope.ts";
 import { choice, type Parameter, PARAMETERS, type Params, readParams, writeParams } from "../parameters.ts";
 import { decodePairs, encodePairs } from "../properties.ts";
 import { checkId, readWhole } from "../reader.ts";
@@ -44,7 +44,7 @@ const requestError: Codec<Message<"REQUEST_ERROR">> = {
       | Uint8Array
       | undefined;
     if (code === RequestCode.REDIRECT && !detail) {
-      throw violation("REDIRECT lacks its detail", Fault.MALFORMED_MESSAGE);
+      throw violation("REDIRECT lacks its detail", ViolationCode.MALFORMED_MESSAGE);
     }
     const redirect = code === RequestCode.REDIRECT
       ? readWhole(detail!, "a Redirect", readRedirect)
@@ -76,11 +76,11 @@ const fill: Parameter = {
   write: (writer, params: Params, table) => writeParams(writer, params, table),
 };
 
-const scopes: ScopeTable = {
-  ...SCOPES,
-  PUBLISH: [...SCOPES.PUBLISH, "fill", "offerId"],
+const parameterScopes: ParameterScopes = {
+  ...PARAMETER_SCOPES,
+  PUBLISH: [...PARAMETER_SCOPES.PUBLISH, "fill", "offerId"],
   FETCH_OK: ["expires", "largest"],
-  SUBSCRIBE_TRACKS: SCOPES.SUBSCRIBE_TRACKS.filter((key) =>
+  SUBSCRIBE_TRACKS: PARAMETER_SCOPES.SUBSCRIBE_TRACKS.filter((key) =>
     key !== "rendezvousTimeout" && key !== "newGroup"
   ),
 };
@@ -95,7 +95,7 @@ const translation: Translation = {
   fromWire(message, request, first) {
     if (!first || request.kind !== "FETCH" || message.kind !== "REQUEST_OK") return message;
     const { params, properties } = message;
-    checkScope(params, "FETCH_OK", scopes);
+    checkParameterScope(params, "FETCH_OK", parameterScopes);
     const asked = resolveFilter(request.params.filter, undefined).end;
     const end = earlier(params.largest ?? LAST, asked);
     if (!params.largest && compare(asked, LAST) === 0) {
@@ -145,8 +145,8 @@ export const DRAFT_23: Draft = {
     fill,
     offerId: { ...PARAMETERS.newGroup, type: 0x36, name: "SUBSCRIBE_TRACKS_ID" },
   },
-  scopes,
+  parameterScopes,
   fetch,
-  customs: { preciseCodes: true, overlappingPrefixes: true, absoluteFetch: true, goAwayFromResponder: true },
+  behavior: { preciseCodes: true, overlappingPrefixes: true, absoluteFetch: true, goAwayFromResponder: true },
   translation,
 };

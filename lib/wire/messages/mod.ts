@@ -1,6 +1,6 @@
 /** Control messages as the rest of Sluice sees them, whatever the draft, and their framing (section 9). */
 
-import { Fault, violation } from "../errors.ts";
+import { violation, ViolationCode } from "../errors.ts";
 import type { Field } from "../field.ts";
 import type { ParameterTable } from "../parameters.ts";
 import { type Reader, readWhole } from "../reader.ts";
@@ -82,10 +82,10 @@ const MAX_BODY_BYTES = 0xffff;
 /** Reads the length and body of a message whose type has been read. */
 export function readMessageBody(reader: Reader, type: number, format: ControlFormat): Message {
   const kind = (Object.keys(format.messages) as Kind[]).find((kind) => format.messages[kind]?.type === type);
-  if (!kind) throw violation(`unknown message type 0x${type.toString(16)}`, Fault.UNEXPECTED_MESSAGE);
+  if (!kind) throw violation(`unknown message type 0x${type.toString(16)}`, ViolationCode.UNEXPECTED_MESSAGE);
   const length = format.length.read(reader);
   if (length > MAX_BODY_BYTES) {
-    throw violation(`${kind} is over ${MAX_BODY_BYTES} bytes`, Fault.FIELD_LENGTH_EXCEEDED);
+    throw violation(`${kind} is over ${MAX_BODY_BYTES} bytes`, ViolationCode.FIELD_LENGTH_EXCEEDED);
   }
   const body = reader.bytes(length);
   return readWhole<Message>(body, kind, (fields) => format.messages[kind]!.read(fields, format.parameters));

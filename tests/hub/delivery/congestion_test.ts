@@ -11,8 +11,8 @@ async function broadcast(rig, link) {
   const tracks = await rig.settled([source.publish("live/video"), source.publish("live/audio")]);
   const [video, audio] = [peer.subscribe("live/video"), peer.subscribe("live/audio")];
   await rig.settle(1000);
-  const { outlet, session } = [...rig.hub.peers].find((each) => each.subscriptions.size > 0);
-  const show = { peer, video, audio, window: outlet.window, frames: 0, asks: 0, answers: true, play };
+  const { sendLoop, session } = [...rig.hub.peers].find((each) => each.subscriptions.size > 0);
+  const show = { peer, video, audio, window: sendLoop.window, frames: 0, asks: 0, answers: true, play };
   for (const name of ["ping", "receipt"]) {
     const ask = session[name].bind(session);
     session[name] = () => {
@@ -116,7 +116,7 @@ rigTest("a peer that never answers gets the newest Group first on a small link",
 rigTest("a peer that never answers still gets the oldest Group first under reliable", async (rig) => {
   const publisher = await rig.publisher();
   const { peer } = await rig.subscriber({}, { rate: MBIT, profile: LOSSLESS });
-  Object.defineProperty([...rig.hub.peers].at(-1).outlet.window, "silent", { value: () => true });
+  Object.defineProperty([...rig.hub.peers].at(-1).sendLoop.window, "silent", { value: () => true });
   for (const group of [0, 1, 2]) {
     await rig.settled(publisher.subgroup(group).object(0, "x".repeat(100_000)).fin());
   }

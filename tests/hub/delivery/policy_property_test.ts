@@ -125,7 +125,7 @@ async function run({ profile, resets, cacheSize, params, script, teardown }) {
     await rig.publisher({}, { resets: true }),
     await rig.subscriber(params, { profile }),
   ];
-  const { stats } = lastPeer(rig).outlet.scheduler;
+  const { stats } = lastPeer(rig).sendLoop.scheduler;
   const total = (figure) => [...stats].reduce((sum, [, row]) => sum + row[figure].objects, 0);
   const check = () => {
     for (const [, { offered, delivered, dropped, queued }] of stats) {

@@ -80,7 +80,7 @@ Deno.test("no run of swaps among reliable profiles loses an Object or strands a 
       lastPeer(rig).reshape(wide(RELIABLE).profile);
       await rig.settle(200);
       for (const { locations } of subscribers) assert.equal(locations.length, profiles.length * 5);
-      for (const [, { offered, delivered }] of lastPeer(rig).outlet.scheduler.stats) {
+      for (const [, { offered, delivered }] of lastPeer(rig).sendLoop.scheduler.stats) {
         assert.deepEqual(delivered, offered);
       }
       await rig.drain();

@@ -56,7 +56,7 @@ export async function pace(rig, stream, ids, ms, payload = KILOBYTE) {
 export const lastPeer = (rig) => [...rig.hub.peers].at(-1);
 
 /** The figures of a class of the peer that connected last. */
-export const statsOf = (rig, name = "all") => lastPeer(rig).outlet.scheduler.stats.of(name);
+export const statsOf = (rig, name = "all") => lastPeer(rig).sendLoop.scheduler.stats.of(name);
 
 /** The IDs that a subscriber has of one Group. */
 export const idsOf = (subscriber, group = 0) =>

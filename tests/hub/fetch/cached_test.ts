@@ -200,7 +200,7 @@ rigTest("a response is read no faster than it is taken, and given up after 10 s 
   const fetch = fetchFrom(rig, {}, { streamWindow: 100_000 });
   fetch.peer.stopReading();
   await rig.settle(9000);
-  const [[, stats]] = [...rig.hub.peers].at(-1).outlet.scheduler.stats;
+  const [[, stats]] = [...rig.hub.peers].at(-1).sendLoop.scheduler.stats;
   assert.ok(stats.delivered.bytes < 400_000);
   assert.equal(fetch.end, undefined);
   await rig.settle(2000);
@@ -227,7 +227,7 @@ rigTest("a response that waits for the session's window is given up when nothing
   await rig.settle(100);
   const fetch = fetchFrom(rig, {}, { rate: 50_000, streamWindow: 500_000 });
   await rig.settle(20_000);
-  assert.notEqual([...rig.hub.peers].at(-1).outlet.window.state, "unproven");
+  assert.notEqual([...rig.hub.peers].at(-1).sendLoop.window.state, "unproven");
   fetch.peer.stopReading();
   await rig.settle(30_000);
   assert.equal(fetch.end, "reset");

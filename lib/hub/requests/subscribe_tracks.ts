@@ -1,9 +1,9 @@
 import { within } from "../../clock.ts";
 import type { Permit, Request, Session } from "../../session/mod.ts";
 import { hasPrefix, type Namespace, type Params, RequestError } from "../../wire/mod.ts";
-import type { Prefixes } from "./discovery.ts";
+import type { Prefixes } from "./subscribe_namespace.ts";
 import type { Scope } from "../scope.ts";
-import { Sieve, sieveOf } from "../delivery/sieve.ts";
+import { RangeFilters, rangeFiltersOf } from "../delivery/range_filters.ts";
 import type { Subscription } from "../delivery/subscription.ts";
 import type { Track } from "../track/track.ts";
 import type { TrackLog } from "../cache/track_log.ts";
@@ -19,7 +19,7 @@ export interface OfferTaker {
   readonly session: Session;
   /** Whether it has sent SUBSCRIBE for the track's present incarnation. */
   receives(track: Track): boolean;
-  publish(track: Track, terms: { params: Params; sieve: Sieve }): Subscription;
+  publish(track: Track, terms: { params: Params; rangeFilters: RangeFilters }): Subscription;
 }
 
 /** Serves a SUBSCRIBE_TRACKS: a PUBLISH for each track under its prefix that others have published (section 3.6). */
@@ -31,7 +31,7 @@ export class TrackOffers {
   readonly #permit?: Permit;
   #prefix: Namespace = [];
   #params: Params;
-  #sieve = Sieve.OPEN;
+  #rangeFilters = RangeFilters.OPEN;
   #unwatch?: () => void;
   /** PUBLISHes that wait for a stream. */
   readonly #unopened = new Set<Subscription>();
@@ -68,12 +68,12 @@ export class TrackOffers {
   }
 
   #adopt(prefix: Namespace, params: Params): RequestError | undefined {
-    const sieve = sieveOf(params, this.#sieve);
-    if (sieve instanceof RequestError) return sieve;
+    const rangeFilters = rangeFiltersOf(params, this.#rangeFilters);
+    if (rangeFilters instanceof RequestError) return rangeFilters;
     const refusal = this.#prefixes.claim(this.#request, prefix);
     if (refusal) return refusal;
     this.#prefix = prefix;
-    this.#sieve = sieve;
+    this.#rangeFilters = rangeFilters;
     return undefined;
   }
 
@@ -107,12 +107,12 @@ export class TrackOffers {
     if (this.#permit?.sees(track.name.namespace) === false) return;
     const { session } = this.#taker;
     const { log } = track;
-    const sieve = this.#sieve.forTrack(log.properties.pairs);
-    if (!sieve || this.#request.ended || !track.offeredTo(session) || this.#offered.has(log)) return;
+    const rangeFilters = this.#rangeFilters.forTrack(log.properties.pairs);
+    if (!rangeFilters || this.#request.ended || !track.offeredTo(session) || this.#offered.has(log)) return;
     if (this.#taker.receives(track) || this.#running.get(log)?.ending === false) return;
     this.#offered.add(log);
     if (!session.goAway && this.#unopened.size < MAX_UNOPENED && !session.starved(CREDIT_MS)) {
-      const subscription = this.#taker.publish(track, { params: this.#params, sieve });
+      const subscription = this.#taker.publish(track, { params: this.#params, rangeFilters });
       this.#running.set(log, subscription);
       subscription.over.then(() => this.#running.get(log) === subscription && this.#running.delete(log));
       this.#unopened.add(subscription);

@@ -42,7 +42,7 @@ const FIRST_PINGS = 2;
 /** The pause after an unanswered ping. */
 const RETRY_MS = 20_000;
 
-/** A question for the peer. Hand it back to {@linkcode Window.answered} or {@linkcode Window.unanswered}. */
+/** A question for the peer. Hand it back to {@linkcode SendWindow.answered} or {@linkcode SendWindow.unanswered}. */
 export interface Ask {
   /** A ping goes ahead of the data and times the path. Anything else is a receipt, and waits behind the data. */
   readonly ping: boolean;
@@ -60,11 +60,11 @@ export interface Ask {
  * - `draining`: full until the receipts that are out have come back, and then a ping.
  * - `limited`: the delivery rate times the round trip and a short queue.
  */
-export type WindowState = "unproven" | "open" | "draining" | "limited";
+export type SendWindowState = "unproven" | "open" | "draining" | "limited";
 
 /** One session's congestion window, opened by receipts. It reads no clock and sends nothing. */
-export class Window {
-  #state: WindowState = "unproven";
+export class SendWindow {
+  #state: SendWindowState = "unproven";
   #released = 0;
   #arrived = 0;
   #arrivedAt = 0;
@@ -93,7 +93,7 @@ export class Window {
   #rates: number[] = [];
   #queueSeenAt = 0;
 
-  get state(): WindowState {
+  get state(): SendWindowState {
     return this.#state;
   }
 

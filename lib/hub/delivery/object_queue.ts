@@ -2,7 +2,7 @@ import type { ClassStats, ShapeClass, Tally } from "../../shape/mod.ts";
 import type { Id } from "../../wire/mod.ts";
 
 /** An Object in one subscriber's queue. It names the Object and does not hold it, so eviction frees the bytes. */
-export interface Unit {
+export interface QueuedObject {
   readonly id: Id;
   readonly size: number;
   /** Whether it is an Object proper, and not a status. */
@@ -17,30 +17,30 @@ export interface Unit {
 }
 
 /** One stream's waiting Objects. Each enters and leaves through here, which keeps the class's figures true. */
-export class UnitQueue implements Tally {
+export class ObjectQueue implements Tally {
   bytes = 0;
   /** Whether Objects were left out after the last that was queued. */
   gap = false;
-  readonly #units: Unit[] = [];
+  readonly #objects: QueuedObject[] = [];
 
   get objects(): number {
-    return this.#units.length;
+    return this.#objects.length;
   }
 
-  get head(): Unit | undefined {
-    return this.#units[0];
+  get head(): QueuedObject | undefined {
+    return this.#objects[0];
   }
 
-  push(unit: Unit): void {
-    unit.afterGap = this.gap;
-    unit.stats.offer(unit.size);
+  push(queued: QueuedObject): void {
+    queued.afterGap = this.gap;
+    queued.stats.offer(queued.size);
     this.gap = false;
-    this.bytes += unit.size;
-    this.#units.push(unit);
+    this.bytes += queued.size;
+    this.#objects.push(queued);
   }
 
   /** Counts an Object as dropped on arrival. */
-  refuse({ stats, size }: Unit): void {
+  refuse({ stats, size }: QueuedObject): void {
     stats.offer(size);
     stats.drop(size);
     this.gap = true;
@@ -53,7 +53,7 @@ export class UnitQueue implements Tally {
   }
 
   /** Drops Objects from the head for as long as `unwanted` holds. Returns whether it dropped any. */
-  dropWhile(unwanted: (unit: Unit) => boolean): boolean {
+  dropWhile(unwanted: (queued: QueuedObject) => boolean): boolean {
     const before = this.objects;
     while (this.head && unwanted(this.head)) {
       const { stats, size } = this.#shift();
@@ -65,16 +65,16 @@ export class UnitQueue implements Tally {
   }
 
   /** Drops the Objects that a Range Filter no longer passes, which leaves no gap (section 11.3.2). */
-  sift(passes: (unit: Unit) => boolean): void {
+  sift(passes: (queued: QueuedObject) => boolean): void {
     let gap = false;
-    for (const unit of this.#units.splice(0)) {
-      gap = unit.afterGap ||= gap;
-      if (passes(unit)) {
-        this.#units.push(unit);
+    for (const queued of this.#objects.splice(0)) {
+      gap = queued.afterGap ||= gap;
+      if (passes(queued)) {
+        this.#objects.push(queued);
         gap = false;
       } else {
-        this.bytes -= unit.size;
-        unit.stats.drop(unit.size);
+        this.bytes -= queued.size;
+        queued.stats.drop(queued.size);
       }
     }
     this.gap ||= gap;
@@ -82,23 +82,23 @@ export class UnitQueue implements Tally {
 
   /** Drops all that is older than the newest Object proper. Returns whether it dropped any. */
   dropBacklog(): boolean {
-    const newest = this.#units.findLast((unit) => unit.exists);
-    return newest !== undefined && this.dropWhile((unit) => unit !== newest);
+    const newest = this.#objects.findLast((queued) => queued.exists);
+    return newest !== undefined && this.dropWhile((queued) => queued !== newest);
   }
 
   /** Lets everything that waits count as having come at `now`. */
   refresh(now: number): void {
-    for (const unit of this.#units) unit.since = now;
+    for (const queued of this.#objects) queued.since = now;
   }
 
   /** Gives everything that waits its class under a new profile. */
   reclassify(classOf: (id: Id) => ShapeClass): void {
-    for (const unit of this.#units) unit.shapeClass = classOf(unit.id);
+    for (const queued of this.#objects) queued.shapeClass = classOf(queued.id);
   }
 
-  #shift(): Unit {
-    const unit = this.#units.shift()!;
-    this.bytes -= unit.size;
-    return unit;
+  #shift(): QueuedObject {
+    const queued = this.#objects.shift()!;
+    this.bytes -= queued.size;
+    return queued;
   }
 }

@@ -12,7 +12,7 @@ export interface Permit {
 }
 
 /** Checks one session's requests, and revokes those whose leave runs out. */
-export interface Warden {
+export interface Authorizer {
   /** Decides on a request of the peer's. */
   check(request: Request): Promise<Permit | RequestError>;
   /** Takes note of a request of this end's, if the peer needs leave for its part in it. */

@@ -12,9 +12,9 @@ import {
   type RequestError,
   resolveFilter,
 } from "../../wire/mod.ts";
-import type { Member } from "../track/members.ts";
+import type { Member } from "../track/subscribers.ts";
 import type { TrackLog } from "../cache/track_log.ts";
-import { Leg, type LegHost } from "./leg.ts";
+import { type LegHost, UpstreamFetch } from "./upstream_fetch.ts";
 
 /** The track as its history sees it. */
 export interface HistoryHost {
@@ -29,14 +29,14 @@ export interface HistoryHost {
 }
 
 /** One track's upstream FETCHes, which everyone who lacks the same Objects shares. */
-export class History implements LegHost {
+export class UpstreamFetches implements LegHost {
   /** Milliseconds for which upstream may be silent. */
   readonly silence: number;
   readonly forNode?: boolean;
   readonly #host: HistoryHost;
-  readonly #legs = new Set<Leg>();
+  readonly #fetches = new Set<UpstreamFetch>();
   /** The latest probe for each request. */
-  readonly #probes = new Map<string, Leg>();
+  readonly #probes = new Map<string, UpstreamFetch>();
 
   constructor(host: HistoryHost, { silence, forNode }: Member & { readonly silence: number }) {
     this.#host = host;
@@ -64,46 +64,46 @@ export class History implements LegHost {
 
   /** Ends every leg. */
   abort(cause: RequestError): void {
-    for (const leg of [...this.#legs]) leg.abort(cause);
+    for (const fetch of [...this.#fetches]) fetch.abort(cause);
   }
 
   /** A leg that is about to bring `at`, or a new one for the range. Absent when there is nobody to ask. */
   hole(
     log: TrackLog,
     { at, range, descending }: { at: Location; range: Range; descending: boolean },
-  ): Leg | undefined {
-    for (const leg of this.#legs) {
-      if (leg.log === log && leg.approaches(at)) return leg;
+  ): UpstreamFetch | undefined {
+    for (const fetch of this.#fetches) {
+      if (fetch.log === log && fetch.approaches(at)) return fetch;
     }
     const publishers = this.publishers(log);
     if (publishers.length === 0) return undefined;
     const filter = { kind: "absolute", ...range } as const;
     const manyGroups = range.start.group !== range.end.group;
-    const leg = new Leg(this, {
+    const fetch = new UpstreamFetch(this, {
       track: this.#host.name,
       filter,
       descending: descending && manyGroups,
       publishers,
       log,
     });
-    this.#legs.add(leg);
-    return leg;
+    this.#fetches.add(fetch);
+    return fetch;
   }
 
   /** A leg that also finds out where the range ends, for a track that no subscription keeps up to date. */
-  probe(filter: LocationFilter, descending: boolean): Leg {
+  probe(filter: LocationFilter, descending: boolean): UpstreamFetch {
     const key = [descending, filter.kind, ...filterToIntegers(filter)].join();
     const { name: track, log } = this.#host;
     const shared = this.#probes.get(key);
     if (shared && !shared.stale && (shared.log ?? log) === log) return shared;
     const held = { log, largest: log.largest };
-    const leg = new Leg(this, { track, filter, descending, publishers: this.candidates, held });
-    this.#legs.add(leg);
-    this.#probes.set(key, leg);
-    return leg;
+    const fetch = new UpstreamFetch(this, { track, filter, descending, publishers: this.candidates, held });
+    this.#fetches.add(fetch);
+    this.#probes.set(key, fetch);
+    return fetch;
   }
 
-  accepted({ plan }: Leg, session: Session, ok: Message<"FETCH_OK">): TrackLog {
+  accepted({ plan }: UpstreamFetch, session: Session, ok: Message<"FETCH_OK">): TrackLog {
     const host = this.#host;
     if (plan.log) {
       if (ok.endOfTrack && compare(ok.end, plan.log.largest ?? ok.end) >= 0) plan.log.final = ok.end;
@@ -130,8 +130,8 @@ export class History implements LegHost {
     else log.condemn();
   }
 
-  ended(leg: Leg): void {
-    this.#legs.delete(leg);
-    for (const [key, probe] of this.#probes) if (probe === leg) this.#probes.delete(key);
+  ended(fetch: UpstreamFetch): void {
+    this.#fetches.delete(fetch);
+    for (const [key, probe] of this.#probes) if (probe === fetch) this.#probes.delete(key);
   }
 }

@@ -3,7 +3,7 @@ import type { Limits } from "../limits.ts";
 import type { Connection } from "../transport/mod.ts";
 
 /** The open connections, within the limits on their number. */
-export class Headcount {
+export class ConnectionLimiter {
   readonly connections: Set<Connection> = new Set();
   readonly #limits: Limits;
   readonly #byNetwork = new Map<string, number>();

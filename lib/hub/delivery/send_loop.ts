@@ -2,12 +2,12 @@ import { Alarm, type Clock } from "../../clock.ts";
 import type { Meter } from "../../meter.ts";
 import type { Session } from "../../session/mod.ts";
 import { type Demand, Scheduler, type ShapeProfile, type ShapeReport } from "../../shape/mod.ts";
-import { type Ask, Window } from "../../shape/window.ts";
+import { type Ask, SendWindow } from "../../shape/send_window.ts";
 import { Flusher } from "./flusher.ts";
 
 /** One stream's worth of Objects on their way to a subscriber. Its Demand describes the next. */
 export interface Flow extends Demand {
-  /** Whether it is waiting to be looked at. The Outlet's own. */
+  /** Whether it is waiting to be looked at. The SendLoop's own. */
   woken?: boolean;
   /** Whether its next Object would open a stream, of which the peer may allow only one more. */
   readonly needsStream?: boolean;
@@ -15,7 +15,7 @@ export interface Flow extends Demand {
   prepare(now: number): boolean;
   /** Sends the Object. */
   release(now: number): void;
-  /** It may not go yet: until `at`, or else until the Outlet is woken for it. */
+  /** It may not go yet: until `at`, or else until the SendLoop is woken for it. */
   held(now: number, at?: number): void;
 }
 
@@ -29,11 +29,11 @@ const SERIALS = 2 ** 14;
 const FLUSHERS = { relay: new Flusher(16), client: new Flusher(Infinity) } as const;
 
 /** The one place where a session's data leaves: whatever is due passes the Scheduler and is written together. */
-export class Outlet {
+export class SendLoop {
   readonly clock: Clock;
   readonly scheduler: Scheduler;
   readonly meter: Meter;
-  readonly window: Window = new Window();
+  readonly window: SendWindow = new SendWindow();
   readonly #session: Session;
   readonly #ready: Flow[] = [];
   readonly #wantStream = new Set<Flow>();

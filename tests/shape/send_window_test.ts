@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { Window } from "../../lib/shape/window.ts";
+import { SendWindow } from "../../lib/shape/send_window.ts";
 
 /** A window whose peer answered a ping at time 0. */
 function opened(roundTrip = 40) {
-  const window = new Window();
+  const window = new SendWindow();
   window.release(40_000, -roundTrip);
   window.answered(window.ask(-roundTrip), 0);
   return window;
@@ -110,7 +110,7 @@ Deno.test("whatever happens, a full window has a question outstanding", () => {
   });
   return fc.assert(
     fc.property(fc.array(step, { maxLength: 200, size: "max" }), (steps) => {
-      const [window, out] = [new Window(), []];
+      const [window, out] = [new SendWindow(), []];
       let now = 0;
       for (const { kind, amount, pause } of steps) {
         now += pause;

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import * as fc from "fast-check";
-import { Client, publishRoaming, Roamer, RoamingReader } from "../../lib/client/mod.ts";
+import { Client, publishReconnecting, ReconnectingClient, ReconnectingReader } from "../../lib/client/mod.ts";
 import { Hub } from "../../lib/hub/mod.ts";
 import type { Session } from "../../lib/session/mod.ts";
 import { UNSHAPED } from "../../lib/shape/mod.ts";
@@ -13,7 +13,7 @@ import { SessionCode } from "../../lib/wire/mod.ts";
 async function stage(draft = 22) {
   const clock = new VirtualClock();
   const hubs = new Map(["a", "b"].map((name) => [name, new Hub({ clock })]));
-  const roam = async () => {
+  const reconnect = async () => {
     const served: Session[] = [];
     const dialled: string[] = [];
     const dial = (url: URL) => {
@@ -27,12 +27,16 @@ async function stage(draft = 22) {
       return Client.open(link.client, { clock, url });
     };
     const url = new URL("moqt://a");
-    return { roamer: new Roamer(await clock.run(dial(url)), { clock, url, dial }), served, dialled };
+    return {
+      reconnecting: new ReconnectingClient(await clock.run(dial(url)), { clock, url, dial }),
+      served,
+      dialled,
+    };
   };
-  const [pub, sub] = [await roam(), await roam()];
-  const writer = (await clock.run(publishRoaming(pub.roamer, "live", [{ name: "t" }])))[0]!;
+  const [pub, sub] = [await reconnect(), await reconnect()];
+  const writer = (await clock.run(publishReconnecting(pub.reconnecting, "live", [{ name: "t" }])))[0]!;
   const received = Array.fromAsync(
-    new RoamingReader(sub.roamer, {
+    new ReconnectingReader(sub.reconnecting, {
       namespace: "live",
       name: "t",
       subscribe: (client) =>
@@ -123,7 +127,7 @@ Deno.test("a relay that closes each session at once is dialled ever more slowly"
 Deno.test("a session that is closed as unauthorized is not replaced", async () => {
   const { clock, pub } = await stage();
   pub.served[0]!.close(SessionCode.UNAUTHORIZED);
-  assert.equal((await clock.run(pub.roamer.closed)).code, SessionCode.UNAUTHORIZED);
+  assert.equal((await clock.run(pub.reconnecting.closed)).code, SessionCode.UNAUTHORIZED);
   assert.deepEqual(pub.dialled, ["a"]);
 });
 
@@ -132,7 +136,7 @@ Deno.test("a relay that comes back and turns the client away ends the roaming", 
   const hub = hubs.get("a")!;
   hub.attach = (session) => (session.close(SessionCode.EXPIRED_AUTH_TOKEN), { session });
   pub.served[0]!.close();
-  assert.equal((await clock.run(pub.roamer.closed)).code, SessionCode.EXPIRED_AUTH_TOKEN);
+  assert.equal((await clock.run(pub.reconnecting.closed)).code, SessionCode.EXPIRED_AUTH_TOKEN);
   assert.deepEqual(pub.dialled, ["a", "a"]);
-  await clock.run(sub.roamer.close());
+  await clock.run(sub.reconnecting.close());
 });

@@ -12,7 +12,7 @@ import {
 } from "../../wire/mod.ts";
 
 /** A range in the order of a fetch stream: Groups ascend or descend, and Objects always ascend. */
-export class Walk {
+export class FetchOrder {
   constructor(readonly range: Range, readonly descending: boolean) {}
 
   /** Where it begins. */
@@ -21,7 +21,7 @@ export class Walk {
   }
 
   /** Negative when `a` comes before `b`. */
-  order(a: Location, b: Location): number {
+  compareTo(a: Location, b: Location): number {
     return this.descending && a.group !== b.group ? compareIds(b.group, a.group) : compare(a, b);
   }
 

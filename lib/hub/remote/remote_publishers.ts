@@ -1,20 +1,20 @@
 import { type FullName, type Namespace, safeName } from "../../wire/mod.ts";
 import { NamespaceTree } from "../namespace_tree.ts";
-import type { Listing, Route } from "./network.ts";
+import type { Listing, RemoteRelay } from "./network.ts";
 
 interface Mark extends Listing {
-  readonly route: Route;
+  readonly relay: RemoteRelay;
 }
 
 /** Which other nodes have publishers in one scope. */
-export class Atlas {
+export class RemotePublishers {
   readonly #namespaces = new NamespaceTree<Mark>();
   readonly #tracks = new NamespaceTree<Mark>();
   readonly #byName = new Map<string, Set<Mark>>();
 
   /** Records a node's listing, until the function that is returned is called. */
-  add({ namespace, name }: Listing, route: Route): () => void {
-    const mark = { namespace, name, route };
+  add({ namespace, name }: Listing, relay: RemoteRelay): () => void {
+    const mark = { namespace, name, relay };
     if (name === undefined) {
       this.#namespaces.add(namespace, mark);
       return () => this.#namespaces.delete(namespace, mark);
@@ -30,10 +30,10 @@ export class Atlas {
   }
 
   /** The nodes that have the track, or have its namespace or a prefix of that. */
-  nodesWith(track: FullName): Route[] {
+  nodesWith(track: FullName): RemoteRelay[] {
     const named = this.#byName.size > 0 && this.#byName.get(safeName(track));
     return [
-      ...new Set([...named || [], ...this.#namespaces.above(track.namespace)].map(({ route }) => route)),
+      ...new Set([...named || [], ...this.#namespaces.above(track.namespace)].map(({ relay }) => relay)),
     ];
   }
 

@@ -11,13 +11,13 @@ import {
   type RequestError,
   type SubgroupHeader,
 } from "../../wire/mod.ts";
-import type { Entry } from "../cache/entry.ts";
-import { Feed, type FeedHost } from "./feed.ts";
+import type { CachedObject } from "../cache/cached_object.ts";
+import { type IngestHost, SubgroupIngest } from "./subgroup_ingest.ts";
 import { Malformed } from "../cache/malformed.ts";
-import type { Route } from "../remote/network.ts";
+import type { RemoteRelay } from "../remote/network.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import type { TrackLog } from "../cache/track_log.ts";
-import { UNREACHABLE } from "../verdicts.ts";
+import { UNREACHABLE } from "../errors.ts";
 
 /** The ends of a subscription to another relay that say nothing of the track. */
 const PASSING: readonly number[] = [DoneCode.GOING_AWAY, DoneCode.TOO_FAR_BEHIND, DoneCode.EXCESSIVE_LOAD];
@@ -29,29 +29,29 @@ interface Prelude {
 }
 
 /** The track as its sources see it. */
-export interface SourceHost {
+export interface UpstreamHost {
   readonly clock: Clock;
   readonly log: TrackLog;
-  established(source: Source, offer: Offer): void;
+  established(upstream: UpstreamSubscription, offer: Offer): void;
   /** The publisher has sent GOAWAY on the subscription, which is to be made anew. */
-  reissue(source: Source, session: Session): void;
+  reissue(upstream: UpstreamSubscription, session: Session): void;
   /** Another source has taken its place. */
-  replaced(source: Source): void;
+  replaced(upstream: UpstreamSubscription): void;
   /** The source has got as far as this Location. */
-  reached(source: Source, location: Location): void;
-  changed(source: Source, log: SubgroupLog, entry?: Entry): void;
-  datagram(entry: Entry, endsGroup: boolean): void;
+  reached(upstream: UpstreamSubscription, location: Location): void;
+  changed(upstream: UpstreamSubscription, log: SubgroupLog, entry?: CachedObject): void;
+  datagram(entry: CachedObject, endsGroup: boolean): void;
   demandChanged(): void;
   malformed(session: Session | undefined, reason: string): void;
-  removed(source: Source, why: TrackEnd | RequestError): void;
+  removed(upstream: UpstreamSubscription, why: TrackEnd | RequestError): void;
 }
 
 /** One publisher's subscription, feeding a track. */
-export class Source implements TrackSink, FeedHost {
+export class UpstreamSubscription implements TrackSink, IngestHost {
   /** Absent for a publisher in this process. */
   receiver?: TrackReceiver;
   /** The way to the relay that it comes from. Absent for a publisher of this node's own. */
-  route?: Route;
+  relay?: RemoteRelay;
   /** Whether it waits at that relay for a publisher to come. */
   parked = false;
   isEstablished = false;
@@ -64,8 +64,8 @@ export class Source implements TrackSink, FeedHost {
   /** The NEW_GROUP_REQUEST of its SUBSCRIBE, until those who were waiting for it have been started. */
   openingRequest?: Id;
   onEstablished?: () => void;
-  readonly #host: SourceHost;
-  readonly #feeds = new Set<Feed>();
+  readonly #host: UpstreamHost;
+  readonly #ingests = new Set<SubgroupIngest>();
   #priority = DEFAULT_PRIORITY;
   #paused = false;
   #prelude?: Prelude;
@@ -73,7 +73,7 @@ export class Source implements TrackSink, FeedHost {
   #groupRequest?: { readonly group: Id; readonly largest: Id };
 
   /** @param onDemand Whether the relay asked for it, and so cancels it when nobody is left to want it. */
-  constructor(host: SourceHost, public session: Session | undefined, readonly onDemand: boolean) {
+  constructor(host: UpstreamHost, public session: Session | undefined, readonly onDemand: boolean) {
     this.#host = host;
   }
 
@@ -92,7 +92,7 @@ export class Source implements TrackSink, FeedHost {
 
   /** Whether it comes from a relay that has sent GOAWAY. */
   get stale(): boolean {
-    return !!this.route && !!this.session?.goAway;
+    return !!this.relay && !!this.session?.goAway;
   }
 
   get hold(): Promise<void> | undefined {
@@ -108,7 +108,7 @@ export class Source implements TrackSink, FeedHost {
   /** Whether it came from another relay and ended for a reason of the link's or that relay's. */
   brokeOff({ code, lost }: TrackEnd): boolean {
     const linkLost = !!lost && !!this.session?.context.closed;
-    return !!this.route && (linkLost || PASSING.includes(code) || this.stale || !!this.route.leaving);
+    return !!this.relay && (linkLost || PASSING.includes(code) || this.stale || !!this.relay.leaving);
   }
 
   /** Asks a publisher that began paused to send. */
@@ -131,7 +131,7 @@ export class Source implements TrackSink, FeedHost {
   /** Ends the subscription. The track is not told. */
   cancel(code?: number): void {
     this.receiver?.cancel(code);
-    this.#closeFeeds();
+    this.#closeIngests();
   }
 
   established(offer: Offer): void {
@@ -151,7 +151,7 @@ export class Source implements TrackSink, FeedHost {
 
   refused(error: RequestError): void {
     // A link that ends says nothing of whether the track exists.
-    this.#host.removed(this, this.route && this.session?.context.closed ? UNREACHABLE : error);
+    this.#host.removed(this, this.relay && this.session?.context.closed ? UNREACHABLE : error);
   }
 
   report({ largest, forward }: Params): void {
@@ -161,9 +161,9 @@ export class Source implements TrackSink, FeedHost {
   }
 
   subgroup(header: SubgroupHeader): SubgroupSink {
-    const feed = new Feed(this, header, this.#priority);
-    this.#feeds.add(feed);
-    return feed;
+    const ingest = new SubgroupIngest(this, header, this.#priority);
+    this.#ingests.add(ingest);
+    return ingest;
   }
 
   datagram({ group, object, priority = this.#priority, body, endsGroup }: Datagram): void {
@@ -176,7 +176,7 @@ export class Source implements TrackSink, FeedHost {
   }
 
   ended(end: TrackEnd): void {
-    this.#closeFeeds();
+    this.#closeIngests();
     this.#host.removed(this, end);
   }
 
@@ -185,7 +185,7 @@ export class Source implements TrackSink, FeedHost {
     this.#host.reached(this, location);
   }
 
-  changed(log: SubgroupLog, entry?: Entry): void {
+  changed(log: SubgroupLog, entry?: CachedObject): void {
     this.#host.changed(this, log, entry);
   }
 
@@ -199,12 +199,12 @@ export class Source implements TrackSink, FeedHost {
     }
   }
 
-  closed(feed: Feed): void {
-    this.#feeds.delete(feed);
+  closed(ingest: SubgroupIngest): void {
+    this.#ingests.delete(ingest);
   }
 
-  #closeFeeds(): void {
+  #closeIngests(): void {
     this.#prelude?.end("reset");
-    for (const feed of this.#feeds) feed.end("reset");
+    for (const ingest of this.#ingests) ingest.end("reset");
   }
 }

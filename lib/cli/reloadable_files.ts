@@ -11,7 +11,7 @@ import type { SettingKey, Settings } from "./settings.ts";
 import { readText, unreadable, UsageError } from "./usage.ts";
 
 /** Something that a relay reads from files, at start and whenever they change. */
-export interface Material {
+export interface ReloadableFiles {
   /** What the log calls it. */
   readonly name: string;
   /** The settings that say where it is. It is absent if the first is. */
@@ -22,7 +22,7 @@ export interface Material {
 }
 
 /** All that a running relay can take up anew. */
-export const MATERIALS: readonly Material[] = [{
+export const RELOADABLE: readonly ReloadableFiles[] = [{
   name: "the certificate",
   keys: ["cert", "key"],
   files: ({ cert, key }) => [cert!, key!],
@@ -56,17 +56,17 @@ export const MATERIALS: readonly Material[] = [{
 }];
 
 /** Those that the settings name. */
-export function materialsOf(settings: Settings): Material[] {
-  return MATERIALS.filter(({ keys }) => settings[keys[0]!] !== undefined);
+export function reloadableOf(settings: Settings): ReloadableFiles[] {
+  return RELOADABLE.filter(({ keys }) => settings[keys[0]!] !== undefined);
 }
 
 /** Reads all that the settings name. Rejects with a UsageError that has a line for each fault. */
-export async function loadMaterials(settings: Settings): Promise<RelayOptions> {
+export async function loadFiles(settings: Settings): Promise<RelayOptions> {
   const all = settings.ca === undefined ? {} : { ca: await readCa(settings.ca) };
   const faults: string[] = [];
-  for (const material of materialsOf(settings)) {
+  for (const reloadable of reloadableOf(settings)) {
     try {
-      Object.assign(all, await material.load(settings));
+      Object.assign(all, await reloadable.load(settings));
     } catch (error) {
       if (!(error instanceof UsageError || error instanceof ProfileError)) throw error;
       faults.push(...error.faults);

@@ -1,6 +1,6 @@
 import type { Clock, Timer } from "../../clock.ts";
 import { add } from "../../wire/mod.ts";
-import type { Entry } from "../cache/entry.ts";
+import type { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 
 /** How long the middle of a Subgroup waits for a slower publisher to bring its beginning. */
@@ -10,13 +10,13 @@ const WAIT_MS = 500;
  * Subgroups that one publisher has joined in the middle before another has begun them. A subscriber's stream
  * cannot go back, so subscribers hear of these only once the beginning has come or been waited for.
  */
-export class HeadStarts {
+export class HeldSubgroups {
   readonly #clock: Clock;
-  readonly #tell: (log: SubgroupLog, entry: Entry) => void;
+  readonly #tell: (log: SubgroupLog, entry: CachedObject) => void;
   readonly #held = new Map<SubgroupLog, Timer>();
 
   /** @param tell Hears of each Object of a Subgroup that has been released, in order. */
-  constructor(clock: Clock, tell: (log: SubgroupLog, entry: Entry) => void) {
+  constructor(clock: Clock, tell: (log: SubgroupLog, entry: CachedObject) => void) {
     this.#clock = clock;
     this.#tell = tell;
   }
@@ -27,7 +27,7 @@ export class HeadStarts {
   }
 
   /** Returns whether the new Object's Subgroup was being held. If so, `tell` hears of it now or later. */
-  take(log: SubgroupLog, entry: Entry): boolean {
+  take(log: SubgroupLog, entry: CachedObject): boolean {
     if (!this.#held.has(log)) return false;
     if (log.from(0) === entry) this.#release(log);
     return true;

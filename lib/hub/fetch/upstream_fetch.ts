@@ -19,8 +19,8 @@ import {
 } from "../../wire/mod.ts";
 import { Malformed } from "../cache/malformed.ts";
 import type { TrackLog } from "../cache/track_log.ts";
-import { NO_PUBLISHER } from "../verdicts.ts";
-import { Walk } from "./walk.ts";
+import { NO_PUBLISHER } from "../errors.ts";
+import { FetchOrder } from "./order.ts";
 
 /** How far a leg reads ahead of its fastest waiter, in bytes with the cache's overhead. */
 const READ_AHEAD = 256 * 1024;
@@ -34,16 +34,16 @@ export interface LegHost {
   /** Milliseconds for which upstream may be silent. */
   readonly silence: number;
   /** Upstream has accepted. Returns the log that its Objects belong in. */
-  accepted(leg: Leg, session: Session, ok: Message<"FETCH_OK">): TrackLog;
+  accepted(fetch: UpstreamFetch, session: Session, ok: Message<"FETCH_OK">): TrackLog;
   /** Whether what the session sends now belongs to this incarnation. */
   speaksFor(session: Session, log: TrackLog): boolean;
   /** Upstream has sent an Object that contradicts the log. */
   malformed(session: Session, log: TrackLog, reason: string): void;
-  ended(leg: Leg): void;
+  ended(fetch: UpstreamFetch): void;
 }
 
 /** What a leg is to get, and from whom. */
-export interface LegPlan extends PastRequest {
+export interface FetchPlan extends PastRequest {
   /** Tried in turn until one accepts. */
   readonly publishers: readonly Session[];
   /** The log with the hole. Absent when the incarnation and the range's end are yet to be learned. */
@@ -53,7 +53,7 @@ export interface LegPlan extends PastRequest {
 }
 
 /** One upstream FETCH. It writes what it learns into the log, where all who wait for it read. */
-export class Leg implements ResponseSink {
+export class UpstreamFetch implements ResponseSink {
   /** A descending response cannot be read before its end is known, since it begins there. */
   readonly eager: boolean;
   /** Absent until it is known. */
@@ -66,7 +66,7 @@ export class Leg implements ResponseSink {
   readonly #publishers: Session[];
   readonly #waiters = new Set<() => void>();
   readonly #alarm: Alarm;
-  #walk: Walk;
+  #order: FetchOrder;
   /** The first Location that it has not passed. Absent at the end. */
   #next?: Location;
   /** Where upstream's answer ends. Its silence about what lies beyond says nothing. */
@@ -81,13 +81,13 @@ export class Leg implements ResponseSink {
   #ahead = 0;
   #pause?: PromiseWithResolvers<void>;
 
-  constructor(host: LegHost, readonly plan: LegPlan) {
+  constructor(host: LegHost, readonly plan: FetchPlan) {
     this.#host = host;
     this.#publishers = [...plan.publishers];
     this.log = plan.log;
     this.eager = plan.log !== undefined && !plan.descending;
-    this.#walk = new Walk(resolveFilter(plan.filter, undefined), plan.descending);
-    this.#next = this.#walk.first;
+    this.#order = new FetchOrder(resolveFilter(plan.filter, undefined), plan.descending);
+    this.#next = this.#order.first;
     this.#alarm = new Alarm(host.clock, () => this.#checkSilence());
   }
 
@@ -103,7 +103,7 @@ export class Leg implements ResponseSink {
 
   /** Whether its range lies in one Group, and so is the same in either order. */
   get oneGroup(): boolean {
-    return this.#walk.range.start.group === this.#walk.range.end.group;
+    return this.#order.range.start.group === this.#order.range.end.group;
   }
 
   /** Calls `waiter` whenever the leg gets further. The first to join starts it. */
@@ -119,7 +119,7 @@ export class Leg implements ResponseSink {
 
   /** Whether the Location is in its range. */
   covers(location: Location): boolean {
-    return contains(this.#walk.range, location);
+    return contains(this.#order.range, location);
   }
 
   /** Whether it is working on the Location's Group, and has yet to reach the Location. */
@@ -129,13 +129,13 @@ export class Leg implements ResponseSink {
 
   /** Whether it may still bring news of a Location that it covers. */
   awaits(location: Location): boolean {
-    return !this.#ended && !!this.#next && this.#walk.order(this.#next, location) <= 0;
+    return !this.#ended && !!this.#next && this.#order.compareTo(this.#next, location) <= 0;
   }
 
   /** The last Location that it will bring no more news of, in a stretch that it has begun to pass. */
   passed(through: Location): Location {
-    const last = this.#ended || !this.#next ? this.#walk.last : this.#walk.before(this.#next);
-    return this.#walk.order(last, through) < 0 ? last : through;
+    const last = this.#ended || !this.#next ? this.#order.last : this.#order.before(this.#next);
+    return this.#order.compareTo(last, through) < 0 ? last : through;
   }
 
   /** A waiter has caught up with it. */
@@ -156,8 +156,8 @@ export class Leg implements ResponseSink {
     this.log = this.#host.accepted(this, this.#session!, ok);
     this.#vouchedEnd = earlier(end, ok.end);
     if (!this.plan.log) {
-      this.#walk = new Walk({ start, end: this.#vouchedEnd }, descending);
-      this.#next = this.#walk.first;
+      this.#order = new FetchOrder({ start, end: this.#vouchedEnd }, descending);
+      this.#next = this.#order.first;
     }
     this.#heard();
     this.#notify();
@@ -179,21 +179,21 @@ export class Leg implements ResponseSink {
   }
 
   #take(item: FetchItem): void {
-    const [walk, next, log] = [this.#walk, this.#next, this.log!];
+    const [order, next, log] = [this.#order, this.#next, this.log!];
     if ("ends" in item) return void (this.covers(item) && log.markEnding(item));
     // A descending range's lowest Group ends at 2^64 - 1, and publishers may say so of the highest too.
-    const location = "cause" in item && item.group === walk.range.end.group
-      ? earlier(item, walk.range.end)
+    const location = "cause" in item && item.group === order.range.end.group
+      ? earlier(item, order.range.end)
       : item;
-    if (!next || !this.covers(location) || walk.order(location, next) < 0) return this.#end();
+    if (!next || !this.covers(location) || order.compareTo(location, next) < 0) return this.#end();
     if ("body" in item) {
-      if (walk.order(next, item) < 0) this.#markAbsent(next, walk.before(item));
+      if (order.compareTo(next, item) < 0) this.#markAbsent(next, order.before(item));
       log.add({ ...item, at: this.#host.clock.now(), fetched: true });
       this.#ahead += item.body.frame.length;
     } else if (item.cause === "absent") this.#markAbsent(next, location);
     else this.cause = item.cause;
     this.#ahead += ITEM_COST;
-    this.#next = walk.after(location);
+    this.#next = order.after(location);
     this.#notify();
   }
 
@@ -206,7 +206,7 @@ export class Leg implements ResponseSink {
 
   end(how: StreamEnd): void {
     this.#complete = how === "complete";
-    if (this.#complete && this.#next) this.#markAbsent(this.#next, this.#walk.last);
+    if (this.#complete && this.#next) this.#markAbsent(this.#next, this.#order.last);
     if (!this.#complete) this.cause = "unknown";
     this.#end();
   }
@@ -223,14 +223,14 @@ export class Leg implements ResponseSink {
   }
 
   #markAbsent(from: Location, through: Location): void {
-    const limit = this.#vouchedEnd ?? this.#walk.range.end;
-    for (const { start, end } of this.#walk.between(from, through)) {
+    const limit = this.#vouchedEnd ?? this.#order.range.end;
+    for (const { start, end } of this.#order.between(from, through)) {
       this.log!.markAbsent({ start, end: earlier(end, limit) });
     }
   }
 
   #askNext(lastRefusal: RequestError): void {
-    const started = this.#next && this.#walk.order(this.#next, this.#walk.first) !== 0;
+    const started = this.#next && this.#order.compareTo(this.#next, this.#order.first) !== 0;
     do this.#session = this.#publishers.shift(); while (this.#session?.context.closed);
     if (!this.#session || started) {
       this.answer = lastRefusal;

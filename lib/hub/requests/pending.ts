@@ -1,6 +1,6 @@
 import type { Request } from "../../session/mod.ts";
 import { RequestCode, RequestError } from "../../wire/mod.ts";
-import type { Applicant, Audience, Member } from "../track/members.ts";
+import type { Member, PendingRequest, Subscriber } from "../track/subscribers.ts";
 import type { Track } from "../track/track.ts";
 
 /** How long a publisher that has been asked for a track may take to answer. */
@@ -13,12 +13,12 @@ const MAX_RENDEZVOUS_MS = 5 * 60_000;
 export function apply(
   track: Track,
   request: Request<"SUBSCRIBE"> | Request<"TRACK_STATUS">,
-  { start, forNode }: Member & { start(): Audience | undefined },
+  { start, forNode }: Member & { start(): Subscriber | undefined },
 ): void {
   const rendezvous = Math.min(request.message.params.rendezvousTimeout ?? 0, MAX_RENDEZVOUS_MS);
   const giveUp = () => {
     timer.cancel();
-    track.leave(applicant);
+    track.leave(pending);
   };
   const expire = () => {
     giveUp();
@@ -27,10 +27,10 @@ export function apply(
   // A publisher that was found within a short rendezvous still gets its time to answer.
   let timer = track.clock.after(rendezvous || ANSWER_MS, () => {
     if (rendezvous === 0 || rendezvous >= ANSWER_MS || !track.asking) return expire();
-    applicant.patient = false;
+    pending.patient = false;
     timer = track.clock.after(ANSWER_MS - rendezvous, expire);
   });
-  const applicant: Applicant = {
+  const pending: PendingRequest = {
     forNode,
     patient: rendezvous > 0,
     newGroup: request.message.params.newGroup,
@@ -44,5 +44,5 @@ export function apply(
     },
   };
   request.listener = { end: giveUp };
-  track.apply(applicant);
+  track.apply(pending);
 }

@@ -2,14 +2,14 @@ import { RequestEnded, type TrackEnd } from "../session/mod.ts";
 import { add, compare, DoneCode, type Location, RequestError, successor } from "../wire/mod.ts";
 import type { Client } from "./client.ts";
 import type { NamespaceText } from "../wire/mod.ts";
-import type { Roamer } from "./roamer.ts";
+import type { ReconnectingClient } from "./reconnecting_client.ts";
 import type { ReceivedObject, TrackReader } from "./track_reader.ts";
 
 /** A track that comes back this many Groups behind is a new one, as it is to the relay. */
 const RESTART_GROUPS = 3;
 
-/** A track for a {@linkcode RoamingReader}. */
-export interface RoamingSubscription {
+/** A track for a {@linkcode ReconnectingReader}. */
+export interface SubscribedTrack {
   readonly namespace: NamespaceText;
   readonly name: string;
   /** Subscribes to it on one session: in order, and from the start of the current Group. */
@@ -17,7 +17,7 @@ export interface RoamingSubscription {
 }
 
 /** The subscription on one session. */
-interface Leg {
+interface SessionReader {
   readonly client: Client;
   readonly reader: TrackReader;
   readonly objects: AsyncIterator<ReceivedObject, void>;
@@ -27,58 +27,66 @@ interface Leg {
 }
 
 /**
- * A subscription that follows a Roamer, and gives each Object once. The old session is read until it reaches
+ * A subscription that follows a ReconnectingClient, and gives each Object once. The old session is read until it reaches
  * what the new one has. If it ends short of that, the rest is fetched.
  */
-export class RoamingReader implements AsyncIterable<ReceivedObject> {
-  readonly #roamer: Roamer;
-  readonly #track: RoamingSubscription;
-  readonly #legs: Leg[] = [];
+export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
+  readonly #reconnecting: ReconnectingClient;
+  readonly #track: SubscribedTrack;
+  readonly #readers: SessionReader[] = [];
   #arrival?: () => void;
   #last?: Location;
   /** Why the subscription ended, once the iteration has. */
   end: TrackEnd = { code: DoneCode.GOING_AWAY, reason: "no new session" };
 
-  constructor(roamer: Roamer, track: RoamingSubscription) {
-    this.#roamer = roamer;
+  constructor(reconnecting: ReconnectingClient, track: SubscribedTrack) {
+    this.#reconnecting = reconnecting;
     this.#track = track;
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<ReceivedObject, void> {
     let over = false;
-    const joined = this.#roamer.follow(async (client) => {
+    const joined = this.#reconnecting.follow(async (client) => {
       if (!over) this.#add(client, await this.#track.subscribe(client));
     });
     try {
       await joined;
-      for (let leg, broken = false; (leg = await this.#nextLeg());) {
-        if (broken) this.#noteRestart(await leg.first);
-        yield* this.#read(leg);
-        broken = !leg.client.goingAway;
-        if (this.#legs[0]?.begins) continue;
-        const { code, reason, lost } = this.end = await leg.reader.ended;
+      for (let current, broken = false; (current = await this.#nextReader());) {
+        if (broken) this.#noteRestart(await current.first);
+        yield* this.#read(current);
+        broken = !current.client.goingAway;
+        if (this.#readers[0]?.begins) continue;
+        const { code, reason, lost } = this.end = await current.reader.ended;
         const finished = code === DoneCode.TRACK_ENDED && !reason && !lost;
-        if (finished || !this.#roamer.leaves(leg.client)) return;
+        if (finished || !this.#reconnecting.leaves(current.client)) return;
       }
     } finally {
       over = true;
-      for (const { reader } of this.#legs) reader.cancel();
+      for (const { reader } of this.#readers) reader.cancel();
     }
   }
 
   #add(client: Client, reader: TrackReader): void {
     const objects = reader[Symbol.asyncIterator]();
-    const leg: Leg = { client, reader, objects, first: objects.next().then(({ value }) => value) };
-    leg.first.then((object) => leg.begins = object ?? undefined);
-    this.#legs.push(leg);
+    const current: SessionReader = {
+      client,
+      reader,
+      objects,
+      first: objects.next().then(({ value }) => value),
+    };
+    current.first.then((object) => current.begins = object ?? undefined);
+    this.#readers.push(current);
     this.#arrival?.();
   }
 
-  async #nextLeg(): Promise<Leg | undefined> {
-    if (this.#legs.length === 0) {
-      await Promise.race([new Promise<void>((resolve) => this.#arrival = resolve), this.#roamer.closed]);
+  async #nextReader(): Promise<SessionReader | undefined> {
+    if (this.#readers.length === 0) {
+      await Promise.race([
+        new Promise<void>((resolve) => this.#arrival = resolve),
+        this.#reconnecting.closed,
+      ]);
     }
-    return this.#legs.shift();
+    return this.#readers.shift();
   }
 
   /** A publisher that restarted with the relay may count its Groups from the start again. */
@@ -87,22 +95,22 @@ export class RoamingReader implements AsyncIterable<ReceivedObject> {
   }
 
   /** The leg's Objects that are new, until it ends or the next can take over. */
-  async *#read(leg: Leg): AsyncGenerator<ReceivedObject, void> {
+  async *#read(current: SessionReader): AsyncGenerator<ReceivedObject, void> {
     try {
-      let object = await leg.first;
+      let object = await current.first;
       if (object && this.#last && compare(successor(this.#last), object) < 0) {
-        yield* this.#between(leg.client, this.#last, object);
+        yield* this.#between(current.client, this.#last, object);
       }
       const had = this.#last;
-      for (; object; object = (await leg.objects.next()).value) {
+      for (; object; object = (await current.objects.next()).value) {
         if (had && compare(object, had) <= 0) continue;
         if (!this.#last || compare(object, this.#last) > 0) this.#last = object;
         yield object;
-        const begins = this.#legs[0]?.begins;
+        const begins = this.#readers[0]?.begins;
         if (begins && compare(this.#last, begins) >= 0) return;
       }
     } finally {
-      leg.reader.cancel();
+      current.reader.cancel();
     }
   }
 

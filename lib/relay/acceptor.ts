@@ -8,7 +8,7 @@ import { describeClose, type Session } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
 import type { Connection } from "../transport/mod.ts";
 import { parseNamespace, SessionCode, SessionError } from "../wire/mod.ts";
-import { Headcount } from "./headcount.ts";
+import { ConnectionLimiter } from "./connection_limiter.ts";
 import { Networks } from "./networks.ts";
 import type { RelayOptions } from "./options.ts";
 import { Profiles } from "./profiles.ts";
@@ -24,12 +24,12 @@ const CROWDED = {
 } as const;
 
 /** Decides on what terms each client is served, and logs its session's beginning and end. */
-export class Entrance {
+export class Acceptor {
   readonly profiles: Profiles;
   /** Told of each session that begins to be served. */
   onPeer?: (peer: Peer) => void;
   readonly #hub: Hub;
-  readonly #headcount: Headcount;
+  readonly #limiter: ConnectionLimiter;
   readonly #keyring?: Keyring;
   readonly #open: Rights;
   readonly #nodes?: Cluster;
@@ -42,14 +42,14 @@ export class Entrance {
     this.#hub = hub;
     this.#nodes = options.nodes;
     this.#trusted = new Networks(options.trustedRelays ?? []);
-    this.#headcount = new Headcount(hub.limits);
+    this.#limiter = new ConnectionLimiter(hub.limits);
     this.#keyring = options.keyring;
     this.#open = { publish: publish.map(parseNamespace), subscribe: subscribe.map(parseNamespace) };
   }
 
   /** Those that have a session, or may yet get one. */
   get connections(): ReadonlySet<Connection> {
-    return this.#headcount.connections;
+    return this.#limiter.connections;
   }
 
   /** Whether a connection is open and has not shown itself to be another node's, which takes its SETUP. */
@@ -60,7 +60,7 @@ export class Entrance {
   /** Serves a connection. */
   admit(connection: Connection): void {
     const peer = connection.remoteHost;
-    const limit = this.#headcount.admit(connection);
+    const limit = this.#limiter.admit(connection);
     if (limit) {
       this.#hub.meter.refuse(limit);
       log.warn("Refused {peer}: {reason}", { peer, reason: CROWDED[limit] });
@@ -117,10 +117,11 @@ export class Entrance {
       peer?.reshape(profileNow());
       return true;
     };
-    const warden = this.#keyring && new Access(session, { keyring: this.#keyring, open: this.#open, adopt });
-    await warden?.enter();
+    const authorizer = this.#keyring &&
+      new Access(session, { keyring: this.#keyring, open: this.#open, adopt });
+    await authorizer?.enter();
     if (session.context.closed) return;
-    peer = this.#hub.attach(session, { profile: profileNow(), label, warden, trusted });
+    peer = this.#hub.attach(session, { profile: profileNow(), label, authorizer, trusted });
     this.onPeer?.(peer);
   }
 }

@@ -20,7 +20,7 @@ const EARLY_OVERHEAD = 1024;
 const MAX_RETIRED = 256;
 
 /** The subscription that a Track Alias stands for. */
-export interface AliasRoute {
+export interface AliasTarget {
   /** The track's name in the safe form. */
   readonly track: string;
   /** Whether the publisher has ended it, so that only stragglers are due and its alias may be used again. */
@@ -35,15 +35,15 @@ interface Early {
   readonly alias: Id;
   readonly timer: Timer;
   cost: number;
-  deliver(route: AliasRoute): void;
+  deliver(target: AliasTarget): void;
 }
 
 /** Leads incoming data to the subscription or FETCH that it belongs to. */
-export class Router {
+export class DataRouter {
   /** SUBSCRIBEs that await their answer, any of which may bring a retired alias back. */
   unanswered = 0;
   readonly #context: Context;
-  readonly #aliases = new Map<Id, AliasRoute[]>();
+  readonly #aliases = new Map<Id, AliasTarget[]>();
   readonly #fetches = new Map<Id, (input: InStream) => void>();
   readonly #retired = new Set<Id>();
   readonly #early = new Set<Early>();
@@ -56,24 +56,24 @@ export class Router {
 
   /** Throws DUPLICATE_TRACK_ALIAS if the alias stands for another track. */
   checkAlias(alias: Id, track: string): void {
-    if (this.#aliases.get(alias)?.some((route) => !route.terminated && route.track !== track)) {
+    if (this.#aliases.get(alias)?.some((target) => !target.terminated && target.track !== track)) {
       throw new SessionError(SessionCode.DUPLICATE_TRACK_ALIAS, `Track Alias ${alias} stands for two tracks`);
     }
   }
 
-  /** Starts leading an alias's data to `route`, beginning with what came early. The oldest live route wins. */
-  bind(alias: Id, route: AliasRoute): void {
-    this.#aliases.set(alias, [...this.#aliases.get(alias) ?? [], route]);
+  /** Starts leading an alias's data to `target`, beginning with what came early. The oldest live route wins. */
+  bind(alias: Id, target: AliasTarget): void {
+    this.#aliases.set(alias, [...this.#aliases.get(alias) ?? [], target]);
     this.#retired.delete(alias);
     for (const early of this.#early) {
       if (early.alias !== alias) continue;
       this.#release(early);
-      early.deliver(route);
+      early.deliver(target);
     }
   }
 
-  unbind(alias: Id, route: AliasRoute): void {
-    const rest = this.#aliases.get(alias)?.filter((other) => other !== route) ?? [];
+  unbind(alias: Id, target: AliasTarget): void {
+    const rest = this.#aliases.get(alias)?.filter((other) => other !== target) ?? [];
     if (rest.length > 0) return void this.#aliases.set(alias, rest);
     this.#aliases.delete(alias);
     this.#retired.add(alias);
@@ -93,18 +93,18 @@ export class Router {
   }
 
   subgroup(header: SubgroupHeader, input: InStream): void {
-    this.#route(header.alias, (route) => route.subgroup(header, input), input);
+    this.#target(header.alias, (target) => target.subgroup(header, input), input);
   }
 
   datagram(datagram: Datagram): void {
-    this.#route(datagram.alias, (route) => route.datagram(datagram), datagram);
+    this.#target(datagram.alias, (target) => target.datagram(datagram), datagram);
   }
 
-  #route(alias: Id, deliver: Early["deliver"], data: InStream | Datagram): void {
-    const routes = this.#aliases.get(alias);
-    const route = routes?.find((route) => !route.terminated && !route.leaving) ??
-      routes?.find((route) => !route.terminated) ?? routes?.[0];
-    if (route) return deliver(route);
+  #target(alias: Id, deliver: Early["deliver"], data: InStream | Datagram): void {
+    const targets = this.#aliases.get(alias);
+    const target = targets?.find((target) => !target.terminated && !target.leaving) ??
+      targets?.find((target) => !target.terminated) ?? targets?.[0];
+    if (target) return deliver(target);
     const drop = (code: number = ResetCode.CANCELLED) => void (data instanceof InStream && data.stop(code));
     if (this.#context.closed || (this.#retired.has(alias) && this.unanswered === 0)) return drop();
     const timer = this.#context.clock.after(ALIAS_WAIT_MS, () => {

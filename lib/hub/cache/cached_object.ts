@@ -30,7 +30,7 @@ export interface Arrival extends MoqObject {
 }
 
 /** An Object in a track's log. A status Object stands for the Locations that it rules out. */
-export class Entry extends Cached implements MoqObject {
+export class CachedObject extends Cached implements MoqObject {
   readonly group: Id;
   readonly object: Id;
   readonly subgroup?: Id;

@@ -1,9 +1,8 @@
 import { type BidiStream, StreamError } from "../../transport/connection.ts";
 import {
-  checkScope,
+  checkParameterScope,
   decodeDatagram,
   encodeMessage,
-  Fault,
   FETCH_HEADER,
   isRequest,
   isSubgroupType,
@@ -17,12 +16,13 @@ import {
   type RequestKind,
   ResetCode,
   violation,
+  ViolationCode,
 } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
 import type { Control } from "../control.ts";
 import { InStream } from "./in_stream.ts";
 import { Request } from "../requests/request.ts";
-import type { Router } from "./router.ts";
+import type { DataRouter } from "./data_router.ts";
 import { trace } from "../trace.ts";
 
 const PADDING_STREAM = 0x132b3e28;
@@ -38,12 +38,12 @@ export function isReserved([first]: Namespace): boolean {
 }
 
 /** Takes the peer's streams and datagrams, finds out what each is for, and hands it on. */
-export class Intake {
+export class StreamAcceptor {
   readonly #context: Context;
   readonly #control: Control;
-  readonly #router: Router;
+  readonly #router: DataRouter;
 
-  constructor(context: Context, { control, router }: { control: Control; router: Router }) {
+  constructor(context: Context, { control, router }: { control: Control; router: DataRouter }) {
     this.#context = context;
     this.#control = control;
     this.#router = router;
@@ -84,7 +84,7 @@ export class Intake {
     } else if (isSubgroupType(type)) {
       const header = await input.next((reader) => readSubgroupHeader(reader, type), "its header");
       if (header) this.#router.subgroup(header, input);
-    } else throw violation(`unknown stream type 0x${type.toString(16)}`, Fault.INVALID_STREAM_HEADER);
+    } else throw violation(`unknown stream type 0x${type.toString(16)}`, ViolationCode.INVALID_STREAM_HEADER);
   }
 
   async #readDatagrams(): Promise<void> {
@@ -107,11 +107,11 @@ export class Intake {
     }
     if (!message || context.closed) return;
     if (!isRequest(message)) {
-      throw violation(`a request stream begins with ${message.kind}`, Fault.UNEXPECTED_MESSAGE);
+      throw violation(`a request stream begins with ${message.kind}`, ViolationCode.UNEXPECTED_MESSAGE);
     }
     trace(context, "received", message, message.id);
     context.requestIds.check(message.id);
-    checkScope(message.params, message.kind, context.draft.scopes);
+    checkParameterScope(message.params, message.kind, context.draft.parameterScopes);
     const resolved = context.tokens.resolveIn(message);
     const refusal = this.#refusal(message);
     if (refusal === RESERVED && message.kind === "TRACK_STATUS") {
@@ -130,7 +130,7 @@ export class Intake {
     }
     const relative = message.kind === "FETCH" && message.joins === undefined &&
       message.params.filter?.kind === "relative";
-    if (relative && this.#context.draft.customs.absoluteFetch) {
+    if (relative && this.#context.draft.behavior.absoluteFetch) {
       return new RequestError(RequestCode.INVALID_RANGE, "this draft's FETCH takes no relative range");
     }
     return this.#control.sentGoAway

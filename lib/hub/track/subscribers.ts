@@ -1,6 +1,6 @@
 import type { TrackEnd } from "../../session/mod.ts";
 import { compareIds, type Id, type RequestError } from "../../wire/mod.ts";
-import type { Entry } from "../cache/entry.ts";
+import type { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 
 /** Whoever wants a track. */
@@ -10,23 +10,23 @@ export interface Member {
 }
 
 /** A request that waits for the track to have a publisher. */
-export interface Applicant extends Member {
+export interface PendingRequest extends Member {
   /** Whether it goes on waiting when there is none to ask. */
   patient: boolean;
   /** Its NEW_GROUP_REQUEST. */
   readonly newGroup?: Id;
   /** The track has a publisher. Returns what is to be told of its Objects, if anything. */
-  start(): Audience | undefined;
+  start(): Subscriber | undefined;
   refuse(error: RequestError): void;
 }
 
 /** A subscription, as its track sees it. */
-export interface Audience extends Member {
+export interface Subscriber extends Member {
   readonly paused: boolean;
   /** Whether its profile would rather be late than drop an Object. */
   readonly lossless: boolean;
-  changed(log: SubgroupLog, entry?: Entry): void;
-  datagram(entry: Entry, endsGroup: boolean): void;
+  changed(log: SubgroupLog, entry?: CachedObject): void;
+  datagram(entry: CachedObject, endsGroup: boolean): void;
   /** Nothing more will come. It is no longer in the track's audience. */
   finish(end: TrackEnd): void;
   /** As `finish`, but what it has queued is dropped. */
@@ -34,9 +34,9 @@ export interface Audience extends Member {
 }
 
 /** Those who wait for one track, and those who get it. */
-export class Members {
-  readonly waiting: Set<Applicant> = new Set();
-  readonly audience: Set<Audience> = new Set();
+export class Subscribers {
+  readonly waiting: Set<PendingRequest> = new Set();
+  readonly audience: Set<Subscriber> = new Set();
 
   get wanted(): boolean {
     return this.audience.size + this.waiting.size > 0;
@@ -64,12 +64,12 @@ export class Members {
   }
 
   /** Returns whether it was a member. */
-  delete(member: Applicant | Audience): boolean {
-    return this.waiting.delete(member as Applicant) || this.audience.delete(member as Audience);
+  delete(member: PendingRequest | Subscriber): boolean {
+    return this.waiting.delete(member as PendingRequest) || this.audience.delete(member as Subscriber);
   }
 
   /** Takes out of the audience, one by one, those that pass the test. */
-  *dismiss(test: (audience: Audience) => boolean | undefined = () => true): Generator<Audience> {
+  *dismiss(test: (audience: Subscriber) => boolean | undefined = () => true): Generator<Subscriber> {
     for (const audience of this.audience) {
       if (test(audience) && this.audience.delete(audience)) yield audience;
     }

@@ -29,9 +29,9 @@ interface Condition extends RangeFilter {
 }
 
 /** A request's Range Filters: those of one set must all hold, and any one set will do (section 3.3.2). */
-export class Sieve {
+export class RangeFilters {
   /** Passes everything. */
-  static readonly OPEN: Sieve = new Sieve([]);
+  static readonly OPEN: RangeFilters = new RangeFilters([]);
 
   readonly #conditions: readonly Condition[];
   readonly #sets: readonly (readonly Condition[])[];
@@ -47,7 +47,7 @@ export class Sieve {
   }
 
   /** This sieve with each kind of filter that the parameters name replaced, or the error to refuse them with. */
-  revise(params: Params): Sieve | RequestError {
+  revise(params: Params): RangeFilters | RequestError {
     const given = KINDS.filter((kind) => params[kind]);
     if (given.length === 0) return this;
     const conditions = [
@@ -55,11 +55,11 @@ export class Sieve {
       ...given.flatMap((kind) => params[kind]!.map((filter) => ({ ...filter, kind }))),
     ];
     const fault = faultOf(conditions);
-    return fault ? new RequestError(RequestCode.INVALID_FILTER, fault) : new Sieve(conditions);
+    return fault ? new RequestError(RequestCode.INVALID_FILTER, fault) : new RangeFilters(conditions);
   }
 
   /** What is left to ask of the Objects of a track with these Properties, or nothing if no set passes it. */
-  forTrack(properties: readonly Pair[]): Sieve | undefined {
+  forTrack(properties: readonly Pair[]): RangeFilters | undefined {
     if (this.isOpen) return this;
     const ofTrack = ({ kind }: Condition) => kind === "trackPropertyFilters";
     const sets = this.#sets.filter((set) =>
@@ -67,8 +67,8 @@ export class Sieve {
     );
     if (sets.length === 0) return undefined;
     return sets.some((set) => set.every(ofTrack))
-      ? Sieve.OPEN
-      : new Sieve(sets.flat().filter((each) => !ofTrack(each)));
+      ? RangeFilters.OPEN
+      : new RangeFilters(sets.flat().filter((each) => !ofTrack(each)));
   }
 
   passes(object: MoqObject): boolean {
@@ -115,8 +115,13 @@ function faultOf(conditions: readonly Condition[]): string | undefined {
 }
 
 /** A request's sieve, or the error to refuse it with if its filters or those of its fill are invalid. */
-export function sieveOf(params: Params, base: Sieve = Sieve.OPEN): Sieve | RequestError {
-  const sieve = base.revise(params);
-  const ofFill = sieve instanceof Sieve && params.fill ? sieve.revise(params.fill) : sieve;
-  return ofFill instanceof RequestError ? ofFill : sieve;
+export function rangeFiltersOf(
+  params: Params,
+  base: RangeFilters = RangeFilters.OPEN,
+): RangeFilters | RequestError {
+  const rangeFilters = base.revise(params);
+  const ofFill = rangeFilters instanceof RangeFilters && params.fill
+    ? rangeFilters.revise(params.fill)
+    : rangeFilters;
+  return ofFill instanceof RequestError ? ofFill : rangeFilters;
 }

@@ -1,29 +1,29 @@
 import type { Clock } from "../../clock.ts";
 import type { StreamEnd, SubgroupSink } from "../../session/mod.ts";
 import { add, Body, type Id, type Location, MAX_ID, Status, type SubgroupHeader } from "../../wire/mod.ts";
-import type { Entry } from "../cache/entry.ts";
-import type { FeedPosition, SubgroupLog } from "../cache/subgroup_log.ts";
+import type { CachedObject } from "../cache/cached_object.ts";
+import type { IngestPosition, SubgroupLog } from "../cache/subgroup_log.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 
 /** The track as a publisher's streams see it. */
-export interface FeedHost {
+export interface IngestHost {
   readonly clock: Clock;
   /** The present incarnation. */
   readonly log: TrackLog;
   /** An Object's header has come. This may start a new incarnation. */
   began(location: Location): void;
   /** The log has a new Object, or with no `entry` has changed in some other way. */
-  changed(log: SubgroupLog, entry?: Entry): void;
+  changed(log: SubgroupLog, entry?: CachedObject): void;
   /** Runs a change to the log, and ends the track if that finds it malformed. */
   checked<T>(change: () => T): T | undefined;
-  closed(feed: Feed): void;
+  closed(ingest: SubgroupIngest): void;
 }
 
 /** One publisher stream, writing into its Subgroup's log. */
-export class Feed implements SubgroupSink, FeedPosition {
+export class SubgroupIngest implements SubgroupSink, IngestPosition {
   position: Id = -1;
   midObject = false;
-  readonly #host: FeedHost;
+  readonly #host: IngestHost;
   readonly #header: SubgroupHeader;
   readonly #priority: number;
   #target?: { readonly track: TrackLog; readonly log: SubgroupLog };
@@ -35,7 +35,7 @@ export class Feed implements SubgroupSink, FeedPosition {
   #ended = false;
 
   /** @param priority The track's default, for a header that has none. */
-  constructor(host: FeedHost, header: SubgroupHeader, priority: number) {
+  constructor(host: IngestHost, header: SubgroupHeader, priority: number) {
     this.#host = host;
     this.#header = header;
     this.#priority = header.priority ?? priority;
@@ -78,7 +78,7 @@ export class Feed implements SubgroupSink, FeedPosition {
       previous,
     };
     const entry = this.#host.checked(() => track.add(arrival, log));
-    if (entry || log.feeds > 1) this.#host.changed(log, entry);
+    if (entry || log.ingests > 1) this.#host.changed(log, entry);
   }
 
   end(how: StreamEnd): void {

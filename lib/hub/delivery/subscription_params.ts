@@ -13,18 +13,18 @@ import {
   resolveFilter,
   type TrackProperties,
 } from "../../wire/mod.ts";
-import { Sieve } from "./sieve.ts";
+import { RangeFilters } from "./range_filters.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 
 /** What a subscriber has asked for, as its SUBSCRIBE and later updates leave it. */
-export class Terms implements Requester {
+export class SubscriptionParams implements Requester {
   priority: number = DEFAULT_PRIORITY;
   paused = false;
   filter?: LocationFilter;
   /** The Locations that the filter passes. */
   range: Range = resolveFilter(undefined, undefined);
   /** Its Range Filters. */
-  sieve: Sieve = Sieve.OPEN;
+  rangeFilters: RangeFilters = RangeFilters.OPEN;
   descending: boolean;
   readonly #properties: TrackProperties;
   /** The range has every Group after this one. That spares most Objects a comparison with a bigint. */
@@ -58,7 +58,7 @@ export class Terms implements Requester {
 
   /** Whether the Object passes every filter (section 3.3.3). */
   passes(object: MoqObject): boolean {
-    return this.wants(object) && this.sieve.passes(object);
+    return this.wants(object) && this.rangeFilters.passes(object);
   }
 
   /** How long after its header came an Object may still be sent (section 5.2). */

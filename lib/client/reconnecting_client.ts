@@ -25,8 +25,8 @@ const MAX_REASONS = 16;
 
 const STOPPED: CloseInfo = { code: SessionCode.NO_ERROR, reason: "", local: true };
 
-/** How a {@linkcode Roamer} reaches a relay. */
-export interface RoamerOptions {
+/** How a {@linkcode ReconnectingClient} reaches a relay. */
+export interface ReconnectOptions {
   readonly clock: Clock;
   /** The URL of the first session. */
   readonly url: URL;
@@ -43,10 +43,10 @@ export type Follower = (client: Client) => Promise<void>;
  * A series of sessions. On GOAWAY the next is opened and set up before the present one is closed. One that is
  * lost is replaced too, for as long as that takes.
  */
-export class Roamer {
+export class ReconnectingClient {
   /** Settles when a session has ended and none will follow. */
   readonly closed: Promise<CloseInfo>;
-  readonly #options: RoamerOptions;
+  readonly #options: ReconnectOptions;
   readonly #followers = new Set<Follower>();
   readonly #open = new Set<Client>();
   readonly #stop = new AbortController();
@@ -54,11 +54,11 @@ export class Roamer {
   #url: URL;
   #pause = 0;
 
-  constructor(first: Client, options: RoamerOptions) {
+  constructor(first: Client, options: ReconnectOptions) {
     this.#options = options;
     this.#url = options.url;
     this.#client = this.#keep(first);
-    this.closed = options.dial ? this.#roam() : first.closed;
+    this.closed = options.dial ? this.#reconnect() : first.closed;
   }
 
   /** The newest session, which may have ended. */
@@ -98,7 +98,7 @@ export class Roamer {
     return client;
   }
 
-  async #roam(): Promise<CloseInfo> {
+  async #reconnect(): Promise<CloseInfo> {
     const { clock, notify } = this.#options;
     while (true) {
       const [old, since] = [this.#client, clock.now()];

@@ -10,7 +10,7 @@ export interface Half {
 }
 
 /** The connection as its streams see it. */
-export interface StreamOwner {
+export interface StreamParent {
   /** The halves that have not ended. They are held because Deno ends one that is garbage collected. */
   readonly halves: Set<Half>;
   /** The error that stands for the code of a RESET_STREAM or STOP_SENDING. */
@@ -24,7 +24,7 @@ export function peerCode(error: unknown): number | undefined {
 }
 
 /** Turns the error of a failed read or write into one of those that a Connection promises. */
-export function translate(owner: StreamOwner, error: unknown): Error {
+export function translate(owner: StreamParent, error: unknown): Error {
   const code = peerCode(error);
   return code === undefined ? new ClosedError("the connection has ended") : owner.errorFor(code);
 }

@@ -1,6 +1,6 @@
 import type { Client } from "./client.ts";
 import type { NamespaceText } from "../wire/mod.ts";
-import type { Roamer } from "./roamer.ts";
+import type { ReconnectingClient } from "./reconnecting_client.ts";
 import type { TrackWriter } from "./track_writer.ts";
 
 /** How much of the present Group is kept for a new session. Past that, one begins with the next Group. */
@@ -9,20 +9,20 @@ const REPLAY_BYTES = 64 * 2 ** 20;
 /** What an Object counts as besides its payload, so that empty ones are bounded too. */
 const OBJECT_BYTES = 128;
 
-/** A track for {@linkcode publishRoaming}. */
-export interface RoamingTrack {
+/** A track for {@linkcode publishReconnecting}. */
+export interface PublishedTrack {
   readonly name: string;
   readonly priority?: number;
 }
 
-/** Publishes the tracks, in this order, and announces their namespace, on every session of the Roamer. */
-export async function publishRoaming(
-  roamer: Roamer,
+/** Publishes the tracks, in this order, and announces their namespace, on every session of the ReconnectingClient. */
+export async function publishReconnecting(
+  reconnecting: ReconnectingClient,
   namespace: NamespaceText,
-  tracks: readonly RoamingTrack[],
-): Promise<RoamingWriter[]> {
-  const writers = tracks.map((track) => new RoamingWriter(namespace, track));
-  await roamer.follow(async (client) => {
+  tracks: readonly PublishedTrack[],
+): Promise<ReconnectingWriter[]> {
+  const writers = tracks.map((track) => new ReconnectingWriter(namespace, track));
+  await reconnecting.follow(async (client) => {
     await Promise.all(writers.map((writer) => writer.join(client)));
     await client.announce(namespace);
   });
@@ -33,17 +33,17 @@ export async function publishRoaming(
  * A track that is written to every open session with the same Group and Object IDs, so that a relay can tell
  * copies. A new session gets the present Group from its start, and an old one is left with no End of Track.
  */
-export class RoamingWriter {
+export class ReconnectingWriter {
   readonly #namespace: NamespaceText;
-  readonly #track: RoamingTrack;
-  readonly #lanes = new Map<Client, { readonly writer: TrackWriter; inStep: boolean }>();
+  readonly #track: PublishedTrack;
+  readonly #writers = new Map<Client, { readonly writer: TrackWriter; inStep: boolean }>();
   #group = Date.now();
   #replay: Uint8Array[] = [];
   #bytes = 0;
   #ended = false;
   #joined = Promise.withResolvers<void>();
 
-  constructor(namespace: NamespaceText, track: RoamingTrack) {
+  constructor(namespace: NamespaceText, track: PublishedTrack) {
     this.#namespace = namespace;
     this.#track = track;
   }
@@ -54,7 +54,7 @@ export class RoamingWriter {
     const writer = await client.publish(this.#namespace, name, { priority });
     writer.nextGroup(this.#group);
     for (const payload of this.#replay) writer.write(payload);
-    this.#lanes.set(client, { writer, inStep: this.#bytes <= REPLAY_BYTES });
+    this.#writers.set(client, { writer, inStep: this.#bytes <= REPLAY_BYTES });
     this.#joined.resolve();
     this.#joined = Promise.withResolvers();
     if (this.#ended) await writer.end();
@@ -62,7 +62,7 @@ export class RoamingWriter {
 
   /** Adds an Object to the present Group. It never waits, even while there is no session. */
   write(payload: Uint8Array): void {
-    for (const { writer, inStep } of this.#openLanes().values()) if (inStep) writer.write(payload);
+    for (const { writer, inStep } of this.#openWriters().values()) if (inStep) writer.write(payload);
     this.#bytes += payload.length + OBJECT_BYTES;
     if (this.#bytes <= REPLAY_BYTES) this.#replay.push(payload);
     else this.#replay.length = 0;
@@ -74,33 +74,33 @@ export class RoamingWriter {
     this.#group++;
     this.#replay = [];
     this.#bytes = 0;
-    for (const lane of this.#openLanes().values()) {
-      lane.writer.nextGroup(this.#group);
-      lane.inStep = true;
+    for (const each of this.#openWriters().values()) {
+      each.writer.nextGroup(this.#group);
+      each.inStep = true;
     }
   }
 
   /** Resolves once there is a session, and every connection has taken what was written. */
   async ready(): Promise<void> {
     do {
-      if (this.#openLanes().size === 0) await this.#joined.promise;
-      for (const { writer } of this.#openLanes().values()) await writer.ready();
-    } while (this.#openLanes().size === 0);
+      if (this.#openWriters().size === 0) await this.#joined.promise;
+      for (const { writer } of this.#openWriters().values()) await writer.ready();
+    } while (this.#openWriters().size === 0);
   }
 
   /** As {@linkcode Client.demand}, on every session. */
   async demand(): Promise<void> {
-    for (const [client, { writer }] of this.#openLanes()) await client.demand(writer);
+    for (const [client, { writer }] of this.#openWriters()) await client.demand(writer);
   }
 
   /** Ends the track on every session. */
   async end(): Promise<void> {
     this.#ended = true;
-    await Promise.all([...this.#lanes.values()].map(({ writer }) => writer.end()));
+    await Promise.all([...this.#writers.values()].map(({ writer }) => writer.end()));
   }
 
-  #openLanes(): ReadonlyMap<Client, { readonly writer: TrackWriter; inStep: boolean }> {
-    for (const client of this.#lanes.keys()) if (!client.isOpen) this.#lanes.delete(client);
-    return this.#lanes;
+  #openWriters(): ReadonlyMap<Client, { readonly writer: TrackWriter; inStep: boolean }> {
+    for (const client of this.#writers.keys()) if (!client.isOpen) this.#writers.delete(client);
+    return this.#writers;
   }
 }

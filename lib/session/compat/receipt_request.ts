@@ -1,7 +1,7 @@
 import { type BidiStream, StreamError } from "../../transport/connection.ts";
 import { encodeMessage, ResetCode } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
-import { SESSION_NAMESPACE } from "../streams/intake.ts";
+import { SESSION_NAMESPACE } from "../streams/stream_acceptor.ts";
 import type { Watched } from "../watchdog.ts";
 
 const TRACK = { namespace: [SESSION_NAMESPACE], name: "receipt" };
@@ -10,7 +10,7 @@ const TRACK = { namespace: [SESSION_NAMESPACE], name: "receipt" };
  * A receipt on a transport that has none: a TRACK_STATUS that the peer must refuse (section 6.5). Only the coming of
  * an answer matters, and a busy session asks every second, so this is no full Request and the answer is not parsed.
  */
-export class Probe implements Watched {
+export class ReceiptRequest implements Watched {
   readonly progress = 0;
   /** Resolves with whether the peer answered in time. */
   readonly answered: Promise<boolean>;
