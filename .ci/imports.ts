@@ -98,15 +98,21 @@ function* layerViolations(file: string, imports: string[]): Generator<string> {
   }
 }
 
-function* denoUses(file: string): Generator<string> {
-  if (!WITHOUT_DENO.includes(layerOf(file))) return;
+function* forbiddenUses(file: string): Generator<string> {
+  const layer = layerOf(file);
   // Comments may speak of Deno. Strings are matched too, so that a "//" in one starts no comment.
   const code = Deno.readTextFileSync(file).replace(
     /"(?:\\.|[^"\\\n])*"|\/\/.*|\/\*[^]*?\*\//g,
     (text) => text.replace(/[^\n]/g, ""),
   );
   for (const [index, line] of code.split("\n").entries()) {
-    if (/\bDeno\s*(\??\.|\[)/.test(line)) yield `${file}:${index + 1}: ${layerOf(file)} may use no Deno API`;
+    const place = `${file}:${index + 1}`;
+    if (WITHOUT_DENO.includes(layer) && /\bDeno\s*(\??\.|\[)/.test(line)) {
+      yield `${place}: ${layer} may use no Deno API`;
+    }
+    if (layer !== "session" && /session[?!]?\.context\b/i.test(line)) {
+      yield `${place}: only session/ may use a session's context`;
+    }
   }
 }
 
@@ -114,7 +120,7 @@ const files = sourceFiles();
 const graph = await readGraph(files);
 const problems = [
   ...cycles(graph),
-  ...files.flatMap((file) => [...layerViolations(file, graph.get(file) ?? []), ...denoUses(file)]),
+  ...files.flatMap((file) => [...layerViolations(file, graph.get(file) ?? []), ...forbiddenUses(file)]),
 ];
 for (const problem of problems) console.error(problem);
 if (problems.length > 0) Deno.exit(1);

@@ -50,12 +50,11 @@ export class Access implements Authorizer {
   #profile?: string;
 
   constructor(session: Session, policy: AccessPolicy) {
-    const { context } = session;
     this.#session = session;
     this.#policy = policy;
-    this.#expiry = new Alarm(context.clock, () => context.guard(() => this.#expire()));
-    const unwatch = policy.keyring.watch(() => context.guard(() => this.#rekey()));
-    context.onClose(() => {
+    this.#expiry = new Alarm(session.clock, () => session.guard(() => this.#expire()));
+    const unwatch = policy.keyring.watch(() => session.guard(() => this.#rekey()));
+    session.onClose(() => {
       unwatch();
       this.#expiry.clear();
     });
@@ -99,7 +98,7 @@ export class Access implements Authorizer {
     for (const token of tokens) {
       const verdict = this.#held.get(token) ?? await this.#policy.keyring.verify(token);
       if (verdict instanceof RequestError) return verdict;
-      if (this.#session.context.closed) return undefined;
+      if (!this.#session.isOpen) return undefined;
       // jose goes by whole seconds.
       if (verdict.expires <= this.#policy.keyring.now()) return EXPIRED;
       const refusal = this.#held.has(token) ? undefined : this.#hold(token, verdict);
@@ -145,7 +144,7 @@ export class Access implements Authorizer {
   }
 
   #watch({ expires }: Grant): void {
-    this.#expiry.set(this.#session.context.clock.now() + expires - this.#policy.keyring.now());
+    this.#expiry.set(this.#session.clock.now() + expires - this.#policy.keyring.now());
   }
 
   /** Forgets the tokens that are no longer valid, and returns the requests that no other allows. */
@@ -183,12 +182,12 @@ export class Access implements Authorizer {
   }
 
   #counted(refusal: RequestError): RequestError {
-    this.#session.context.meter.refuse(OUTCOMES[refusal.code]![0]);
+    this.#session.meter.refuse(OUTCOMES[refusal.code]![0]);
     return refusal;
   }
 
   #close({ code, message }: RequestError): void {
-    this.#session.context.expel(...OUTCOMES[code]!, message);
+    this.#session.expel(...OUTCOMES[code]!, message);
   }
 }
 

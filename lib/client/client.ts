@@ -99,12 +99,12 @@ export class Client {
 
   /** The draft that was agreed. */
   get draft(): number {
-    return this.#session.context.draft.number;
+    return this.#session.draft;
   }
 
   /** Whether the session has yet to end. */
   get isOpen(): boolean {
-    return !this.#session.context.closed;
+    return this.#session.isOpen;
   }
 
   /** Whether the relay has sent GOAWAY. */
@@ -128,7 +128,7 @@ export class Client {
     const fullName = parseName(namespace, name);
     checkPublishable(fullName.namespace);
     const plan = planTrack(options);
-    if (this.#session.context.closed) throw new RequestEnded("lost");
+    if (!this.#session.isOpen) throw new RequestEnded("lost");
     const track = this.#scope.track(fullName);
     if (track.live) throw new TypeError("this client already publishes that track");
     const writer = new TrackWriter(this.#peer, track, plan);
@@ -144,9 +144,9 @@ export class Client {
   /** Resolves once the relay has taken the track's PUBLISH or subscribes to it, or the track or the session is over. */
   async demand(writer: TrackWriter): Promise<void> {
     const track = this.#unsent.get(writer);
-    const { context } = this.#session;
-    while (track?.live && !context.closed && !this.#peer.receives(track)) {
-      await new Promise<void>((resolve) => context.clock.after(DEMAND_POLL_MS, resolve));
+    const session = this.#session;
+    while (track?.live && session.isOpen && !this.#peer.receives(track)) {
+      await new Promise<void>((resolve) => session.clock.after(DEMAND_POLL_MS, resolve));
     }
   }
 
@@ -197,7 +197,7 @@ export class Client {
   /** Ends the session at once. End its tracks first, or what is still in flight is lost. */
   async close(): Promise<void> {
     this.#session.close();
-    await Promise.all([this.closed, this.#session.context.connection.closed]);
+    await Promise.all([this.closed, this.#session.connection.closed]);
   }
 }
 

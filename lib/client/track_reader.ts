@@ -96,7 +96,7 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
 
   private constructor(session: Session, track: FullName, options: SubscribeOptions) {
     const params = paramsOf(options);
-    if (options.ordered) this.#sequencer = new Sequencer(session.context.clock, () => !!this.#inbox.busy());
+    if (options.ordered) this.#sequencer = new Sequencer(session.clock, () => !!this.#inbox.busy());
     this.#receiver = TrackReceiver.subscribe(session, { track, params }, {
       established: (offer) => {
         this.#offer = offer;

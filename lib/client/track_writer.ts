@@ -91,7 +91,7 @@ export class TrackWriter {
   write(payload: Uint8Array, { subgroup = 0, properties }: WriteOptions = {}): Location {
     this.#checkOpen();
     if (!(payload instanceof Uint8Array)) throw new TypeError("a payload must be a Uint8Array");
-    const { objectSize } = this.#peer.session.context.limits;
+    const { objectSize } = this.#peer.session.limits;
     if (payload.length > objectSize) throw new RangeError(`an Object may have at most ${objectSize} bytes`);
     return this.#put(
       { payload, properties: properties ? checkProperties(properties, MAX_OBJECT_PROPERTIES) : EMPTY },
@@ -135,11 +135,11 @@ export class TrackWriter {
 
   #checkOpen(): void {
     if (this.#ended) throw new TypeError("the track has ended");
-    if (this.#peer.session.context.closed) throw new ClosedError("the session has ended");
+    if (!this.#peer.session.isOpen) throw new ClosedError("the session has ended");
   }
 
   async #end(): Promise<void> {
-    if (this.#peer.session.context.closed) return;
+    if (!this.#peer.session.isOpen) return;
     this.#put({ status: Status.END_OF_TRACK }, this.#lastSubgroup === "datagram" ? 0 : this.#lastSubgroup);
     this.#closeSubgroups();
     const subscriptions = this.#subscriptions();

@@ -76,7 +76,7 @@ export class Link implements RemoteRelay {
   }
 
   get session(): Session | undefined {
-    return this.#sessions.values().find(({ goAway, context }) => !goAway && !context.closed);
+    return this.#sessions.values().find(({ takesRequests }) => takesRequests);
   }
 
   get leaving(): boolean {
@@ -130,7 +130,6 @@ export class Link implements RemoteRelay {
 
   #keep(session: Session, relay: string): void {
     const { hub, signal } = this.#host;
-    const { context } = session;
     const { scope, release } = hub.enter(this.#plan.path);
     const since = hub.clock.now();
     const hangUp = () => session.close(SessionCode.NO_ERROR);
@@ -138,12 +137,12 @@ export class Link implements RemoteRelay {
     let requests = 0;
     const count = (change: number) => {
       idle.clear();
-      if ((requests += change) === 0 && !context.closed) {
+      if ((requests += change) === 0 && session.isOpen) {
         idle.set(hub.clock.now() + (session.goAway ? 0 : IDLE_MS));
       }
     };
     this.#sessions.add(session);
-    log.info("Session {session} is a link to {relay}", { session: context.id, relay });
+    log.info("Session {session} is a link to {relay}", { session: session.id, relay });
     session.serve((request) => request.reject(UNWANTED));
     session.onRequest = (request) => {
       count(1);
@@ -162,7 +161,7 @@ export class Link implements RemoteRelay {
     if (session.goAway) session.onGoAway(session.goAway);
     signal.addEventListener("abort", hangUp);
     if (signal.aborted) hangUp();
-    context.onClose((info) => {
+    session.onClose((info) => {
       signal.removeEventListener("abort", hangUp);
       idle.clear();
       this.#sessions.delete(session);

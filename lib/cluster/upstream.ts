@@ -74,7 +74,7 @@ export class UpstreamRelay {
     let session;
     while (this.#wanted && !(session = this.link.session)) await this.link.open(true);
     this.#opening = false;
-    if (session && this.#wanted) session.context.guard(() => this.#follow(session));
+    if (session && this.#wanted) session.guard(() => this.#follow(session));
   }
 
   /** One request for all of them serves every watcher, and prefixes may not overlap anyway. */
@@ -94,7 +94,7 @@ export class UpstreamRelay {
         told.set(safeNamespace(message.suffix), this.#scope.announce(message.suffix));
       },
       end: (cause: RequestError) => {
-        if (this.#request !== request || session.context.closed || session.goAway || !this.#wanted) return;
+        if (this.#request !== request || !session.takesRequests || !this.#wanted) return;
         log.warn("Upstream does not tell of its namespaces: {cause}", { cause: cause.message });
         this.#retry = clock.after(REFUSED_MS, () => this.#ask());
       },

@@ -110,7 +110,7 @@ export class Hub {
     const peer = new Peer(session, scope, options);
     this.#peers.add(peer);
     this.#review.set(this.clock.now() + REVIEW_MS);
-    session.context.onClose(() => {
+    session.onClose(() => {
       this.#peers.delete(peer);
       this.#departed.add(peer.sendLoop.scheduler.stats, { ended: true });
       if (this.#peers.size === 0) this.#review.clear();
@@ -148,7 +148,7 @@ export class Hub {
       if (excess <= 0) break;
       excess -= peer.queued;
       this.meter.refuse("queuedBytes");
-      peer.session.context.guard(() => peer.unload());
+      peer.session.guard(() => peer.unload());
     }
   }
 }

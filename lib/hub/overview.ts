@@ -51,7 +51,7 @@ export interface BroadcastView {
 
 /** A session as it stands now. */
 export function viewSession({ session, sendLoop, label, since, subscriptions }: Peer): SessionView {
-  const { id, connection, draft, received, clock } = session.context;
+  const { id, connection, draft, received, clock } = session;
   const now = clock.now();
   const classes = [...sendLoop.scheduler.stats].map(([name, stats]) => ({ name, ...structuredClone(stats) }));
   const total = (unit: keyof Tally) => classes.reduce((sum, { delivered }) => sum + delivered[unit], 0);
@@ -60,7 +60,7 @@ export function viewSession({ session, sendLoop, label, since, subscriptions }: 
     label: label ?? null,
     peer: connection.remoteHost,
     transport: connection.kind,
-    draft: draft.number,
+    draft,
     implementation: session.peer.implementation ?? null,
     path: session.target.path,
     profile: sendLoop.scheduler.profile.name,

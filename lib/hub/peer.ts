@@ -84,7 +84,7 @@ export class Peer implements OfferTaker {
 
   /** The bytes that wait for it, in its queues and for the transport. */
   get queued(): number {
-    let bytes = this.session.context.unsent;
+    let bytes = this.session.unsent;
     for (const [, { queued }] of this.sendLoop.scheduler.stats) bytes += queued.bytes;
     return bytes;
   }
@@ -130,9 +130,9 @@ export class Peer implements OfferTaker {
     const refusal = this.#quota.admit(request);
     if (refusal) return request.reject(refusal);
     if (!this.#authorizer) return this.#handle(request);
-    this.session.context.spawn(
+    this.session.spawn(
       this.#authorizer.check(request).then((verdict) => {
-        if (request.ended || this.session.context.closed) return;
+        if (request.ended || !this.session.isOpen) return;
         if (verdict instanceof RequestError) request.reject(verdict);
         else this.#handle(request, verdict);
       }),

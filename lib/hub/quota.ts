@@ -10,16 +10,16 @@ type Counted = "requests" | "namespaces" | "tracks";
 
 /** Keeps one session within its limits on requests. */
 export class Quota {
-  readonly #context: Session["context"];
+  readonly #session: Session;
   readonly #rate: Bucket;
   readonly #exempt: boolean;
   readonly #open: Record<Counted, number> = { requests: 0, namespaces: 0, tracks: 0 };
 
-  constructor({ context }: Session, { exempt = false }: { exempt?: boolean } = {}) {
+  constructor(session: Session, { exempt = false }: { exempt?: boolean } = {}) {
     this.#exempt = exempt;
-    const { requestRate: rate } = context.limits;
-    this.#context = context;
-    this.#rate = new Bucket({ name: "requests", rate, burst: 2 * rate }, context.clock.now());
+    const { requestRate: rate } = session.limits;
+    this.#session = session;
+    this.#rate = new Bucket({ name: "requests", rate, burst: 2 * rate }, session.clock.now());
   }
 
   /** How many namespaces and tracks the session offers. */
@@ -34,7 +34,7 @@ export class Quota {
     else if (request.is("PUBLISH_NAMESPACE")) counts.push("namespaces");
     const full = this.#exempt
       ? undefined
-      : counts.find((count) => this.#open[count] >= this.#context.limits[count]);
+      : counts.find((count) => this.#open[count] >= this.#session.limits[count]);
     const refusal = this.pace() ?? (full && this.#refuse(full, full));
     if (refusal) return refusal;
     for (const count of counts) this.#open[count]++;
@@ -45,14 +45,14 @@ export class Quota {
   /** Counts a request or an update against the rate, or returns the error to refuse it with. */
   pace(): RequestError | undefined {
     if (this.#exempt) return undefined;
-    const now = this.#context.clock.now();
+    const now = this.#session.clock.now();
     if (this.#rate.readyAt(1) > now) return this.#refuse("requestRate", "requests a second");
     this.#rate.take(1, now);
     return undefined;
   }
 
   #refuse(limit: Cause & (Counted | "requestRate"), unit: string): RequestError {
-    const { meter, limits } = this.#context;
+    const { meter, limits } = this.#session;
     meter.refuse(limit);
     const reason = `a session may have ${limits[limit]} ${unit}`;
     return new RequestError(RequestCode.EXCESSIVE_LOAD, reason, { retry: RETRY_MS + 1 });

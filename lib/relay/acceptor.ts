@@ -77,12 +77,12 @@ export class Acceptor {
   async #serve(connection: Connection): Promise<void> {
     const origin = { peer: connection.remoteHost, transport: connection.kind };
     const session = await this.#hub.open(connection);
-    if (session) await this.#attach(session).catch((error) => session.context.fail(error));
-    if (!session || session.context.closed) {
+    if (session) await this.#attach(session).catch((error) => session.fail(error));
+    if (!session || !session.isOpen) {
       const ending = describeClose(await connection.closed);
       return log.info("No session with {peer} over {transport}: {ending}", { ...origin, ending });
     }
-    const details = { ...origin, session: session.context.id, draft: session.context.draft.number };
+    const details = { ...origin, session: session.id, draft: session.draft };
     log.info("Session {session} opened: {transport}, draft {draft}, from {peer}", details);
     const ending = describeClose(await session.closed);
     log.info("Session {session} ended: {ending}", { ...details, ending });
@@ -96,7 +96,7 @@ export class Acceptor {
     const label = query.get("label")?.slice(0, MAX_LABEL).toWellFormed();
     const path = this.#nodes?.scopeOfNode(query);
     if (path !== undefined) {
-      this.#nodeLinks.add(session.context.connection);
+      this.#nodeLinks.add(session.connection);
       return void this.#hub.attach(session, {
         path,
         label: "node",
@@ -105,7 +105,7 @@ export class Acceptor {
         trusted: true,
       });
     }
-    const trusted = this.#trusted.has(session.context.connection.remoteHost);
+    const trusted = this.#trusted.has(session.connection.remoteHost);
     let plan: ShapeProfile | undefined = undefined;
     let peer: Peer | undefined = undefined;
     const unshaped = trusted && !query.has("profile");
@@ -120,7 +120,7 @@ export class Acceptor {
     const authorizer = this.#keyring &&
       new Access(session, { keyring: this.#keyring, open: this.#open, adopt });
     await authorizer?.enter();
-    if (session.context.closed) return;
+    if (!session.isOpen) return;
     peer = this.#hub.attach(session, { profile: profileNow(), label, authorizer, trusted });
     this.onPeer?.(peer);
   }

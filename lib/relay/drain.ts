@@ -31,7 +31,7 @@ export async function drain(
   const { clock } = hub;
   const deadline = clock.now() + timeout;
   const dismiss = ({ session }: Peer, uri = next()) =>
-    session.context.guard(() =>
+    session.guard(() =>
       session.sendGoAway({
         uri: uri && destinationOf(session, uri),
         timeout: Math.max(1, Math.floor(deadline - clock.now())),
@@ -42,7 +42,7 @@ export async function drain(
     Number(a.publishes) - Number(b.publishes)
   );
   const gap = Math.min(timeout / 2 / peers.length, MAX_GAP_MS);
-  peers.forEach((peer, index) => peer.session.context.after(index * gap, () => dismiss(peer)));
+  peers.forEach((peer, index) => peer.session.after(index * gap, () => dismiss(peer)));
   await within(clock, timeout, departure(hub, acceptor));
   // Their own timers are due now too, but may run after the relay has closed.
   for (const { session, forNode } of hub.peers) {
@@ -60,9 +60,9 @@ async function departure(hub: Hub, acceptor: Acceptor): Promise<void> {
   await Promise.all(nodes.flatMap(({ subscriptions }) => [...subscriptions].map(({ over }) => over)));
 }
 
-function destinationOf({ context, target }: Session, uri: string): string {
+function destinationOf({ connection, target }: Session, uri: string): string {
   const { host, pathname, search } = new URL(uri);
-  const scheme = context.connection.kind === "webtransport" ? "https" : "moqt";
+  const scheme = connection.kind === "webtransport" ? "https" : "moqt";
   const bare = `${scheme}://${host}${pathname.length > 1 ? pathname : target.path}`;
   const query = search || (target.query.size > 0 ? `?${target.query}` : "");
   return [bare + query, bare].find(({ length }) => length <= MAX_URI) ?? "";

@@ -36,8 +36,8 @@ export class Profiles {
   }
 
   /** A session that says it is a relay keeps the profile's rates, but nothing is dropped for it. */
-  fit(profile: ShapeProfile, { context }: Session): ShapeProfile {
-    if (!context.quirks.relays) return profile;
+  fit(profile: ShapeProfile, session: Session): ShapeProfile {
+    if (!session.peerIsRelay) return profile;
     if (!this.#reliable.has(profile)) this.#reliable.set(profile, reliably(profile));
     return this.#reliable.get(profile)!;
   }

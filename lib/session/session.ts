@@ -1,6 +1,7 @@
-import { type Clock, within } from "../clock.ts";
+import type { Logger } from "@logtape/logtape";
+import { type Clock, type Timer, within } from "../clock.ts";
 import type { Limits } from "../limits.ts";
-import type { Meter } from "../meter.ts";
+import type { Cause, Meter } from "../meter.ts";
 import {
   type BidiStream,
   ClosedError,
@@ -50,7 +51,16 @@ export type NewRequest<K extends RequestKind> = { readonly kind: K } & Omit<Mess
 
 /** One MoQT session, in either role. */
 export class Session {
+  /** The state that the session's own parts share. Code outside `session/` uses the members below instead. */
   readonly context: Context;
+  /** Unique in this process. */
+  readonly id: number;
+  readonly log: Logger;
+  readonly clock: Clock;
+  readonly limits: Limits;
+  readonly meter: Meter;
+  readonly connection: Connection;
+  readonly isServer: boolean;
   readonly router: DataRouter;
   readonly streams: StreamOpener;
   readonly joins: Joins;
@@ -70,6 +80,13 @@ export class Session {
 
   private constructor(context: Context) {
     this.context = context;
+    this.id = context.id;
+    this.log = context.log;
+    this.clock = context.clock;
+    this.limits = context.limits;
+    this.meter = context.meter;
+    this.connection = context.connection;
+    this.isServer = context.isServer;
     this.router = new DataRouter(context);
     this.streams = new StreamOpener(context);
     this.joins = new Joins(context);
@@ -110,6 +127,35 @@ export class Session {
     }
     if (context.closed) throw new ClosedError(context.closed.reason, { cause: context.closed });
     return session;
+  }
+
+  get isOpen(): boolean {
+    return !this.context.closed;
+  }
+
+  /** Whether new requests may be sent: not after the peer's GOAWAY (section 9.2). */
+  get takesRequests(): boolean {
+    return this.isOpen && !this.goAway;
+  }
+
+  /** The number of the draft that was agreed. */
+  get draft(): number {
+    return this.context.draft.number;
+  }
+
+  /** Whether the peer says in its SETUP that it is a Sluice relay. */
+  get peerIsRelay(): boolean {
+    return this.context.quirks.relays ?? false;
+  }
+
+  /** The Objects that have come from the peer. */
+  get received(): { readonly objects: number; readonly bytes: number } {
+    return this.context.received;
+  }
+
+  /** Bytes that have been written and that the transport has not taken. */
+  get unsent(): number {
+    return this.context.unsent;
   }
 
   /** The peer's SETUP. */
@@ -200,6 +246,36 @@ export class Session {
   /** Ends the session at once. */
   close(code: number = SessionCode.NO_ERROR, reason = ""): void {
     this.context.close(code, reason);
+  }
+
+  /** Closes the session of a peer that has gone over a limit or is no longer allowed, and counts the cause. */
+  expel(cause: Cause, code: number, reason: string): void {
+    this.context.expel(cause, code, reason);
+  }
+
+  /** Closes the session because of an error: with its code if it is a SessionError, and otherwise as a bug. */
+  fail(error: unknown): void {
+    this.context.fail(error);
+  }
+
+  /** Calls `listener` when the session ends, or at once if it has. Returns a function that removes it. */
+  onClose(listener: (info: CloseInfo) => void): () => void {
+    return this.context.onClose(listener);
+  }
+
+  /** Runs a callback on this session's behalf. An error in it fails this session and no other. */
+  guard(callback: () => void): void {
+    this.context.guard(callback);
+  }
+
+  /** As `guard`, for a task that is under way. */
+  spawn(task: Promise<unknown>): void {
+    this.context.spawn(task);
+  }
+
+  /** As `guard`, after `ms`, unless the session ends first. */
+  after(ms: number, callback: () => void): Timer {
+    return this.context.after(ms, callback);
   }
 
   #open(order: number, use: (stream: BidiStream) => Promise<void>): void {

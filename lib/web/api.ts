@@ -50,10 +50,10 @@ async function reshape(hub: Hub, id: string | undefined, request: Request): Prom
     }
     return refusal(400, error.message);
   }
-  const peer = hub.peers.values().find(({ session }) => String(session.context.id) === id);
+  const peer = hub.peers.values().find(({ session }) => String(session.id) === id);
   if (!peer) return refusal(404, "no session has that ID");
   peer.reshape(profile);
-  peer.session.context.log.info("reshaped with the profile {profile}", { profile: profile.name });
+  peer.session.log.info("reshaped with the profile {profile}", { profile: profile.name });
   return json(viewSession(peer));
 }
 

@@ -101,7 +101,7 @@ function trafficOf({ peers, scopes, cache, meter }: Hub): Family[] {
     [...items].reduce((n, item) => n + count(item), 0);
   const kinds = Map.groupBy(
     peers,
-    ({ session: { context: { connection } } }) => connection.protocol + connection.kind,
+    ({ session: { connection } }) => connection.protocol + connection.kind,
   );
   const sessions = protocolsOf().flatMap((protocol) =>
     TRANSPORTS.map((transport) => ({

@@ -36,7 +36,7 @@ export class MeshRelay {
 
   /** How many subscriptions it serves to other relays. */
   get relayed() {
-    const relays = [...this.hub.peers].filter(({ session }) => session.context.quirks.relays);
+    const relays = [...this.hub.peers].filter(({ session }) => session.peerIsRelay);
     return relays.reduce((sum, { subscriptions }) => sum + subscriptions.size, 0);
   }
 

@@ -272,5 +272,5 @@ rigTest("at draft 18 the OK of a PUBLISH sets its Group Order", async (rig) => {
   peer.onRequest = (request) => request.send(requestOk({ descending: true }));
   await rig.settled(offers(peer));
   const subscriptions = [...rig.hub.peers].flatMap(({ subscriptions }) => [...subscriptions]);
-  assert.deepEqual(subscriptions.map(({ terms }) => terms.descending), [true]);
+  assert.deepEqual(subscriptions.map(({ params }) => params.descending), [true]);
 });

@@ -43,18 +43,18 @@ export class SendLoop {
 
   constructor(session: Session, profile: ShapeProfile) {
     this.#session = session;
-    this.#flusher = session.context.isServer ? FLUSHERS.relay : FLUSHERS.client;
-    this.clock = session.context.clock;
-    this.meter = session.context.meter;
+    this.#flusher = session.isServer ? FLUSHERS.relay : FLUSHERS.client;
+    this.clock = session.clock;
+    this.meter = session.meter;
     this.scheduler = new Scheduler(profile, {
       now: this.clock.now(),
       report: (report) => this.#report(report),
     });
     this.#pause = new Alarm(
       this.clock,
-      () => session.context.guard(() => this.#tendWindow(this.clock.now())),
+      () => session.guard(() => this.#tendWindow(this.clock.now())),
     );
-    session.context.onClose(() => this.#pause.clear());
+    session.onClose(() => this.#pause.clear());
     session.streams.onRoom = () => {
       for (const flow of this.#wantStream) this.wake(flow);
       this.#wantStream.clear();
@@ -117,7 +117,7 @@ export class SendLoop {
       this.#tendWindow(now);
     } catch (error) {
       this.#ready.length = 0;
-      this.#session.context.fail(error);
+      this.#session.fail(error);
     }
   }
 
@@ -154,8 +154,8 @@ export class SendLoop {
 
   /** Asks what the window wants asked, and tells the Scheduler of any change in its room. */
   #tendWindow(now: number, room = this.window.room): void {
-    if (this.#session.context.closed) return;
-    for (let ask; (ask = this.window.ask(now));) this.#session.context.spawn(this.#ask(ask));
+    if (!this.#session.isOpen) return;
+    for (let ask; (ask = this.window.ask(now));) this.#session.spawn(this.#ask(ask));
     this.#pause.set(this.window.resumesAt);
     if (this.window.room !== room) this.scheduler.setWindow(this.window.room);
   }
@@ -170,7 +170,7 @@ export class SendLoop {
 
   #report(report: ShapeReport): void {
     const details = { ...report, profile: this.scheduler.profile.name };
-    const { log } = this.#session.context;
+    const { log } = this.#session;
     if (report.kind === "unshaped") {
       log.warn("profile {profile}: class {shapeClass} passes no bucket", details);
     } else log.warn("profile {profile}: class {shapeClass} needs a {field}, which an Object lacks", details);

@@ -231,14 +231,14 @@ export class UpstreamFetch implements ResponseSink {
 
   #askNext(lastRefusal: RequestError): void {
     const started = this.#next && this.#order.compareTo(this.#next, this.#order.first) !== 0;
-    do this.#session = this.#publishers.shift(); while (this.#session?.context.closed);
+    do this.#session = this.#publishers.shift(); while (this.#session?.isOpen === false);
     if (!this.#session || started) {
       this.answer = lastRefusal;
       return this.#end();
     }
     this.#trusted = false;
     this.#heard();
-    this.#session.context.meter.upstreamFetches++;
+    this.#session.meter.upstreamFetches++;
     this.#cancel = askPast(this.#session, this.plan, this);
   }
 

@@ -107,7 +107,7 @@ export class UpstreamSubscription implements TrackSink, IngestHost {
 
   /** Whether it came from another relay and ended for a reason of the link's or that relay's. */
   brokeOff({ code, lost }: TrackEnd): boolean {
-    const linkLost = !!lost && !!this.session?.context.closed;
+    const linkLost = !!lost && this.session?.isOpen === false;
     return !!this.relay && (linkLost || PASSING.includes(code) || this.stale || !!this.relay.leaving);
   }
 
@@ -151,7 +151,7 @@ export class UpstreamSubscription implements TrackSink, IngestHost {
 
   refused(error: RequestError): void {
     // A link that ends says nothing of whether the track exists.
-    this.#host.removed(this, this.relay && this.session?.context.closed ? UNREACHABLE : error);
+    this.#host.removed(this, this.relay && this.session?.isOpen === false ? UNREACHABLE : error);
   }
 
   report({ largest, forward }: Params): void {

@@ -66,7 +66,7 @@ export class Backfill implements ResponseSink {
     this.#silence = 2 * plan.silence;
     this.#alarm = new Alarm(upstream.clock, () => this.end("reset"));
     this.busy();
-    upstream.session!.context.meter.upstreamFetches++;
+    upstream.session!.meter.upstreamFetches++;
     const filter = { kind: "absolute", ...plan.range } as const;
     this.#cancel = askPast(upstream.session!, { track: plan.track, filter, descending: false }, this);
   }
@@ -111,7 +111,7 @@ export class Backfill implements ResponseSink {
     if (!finish) return;
     this.#alarm.clear();
     this.#cancel();
-    this.#upstream.session!.context.after(
+    this.#upstream.session!.after(
       HANDOVER_MS,
       () => this.#ingests.forEach((ingest) => ingest.end("reset")),
     );

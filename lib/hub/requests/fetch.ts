@@ -87,11 +87,11 @@ export class FetchService {
   }
 
   start(): void {
-    const { session: { context }, forNode } = this.#fetcher;
+    const { session, forNode } = this.#fetcher;
     const reached = forNode || this.#track.upToDate || this.#params.fillTimeout === 0
       ? undefined
       : this.#track.pull.reach();
-    if (reached) context.spawn(reached.then(() => this.#request.ended || this.#begin()));
+    if (reached) session.spawn(reached.then(() => this.#request.ended || this.#begin()));
     else this.#begin();
   }
 

@@ -86,13 +86,13 @@ export class TrackOffers {
   }
 
   #watch(): void {
-    const { context } = this.#taker.session;
+    const { session } = this.#taker;
     this.#unwatch?.();
     this.#unwatch = this.#scope.watchTracks(this.#prefix, (track) => {
       this.#offered.delete(track.log);
-      context.spawn(this.#offer(track));
+      session.spawn(this.#offer(track));
     });
-    context.spawn(this.#offerPresent(this.#unwatch));
+    session.spawn(this.#offerPresent(this.#unwatch));
   }
 
   /** One at a time, so that a long list is paced by stream credit and not skipped for the lack of it. */

@@ -86,7 +86,7 @@ export class Publishers {
     const upstream = this.#prepare({ ...asking, relay });
     relay.open(upstream.parked).then((session) => {
       if (session instanceof RequestError) upstream.refused(session);
-      else if (this.#all.has(upstream)) session.context.guard(() => this.#send(upstream, session));
+      else if (this.#all.has(upstream)) session.guard(() => this.#send(upstream, session));
     });
   }
 
@@ -129,7 +129,7 @@ export class Publishers {
   }
 
   #phaseOut(old: UpstreamSubscription, successor: UpstreamSubscription): void {
-    successor.session?.context.after(OVERLAP_MS, () => this.#host.replaced(old));
+    successor.session?.after(OVERLAP_MS, () => this.#host.replaced(old));
   }
 
   #prepare({ newGroup, relay, parked = false }: Asking): UpstreamSubscription {

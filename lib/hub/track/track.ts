@@ -147,7 +147,7 @@ export class Track implements UpstreamHost, HistoryHost {
 
   /** A publisher has contradicted the track, so nothing that is held of it can be trusted (section 12.1). */
   malformed(session: Session | undefined, reason: string): void {
-    session?.context.log.warn("a track is malformed: {reason}", { reason });
+    session?.log.warn("a track is malformed: {reason}", { reason });
     this.#log.condemn();
     for (const audience of this.#members.dismiss()) {
       audience.abort({ code: DoneCode.MALFORMED_TRACK, reason }, ResetCode.MALFORMED_TRACK);
@@ -383,6 +383,6 @@ export class Track implements UpstreamHost, HistoryHost {
 }
 
 /** A peer that has sent GOAWAY is sent no new requests (section 9.2). */
-function takesRequests({ goAway, context }: Session): boolean {
-  return !goAway && !context.closed;
+function takesRequests(session: Session): boolean {
+  return session.takesRequests;
 }
