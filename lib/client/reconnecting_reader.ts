@@ -1,12 +1,16 @@
+import { hasRestarted } from "../hub/mod.ts";
 import { RequestEnded, type TrackEnd } from "../session/mod.ts";
-import { add, compare, DoneCode, type Location, RequestError, successor } from "../wire/mod.ts";
+import {
+  compare,
+  DoneCode,
+  type Location,
+  type NamespaceText,
+  RequestError,
+  successor,
+} from "../wire/mod.ts";
 import type { Client } from "./client.ts";
-import type { NamespaceText } from "../wire/mod.ts";
 import type { ReconnectingClient } from "./reconnecting_client.ts";
 import type { ReceivedObject, TrackReader } from "./track_reader.ts";
-
-/** A track that comes back this many Groups behind is a new one, as it is to the relay. */
-const RESTART_GROUPS = 3;
 
 /** A track for a {@linkcode ReconnectingReader}. */
 export interface SubscribedTrack {
@@ -91,7 +95,7 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
 
   /** A publisher that restarted with the relay may count its Groups from the start again. */
   #noteRestart(first: Location | void): void {
-    if (first && this.#last && add(first.group, RESTART_GROUPS) <= this.#last.group) this.#last = undefined;
+    if (first && this.#last && hasRestarted(first.group, this.#last.group)) this.#last = undefined;
   }
 
   /** The leg's Objects that are new, until it ends or the next can take over. */

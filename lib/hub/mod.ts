@@ -13,3 +13,4 @@ export type { UpstreamSubscription } from "./ingest/upstream_subscription.ts";
 export type { Track } from "./track/track.ts";
 export type { Listing, Network, NetworkScope, RemoteRelay } from "./remote/network.ts";
 export { UNREACHABLE } from "./errors.ts";
+export { hasRestarted } from "./track/restart.ts";

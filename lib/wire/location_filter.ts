@@ -1,7 +1,7 @@
 import { violation, ViolationCode } from "./errors.ts";
 import type { Field } from "./field.ts";
 import { add, type Id, MAX_ID, subtract } from "./id.ts";
-import { compare, FIRST, LAST, type Location, type Range, successor } from "./location.ts";
+import { compare, earlier, FIRST, isEmpty, LAST, type Location, type Range, successor } from "./location.ts";
 import { checkId, readWhole } from "./reader.ts";
 import { Writer } from "./writer.ts";
 
@@ -87,3 +87,14 @@ export const sizedFilter: Field<LocationFilter> = {
     writer.prefixed(value.finish());
   },
 };
+
+/** The Locations that a FETCH or a fill with this filter covers: none beyond Largest Object (section 3.2). */
+export function pastRange(
+  filter: LocationFilter | undefined,
+  largest: Location | undefined,
+): Range | undefined {
+  if (!largest) return undefined;
+  const { start, end } = resolveFilter(filter, largest);
+  const range = { start, end: earlier(end, largest) };
+  return isEmpty(range) ? undefined : range;
+}

@@ -8,26 +8,26 @@ import {
   type Id,
   type Message,
   type Params,
+  pastRange,
   RequestCode,
   RequestError,
   ResetCode,
 } from "../../wire/mod.ts";
+import type { CachedObject } from "../cache/cached_object.ts";
+import type { SubgroupLog } from "../cache/subgroup_log.ts";
+import type { TrackLog } from "../cache/track_log.ts";
+import { revocation } from "../errors.ts";
+import { FetchOrder } from "../fetch/order.ts";
+import { FetchResponse } from "../fetch/response.ts";
+import type { Subscriber } from "../track/subscribers.ts";
+import type { Track } from "../track/track.ts";
 import { classOf } from "./admission.ts";
 import { Backlog } from "./backlog.ts";
 import { DatagramFlow } from "./datagram_flow.ts";
-import type { CachedObject } from "../cache/cached_object.ts";
-import { FetchResponse } from "../fetch/response.ts";
-import { pastRange } from "../requests/fetch.ts";
-import { FetchOrder } from "../fetch/order.ts";
 import { Forwarder, type ForwarderHost } from "./forwarder.ts";
-import type { Subscriber } from "../track/subscribers.ts";
-import type { SendLoop } from "./send_loop.ts";
-import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import { type RangeFilters, rangeFiltersOf } from "./range_filters.ts";
+import type { SendLoop } from "./send_loop.ts";
 import { SubscriptionParams } from "./subscription_params.ts";
-import type { Track } from "../track/track.ts";
-import type { TrackLog } from "../cache/track_log.ts";
-import { revocation } from "../errors.ts";
 
 /** How many fills one subscription may have under way. */
 const MAX_FILLS = 16;

@@ -2,28 +2,28 @@ import { FetchWriter, type Request, type Session } from "../../session/mod.ts";
 import {
   compare,
   DEFAULT_PRIORITY,
-  earlier,
   isEmpty,
   type Location,
   type LocationFilter,
   MAX_ID,
   type Params,
+  pastRange,
   type Range,
   RequestCode,
   RequestError,
   ResetCode,
   resolveFilter,
 } from "../../wire/mod.ts";
-import type { Member } from "../track/subscribers.ts";
-import type { SendLoop } from "../delivery/send_loop.ts";
-import type { RangeFilters } from "../delivery/range_filters.ts";
-import type { Track } from "../track/track.ts";
 import type { TrackLog } from "../cache/track_log.ts";
+import type { RangeFilters } from "../delivery/range_filters.ts";
+import type { SendLoop } from "../delivery/send_loop.ts";
 import { forwardable, NO_PUBLISHER } from "../errors.ts";
-import type { UpstreamFetches } from "../fetch/upstream_fetches.ts";
-import type { UpstreamFetch } from "../fetch/upstream_fetch.ts";
-import { FetchResponse } from "../fetch/response.ts";
 import { FetchOrder } from "../fetch/order.ts";
+import { FetchResponse } from "../fetch/response.ts";
+import type { UpstreamFetch } from "../fetch/upstream_fetch.ts";
+import type { UpstreamFetches } from "../fetch/upstream_fetches.ts";
+import type { Member } from "../track/subscribers.ts";
+import type { Track } from "../track/track.ts";
 
 const BEYOND = new RequestError(
   RequestCode.INVALID_RANGE,
@@ -33,17 +33,6 @@ const OUT_OF_TIME = new RequestError(
   RequestCode.TIMEOUT,
   "FILL_TIMEOUT ran out before the publisher answered",
 );
-
-/** The part of the past that a filter selects: it never goes beyond Largest Object (section 3.2). */
-export function pastRange(
-  filter: LocationFilter | undefined,
-  largest: Location | undefined,
-): Range | undefined {
-  if (!largest) return undefined;
-  const { start, end } = resolveFilter(filter, largest);
-  const range = { start, end: earlier(end, largest) };
-  return isEmpty(range) ? undefined : range;
-}
 
 /** Who asked, and their Range Filters. */
 export interface Fetcher extends Member {

@@ -1,11 +1,9 @@
 import { type Request, type Session, TrackReceiver } from "../../session/mod.ts";
-import { add, type FullName, type Id, RequestError } from "../../wire/mod.ts";
-import type { Member } from "./subscribers.ts";
-import type { RemoteRelay } from "../remote/network.ts";
+import { type FullName, type Id, RequestError } from "../../wire/mod.ts";
 import { type UpstreamHost, UpstreamSubscription } from "../ingest/upstream_subscription.ts";
-
-/** A publisher this many Groups behind the one that it joined has not lagged, but started over. */
-const RESTART_GROUPS = 3;
+import type { RemoteRelay } from "../remote/network.ts";
+import { hasRestarted } from "./restart.ts";
+import type { Member } from "./subscribers.ts";
 
 /** The RENDEZVOUS_TIMEOUT of a subscription that is parked at another relay. */
 const PARKED_MS = 60_000;
@@ -45,7 +43,7 @@ export class Publishers {
   get startedOver(): boolean {
     const { established } = this;
     const behind = ({ largest, joinedAt }: UpstreamSubscription) =>
-      largest !== undefined && add(largest.group, RESTART_GROUPS) <= joinedAt;
+      largest !== undefined && hasRestarted(largest.group, joinedAt);
     return established.length > 0 && established.every(behind);
   }
 

@@ -1,14 +1,4 @@
-import {
-  earlier,
-  type FullName,
-  type Id,
-  isEmpty,
-  type Location,
-  type Params,
-  type Range,
-  RequestCode,
-  resolveFilter,
-} from "../../wire/mod.ts";
+import { type FullName, type Id, type Params, type Range, RequestCode } from "../../wire/mod.ts";
 import { FetchReceiver } from "../requests/fetch_receiver.ts";
 import type { Session } from "../session.ts";
 import type { FetchSink, StreamEnd } from "../streams/sinks.ts";
@@ -22,13 +12,6 @@ export interface FillPlan {
   readonly range: Range;
   /** The Request ID of the subscription, if the range ends at its Joining Location. */
   readonly joins?: Id;
-}
-
-/** The Locations that a fill brings, given Largest Object when it was asked for. */
-export function fillRange({ filter }: Params, largest: Location | undefined): Range | undefined {
-  const { start, end } = resolveFilter(filter, largest);
-  const range = largest && { start, end: earlier(end, largest) };
-  return range && !isEmpty(range) ? range : undefined;
 }
 
 /** A fill from a peer whose draft has none: a Joining FETCH where that can say it, and else a standalone one. */

@@ -1,11 +1,10 @@
 /** Asks a publisher for past Objects by whichever means it serves. */
 
-import { type FullName, type LocationFilter, RequestCode, RequestError } from "../../wire/mod.ts";
-import { FetchReceiver, type ResponseSink } from "./fetch_receiver.ts";
-import { fillRange } from "../compat/joining_fill.ts";
-import { RequestEnded } from "./request.ts";
+import { type FullName, type LocationFilter, pastRange, RequestCode, RequestError } from "../../wire/mod.ts";
 import type { Session } from "../session.ts";
 import type { StreamEnd } from "../streams/sinks.ts";
+import { FetchReceiver, type ResponseSink } from "./fetch_receiver.ts";
+import { RequestEnded } from "./request.ts";
 import { TrackReceiver } from "./track_receiver.ts";
 
 /** A range of a track's past. */
@@ -55,7 +54,7 @@ function askInTwoSteps(session: Session, request: PastRequest, sink: ResponseSin
   const probe: FetchReceiver = new FetchReceiver(session, { track: request.track, params }, {
     accepted({ end }) {
       probe.cancel();
-      const range = fillRange(request, end);
+      const range = pastRange(request.filter, end);
       if (range) cancel = askPast(session, { ...request, filter: { kind: "absolute", ...range } }, sink);
       else sink.refused(BEYOND);
     },
@@ -86,7 +85,7 @@ function askByFill(
   const params = { filter: { kind: "relative", groups: 0 }, fill: { filter, descending } } as const;
   const receiver: TrackReceiver = TrackReceiver.subscribe(session, { track, params }, {
     established({ params: { largest }, properties }) {
-      const last = fillRange({ filter }, largest)?.end;
+      const last = pastRange(filter, largest)?.end;
       if (last) {
         return sink.accepted({ kind: "FETCH_OK", end: last, endOfTrack: false, params: {}, properties });
       }

@@ -10,19 +10,20 @@ import {
   type Message,
   type Offer,
   type Params,
+  pastRange,
   RequestCode,
   RequestError,
   ResetCode,
   safeName,
   type SubgroupHeader,
 } from "../../wire/mod.ts";
-import { readFetch, readSubgroup } from "../streams/data_reader.ts";
-import type { InStream } from "../streams/in_stream.ts";
-import { fillRange, JoiningFill } from "../compat/joining_fill.ts";
-import { type Request, requestOk, resetCodeOf } from "./request.ts";
-import type { AliasTarget } from "../streams/data_router.ts";
+import { JoiningFill } from "../compat/joining_fill.ts";
 import type { Session } from "../session.ts";
+import { readFetch, readSubgroup } from "../streams/data_reader.ts";
+import type { AliasTarget } from "../streams/data_router.ts";
+import type { InStream } from "../streams/in_stream.ts";
 import type { DataSink, FetchSink } from "../streams/sinks.ts";
+import { type Request, requestOk, resetCodeOf } from "./request.ts";
 
 /** After PUBLISH_DONE, how long to wait with nothing arriving: on open streams, counted ones, uncounted ones. */
 const LINGER_MS = { open: 10_000, counted: 2000, uncounted: 300 } as const;
@@ -186,7 +187,7 @@ export class TrackReceiver implements AliasTarget {
       priority: fill.priority ?? priority,
       descending: fill.descending ?? descending ?? this.#offer!.properties.descending,
     };
-    const range = fillRange(params, largest);
+    const range = pastRange(params.filter, largest);
     if (!range) return;
     const plan = { track, params, range, joins: id === ownId ? id : undefined };
     const fetch = new JoiningFill(this.#session, plan, this.#sink.fill(id));
