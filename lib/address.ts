@@ -34,3 +34,9 @@ export function isWildcard({ hostname }: Pick<Address, "hostname">): boolean {
 export function isLoopback(hostname: string): boolean {
   return /^(localhost|127(\.\d+){3}|\[?::1\]?)$/i.test(hostname);
 }
+
+/** The URL in a GOAWAY's New Session URI, if it is one that can be dialled. */
+export function goAwayUrl(uri: string): URL | undefined {
+  const url = URL.parse(uri);
+  return url?.hostname && ["moqt:", "https:"].includes(url.protocol) ? url : undefined;
+}

@@ -40,6 +40,15 @@ export async function within<T>(clock: Clock, ms: number, promise: Promise<T>): 
   }
 }
 
+/** Waits for `ms`, or until `signal` is aborted. Sets no timer if there is nothing to wait for. */
+export async function sleep(clock: Clock, ms: number, signal: AbortSignal): Promise<void> {
+  if (ms <= 0 || signal.aborted) return;
+  const { promise, resolve } = Promise.withResolvers();
+  signal.addEventListener("abort", resolve);
+  await within(clock, ms, promise);
+  signal.removeEventListener("abort", resolve);
+}
+
 /** One timer for several deadlines: it rings at the earliest that it was given. */
 export class Alarm {
   readonly #clock: Clock;

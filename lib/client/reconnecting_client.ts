@@ -1,4 +1,6 @@
-import { type Clock, within } from "../clock.ts";
+import { goAwayUrl } from "../address.ts";
+import { Backoff } from "../backoff.ts";
+import { type Clock, sleep, within } from "../clock.ts";
 import { ClosedError, type CloseInfo } from "../transport/connection.ts";
 import { messageOf } from "../transport/log.ts";
 import { SessionCode } from "../wire/mod.ts";
@@ -7,8 +9,7 @@ import type { Client } from "./client.ts";
 /** How long the old session stays open once the new one carries everything. */
 const OVERLAP_MS = 2000;
 
-/** The pause between two attempts doubles from the first of these to the second. */
-const BACKOFF_MS = [250, 5000] as const;
+const BACKOFF = { shortest: 250, longest: 5000, jitter: true };
 
 /** The close codes after which a new session may fare better. A connection that was lost has none. */
 const PASSING: readonly (number | undefined)[] = [
@@ -50,9 +51,9 @@ export class ReconnectingClient {
   readonly #followers = new Set<Follower>();
   readonly #open = new Set<Client>();
   readonly #stop = new AbortController();
+  readonly #backoff = new Backoff(BACKOFF);
   #client: Client;
   #url: URL;
-  #pause = 0;
 
   constructor(first: Client, options: ReconnectOptions) {
     this.#options = options;
@@ -109,7 +110,7 @@ export class ReconnectingClient {
       notify?.(asked ? "the relay is going away: moving to a new session" : "lost the relay: reconnecting");
       if (asked && cause) this.#redirect(cause);
       // A relay that sends each session away at once is not to be dialled in a tight loop.
-      if (clock.now() - since > BACKOFF_MS[1]) this.#pause = 0;
+      if (clock.now() - since > BACKOFF.longest) this.#backoff.reset();
       const ending = await this.#replace(old);
       if (ending) return ending;
       notify?.("reconnected");
@@ -118,8 +119,8 @@ export class ReconnectingClient {
   }
 
   #redirect(uri: string): void {
-    const url = URL.parse(uri);
-    if (url?.hostname && ["moqt:", "https:"].includes(url.protocol)) this.#url = url;
+    const url = goAwayUrl(uri);
+    if (url) this.#url = url;
     else this.#options.notify?.("its GOAWAY names no moqt: or https: URL, so the present one is used");
   }
 
@@ -148,14 +149,8 @@ export class ReconnectingClient {
   /** Waits longer each time, and tells whether to go on. */
   async #backOff(): Promise<boolean> {
     const { signal } = this.#stop;
-    if (this.#pause > 0 && !signal.aborted) {
-      const { promise, resolve } = Promise.withResolvers();
-      signal.addEventListener("abort", resolve);
-      // The jitter keeps the clients of one relay from all coming back at once.
-      await within(this.#options.clock, this.#pause * (1 - Math.random() / 2), promise);
-      signal.removeEventListener("abort", resolve);
-    }
-    this.#pause = Math.min(2 * this.#pause || BACKOFF_MS[0], BACKOFF_MS[1]);
+    await sleep(this.#options.clock, this.#backoff.pause(), signal);
+    this.#backoff.count();
     return !signal.aborted;
   }
 

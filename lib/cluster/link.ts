@@ -1,5 +1,7 @@
 import { getLogger } from "@logtape/logtape";
-import { Alarm, within } from "../clock.ts";
+import { goAwayUrl } from "../address.ts";
+import { Backoff } from "../backoff.ts";
+import { Alarm, sleep } from "../clock.ts";
 import { type Hub, type RemoteRelay, UNREACHABLE } from "../hub/mod.ts";
 import { describeClose, type Session, targetOptions } from "../session/mod.ts";
 import type { Connection } from "../transport/connection.ts";
@@ -8,8 +10,7 @@ import { RequestCode, RequestError, SessionCode } from "../wire/mod.ts";
 
 const log = getLogger(["sluice", "link"]);
 
-/** The pause after a failure doubles from the first of these to the second. */
-const BACKOFF_MS = [100, 3000] as const;
+const BACKOFF = { shortest: 100, longest: 3000, jitter: true };
 
 /** A session that lasts this long has not failed, however it ends. */
 const STEADY_MS = 5000;
@@ -62,10 +63,10 @@ export class Link implements RemoteRelay {
   readonly #host: LinkHost;
   readonly #plan: LinkPlan;
   readonly #sessions = new Set<Session>();
+  readonly #backoff = new Backoff(BACKOFF);
   #attempt?: Promise<Session | RequestError>;
   /** The URI of the last GOAWAY, which takes turns with the plan's destination until that answers. */
   #moved?: URL;
-  #failures = 0;
   #retryAt = -Infinity;
   #lastCause?: string;
 
@@ -98,14 +99,14 @@ export class Link implements RemoteRelay {
     const { key, path } = this.#plan;
     const { release } = hub.enter(path);
     try {
-      await this.#pause();
+      await sleep(hub.clock, this.#retryAt - hub.clock.now(), signal);
       const home = this.#plan.destination();
       if (!home || signal.aborted) throw new Error("it has gone");
       if (!active.has(key) && active.size >= MAX_LINKS) {
         throw new Error(`a relay may have ${MAX_LINKS} links`);
       }
       active.set(key, this);
-      const destination = this.#moved && this.#failures % 2 === 0 ? { url: this.#moved } : home;
+      const destination = this.#moved && this.#backoff.attempts % 2 === 0 ? { url: this.#moved } : home;
       const connection = await this.#host.dial(destination, signal);
       const session = await hub.connect(connection, targetOptions(destination.url, connection));
       if (destination === home) this.#moved = undefined;
@@ -117,15 +118,6 @@ export class Link implements RemoteRelay {
     } finally {
       release();
     }
-  }
-
-  async #pause(): Promise<void> {
-    const { hub: { clock }, signal } = this.#host;
-    if (signal.aborted || clock.now() >= this.#retryAt) return;
-    const { promise, resolve } = Promise.withResolvers();
-    signal.addEventListener("abort", resolve);
-    await within(clock, this.#retryAt - clock.now(), promise);
-    signal.removeEventListener("abort", resolve);
   }
 
   #keep(session: Session, relay: string): void {
@@ -149,10 +141,9 @@ export class Link implements RemoteRelay {
       request.over.then(() => count(-1));
     };
     session.onGoAway = ({ uri }) => {
-      const url = URL.parse(uri);
-      if (url?.hostname && ["moqt:", "https:"].includes(url.protocol)) this.#moved = url;
-      this.#failures = 0;
-      if (hub.clock.now() - since < STEADY_MS) this.#retryAt = hub.clock.now() + BACKOFF_MS[0];
+      this.#moved = goAwayUrl(uri) ?? this.#moved;
+      this.#backoff.reset();
+      if (hub.clock.now() - since < STEADY_MS) this.#retryAt = hub.clock.now() + BACKOFF.shortest;
       count(0);
       for (const track of scope.tracks.values()) track.pull.retry();
       this.onParting?.();
@@ -166,7 +157,8 @@ export class Link implements RemoteRelay {
       idle.clear();
       this.#sessions.delete(session);
       if (hub.clock.now() - since >= STEADY_MS && !session.goAway) {
-        [this.#failures, this.#lastCause] = [0, undefined];
+        this.#backoff.reset();
+        this.#lastCause = undefined;
       }
       if ((requests > 0 || !info.local) && !session.goAway) {
         this.#fail(`the link to ${relay} ended: ${describeClose(info)}`);
@@ -177,10 +169,9 @@ export class Link implements RemoteRelay {
     });
   }
 
-  /** The jitter keeps the edges of one origin from all coming back at once. */
   #fail(cause: string): void {
-    const pause = Math.min(BACKOFF_MS[0] * 2 ** this.#failures++, BACKOFF_MS[1]);
-    this.#retryAt = this.#host.hub.clock.now() + pause * (1 - Math.random() / 2);
+    this.#backoff.count();
+    this.#retryAt = this.#host.hub.clock.now() + this.#backoff.pause();
     if (cause !== this.#lastCause && !this.#host.signal.aborted) {
       log.warn("No link for now: {cause}", { cause });
     }
