@@ -3,7 +3,7 @@ export interface Figure {
   readonly name: string;
   readonly value: number;
   readonly unit: string;
-  /** The least and the most of the runs whose median it is. */
+  /** The least and the greatest of the runs, when `value` is their median. */
   readonly spread?: readonly [number, number];
   /** Absent for a figure that is only reported. */
   readonly target?: { readonly text: string; readonly met: boolean };
@@ -13,6 +13,8 @@ export interface Figure {
 export interface Benchmark {
   readonly description: string;
   run(): Promise<Figure[]>;
+  /** Compares this checkout of Sluice with the one in the folder `checkout`. Not every benchmark can. */
+  against?(checkout: string): Promise<Figure[]>;
 }
 
 /** A figure that should stay below `limit`. */

@@ -1,5 +1,6 @@
 /** The relays that are compared, each started on a core of its own, and `sluice bench` on another. */
 
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import project from "../../deno.json" with { type: "json" };
 import { selfSignedCertificate } from "../../lib/transport/certificate.ts";
@@ -11,23 +12,34 @@ const CORES = { relay: "0", load: "1" };
 const LIFETIME = 300_000;
 const here = (file) => fileURLToPath(new URL(file, import.meta.url));
 
-/** `deno run` with the flags of `deno task start`. */
-const DENO = [
+/** `deno run` with the flags of `deno task start` in a parsed deno.json. */
+const denoRun = ({ tasks }) => [
   Deno.execPath(),
   "run",
   "--quiet",
-  ...project.tasks.start.split(" ").filter((word) => word.startsWith("--")),
+  ...tasks.start.split(" ").filter((word) => word.startsWith("--")),
 ];
+const DENO = denoRun(project);
 
-/** Sluice, with further flags. */
-export const sluice = (...flags) => ({
+/** The relay that `program` starts, with further flags. */
+const sluiceFrom = (program, flags = []) => ({
   name: "Sluice",
   command: ({ cert, key }) => [
-    ...[...DENO, here("../../main.ts"), "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"],
+    ...[...program, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"],
     ...["--cert", cert, "--key", key, "--log-level", "warning", ...flags],
   ],
   port: async ({ stdout }) => (await stdout.until(/UDP 127\.0\.0\.1:(\d+)\n/))[1],
 });
+
+/** This checkout's Sluice, with further flags. */
+export const sluice = (...flags) => sluiceFrom([...DENO, here("../../main.ts")], flags);
+
+/** The Sluice in another folder, with the imports and the Deno flags of that folder's deno.json. */
+export function otherCheckout(folder: string) {
+  const config = join(folder, "deno.json");
+  const deno = denoRun(JSON.parse(Deno.readTextFileSync(config)));
+  return { ...sluiceFrom([...deno, "--config", config, join(folder, "main.ts")]), name: "other" };
+}
 
 export const FLOOR = {
   name: "bare fan-out",
@@ -60,7 +72,7 @@ export async function start(stack, contender) {
 
 /** Runs `sluice bench` against a relay, and adds to its report what the relay used meanwhile. */
 export async function load(relay, flags) {
-  // The load's memory does not count, so it collects its garbage less often.
+  // The generator's memory is not measured, so it gets a larger heap and collects garbage less often.
   const deno = DENO.map((word) =>
     word.startsWith("--v8-flags") ? "--v8-flags=--min-semi-space-size=32,--max-semi-space-size=32" : word
   );
@@ -90,7 +102,7 @@ export async function pinToLoadCore(stack) {
   await pin(CORES.load);
 }
 
-/** A process that takes its share of the relay's core. */
+/** Starts a busy loop that competes with the relay for its core. */
 export function spin() {
   return new Sluice([], { program: ["taskset", "-c", CORES.relay, "sh", "-c", "while :; do :; done"] });
 }

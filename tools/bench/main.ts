@@ -1,5 +1,8 @@
 /** `deno task bench [NAME...]` runs the named benchmarks, or all. It exits 1 if a target is missed. */
 
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { Command } from "commander";
 import type { Benchmark } from "./benchmark.ts";
 import { controllers, fastLink, slowLink, slowLinkQuic } from "./congestion.ts";
 import { fanout } from "./fanout.ts";
@@ -9,7 +12,7 @@ import { hop, originOutput, twoNodes } from "./links.ts";
 import { overload, scale, storm } from "./scale.ts";
 import { shaping } from "./shaping.ts";
 import { stalled } from "./stalled.ts";
-import { audio, fewMeetings, meetings, memoryPerSubscriber, video } from "./versus.ts";
+import { audio, meetings, memoryPerSubscriber, video } from "./versus.ts";
 
 const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   fanout,
@@ -24,7 +27,6 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   video,
   audio,
   meetings,
-  "few-meetings": fewMeetings,
   memory: memoryPerSubscriber,
   scale,
   storm,
@@ -34,22 +36,44 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   "two-nodes": twoNodes,
 }));
 
-const names = Deno.args.length > 0 ? Deno.args : [...BENCHMARKS.keys()];
-const unknown = names.find((name) => !BENCHMARKS.has(name));
+/** Further names for benchmarks. */
+const ALIASES = new Map([["few-meetings", "meetings"]]);
+
+const command = new Command("deno task bench")
+  .argument("[NAME...]", "the benchmarks to run, by default all")
+  .option("--against <DIR>", "compare this checkout with the checkout of Sluice in DIR")
+  .exitOverride(({ exitCode }) => Deno.exit(exitCode && 2))
+  .parse(Deno.args, { from: "user" });
+
+// `deno task` runs in the project's root, and INIT_CWD is the folder where the user typed the command.
+const { against } = command.opts();
+const checkout = against === undefined ? undefined : resolve(Deno.env.get("INIT_CWD") ?? ".", against);
+if (checkout !== undefined && !["main.ts", "deno.json"].every((file) => existsSync(join(checkout, file)))) {
+  command.error(`${checkout} is not a checkout of Sluice: it needs main.ts and deno.json`);
+}
+
+const choices = [...BENCHMARKS.keys()].filter((name) =>
+  checkout === undefined || BENCHMARKS.get(name)!.against
+);
+const names = new Set(
+  command.args.length > 0 ? command.args.map((name) => ALIASES.get(name) ?? name) : choices,
+);
+const unknown = [...names].find((name) => !choices.includes(name));
 if (unknown !== undefined) {
-  console.error(`no benchmark is named ${unknown}: choose from ${[...BENCHMARKS.keys()].join(", ")}`);
-  Deno.exit(2);
+  const kind = checkout === undefined ? "benchmark" : "benchmark that takes --against";
+  command.error(`no ${kind} is named ${unknown}: choose from ${choices.join(", ")}`);
 }
 
 for (const name of names) {
   const benchmark = BENCHMARKS.get(name)!;
   console.log(`${name}: ${benchmark.description}`);
-  for (const { name, value, unit, spread, target } of await benchmark.run()) {
+  const figures = await (checkout === undefined ? benchmark.run() : benchmark.against!(checkout));
+  for (const { name, value, unit, spread, target } of figures) {
     const verdict = target ? `${target.met ? "met" : "MISSED"}: ${target.text}` : "";
     const shown = (number: number) => number.toFixed(Math.abs(number) < 10 ? 2 : 1);
     const range = spread ? `(${spread.map(shown).join(" to ")}) ` : "";
     console.log(
-      `  ${name.padEnd(40)}${shown(value).padStart(8)} ${unit.padEnd(7)}${range}${verdict}`.trimEnd(),
+      `  ${name.padEnd(46)}${shown(value).padStart(8)} ${unit.padEnd(7)}${range}${verdict}`.trimEnd(),
     );
     if (target?.met === false) Deno.exitCode = 1;
   }
