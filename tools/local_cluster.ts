@@ -10,11 +10,11 @@ const INSTALL = `this needs redis-server or valkey-server on PATH. Install one:
   Fedora          sudo dnf install valkey
   macOS           brew install valkey`;
 
-/** In the order in which they are to be ended. */
+/** The child processes, in the order in which they are to be ended. */
 const children: Deno.ChildProcess[] = [];
 let stopping: Promise<never> | undefined;
 
-/** One by one, so that the nodes leave the directory before it goes. */
+/** Ends the children one by one, so that the nodes leave the directory before Redis stops. */
 function stop(code: number): Promise<never> {
   return stopping ??= (async () => {
     for (const child of children) {
@@ -35,7 +35,7 @@ function signal(child: Deno.ChildProcess, name: Deno.Signal): void {
   }
 }
 
-/** Resolves with its process ID once it has printed `ready`. Its end after that is the user's experiment. */
+/** Resolves with the child's process ID once it prints `ready`. A later exit is no error: the user may kill a node. */
 async function start(
   name: string,
   { command, ready }: { command: string[]; ready: string },
@@ -50,7 +50,7 @@ async function start(
     ),
     stdin: "null",
     stdout: "piped",
-    // Or the terminal's Ctrl-C would reach them all at once.
+    // Otherwise the terminal's Ctrl-C would reach all the children at once.
     detached: true,
   }).spawn();
   children.unshift(child);

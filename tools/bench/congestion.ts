@@ -17,7 +17,7 @@ interface Plan {
   readonly conditions: PathConditions;
   readonly videoRate: number;
   readonly seconds: number;
-  /** The relay's own choice by default. */
+  /** The congestion controller. If absent, the relay uses its default. */
   readonly congestion?: string;
 }
 
@@ -88,13 +88,13 @@ export const slowLink: Benchmark = {
   run: () => narrow(chromiumViewer),
 };
 
-/** The same, where receipts are requests. */
+/** A raw-QUIC subscriber on the same link, whose receipts are MoQT requests. */
 export const slowLinkQuic: Benchmark = {
   description: "the same load and link, to a raw-QUIC subscriber",
   run: () => narrow(quicViewer),
 };
 
-/** What the default controller is chosen by. It has no targets, since only one of the two is the default. */
+/** Compares BBR with Cubic. There are no targets, since the figures only guide the choice of the default. */
 export const controllers: Benchmark = {
   description: "the slow link to Chromium with each controller, at 0% and 1% loss, side by side",
   async run() {

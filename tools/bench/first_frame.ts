@@ -28,7 +28,7 @@ export const firstFrame: Benchmark = {
     const { relay } = await stage(stack);
     const browser = stack.use(await launchChromium());
     stack.use(broadcast(relay.moqt, relay.fingerprint, { name: "bench", groupSeconds: GROUP_SECONDS }));
-    // In the first Group every track begins at 0, which is easier than what a viewer meets.
+    // The first Group is skipped: there every track begins at time 0, which makes joining unusually easy.
     await reach(relay.http, GROUP_SECONDS - 1);
     const figures: Figure[] = [];
     for (const draft of [22, 18]) {

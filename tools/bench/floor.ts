@@ -28,7 +28,7 @@ const listener = endpoint.listen({
 console.log(`listening on ${endpoint.addr.port}`);
 
 const subscribers = new Set();
-/** Deno finishes a stream that is collected. */
+/** Keeps streams referenced, because Deno finishes a stream that is garbage-collected. */
 const held = [];
 let alias = 0;
 

@@ -58,7 +58,7 @@ async function firstOfFill(join: () => Promise<Client>): Promise<Figure> {
   return under(5, { name: "A fill's first Object", value: quantile(waits, 0.5), unit: "ms" });
 }
 
-/** Nanoseconds for one lookup, in runs of a Group from random places, as responses make them. */
+/** Nanoseconds for one cache lookup, reading a Group at a time from random places as a FETCH does. */
 function lookupTime(objects: number): number {
   const cache = new Cache(systemClock, { size: Infinity, age: Infinity });
   const log = new TrackLog({ clock: systemClock, cache });

@@ -50,7 +50,7 @@ export const hop: Benchmark = {
       places.map((at, index) => broadcast(`${index}`, { source, viewers: [at] })),
     );
     const results = await Promise.all(tracks.map(async ({ play, end }, index) => {
-      // They take turns, so that all meet the same machine and none waits for another.
+      // The tracks' Objects take turns, so that all see the same machine load and none waits for another.
       await sleep(index * 1000 / PACE.objectsASecond / tracks.length);
       await play(PACE);
       return await end();
@@ -96,7 +96,7 @@ async function spreadOver(count: number): Promise<{ shares: number[]; delivered:
   while (nodes.length < count) nodes.push(await stage(stack, redis ? ["--cluster", redis.url] : []));
   const viewers = Array.from({ length: 200 }, (_, index) => nodes[index % count]!);
   const { play, end } = await broadcast("video", { source: nodes[0]!, viewers });
-  // Each process first compiles its own code, which a relay that runs for days does not pay for.
+  // The warm-up leaves out JIT compilation, which is negligible for a relay that runs for days.
   await play(BRIEF);
   const processes = [...nodes.map(({ relay }) => relay), redis ?? []].flat();
   const meters = await Promise.all(processes.map(({ pid }) => watchCpu(pid)));

@@ -37,7 +37,7 @@ export const stalled: Benchmark = {
   description: "2 Mbit/s to 10 subscribers, for 20 s alone and then for 60 s beside 20 stalled ones",
   async run() {
     await using stack = new AsyncDisposableStack();
-    // A short cache is full before memory is compared.
+    // The cache is short, so that it has filled before memory is compared.
     const venue = await stage(stack, ["--cache-age", "10s"]);
     const path = stack.use(await pathTo(venue.relay, { bitsASecond: 100e3, roundTrip: 40 }));
     const writer = await (await venue.join()).publish("bench", "video");

@@ -6,7 +6,7 @@ import { LIFETIME } from "./support.ts";
 
 async function failureOf(run) {
   const late = Promise.withResolvers();
-  // Later than the end of its processes, whose output explains more.
+  // A case times out after its processes do, because their output explains a failure better.
   const deadline = setTimeout(() => late.reject(new Error("it did not finish")), LIFETIME.lifetime + 2000);
   try {
     await Promise.race([run(), late.promise]);

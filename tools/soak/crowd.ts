@@ -9,7 +9,7 @@ import * as visits from "./visits.ts";
 /** A visit that takes longer than this has hung. */
 const VISIT_MS = 60_000;
 
-/** Each is taken by one visit after another. */
+/** Each of these slots runs one visit after another. */
 const SEATS = ["watch", "watch", "watch", "fetch", "publish", "stall", "stall", "misbehave", "die"] as const;
 
 export interface CrowdOptions {

@@ -51,7 +51,7 @@ async function watchMemory(relay: Served, seconds: number): Promise<number[]> {
   return quarters.map((samples) => quantile(samples, 1));
 }
 
-/** The load, at whose end every client has gone. */
+/** Runs the load, and resolves when every client has gone. */
 async function load(relay: Served, { seed, time }: { seed: number; time: number }): Promise<Figure[]> {
   await using stack = new AsyncDisposableStack();
   const { fingerprint } = relay;
@@ -103,7 +103,7 @@ async function soak(options: { seed: number; time: number }): Promise<Figure[]> 
     left = await gauges(relay);
   }
   const { code, stderr } = await relay.kill("SIGTERM");
-  // Whatever is not a record of a lower level counts, so a panic does too.
+  // Every line that is not a log record of a lower level counts as an error, so a panic counts too.
   const errors = stderr.split("\n").filter((line) =>
     line && !/^\{"time":"[^"]+","level":"(info|warning)"/.test(line)
   );

@@ -11,7 +11,7 @@ import { Hostile } from "../../tests/fuzz/hostile.ts";
 import { Sluice } from "../../tests/support/cli.ts";
 import { Scripted } from "../../tests/support/scripted.ts";
 
-/** One visit's way to the relay, and what ends with it. */
+/** How a visit reaches the relay, and the resources that end with the visit. */
 export interface Visit {
   readonly url: string;
   readonly fingerprint: string;
@@ -79,7 +79,7 @@ export async function stall(visit: Visit): Promise<void> {
   await sleep(5000 + visit.dice.below(15_000));
 }
 
-/** Two of the fuzzer's peers. On the steady track's path an open relay would let them publish to it. */
+/** Runs two of the fuzzer's peers on another URL path, where they cannot publish to the steady track. */
 export async function misbehave(visit: Visit): Promise<void> {
   const { dice } = visit;
   const path = "/rough";
