@@ -61,7 +61,7 @@ export class Context {
     this.meter = options.meter ?? new Meter();
     this.requestIds = new RequestIds(this.isServer);
     this.tokens = new TokenCache(this.limits.tokenCache);
-    this.watchdog = new Watchdog(this);
+    this.watchdog = new Watchdog(this.clock, (callback) => this.guard(callback));
     connection.closed.then((info) => this.#end(info));
   }
 

@@ -1,6 +1,8 @@
 /**
- * One MoQT session in either role: setup, request streams and data streams. It hides the peer's draft, its
- * quirks and the transport's lack of resets from everything above.
+ * One MoQT session in either role: setup, request streams and data streams. It converts every draft to the shapes
+ * of draft 22, and works around the peer's quirks and the transport's lack of resets. The few differences that
+ * higher layers must act on are properties, such as `Session.peerIsRelay`, `Session.allowsOverlap`,
+ * `TrackSender.endsWithFilter`, `SubgroupWriter.mayReopen` and `FetchWriter.marksEndings`.
  * @module
  */
 

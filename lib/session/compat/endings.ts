@@ -1,8 +1,11 @@
 /**
  * The ways to end something early. The draft prescribes RESET_STREAM for all of them, and Deno cannot send it,
- * so each has a substitute. Nothing else in Sluice chooses between the two.
+ * so each has a substitute, which is chosen here. Three related choices lie with the streams: `OutStream.stalled`
+ * closes the session if it cannot reset, `FetchWriter.failOnceOpen` never resets a stream that is still to open,
+ * and `SubgroupWriter.mayReopen` says whether a Subgroup may go on after a FIN.
  */
 
+import type { Params, RequestKind } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
 import type { InStream } from "../streams/in_stream.ts";
 import type { OutStream } from "../streams/out_stream.ts";
@@ -14,8 +17,8 @@ export function abandonSubgroup(context: Context, stream: OutStream, code: numbe
 }
 
 /**
- * Interrupts a subgroup stream that may go on further along. The substitute is to leave it open, so that the
- * Object ID jumps; a relay would be misled by that, and gets FIN and later a new stream.
+ * Interrupts a subgroup stream whose later Objects may still be sent. The substitute is to leave it open, so that
+ * the Object ID jumps; a relay would be misled by that, and gets FIN and later a new stream.
  */
 export function suspendSubgroup(context: Context, stream: OutStream, code: number): void {
   if (context.connection.resets || context.quirks.relays) abandonSubgroup(context, stream, code);
@@ -53,6 +56,13 @@ export function cancelRequest(context: Context, { code, input, output, provokeRe
   if (context.connection.resets || !output.isOpen) return output.reset(code);
   if (!context.quirks.noUpdates) provokeReply();
   output.finish();
+}
+
+/** The parameters of a harmless update that draws a reply, unless this end may not update the request. */
+export function provokingUpdate(context: Context, kind: RequestKind, incoming: boolean): Params | undefined {
+  if (kind === (incoming ? "PUBLISH" : "SUBSCRIBE")) return { forward: false };
+  const fixed = incoming || kind === "TRACK_STATUS" || (kind === "FETCH" && context.quirks.noFetchUpdates);
+  return fixed ? undefined : {};
 }
 
 /** Whether the peer's FIN on a subgroup stream proves that the Subgroup is complete. */

@@ -1,11 +1,11 @@
 import type { Timer } from "../../clock.ts";
 import { type SendStream, StreamError } from "../../transport/connection.ts";
 import {
-  checkParameterScope,
   encodeMessage,
   type Id,
   type Message,
   type Params,
+  type Reader,
   readMessage,
   RequestCode,
   RequestError,
@@ -13,20 +13,25 @@ import {
   ResetCode,
   SessionCode,
   TrackProperties,
-  violation,
-  ViolationCode,
 } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
-import { cancelRequest } from "../compat/endings.ts";
+import { cancelRequest, provokingUpdate } from "../compat/endings.ts";
 import type { InStream } from "../streams/in_stream.ts";
-import { NamespaceLedger } from "./namespace_ledger.ts";
 import { OutStream } from "../streams/out_stream.ts";
-import { checkAnswer, checkGoAway, RULES } from "./request_rules.ts";
+import { endsOnStop, MessageChecker, survivesFin } from "./request_rules.ts";
 import { type Answered, UpdatesIn, UpdatesOut } from "./request_updates.ts";
 import { trace } from "../trace.ts";
 
 /** How long the peer has to end its half of a request that this end has finished. */
 const LINGER_MS = 10_000;
+
+/** How this end closes the stream: with FIN, or abruptly, be it in reaction (`abort`) or by choice (`cancel`). */
+type Ending = "fin" | "abort" | "cancel";
+
+/** A request is `pending` until its OK and `established` after it. Either state can lead to `ended`, which is final. */
+type State =
+  | { readonly name: "pending" | "established" }
+  | { readonly name: "ended"; readonly how: Ending; readonly accepted: boolean };
 
 /** Hears what the peer does with a request. */
 export interface RequestListener {
@@ -39,7 +44,7 @@ export interface RequestListener {
    * Called at most once, and never after `finish`, `reject` or `cancel`.
    */
   end?(cause: RequestError): void;
-  /** The peer's leave for an accepted request has run out. The request ends after this call. */
+  /** The authorization of an accepted request has expired or been withdrawn. The request ends after this call. */
   revoked?(cause: RequestError): void;
 }
 
@@ -69,28 +74,27 @@ export class Request<K extends RequestKind = RequestKind> {
   readonly #peerDone = Promise.withResolvers<void>();
   readonly #updatesOut: UpdatesOut;
   readonly #updatesIn: UpdatesIn;
-  #namespaces?: NamespaceLedger;
+  readonly #checker: MessageChecker;
+  #state: State = { name: "pending" };
+  /** The peer's half of the stream, which can close before the request ends or after. */
+  #peerHalf: "unopened" | "open" | "closed" = "unopened";
   #input?: InStream;
-  #reading = true;
-  #accepted = false;
-  #ended = false;
+  /** Set by `finish` and `cancel`, whose caller must not hear of an end that `abandon` has yet to report. */
   #dismissed = false;
-  #cancelled = false;
-  #stopped = false;
-  #goingAway = false;
-  #published = false;
   #linger?: Timer;
 
   constructor(context: Context, message: Message<K>, incoming: boolean) {
     this.#message = message;
     this.#context = context;
     this.incoming = incoming;
+    this.#checker = new MessageChecker(context, this.#request, incoming);
     this.#output = new OutStream(context, {
       stopped: () => this.#peerStopped(),
       backlog: (change) => context.unread += change,
       stalled: () => {
         if (this.#output.isOpen) return;
-        this.#end(new RequestError(RequestCode.TIMEOUT, "the peer allows no more request streams"));
+        const cause = new RequestError(RequestCode.TIMEOUT, "the peer allows no more request streams");
+        this.#endAndReport("abort", cause);
       },
     });
     this.#updatesOut = new UpdatesOut(context, (update) => this.send(update));
@@ -99,46 +103,48 @@ export class Request<K extends RequestKind = RequestKind> {
       if (verdict instanceof Promise) context.spawn(verdict.then((error) => this.#updated(update, error)));
       else this.#updated(update, verdict);
     });
-    this.#forgetClose = context.onClose(() => context.soon(() => this.#end(new RequestEnded("lost"))));
+    this.#forgetClose = context.onClose(() =>
+      context.soon(() => this.#endAndReport("abort", new RequestEnded("lost")))
+    );
     if (!incoming) this.send(message);
   }
 
-  /** What was asked. */
+  /** The message that began the request. */
   get message(): Message<K> {
     return this.#message;
   }
 
-  /** Whether it has been answered with an OK. */
+  /** Whether the request was answered with an OK, even if it has ended since. */
   get accepted(): boolean {
-    return this.#accepted;
+    return this.#state.name === "ended" ? this.#state.accepted : this.#state.name === "established";
   }
 
-  /** Whether either end has ended it. */
+  /** Whether either end has ended the request. */
   get ended(): boolean {
-    return this.#ended;
+    return this.#state.name === "ended";
   }
 
-  /** Whether it has ended, or the peer has sent PUBLISH_DONE on it. */
+  /** Whether the request has ended, or the peer has sent PUBLISH_DONE on it. */
   get terminated(): boolean {
-    return this.#ended || this.#published;
+    return this.ended || this.#checker.sawPublishDone;
   }
 
-  /** Whether this end has cancelled it. */
+  /** Whether this end has cancelled the request. */
   get cancelled(): boolean {
-    return this.#cancelled;
+    return this.#state.name === "ended" && this.#state.how === "cancel";
   }
 
-  /** Whether the peer has sent GOAWAY on it. */
+  /** Whether the peer has sent GOAWAY on the request's stream. */
   get goingAway(): boolean {
-    return this.#goingAway;
+    return this.#checker.sawGoAway;
   }
 
-  /** Settles once either end has ended it. */
+  /** Settles once either end has ended the request. */
   get over(): Promise<void> {
     return this.#over.promise;
   }
 
-  /** Resolves once the transport has given it a stream. */
+  /** Resolves once the transport has given the request a stream. */
   get opened(): Promise<true> {
     return this.#opened.promise;
   }
@@ -155,7 +161,7 @@ export class Request<K extends RequestKind = RequestKind> {
     return (this.message as Message).kind === kind;
   }
 
-  /** Puts what the peer asked in plainer terms, before it is served. */
+  /** Replaces the message before it is served, as when a Joining FETCH becomes a standalone FETCH. */
   restate(message: Message<K>): void {
     this.#message = message;
   }
@@ -163,6 +169,7 @@ export class Request<K extends RequestKind = RequestKind> {
   /** Gives the request its stream, and reads it to its end. `before` runs ahead of the first read. */
   async run(send: SendStream, input: InStream, before?: () => void): Promise<void> {
     this.#input = input;
+    this.#peerHalf = "open";
     this.#opened.resolve(true);
     if (this.#output.settled) {
       // Cancelled while it waited for credit. Peers ignore a stream that ends before its first byte.
@@ -171,32 +178,26 @@ export class Request<K extends RequestKind = RequestKind> {
     } else {
       this.#output.attach(send);
       send.onStop(() => this.#context.guard(() => this.#peerStopped()));
-      if (this.#ended) this.#awaitPeer();
+      if (this.ended) this.#awaitPeer();
     }
     try {
       before?.();
-      for (
-        let message;
-        (message = await input.message(
-          this.#context,
-          (r) => readMessage(r, this.#context.draft),
-          "a message",
-        ));
-      ) {
+      const parse = (reader: Reader) => readMessage(reader, this.#context.draft);
+      for (let message; (message = await input.message(this.#context, parse, "a message"));) {
         this.#receive(message);
       }
       this.#peerFinished();
     } catch (error) {
       if (!(error instanceof StreamError)) throw error;
-      this.#end(new RequestEnded("cancelled"));
+      this.#endAndReport("abort", new RequestEnded("cancelled"));
     } finally {
-      this.#reading = false;
+      this.#peerHalf = "closed";
       this.#linger?.cancel();
       this.#peerDone.resolve();
     }
   }
 
-  /** Sends a message. One that the draft cannot carry ends this request and nothing else. */
+  /** Sends a message. If the draft cannot encode the message, this request ends and the session goes on. */
   send(message: Message): void {
     if (this.#output.ended) return;
     let bytes;
@@ -205,7 +206,10 @@ export class Request<K extends RequestKind = RequestKind> {
       bytes = encodeMessage(draft.translation?.toWire(message, this.#request) ?? message, draft);
     } catch (error) {
       if (!(error instanceof RangeError)) throw error;
-      return this.#unsendable(new RequestError(RequestCode.INTERNAL_ERROR, error.message));
+      if (this.ended) return;
+      const cause = new RequestError(RequestCode.INTERNAL_ERROR, error.message);
+      this.#context.log.warn("gave up a request: {reason}", { reason: cause.message });
+      return this.abandon(cause);
     }
     trace(this.#context, "sent", message, this.#request.id);
     this.#output.write(bytes);
@@ -221,9 +225,7 @@ export class Request<K extends RequestKind = RequestKind> {
   /** Answers the peer's request with its OK. */
   accept(ok: Message = requestOk({})): void {
     this.send(ok);
-    if (this.#ended) return;
-    this.#accepted = true;
-    this.#updatesIn.open();
+    if (!this.ended) this.#establish();
   }
 
   /** Answers the peer's request with REQUEST_ERROR, which ends it. */
@@ -235,7 +237,7 @@ export class Request<K extends RequestKind = RequestKind> {
   /** Sends a REQUEST_UPDATE and returns its Request ID. `answered` gets the OK's parameters or the error. */
   update(params: Params, answered: Answered = () => {}): Id {
     return this.#updatesOut.add(params, (answer) => {
-      if (params.prefix && !(answer instanceof RequestError)) this.#ledger.prefix = params.prefix;
+      if (params.prefix && !(answer instanceof RequestError)) this.#checker.namespaces.prefix = params.prefix;
       answered(answer);
     });
   }
@@ -249,52 +251,45 @@ export class Request<K extends RequestKind = RequestKind> {
   /** Ends the request gracefully. */
   finish(): void {
     this.#dismissed = true;
-    this.#finish(new RequestEnded("finished"));
+    this.#end("fin", new RequestEnded("finished"));
   }
 
   /** Ends the request abruptly (section 6.4.2.3). */
   cancel(code: number = ResetCode.CANCELLED): void {
     this.#dismissed = true;
-    this.#cancel(code, new RequestEnded("finished"));
+    this.#end("cancel", new RequestEnded("finished"), code);
   }
 
-  /** Ends the request for a reason of the session's. The listener hears of it once the present call has returned. */
+  /** Ends the request on the session's initiative. The listener is told once the present call has returned. */
   abandon(cause: RequestError): void {
-    if (this.#ended) return;
-    if (this.incoming && !this.#accepted) {
+    if (this.ended) return;
+    if (this.incoming && !this.accepted) {
       this.send({ kind: "REQUEST_ERROR", error: cause });
-      this.#finish(cause);
-    } else this.#cancel(ResetCode.INTERNAL_ERROR, cause);
+      this.#end("fin", cause);
+    } else this.#end("cancel", cause, ResetCode.INTERNAL_ERROR);
     this.#context.soon(() => this.#dismissed || this.listener.end?.(cause));
   }
 
-  /** Ends a request that the peer is no longer allowed, and tells the listener. */
+  /** Ends a request that is no longer authorized, and tells the listener. */
   revoke(cause: RequestError): void {
-    if (this.#ended) return;
-    if (this.incoming && !this.#accepted) {
+    if (this.ended) return;
+    if (this.incoming && !this.accepted) {
       this.send({ kind: "REQUEST_ERROR", error: cause });
-      return this.#end(cause, true);
+      return this.#endAndReport("fin", cause);
     }
     this.listener.revoked?.(cause);
-    if (this.#ended) return;
-    this.#cancel(resetCodeOf(cause), cause);
-    this.listener.end?.(cause);
+    this.#endAndReport("cancel", cause, resetCodeOf(cause));
   }
 
   #updated(update: Message<"REQUEST_UPDATE">, refusal: RequestError | undefined): void {
-    if (this.#ended) return;
+    if (this.ended) return;
     if (refusal) {
       this.answerUpdate(refusal);
       this.listener.revoked?.(refusal);
-      // A reset could take the answer with it.
-      this.#end(refusal, true);
+      // FIN is used because a reset could discard the REQUEST_ERROR.
+      this.#endAndReport("fin", refusal);
     } else if (this.listener.update) this.listener.update(update);
     else this.answerUpdate({});
-  }
-
-  get #ledger(): NamespaceLedger {
-    const request = this.#request;
-    return this.#namespaces ??= new NamespaceLedger("prefix" in request ? request.prefix : []);
   }
 
   get #request(): Message<RequestKind> {
@@ -304,138 +299,79 @@ export class Request<K extends RequestKind = RequestKind> {
   #receive(message: Message): void {
     const context = this.#context;
     const request = this.#request;
-    const rules = RULES[request.kind];
     trace(context, "received", message, request.id);
     if (message.kind === "REQUEST_UPDATE") {
       context.requestIds.check(message.id);
       // An alias is registered even by a message that has no other effect (section 8.9).
       message = context.tokens.resolveIn(message);
     }
-    if (this.#ended || context.closed) return;
-    message = context.draft.translation?.fromWire(message, request, !this.incoming && !this.#accepted) ??
-      message;
+    if (this.ended || context.closed) return;
+    const awaitsAnswer = !this.incoming && !this.accepted;
+    message = context.draft.translation?.fromWire(message, request, awaitsAnswer) ?? message;
+    this.#checker.check(message, awaitsAnswer);
 
-    if (message.kind === "GOAWAY") {
-      checkGoAway(context, message, this.#goingAway);
-      if (this.incoming && context.draft.behavior.goAwayFromResponder) {
-        throw violation("a requester sent GOAWAY");
-      }
-      this.#goingAway = true;
-    } else if (message.kind === "REQUEST_UPDATE") {
-      return this.#receiveUpdate(message);
-    } else if (!this.incoming && !this.#accepted) {
-      if (message.kind !== rules.ok && message.kind !== "REQUEST_ERROR") {
-        throw violation(`${message.kind} does not answer ${request.kind}`, ViolationCode.UNEXPECTED_MESSAGE);
-      }
-      checkAnswer(context, message, request);
-      if (message.kind === "REQUEST_ERROR") return this.#end(message.error, true);
-      this.#accepted = true;
-      this.#updatesIn.open();
-      if (this.#stopped) context.soon(() => this.#peerStopped());
+    // An update that comes ahead of the OK is queued until the OK, so that answers keep their order.
+    if (message.kind === "REQUEST_UPDATE") return this.#updatesIn.add(message);
+    if (awaitsAnswer && message.kind !== "GOAWAY") {
+      if (message.kind === "REQUEST_ERROR") return this.#endAndReport("fin", message.error);
+      this.#establish();
+      // A STOP_SENDING that came before the OK may end the request now.
+      if (this.#updatesOut.refused) context.soon(() => this.#peerStopped());
     } else if (message.kind === "REQUEST_OK" || message.kind === "REQUEST_ERROR") {
-      checkAnswer(context, message);
       return this.#updatesOut.answer(message);
-    } else if (!this.#expects(message)) {
-      throw violation(`${message.kind} is out of place on ${request.kind}`, ViolationCode.UNEXPECTED_MESSAGE);
-    } else if ("suffix" in message) {
-      this.#ledger.record(message);
-    } else if (message.kind === "PUBLISH_STATE_NOTIFY") {
-      checkParameterScope(message.params, message.kind, context.draft.parameterScopes);
     }
-    this.#published ||= message.kind === "PUBLISH_DONE";
     this.listener.message?.(message);
   }
 
-  #expects({ kind }: Message): boolean {
-    const rules = RULES[this.#request.kind];
-    return !this.#published && (this.incoming ? rules.fromRequester : rules.fromResponder).includes(kind);
-  }
-
-  /** One that comes ahead of the OK waits for it, so that answers keep their order. */
-  #receiveUpdate(update: Message<"REQUEST_UPDATE">): void {
-    const { kind } = this.#request;
-    if (!this.#expects(update)) {
-      throw violation(`${update.kind} is out of place on ${kind}`, ViolationCode.UNEXPECTED_MESSAGE);
-    }
-    checkParameterScope(update.params, `${kind}_UPDATE`, this.#context.draft.parameterScopes);
-    this.#updatesIn.add(update);
-  }
-
-  /** FIN ends a request only if the peer still owed a message on it (section 6.4.2.2). */
   #peerFinished(): void {
-    const { kind } = this.#request;
     this.#updatesOut.close(new RequestEnded("finished"));
-    if (this.#published) return;
-    const livesOn = this.incoming
-      ? kind !== "PUBLISH" && !this.#context.quirks.finCancels
-      : this.#accepted && RULES[kind].outlivesFin;
-    if (!livesOn) this.#end(new RequestEnded("finished"), true);
+    if (this.#checker.sawPublishDone || survivesFin(this.#request.kind, this, this.#context.quirks)) return;
+    this.#endAndReport("fin", new RequestEnded("finished"));
   }
 
-  /** A responder that stops reading may only mean that it wants no update; what it still sends will tell. */
   #peerStopped(): void {
-    const { kind } = this.#request;
-    this.#stopped = true;
     this.#updatesOut.refuse(new RequestError(RequestCode.NOT_SUPPORTED, "the peer reads no more updates"));
-    const offers = kind === "PUBLISH" || kind === "PUBLISH_NAMESPACE";
-    if (this.incoming ? kind !== "PUBLISH" : offers && this.#accepted) {
-      this.#end(new RequestEnded("cancelled"));
+    if (endsOnStop(this.#request.kind, this)) this.#endAndReport("abort", new RequestEnded("cancelled"));
+  }
+
+  #establish(): void {
+    this.#state = { name: "established" };
+    this.#updatesIn.open();
+  }
+
+  /** The only transition to `ended`. Returns false if the request had ended already. */
+  #end(how: Ending, cause: RequestError, code: number = ResetCode.CANCELLED): boolean {
+    if (this.ended) return false;
+    this.#state = { name: "ended", how, accepted: this.accepted };
+    this.#forgetClose();
+    this.#over.resolve();
+    if (this.#peerHalf === "unopened") this.#peerDone.resolve();
+    this.#updatesIn.close();
+    this.#updatesOut.close(cause);
+    if (how === "fin") {
+      this.#output.finish();
+      this.#awaitPeer();
+    } else {
+      const provokeReply = () => how === "cancel" && this.#provokeReply();
+      cancelRequest(this.#context, { code, input: this.#input, output: this.#output, provokeReply });
     }
+    return true;
   }
 
-  #unsendable(cause: RequestError): void {
-    if (this.#ended) return;
-    this.#context.log.warn("gave up a request: {reason}", { reason: cause.message });
-    this.abandon(cause);
-  }
-
-  #end(cause: RequestError, graceful = false): void {
-    if (this.#ended) return;
-    if (graceful) this.#finish(cause);
-    else this.#abort(ResetCode.CANCELLED, cause, () => {});
-    this.listener.end?.(cause);
-  }
-
-  #finish(cause: RequestError): void {
-    if (!this.#close(cause)) return;
-    this.#output.finish();
-    if (this.#input) this.#awaitPeer();
+  #endAndReport(how: Ending, cause: RequestError, code?: number): void {
+    if (this.#end(how, cause, code)) this.listener.end?.(cause);
   }
 
   #awaitPeer(): void {
-    if (!this.#reading) return;
+    if (this.#peerHalf !== "open") return;
     this.#linger = this.#context.after(LINGER_MS, () => this.#input?.stop(ResetCode.CANCELLED));
   }
 
-  #cancel(code: number, cause: RequestError): void {
-    const { kind } = this.#request;
-    const subscribes = kind === (this.incoming ? "PUBLISH" : "SUBSCRIBE");
-    const fixed = kind === "TRACK_STATUS" || (kind === "FETCH" && this.#context.quirks.noFetchUpdates);
-    const updatable = subscribes || (!this.incoming && !fixed);
-    this.#cancelled ||= !this.#ended;
-    this.#abort(code, cause, () => {
-      // An answer that is still due will do.
-      if (!this.#accepted || !updatable || !this.#updatesOut.hasRoom) return;
-      const id = this.#context.requestIds.take();
-      this.send({ kind: "REQUEST_UPDATE", id, params: subscribes ? { forward: false } : {} });
-    });
-  }
-
-  #abort(code: number, cause: RequestError, provokeReply: () => void): void {
-    if (this.#close(cause)) {
-      cancelRequest(this.#context, { code, input: this.#input, output: this.#output, provokeReply });
-    }
-  }
-
-  #close(cause: RequestError): boolean {
-    if (this.#ended) return false;
-    this.#ended = true;
-    this.#forgetClose();
-    this.#over.resolve();
-    if (!this.#input) this.#peerDone.resolve();
-    this.#updatesIn.close();
-    this.#updatesOut.close(cause);
-    return true;
+  #provokeReply(): void {
+    // If the peer still owes an answer, that answer serves as the reply.
+    if (!this.accepted || !this.#updatesOut.hasRoom) return;
+    const params = provokingUpdate(this.#context, this.#request.kind, this.incoming);
+    if (params) this.send({ kind: "REQUEST_UPDATE", id: this.#context.requestIds.take(), params });
   }
 }
 

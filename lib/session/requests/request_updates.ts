@@ -28,9 +28,14 @@ export class UpdatesOut {
     this.#send = send;
   }
 
-  /** Whether the peer would take another now. */
+  /** Whether the peer would take another update now. */
   get hasRoom(): boolean {
     return this.#sent < this.#context.peerUpdates;
+  }
+
+  /** Whether further updates fail at once, because of `refuse` or `close`. */
+  get refused(): boolean {
+    return this.#failure !== undefined;
   }
 
   /** Returns the update's Request ID. `answered` is called exactly once. */
@@ -52,19 +57,19 @@ export class UpdatesOut {
     oldest.answered(message.kind === "REQUEST_OK" ? message.params : message.error);
   }
 
-  /** No more can be sent. Those that were may still be answered. */
+  /** Fails the updates that have not been sent, and all later ones. Those already sent may still be answered. */
   refuse(cause: RequestError): void {
     this.#failFrom(this.#sent, cause);
   }
 
-  /** No more answers will come. */
+  /** Fails every update, since no more answers will come. */
   close(cause: RequestError): void {
     this.#failFrom(0, cause);
   }
 
   #failFrom(index: number, cause: RequestError): void {
     this.#failure ??= cause;
-    // Later, so that a callback cannot re-enter a request that is halfway through ending.
+    // The callbacks are deferred, so that they cannot re-enter a request that is halfway through ending.
     for (const { answered } of this.#queue.splice(index)) this.#context.soon(() => answered(cause));
   }
 
@@ -76,7 +81,7 @@ export class UpdatesOut {
   }
 }
 
-/** The peer's REQUEST_UPDATEs on one request, offered one at a time and only while it is established. */
+/** The peer's REQUEST_UPDATEs on one request, offered one at a time and only while the request is established. */
 export class UpdatesIn {
   readonly #context: Context;
   readonly #offer: (update: Update) => void;
@@ -97,7 +102,7 @@ export class UpdatesIn {
     this.#next();
   }
 
-  /** The request has been accepted. */
+  /** Starts offering updates, now that the request has been accepted. */
   open(): void {
     this.#open = true;
     this.#nextSoon();
