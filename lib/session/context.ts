@@ -45,7 +45,7 @@ export class Context {
   unsent = 0;
   /** The part of `unsent` that is on request streams. */
   unread = 0;
-  /** Replaced by the peer's dialect of it once its SETUP has come. */
+  /** The agreed draft. Once the peer's SETUP has come, it is adjusted for the peer's quirks. */
   draft: Draft;
   quirks: Quirks = {};
   /** How many unanswered REQUEST_UPDATEs the peer takes on one request. */
@@ -130,7 +130,7 @@ export class Context {
     };
   }
 
-  /** Ends the session because of `error`: with its code if the peer is at fault, and loudly if we are. */
+  /** Ends the session: with the code of a SessionError, and for any other error as a bug, which is logged. */
   fail(error: unknown): void {
     if (error instanceof ClosedError) return;
     if (error instanceof SessionError) {

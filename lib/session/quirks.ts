@@ -37,7 +37,7 @@ export interface Quirks {
 }
 
 interface KnownPeer {
-  /** The implementation name, without its version. Absent for whoever has no entry above. */
+  /** The implementation name, without its version. An entry without a name matches any peer not listed above. */
   readonly name?: string;
   /** Absent when it holds for every draft. */
   readonly drafts?: readonly number[];

@@ -233,7 +233,7 @@ export class Session {
     return this.#ask(LOWEST_ORDER);
   }
 
-  /** As `receipt`, but ahead of all data: it shows whether the peer answers, and how far away it is. */
+  /** As `receipt`, but sent ahead of all data, to show whether the peer answers and to time the round trip. */
   ping(): Promise<boolean> {
     return this.#ask(REQUEST_ORDER);
   }

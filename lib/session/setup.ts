@@ -29,9 +29,9 @@ export function splitPath(path = ""): { path: string; query: URLSearchParams } {
   return { path: path.slice(0, mark) || "/", query: new URLSearchParams(path.slice(mark)) };
 }
 
-/** What a client's SETUP says of the URL that it dialled, which on WebTransport the CONNECT request has said. */
+/** The SETUP options that name the dialled URL. WebTransport needs none, since its CONNECT request has the URL. */
 export function targetOptions({ host, pathname, search }: URL, { kind }: Connection): SetupOptions {
-  // RFC 3986 escapes a few characters that `URL` leaves.
+  // RFC 3986 requires escapes for a few characters that `URL` does not escape.
   const path = (pathname + search).replace(/[[\]^|{}`\\]|%(?![\da-f]{2})/gi, encodeURIComponent);
   return kind === "webtransport" ? {} : { authority: host, path };
 }

@@ -1,6 +1,6 @@
 import { type Id, type Params, SessionCode, SessionError, type Token } from "../wire/mod.ts";
 
-/** What a registered token counts as beyond its value (section 9.1.3). */
+/** The bytes that a registered token takes in the cache, in addition to its value (section 9.1.3). */
 const TOKEN_OVERHEAD = 16;
 
 /** A token with its alias resolved. */
@@ -18,7 +18,7 @@ export class TokenCache {
 
   /**
    * Carries out a message's operations on aliases, and gives the tokens that it presents.
-   * @param inSetup A registration that does not fit is then just a value, since the peer could not know the limit.
+   * @param inSetup In SETUP the peer cannot know the limit yet, so a registration that does not fit is only a value.
    */
   resolve(tokens: readonly Token[], inSetup = false): TokenValue[] {
     return tokens.flatMap((token) => {

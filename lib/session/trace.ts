@@ -1,11 +1,11 @@
-/** Control messages and the ends of sessions, as the log shows them. */
+/** Logs control messages and describes how sessions end. */
 
 import { escapeControls } from "../escape.ts";
 import type { CloseInfo } from "../transport/connection.ts";
 import { CLOSE_CODES, codeName, type Id, type Message, safeName, safeNamespace } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
 
-/** Logs a message. Only the fields named here are shown, so no token and no URL's query is. */
+/** Logs a message. Only the fields named here are shown, so tokens and URL queries stay out of the log. */
 export function trace({ log }: Context, verb: "sent" | "received", message: Message, request?: Id): void {
   log.debug(`${verb} {kind} {details}`, () => ({ kind: message.kind, details: detailsOf(message, request) }));
 }
@@ -28,7 +28,7 @@ function detailsOf(message: Message, request: Id | undefined): string {
   );
 }
 
-/** How one of a relay's sessions ended. */
+/** Describes for the log how a session ended. */
 export function describeClose({ code, reason, local }: CloseInfo): string {
   const how = code === undefined
     ? "connection lost"

@@ -15,21 +15,16 @@ export interface Watched {
 
 /** Notices stalls with one timer for a whole session, since nearly every wait is over before the timer fires. */
 export class Watchdog {
-  readonly #clock: Clock;
-  readonly #guard: (callback: () => void) => void;
   readonly #watched = new Map<Watched, { progress: number; since: number }>();
   #timer?: Timer;
   #stopped = false;
 
-  constructor(clock: Clock, guard: (callback: () => void) => void) {
-    this.#clock = clock;
-    this.#guard = guard;
-  }
+  constructor(readonly clock: Clock, readonly guard: (callback: () => void) => void) {}
 
   /** Starts watching an item, unless the item is watched already. */
   watch(item: Watched): void {
     if (this.#stopped || this.#watched.has(item)) return;
-    this.#watched.set(item, { progress: item.progress, since: this.#clock.now() });
+    this.#watched.set(item, { progress: item.progress, since: this.clock.now() });
     this.#arm();
   }
 
@@ -45,16 +40,16 @@ export class Watchdog {
   }
 
   #arm(): void {
-    this.#timer ??= this.#clock.after(TICK_MS, () => this.#tick());
+    this.#timer ??= this.clock.after(TICK_MS, () => this.#tick());
   }
 
   #tick(): void {
     this.#timer = undefined;
-    const now = this.#clock.now();
+    const now = this.clock.now();
     for (const [item, seen] of this.#watched) {
       if (item.progress !== seen.progress) this.#watched.set(item, { progress: item.progress, since: now });
       else if (now - seen.since >= STALL_MS && this.#watched.delete(item)) {
-        this.#guard(() => item.stalled());
+        this.guard(() => item.stalled());
       }
     }
     if (this.#watched.size > 0) this.#arm();

@@ -1,13 +1,13 @@
 import type { BucketSpec } from "./profile.ts";
 
-/** Keeps a time that was rounded to just before a step from standing still there, even after years of uptime. */
+/** Keeps a time that rounding put just before a rate step from getting stuck there, even after years of uptime. */
 const NUDGE_MS = 1e-3;
 
 /** A token bucket whose rate may follow timed steps. It starts full, and reads no clock. */
 export class Bucket {
   readonly #spec: BucketSpec;
   readonly #origin: number;
-  /** What one round of repeating steps adds, so that a long wait need not be walked step by step. */
+  /** The tokens that one cycle of repeating steps adds, so that a long wait need not be computed step by step. */
   readonly #perRepeat: number = 0;
   #tokens: number;
   #filledAt: number;
@@ -46,7 +46,7 @@ export class Bucket {
     return time;
   }
 
-  /** Charges all of `bytes` at `time`, into debt if they are more than it holds. */
+  /** Charges all of `bytes` at `time`. The bucket goes into debt if it holds fewer tokens. */
   take(bytes: number, time: number): void {
     while (this.#filledAt < time) {
       const { perMs, until } = this.#stretch(this.#filledAt);

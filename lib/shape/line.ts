@@ -8,18 +8,18 @@ interface ClassDemands {
   readonly demands: Demand[];
   /** Bytes sent over weight. Under `weighted`, the lowest goes next. */
   served: number;
-  /** Absent when it must be found again. */
+  /** The demand of this class that goes next. Absent when it must be found again. */
   best?: Demand;
 }
 
 /** The streams that wait for one bucket, or for none, and which of them goes next. */
 export class Line {
   readonly #discipline: ShapeProfile["discipline"];
-  readonly #lanes: ClassDemands[];
+  readonly #byClass: ClassDemands[];
   /** When each requester was last served, so that equals take turns. */
   readonly #turns = new WeakMap<Requester, number>();
   #turn = 0;
-  /** The `served` of the last lane to send. A lane that was idle starts here, and so has saved nothing up. */
+  /** The `served` of the last class to send. A class that was idle starts here, so idling earns it no credit. */
   #round = 0;
 
   constructor(
@@ -28,58 +28,58 @@ export class Line {
     readonly bucket?: Bucket,
   ) {
     this.#discipline = discipline;
-    this.#lanes = classes.map((shapeClass) => ({ shapeClass, demands: [], served: 0 }));
+    this.#byClass = classes.map((shapeClass) => ({ shapeClass, demands: [], served: 0 }));
   }
 
   /** Every stream that waits. */
   get demands(): Demand[] {
-    return this.#lanes.flatMap((lane) => lane.demands);
+    return this.#byClass.flatMap((waiting) => waiting.demands);
   }
 
   /** The stream that goes next. */
   get head(): Demand | undefined {
     let first: ClassDemands | undefined;
-    for (const lane of this.#lanes) {
-      if (lane.demands.length === 0) continue;
-      lane.best ??= this.#findBest(lane);
-      if (!first || this.#byDiscipline(lane, first) < 0) first = lane;
+    for (const waiting of this.#byClass) {
+      if (waiting.demands.length === 0) continue;
+      waiting.best ??= this.#findBest(waiting);
+      if (!first || this.#byDiscipline(waiting, first) < 0) first = waiting;
     }
     return first?.best;
   }
 
   /** Adds a stream, or takes note that its fields have changed. */
   put(demand: Demand, shapeClass: ShapeClass): void {
-    const lane = this.#lane(shapeClass);
-    if (lane.demands.length === 0) lane.served = Math.max(lane.served, this.#round);
-    if (!lane.demands.includes(demand)) lane.demands.push(demand);
-    // Left to the first comparison, the later of two newcomers would be seen first.
+    const waiting = this.#waitingIn(shapeClass);
+    if (waiting.demands.length === 0) waiting.served = Math.max(waiting.served, this.#round);
+    if (!waiting.demands.includes(demand)) waiting.demands.push(demand);
+    // Registers the requester now, since a comparison could register the later of two newcomers first.
     this.#turnOf(demand.requester);
-    if (lane.best === demand) lane.best = undefined;
-    else if (lane.best && this.#withinClass(demand, lane.best) < 0) lane.best = demand;
+    if (waiting.best === demand) waiting.best = undefined;
+    else if (waiting.best && this.#withinClass(demand, waiting.best) < 0) waiting.best = demand;
   }
 
   remove(demand: Demand, shapeClass: ShapeClass): void {
-    const lane = this.#lane(shapeClass);
-    lane.demands.splice(lane.demands.indexOf(demand), 1);
-    if (lane.best === demand) lane.best = undefined;
+    const waiting = this.#waitingIn(shapeClass);
+    waiting.demands.splice(waiting.demands.indexOf(demand), 1);
+    if (waiting.best === demand) waiting.best = undefined;
   }
 
   /** Records that the stream has sent its Object. */
   served(demand: Demand): void {
-    const lane = this.#lane(demand.shapeClass);
-    this.#round = lane.served;
-    lane.served += demand.bytes / lane.shapeClass.weight;
+    const waiting = this.#waitingIn(demand.shapeClass);
+    this.#round = waiting.served;
+    waiting.served += demand.bytes / waiting.shapeClass.weight;
     this.#turns.set(demand.requester, ++this.#turn);
-    for (const each of this.#lanes) each.best = undefined;
+    for (const each of this.#byClass) each.best = undefined;
   }
 
-  #lane(shapeClass: ShapeClass): ClassDemands {
-    return this.#lanes.find((lane) => lane.shapeClass === shapeClass)!;
+  #waitingIn(shapeClass: ShapeClass): ClassDemands {
+    return this.#byClass.find((waiting) => waiting.shapeClass === shapeClass)!;
   }
 
-  #findBest(lane: ClassDemands): Demand | undefined {
+  #findBest(waiting: ClassDemands): Demand | undefined {
     let best: Demand | undefined;
-    for (const demand of lane.demands) if (!best || this.#withinClass(demand, best) < 0) best = demand;
+    for (const demand of waiting.demands) if (!best || this.#withinClass(demand, best) < 0) best = demand;
     return best;
   }
 
@@ -99,7 +99,7 @@ export class Line {
         : this.#turnOf(a.requester) - this.#turnOf(b.requester));
   }
 
-  /** One that has never been served counts as served when it was first seen, but ahead of all that have been. */
+  /** When a requester was last served. Those never served come first, in the order in which they were first seen. */
   #turnOf(requester: Requester): number {
     let turn = this.#turns.get(requester);
     if (turn === undefined) this.#turns.set(requester, turn = ++this.#turn - Number.MAX_SAFE_INTEGER);

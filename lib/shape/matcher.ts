@@ -39,7 +39,7 @@ export interface Matcher {
 /** A field that not every Object has. */
 export type OptionalField = "alias" | "subgroup";
 
-/** Whether the Object matches, or else the field that it lacks, if only that keeps it from matching. */
+/** Whether the Object matches. If only a field that the Object lacks prevents a match, returns that field. */
 export function match(matcher: Matcher, meta: ObjectMeta): boolean | OptionalField {
   const { namespace, track, kinds, every } = matcher;
   const holds = (!kinds || kinds.includes(meta.kind)) &&
@@ -61,7 +61,7 @@ function isMultiple(id: Id, of: number): boolean {
   return typeof id === "number" ? id % of === 0 : id % BigInt(of) === 0n;
 }
 
-/** Whether `text` fits. Not a regular expression, whose backtracking a peer could feed with a long name. */
+/** Whether `text` fits the pattern. A regular expression could be made to backtrack by a peer's long name. */
 export function glob(pattern: string, text: string): boolean {
   let [at, from, star, retry] = [0, 0, -1, 0];
   while (from < text.length) {

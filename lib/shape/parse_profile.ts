@@ -19,14 +19,14 @@ const DEFAULT_BURST = { ms: 50, least: 4096 } as const;
 export interface ProfileSource {
   /** The profile's name in logs: by default the file's, without folder and extension. */
   readonly name?: string;
-  /** What each fault begins with: by default the name. */
+  /** The prefix of each error message: by default the name. */
   readonly file?: string;
 }
 
 /** A profile was refused. */
 export class ProfileError extends Error {
   override readonly name = "ProfileError";
-  /** One line for each fault, which names the file and the key. */
+  /** One line for each mistake, which names the file and the key. */
   readonly faults: readonly string[];
 
   constructor(faults: readonly string[]) {
@@ -36,7 +36,7 @@ export class ProfileError extends Error {
   }
 }
 
-/** Reads a profile. Throws a {@linkcode ProfileError} that lists its faults. */
+/** Reads a profile. Throws a {@linkcode ProfileError} that lists its mistakes. */
 export function parseProfile(text: string, source: ProfileSource = {}): ShapeProfile {
   const name = source.name ?? source.file?.replace(/^.*[\\/]|\.toml$/gi, "") ?? "profile";
   const file = source.file ?? name;

@@ -33,9 +33,9 @@ export interface BucketSpec {
 /** A kind of traffic and its treatment. */
 export interface ShapeClass {
   readonly name: string;
-  /** Absent when it takes everything. */
+  /** Absent when the class takes every Object. */
   readonly match?: Matcher;
-  /** Absent when no rate limits it. */
+  /** Absent when no rate limits the class. */
   readonly bucket?: string;
   /** Under `strict`, higher goes first. */
   readonly rank: number;
@@ -51,13 +51,13 @@ export interface ShapeProfile {
   readonly name: string;
   /** Decides among classes that share a bucket, and among those that have none. */
   readonly discipline: "fifo" | "strict" | "weighted";
-  /** The queue of whatever matches no class. */
+  /** The queue of Objects that match no class. */
   readonly queue: QueuePolicy;
   readonly buckets: readonly BucketSpec[];
   readonly classes: readonly ShapeClass[];
 }
 
-/** The queue of a profile that says nothing about it. */
+/** The queue of a profile that specifies none. */
 export const DEFAULT_QUEUE: QueuePolicy = {
   maxBytes: 2 ** 20,
   maxObjects: 256,

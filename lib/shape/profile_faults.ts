@@ -1,17 +1,17 @@
-/** What can be wrong with a profile whose values are each right. */
+/** Finds the mistakes in a profile whose values are each valid on their own. */
 
 import { type IdRange, MAX_ID } from "../wire/mod.ts";
 import { glob, KINDS, type Matcher, MAX_PRIORITY, type ObjectMeta } from "./matcher.ts";
 import type { BucketSpec, ShapeProfile } from "./profile.ts";
 import { DEFAULT_CLASS } from "./scheduler.ts";
 
-/** One thing to put right, and the key in the file that it is at. */
+/** One mistake, and the key in the file at which it stands. */
 export interface ProfileFault {
   readonly path: readonly PropertyKey[];
   readonly message: string;
 }
 
-/** The faults between a profile's keys. */
+/** The mistakes that involve more than one of a profile's keys. */
 export function* faultsOf({ buckets, classes }: ShapeProfile): Generator<ProfileFault> {
   yield* duplicates("bucket", buckets);
   yield* duplicates("class", classes);
@@ -79,7 +79,7 @@ function kindsOf({ kinds = KINDS, alias, subgroup }: Matcher): ObjectMeta["kind"
 
 /** Whether `outer` is certain to take every Object that `inner` would. */
 function covers(outer: Matcher, inner: Matcher): boolean {
-  // A star in the inner pattern stands for anything, and as text only an outer star can take it.
+  // A star in the inner pattern stands for anything, so it is compared as text, which only an outer star matches.
   const patterns = (["namespace", "track"] as const).every((key) =>
     glob(outer[key] ?? "*", inner[key] ?? "*")
   );

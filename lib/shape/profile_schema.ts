@@ -5,7 +5,7 @@ import { parseRate, parseSize, parseTime } from "../units.ts";
 import { fromText, type Id, type IdRange, MAX_ID, toId } from "../wire/mod.ts";
 import { KINDS, MAX_PRIORITY, type ObjectMeta } from "./matcher.ts";
 
-/** A value for `read`, which refuses it with a RangeError. */
+/** The schema of a value that `read` converts, or refuses with a RangeError. */
 function value<T>(read: (input: unknown) => T) {
   return z.unknown().optional().transform((input, context): T => {
     try {

@@ -6,10 +6,10 @@ import { match, type ObjectMeta, type OptionalField } from "./matcher.ts";
 import type { ShapeClass, ShapeProfile } from "./profile.ts";
 import { ShapeStats, type Tally } from "./stats.ts";
 
-/** The name of the class of whatever matches no other. */
+/** The name of the class of Objects that match no other class. */
 export const DEFAULT_CLASS = "(default)";
 
-/** How much of a timer's lateness is made up for. Without it, Objects above the burst would miss the rate. */
+/** How much of a timer's lateness is credited. Otherwise Objects larger than the burst would fall short of the rate. */
 const MAX_LATENESS_MS = 20;
 
 /** Objects of one packet may overdraw a full window by this much, so that audio does not wait for a receipt. */
@@ -39,7 +39,7 @@ interface Waiter {
   readonly shapeClass: ShapeClass;
   readonly line: Line;
   gate?: Gate;
-  /** The time that it was told to come back at. */
+  /** The time at which the stream was told to ask again. */
   promised?: number;
 }
 
@@ -61,7 +61,7 @@ export class Scheduler {
   /** How many streams have a demand. */
   #demands = 0;
   #perObject = false;
-  /** The time of the last `acquire`. A rival that could go then still can, until it acts. */
+  /** The time of the last `acquire`. A rival stream that could send then still can, until it sends or withdraws. */
   #askedAt = -Infinity;
 
   constructor(profile: ShapeProfile, { now = 0, report }: SchedulerOptions = {}) {
@@ -130,13 +130,13 @@ export class Scheduler {
     return found;
   }
 
-  /** Whether an Object of `bytes` fits a stream's queue. An empty queue takes any, or a large one could never go. */
+  /** Whether an Object of `bytes` fits a stream's queue. An empty queue takes any size, so large Objects can pass. */
   admit({ queue }: ShapeClass, queued: Readonly<Tally>, bytes: number): boolean {
     return queued.objects === 0 ||
       (queued.objects < queue.maxObjects && queued.bytes + bytes <= queue.maxBytes);
   }
 
-  /** A stream has an Object to send, or another than before. It competes from now on, until it withdraws. */
+  /** Records the Object that a stream would send next. The stream competes from now on, until it withdraws. */
   demand(demand: Demand): void {
     const { shapeClass } = demand;
     let waiter = this.#waiters.get(demand);
@@ -161,8 +161,8 @@ export class Scheduler {
   }
 
   /**
-   * Decides whether a stream may send its Object, and makes its demand if it has to wait. "now" has charged for
-   * the Object, and the stream must then ask for its next or withdraw.
+   * Decides whether a stream may send its Object, and records its demand if it has to wait. A verdict of "now"
+   * has charged for the Object, and the stream must then ask for its next Object or withdraw.
    */
   acquire(demand: Demand, now: number): Verdict {
     if (this.#demands === 0 && this.#passAlone(demand, now)) return NOW;
@@ -202,7 +202,7 @@ export class Scheduler {
     return this.#room > (bytes <= OVERDRAFT.object ? -OVERDRAFT.total : 0);
   }
 
-  /** Buckets are independent, but share the window, so the head of another that could go now may go first. */
+  /** Whether the head of another line could send now and goes first. Lines have their own buckets but one window. */
   #hasRival(demand: Demand, own: Line, now: number): boolean {
     if (this.#room === Infinity) return false;
     return this.#lines.some((line) => {
@@ -215,14 +215,14 @@ export class Scheduler {
     });
   }
 
-  /** Every change ends here, so no stream stays parked at the head of its line. */
+  /** Opens the Gate of each line's head that may send. Every change calls this, so no head stays parked. */
   #wake(): void {
     for (const line of this.#lines) {
       const { head } = line;
       if (!head || !this.#fitsWindow(head)) continue;
       const waiter = this.#waiters.get(head)!;
       const { gate } = waiter;
-      // Two heads that yield to a third would wake each other for as long as its timer has not fired.
+      // Without this check, two heads that yield to a third would wake each other until the third's timer fires.
       if (!gate || this.#hasRival(head, line, this.#askedAt)) continue;
       waiter.gate = undefined;
       gate.open();

@@ -1,15 +1,15 @@
-/** How much a session may have below the Scheduler, where nothing can be reordered or taken back. */
+/** Limits the bytes that a session has handed to the transport, where nothing can be reordered or taken back. */
 
-/** The queue that a limited window allows beyond the round trip. A longer round trip takes its place. */
+/** The queueing delay that a limited window allows beyond the round trip, or one round trip if that is longer. */
 const QUEUE_MS = 80;
 
 /** The smallest window. */
 const FLOOR_BYTES = 16 * 1024;
 
-/** A healthy link is asked for a receipt once both of these have passed. */
+/** A link without a limit is asked for a receipt once both this time and these bytes have passed. */
 const SPARING = { ms: 1000, bytes: 32 * 1024 } as const;
 
-/** The first ping goes while the transport's own first window still has room, or it would wait a round trip. */
+/** The first ping is sent while the transport's initial window still has room, or the ping would wait a round trip. */
 const PING_BYTES = 8 * 1024;
 
 /** How often the overdraft is renewed while a queue drains, which can take seconds that audio cannot wait. */
@@ -21,16 +21,16 @@ const RECEIPTS_PER_WINDOW = 3;
 /** How much faster than the known rate the steps may follow each other, or a low estimate would confirm itself. */
 const GAIN = { queued: 1.15, clear: 2 } as const;
 
-/** A receipt is overdue after this time and these round trips. The first may have to sit out slow start. */
+/** A receipt is overdue after this time and these round trips. The first receipt may be delayed by slow start. */
 const PATIENCE = { ms: 250, roundTrips: 3, firstRoundTrips: 10, mostMs: 2000 } as const;
 
-/** How many samples the rate is the greatest of: those of about three round trips. */
+/** The rate is the greatest of this many samples, which cover about three round trips. */
 const RATE_SAMPLES = 8;
 
 /** The limit is lifted when no queue has shown for this long. */
 const CALM_MS = 5000;
 
-/** How long a limited window trusts its round trip. A route that grew longer would pass for a queue. */
+/** How long a limited window trusts its round trip time. A network path that grew longer would look like a queue. */
 const ROUND_TRIP_LIFE_MS = 10_000;
 
 /** A peer counts as silent when its ping has been out for this long. */
@@ -47,7 +47,7 @@ export interface Ask {
   /** A ping goes ahead of the data and times the path. Anything else is a receipt, and waits behind the data. */
   readonly ping: boolean;
   readonly at: number;
-  /** All the bytes released before it. */
+  /** All the bytes released before the question was asked. */
   readonly released: number;
   /** All the bytes known by then to have arrived, and since when. */
   readonly arrived: number;
@@ -69,7 +69,7 @@ export class SendWindow {
   #arrived = 0;
   #arrivedAt = 0;
   #size = Infinity;
-  /** What may have been released by the time that it is full. */
+  /** The total of released bytes at which the window is full. */
   #limit = Infinity;
   #resumesAt = Infinity;
   #gain: number = GAIN.queued;
@@ -103,16 +103,16 @@ export class SendWindow {
   }
 
   /**
-   * How many more bytes it takes. Once full it counts down from zero, however far one large Object or a
-   * shrinking took it past its size, so that the Scheduler's overdraft for small Objects is whole.
+   * How many more bytes the window takes. Once the window is full this counts down from zero, however far a large
+   * Object or a smaller size overfilled it, so that the Scheduler's whole overdraft is left for small Objects.
    */
   get room(): number {
     return (this.#filledAt ?? this.#limit) - this.#released;
   }
 
   /**
-   * When to call `ask` again, or Infinity. A limited window pauses after each receipt. Later data would overtake
-   * it, all the receipts would come back together, and the link would stand idle for a round trip.
+   * When to call `ask` again, or Infinity. A limited window pauses after each receipt. Otherwise later data would
+   * overtake the receipt, all receipts would come back together, and the link would stand idle for a round trip.
    */
   get resumesAt(): number {
     return this.#resumesAt;
@@ -148,7 +148,7 @@ export class SendWindow {
       }
       if (this.#ping || this.#receipts.length > 0) return undefined;
       if (this.#retry === "receipt") return this.#newReceipt(now);
-      // The path is empty for a moment, which is the only time that it can be timed truly.
+      // The path is empty for a moment, and only then does a ping measure the round trip without a queue.
       return this.#newPing(now);
     }
     const overdue = this.#overdue(now);
@@ -203,7 +203,7 @@ export class SendWindow {
     this.#resize();
   }
 
-  /** The peer has not answered in time. After a ping, what is out is written off and the limit is lifted. */
+  /** The peer has not answered in time. After a ping, the bytes in flight are written off and the limit is lifted. */
   unanswered(ask: Ask, now: number): void {
     if (ask !== this.#ping && !this.#receipts.includes(ask)) return;
     this.#receipts = [];

@@ -51,7 +51,7 @@ export class ShapeStats {
     return row;
   }
 
-  /** Adds another session's figures. What one that has `ended` still had queued counts as dropped. */
+  /** Adds another session's figures. If that session has `ended`, what it still had queued counts as dropped. */
   add(other: ShapeStats, { ended = false }: { ended?: boolean } = {}): this {
     for (const [name, from] of other) {
       const row = this.of(name);

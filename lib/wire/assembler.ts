@@ -19,7 +19,7 @@ export class Assembler {
     return this.#end - this.#start;
   }
 
-  /** The waiting bytes, if they are all of one buffer, which can then be kept without holding on to more. */
+  /** The waiting bytes if they fill a whole buffer, which a caller can then keep without retaining other bytes. */
   get whole(): Uint8Array | undefined {
     const buffer = this.#buffer;
     const fills = this.#start === 0 && this.#end === buffer.length && buffer.length > ON_HEAP_BYTES;

@@ -10,7 +10,7 @@ import { EMPTY, Writer } from "./writer.ts";
 /** An OBJECT_DATAGRAM. */
 export interface Datagram extends Location {
   readonly alias: Id;
-  /** Absent when it is the track's default. */
+  /** Absent when the track's default priority applies. */
   readonly priority?: number;
   /** Whether this is the last Object of its Group. */
   readonly endsGroup: boolean;

@@ -104,7 +104,7 @@ export function codeName(table: Readonly<Record<string, number>>, code: number):
   return Object.keys(table).find((name) => table[name] === code) ?? `0x${code.toString(16)}`;
 }
 
-/** A fault that ends the session, with the code to close it with. */
+/** An error that ends the session, with the code to close the session with. */
 export class SessionError extends Error {
   override readonly name = "SessionError";
 

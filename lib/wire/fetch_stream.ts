@@ -16,7 +16,7 @@ export interface RangeEnd extends Location {
   readonly cause: "absent" | "unknown" | "timed-out";
 }
 
-/** Word that the Object at this Location, which came just before, is the last of its Group or track. */
+/** Says that the Object at this Location, which came just before, is the last of its Group or track. */
 export interface Ending extends Location {
   readonly ends: "group" | "track";
 }
@@ -24,7 +24,7 @@ export interface Ending extends Location {
 /** What a fetch stream carries. */
 export type FetchItem = MoqObject | RangeEnd | Ending;
 
-/** What the IDs of an item are reckoned from. */
+/** The earlier values to which an item's delta-encoded IDs are relative. */
 export interface FetchPosition {
   /** The item before. */
   readonly previous?: Location;
@@ -39,13 +39,13 @@ export interface FetchFormat {
   readonly endings?: Readonly<Record<Ending["ends"], number>>;
   /** What is added to an Object ID Delta within a Group. */
   readonly objectStep: number;
-  /** Whether an End of Range has a payload length of 0. Peers differ, so one that is left out is not missed. */
+  /** Whether an End of Range is written with a payload length of 0. Peers differ, so the reader also accepts none. */
   readonly rangeEndLength?: boolean;
   readRangeEnd(reader: Reader, position: FetchPosition): Location;
   writeRangeEnd(writer: Writer, end: Location, position: FetchPosition): void;
 }
 
-/** Draft 22's. It leaves open whether an End of Range has deltas, and clients read its IDs as absolute. */
+/** The format of draft 22. The draft leaves open whether an End of Range has deltas; clients read absolute IDs. */
 export const FETCH_FORMAT: FetchFormat = {
   causes: new Map([[0x8c, "absent"], [0x10c, "unknown"], [0x20c, "timed-out"]]),
   objectStep: 0,

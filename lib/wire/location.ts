@@ -33,12 +33,12 @@ export function later(a: Location, b: Location): Location {
   return compare(a, b) >= 0 ? a : b;
 }
 
-/** The Location after this one. That of {@linkcode LAST} cannot be encoded, but still compares as greater. */
+/** The next Location. The successor of {@linkcode LAST} cannot be encoded, but still compares as greater. */
 export function successor({ group, object }: Location): Location {
   return object === MAX_ID ? { group: add(group, 1), object: 0 } : { group, object: add(object, 1) };
 }
 
-/** The Location before this one. That of {@linkcode FIRST} cannot be encoded, but still compares as less. */
+/** The previous Location. The predecessor of {@linkcode FIRST} cannot be encoded, but still compares as less. */
 export function predecessor({ group, object }: Location): Location {
   return object === 0 ? endOfGroup(subtract(group, 1)) : { group, object: subtract(object, 1) };
 }

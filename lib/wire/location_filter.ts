@@ -23,7 +23,7 @@ export function resolveFilter(filter: LocationFilter | undefined, largest: Locat
   return { start: { group: group < 0 ? 0 : group > MAX_ID ? MAX_ID : group, object: 0 }, end: LAST };
 }
 
-/** The filter that 0 to 4 integers spell. */
+/** The filter that a list of 0 to 4 integers encodes. */
 export function filterFromIntegers([group, object, groups, endObject]: readonly Id[]): LocationFilter {
   if (group === undefined) return { kind: "none" };
   if (object === undefined) return { kind: "relative", groups: group };
@@ -33,7 +33,7 @@ export function filterFromIntegers([group, object, groups, endObject]: readonly 
   return { kind: "absolute", start, end };
 }
 
-/** The integers of a filter. Next Object has none of its own. */
+/** The integers that encode a filter. Next Object has no such encoding of its own. */
 export function filterToIntegers(filter: LocationFilter): Id[] {
   if (filter.kind === "relative") return [filter.groups];
   if (filter.kind !== "absolute") return [];

@@ -56,7 +56,7 @@ export function checkParameterScope(params: Params, scope: ParameterScope, table
   if (params.fill) checkParameterScope(params.fill, "FILL_PARAMETERS", table);
 }
 
-/** The parameters without those that may not stand in the scope, which is how a draft's lacks are met. */
+/** Drops the parameters that may not stand in the scope, so that none is sent to a draft that lacks it. */
 export function fitParameterScope(params: Params, scope: ParameterScope, table: ParameterScopes): Params {
   return Object.fromEntries(Object.entries(params).filter(([key]) => table[scope].includes(key as ParamKey)));
 }

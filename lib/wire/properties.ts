@@ -22,7 +22,7 @@ export const Property = {
   PRIOR_OBJECT_GAP: 0x3e,
 } as const;
 
-/** The priority of whatever states none. */
+/** The priority that applies when none is stated. */
 export const DEFAULT_PRIORITY = 128;
 
 const MAX_VALUE_BYTES = 0xffff;
@@ -32,7 +32,7 @@ export function holdsInteger(type: Id): boolean {
   return typeof type === "number" ? type % 2 === 0 : type % 2n === 0n;
 }
 
-/** Whether a track with a Property of this type may be handled only by those who know it (section 3.7). */
+/** Whether a Property of this type is mandatory: only endpoints that know it may handle the track (section 3.7). */
 export function isMandatory(type: Id): boolean {
   const isGrease = () => (Number(type) - 0x9d) % 0x7f === 0;
   return type >= 0x4000 && type <= 0x7fff && !isGrease();
@@ -116,7 +116,7 @@ export class TrackProperties {
     this.maxCacheDuration = this.#ranged("MAX_CACHE_DURATION") ?? Infinity;
   }
 
-  /** Whether one of them is mandatory to understand. The draft defines no such Property. */
+  /** Whether any Property is mandatory to understand. The draft defines no such Property. */
   get mandatory(): boolean {
     return this.pairs.some((pair) => isMandatory(pair.type));
   }

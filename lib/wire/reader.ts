@@ -9,7 +9,7 @@ export const MAX_REASON_BYTES = 1024;
 
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
-/** Thrown when the bytes run out. Not an Error: on a stream it is routine, and a stack trace is dear. */
+/** Thrown when the bytes run out. Not an Error: on a stream that is routine, and a stack trace is costly. */
 export class Incomplete {
   /** @param needed How long the input must be before another try can get further. */
   constructor(readonly needed: number) {}
@@ -165,7 +165,7 @@ export function checkId(id: Id, what: string): Id {
   return id;
 }
 
-/** Runs `read` over the bytes of an Object, whose faults are not those of a message. */
+/** Runs `read` over an Object's bytes, and reports MALFORMED_OBJECT in place of MALFORMED_MESSAGE. */
 export function asObject<T>(read: () => T): T {
   try {
     return read();

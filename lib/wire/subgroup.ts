@@ -11,9 +11,9 @@ import { EMPTY, Writer } from "./writer.ts";
 export interface SubgroupHeader {
   readonly alias: Id;
   readonly group: Id;
-  /** Absent when it is the ID of the stream's first Object. */
+  /** Absent when the Subgroup ID equals the ID of the stream's first Object. */
   readonly subgroup?: Id;
-  /** Absent when it is the track's default. */
+  /** Absent when the track's default priority applies. */
   readonly priority?: number;
   /** Whether every Object has a Properties field. */
   readonly hasProperties: boolean;
@@ -78,7 +78,7 @@ export class SubgroupEncoder {
     this.#header = header;
   }
 
-  /** The bytes of the next Object, behind the header if it is the first. Usually the Body's own frame. */
+  /** The bytes of the next Object, after the header if the Object is the first. Usually the Body's own frame. */
   encode(id: Id, body: Body): Uint8Array {
     const { hasProperties } = this.#header;
     const { frame } = body.framesProperties === hasProperties ? body : reframe(body, hasProperties);
@@ -101,7 +101,7 @@ function reframe({ payload, properties, status }: Body, hasProperties: boolean):
 export interface SubgroupListener {
   /** An Object's header has arrived. */
   begin(id: Id): void;
-  /** That Object is whole. */
+  /** The Object that last began has arrived in full. */
   object(id: Id, body: Body): void;
 }
 

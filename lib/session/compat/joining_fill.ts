@@ -3,24 +3,24 @@ import { FetchReceiver } from "../requests/fetch_receiver.ts";
 import type { Session } from "../session.ts";
 import type { FetchSink, StreamEnd } from "../streams/sinks.ts";
 
-/** A fill as it has been asked for. */
+/** What a subscriber has asked a fill to bring. */
 export interface FillPlan {
   readonly track: FullName;
-  /** Its FILL_PARAMETERS. */
+  /** The fill's FILL_PARAMETERS. */
   readonly params: Params;
-  /** The Locations that they select. */
+  /** The Locations that those parameters select. */
   readonly range: Range;
   /** The Request ID of the subscription, if the range ends at its Joining Location. */
   readonly joins?: Id;
 }
 
-/** A fill from a peer whose draft has none: a Joining FETCH where that can say it, and else a standalone one. */
+/** Emulates a fill in a draft without fills: by a Joining FETCH if that can express the range, or a standalone FETCH. */
 export class JoiningFill {
   /** How many items have come. */
   received = 0;
-  /** Whether its sink is holding it back. */
+  /** Whether the sink is holding reads back. */
   held = false;
-  /** Resolves once its sink has heard its end. */
+  /** Resolves once the sink has been told that the fill has ended. */
   readonly over: Promise<void>;
   readonly #over = Promise.withResolvers<void>();
   readonly #session: Session;

@@ -24,11 +24,11 @@ const UNKNOWN = new RequestError(
 interface Joinable {
   readonly request: Request<"SUBSCRIBE"> | Request<"PUBLISH">;
   forward: boolean;
-  /** The Joining Location: Largest Object when it began, or last resumed. */
+  /** The Joining Location: Largest Object when the subscription began, or last resumed. */
   location?: Location;
 }
 
-/** Turns each Joining FETCH into the standalone FETCH that it stands for, so that one code serves both. */
+/** Turns each Joining FETCH into the equivalent standalone FETCH, so that the same code serves both. */
 export class Joins {
   readonly #context: Context;
   readonly #subscriptions = new Map<Id, Joinable>();
@@ -57,7 +57,7 @@ export class Joins {
     this.#wake();
   }
 
-  /** An update has been accepted, at a time when this was Largest Object. */
+  /** Records an accepted update. `largest` is the track's Largest Object at that time. */
   updated(id: Id, { forward, largest }: Params): void {
     const subscription = this.#subscriptions.get(id);
     if (!subscription || forward === undefined) return;

@@ -31,7 +31,7 @@ export class ReceiptRequest implements Watched {
     this.#stream = stream;
     if (!this.#resolve) return this.#end(false);
     const request = { kind: "TRACK_STATUS", id: requestIds.take(), track: TRACK, params: {} } as const;
-    // A failure shows in the read as well.
+    // A failed write can be ignored, since the read fails too.
     stream.send.write(encodeMessage(request, draft)).catch(() => {});
     this.#end(await stream.receive.read().then(() => true, (error) => error instanceof StreamError));
   }

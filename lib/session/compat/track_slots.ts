@@ -4,7 +4,7 @@ import { RequestCode, RequestError, safeName } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
 import type { Request } from "../requests/request.ts";
 
-/** How long a subscription waits for the one before to end, since the news of that travels on another stream. */
+/** How long a subscription waits for its predecessor to end, since that end is signalled on another stream. */
 const VACATE_MS = 1000;
 
 /** How long the peer gets to hear of a cancellation. Without resets that takes more than a round trip. */
@@ -57,7 +57,7 @@ export class TrackSlots {
   }
 }
 
-/** Our unanswered SUBSCRIBE gives way to the peer's PUBLISH, and one that is to go away to its successor. */
+/** Our unanswered SUBSCRIBE yields to the peer's PUBLISH, and our SUBSCRIBE that got GOAWAY to its successor. */
 function yields(holder: Subscription, request: Subscription): boolean {
   if (holder.incoming || holder.message.kind !== "SUBSCRIBE") return false;
   return request.incoming ? !holder.accepted : holder.goingAway;

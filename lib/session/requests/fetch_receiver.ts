@@ -7,7 +7,7 @@ import type { FetchSink, StreamEnd } from "../streams/sinks.ts";
 
 /** Takes the answer to a FETCH: `refused`, or `accepted` and at last `end`. Nothing is heard after `cancel`. */
 export interface ResponseSink extends FetchSink {
-  /** Whether items may come before `accepted`, as the draft allows. Otherwise they wait for it unread. */
+  /** Whether items may come before `accepted`, as the draft allows. Otherwise the stream is not read until then. */
   readonly eager?: boolean;
   accepted(ok: Message<"FETCH_OK">): void;
   refused(error: RequestError): void;
@@ -75,7 +75,7 @@ export class FetchReceiver {
     );
   }
 
-  /** FIN says that the rest of the range does not exist, and only FETCH_OK says where that ends. */
+  /** FIN says that the rest of the range does not exist, and only FETCH_OK says where the range ends. */
   #finishIfDone(): void {
     if (!this.#end || !this.#accepted || !this.#close()) return;
     this.#request.finish();

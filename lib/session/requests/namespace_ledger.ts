@@ -7,7 +7,7 @@ import {
   ViolationCode,
 } from "../../wire/mod.ts";
 
-/** How many characters of names are remembered. Beyond that, any withdrawal is believed. */
+/** How many characters of names are remembered. Beyond that, any NAMESPACE_DONE is accepted unchecked. */
 const MAX_CHARACTERS = 4 * 2 ** 20;
 
 /** The namespaces that the peer has announced in answer to one SUBSCRIBE_NAMESPACE. */

@@ -14,7 +14,7 @@ export interface PastRequest {
   readonly descending: boolean;
 }
 
-/** The sessions that have turned FETCH down as such. */
+/** The sessions whose peer has shown that it does not support FETCH. */
 const refusers = new WeakSet<Session>();
 
 const BEYOND = new RequestError(RequestCode.INVALID_RANGE, "the range lies beyond the Largest Object");
@@ -48,12 +48,12 @@ export function askPast(session: Session, request: PastRequest, sink: ResponseSi
   return () => cancel();
 }
 
-/** A subscription to join would take the track's only place, so a first FETCH finds Largest Object instead. */
+/** Finds Largest Object by a first FETCH, since a subscription to join would take the track's only slot. */
 function askInTwoSteps(session: Session, request: PastRequest, sink: ResponseSink): () => void {
   const params = { descending: true, priority: 255 };
-  const probe: FetchReceiver = new FetchReceiver(session, { track: request.track, params }, {
+  const first: FetchReceiver = new FetchReceiver(session, { track: request.track, params }, {
     accepted({ end }) {
-      probe.cancel();
+      first.cancel();
       const range = pastRange(request.filter, end);
       if (range) cancel = askPast(session, { ...request, filter: { kind: "absolute", ...range } }, sink);
       else sink.refused(BEYOND);
@@ -62,11 +62,11 @@ function askInTwoSteps(session: Session, request: PastRequest, sink: ResponseSin
     item() {},
     end() {},
   });
-  let cancel = () => probe.cancel();
+  let cancel = () => first.cancel();
   return () => cancel();
 }
 
-/** A paused subscription opens no fill, so this one asks for the Next Group, and ends before that matters. */
+/** Subscribes only for the fill. A paused subscription opens no fill, so the filter starts at the Next Group. */
 function askByFill(
   session: Session,
   { track, filter, descending }: PastRequest,

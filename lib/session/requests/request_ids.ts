@@ -1,6 +1,6 @@
 import { add, type Id, MAX_ID, SessionCode, SessionError, subtract } from "../../wire/mod.ts";
 
-/** How many IDs are remembered above one that has not come. A peer that skips IDs cannot grow the set further. */
+/** How many IDs are remembered above a missing ID. A peer that skips IDs cannot grow the set further. */
 const MAX_AHEAD = 4096;
 
 /** Hands out this end's Request IDs and checks the peer's, which may arrive in any order (section 6.4.2.1). */

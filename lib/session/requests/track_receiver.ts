@@ -25,10 +25,10 @@ import type { InStream } from "../streams/in_stream.ts";
 import type { DataSink, FetchSink } from "../streams/sinks.ts";
 import { type Request, requestOk, resetCodeOf } from "./request.ts";
 
-/** After PUBLISH_DONE, how long to wait with nothing arriving: on open streams, counted ones, uncounted ones. */
+/** How long to wait in silence after PUBLISH_DONE: for open streams, for streams it counts, or if it has no count. */
 const LINGER_MS = { open: 10_000, counted: 2000, uncounted: 300 } as const;
 
-/** How far into its EXPIRES a subscription is renewed, and how soon at the earliest. */
+/** The fraction of EXPIRES after which a subscription is renewed, and the shortest time between renewals. */
 const RENEW_AT = 0.75;
 const MIN_RENEWAL_MS = 100;
 
@@ -41,11 +41,11 @@ export interface TrackEnd {
   readonly lost?: boolean;
 }
 
-/** Takes one subscription's news and data. Nothing is heard after `cancel`, but the end of its open streams. */
+/** Takes one subscription's events and data. After `cancel`, only the sinks of open streams are told of their end. */
 export interface TrackSink extends DataSink {
   /** The subscription is established. No subgroup or datagram comes before this. */
   established(offer: Offer): void;
-  /** It was never established. */
+  /** The subscription was never established. */
   refused(error: RequestError): void;
   /** The publisher has told of the subscription's state, in PUBLISH_STATE_NOTIFY or its answer to an update. */
   report?(state: Params): void;
@@ -53,7 +53,7 @@ export interface TrackSink extends DataSink {
   goAway?(uri: string): void;
   /** The fill that the message with this Request ID asked for has begun. */
   fill?(id: Id): FetchSink;
-  /** It is over, and its data has all come or been waited for long enough. */
+  /** The subscription is over, and its data has all come or been waited for long enough. */
   ended(end: TrackEnd): void;
 }
 
@@ -68,7 +68,7 @@ export class TrackReceiver implements AliasTarget {
   readonly #cleanups: (() => void)[] = [];
   readonly #earlyFills: (() => void)[] = [];
   #offer?: Offer;
-  /** The fill of its SUBSCRIBE, for a draft in which that cannot carry one. */
+  /** The fill to request by FETCH, in a draft whose SUBSCRIBE cannot ask for a fill. */
   #deferredFill?: Params;
   #streams = 0;
   #done?: TrackEnd & { readonly streams: Id };
@@ -91,7 +91,7 @@ export class TrackReceiver implements AliasTarget {
         else sink.refused(cause);
       },
     };
-    // The request may have ended before the session does, and then it has nothing more to say.
+    // A request that ended before the session cannot report the session's end, so that is watched here.
     const { context } = session;
     this.#cleanups.push(context.onClose(() => context.soon(() => this.#review())));
   }
@@ -240,12 +240,12 @@ export class TrackReceiver implements AliasTarget {
       return this.#sink.refused(error);
     }
     // In a draft whose OK has a FORWARD, leaving it out would resume a publisher that began paused.
-    const terms = fitParameterScope(
+    const okParams = fitParameterScope(
       { forward: offer.params.forward ?? true },
       "PUBLISH_OK",
       context.draft.parameterScopes,
     );
-    if (request.incoming) request.accept(requestOk(terms));
+    if (request.incoming) request.accept(requestOk(okParams));
     else router.unanswered--;
     this.#offer = offer;
     this.#renewBefore(offer.params.expires);
@@ -261,7 +261,7 @@ export class TrackReceiver implements AliasTarget {
   #requestEnded(cause: RequestError): void {
     if (!this.#offer) return void (this.#close() && this.#sink.refused(cause));
     if (!this.#closed && !this.#session.context.closed) {
-      // With its request gone nothing could revoke it, so data that keeps coming must not keep it alive.
+      // An ended request can no longer be revoked, so data that keeps coming must not keep the subscription alive.
       const deadline = this.#session.context.after(LINGER_MS.open, () => this.#finish());
       this.#cleanups.push(() => deadline.cancel());
     }
@@ -287,7 +287,7 @@ export class TrackReceiver implements AliasTarget {
     return this.#open.values().reduce((sum, input) => sum + input.received, this.#streams);
   }
 
-  /** Our FIN comes only now, so it tells the publisher that its data has arrived. */
+  /** Our FIN is sent only now, so that it tells the publisher that all the data has arrived. */
   #finish(): void {
     if (!this.#close()) return;
     this.#request.finish();

@@ -89,8 +89,8 @@ export class TrackSender {
         const { joins, context: { draft } } = this.#session;
         const { id, params: { largest } } = this.message;
         joins.established(id, largest);
-        // The terms are heard as an update, whose answer goes nowhere.
-        if (draft.behavior.termsInPublishOk) {
+        // The OK's parameters reach the listener as an update. No answer to that update is sent.
+        if (draft.behavior.paramsInPublishOk) {
           revise({ kind: "REQUEST_UPDATE", id, params: { forward: true, ...message.params } });
         }
         this.#answer.resolve(undefined);
@@ -170,7 +170,7 @@ export class TrackSender {
     this.#answer.resolve(undefined);
   }
 
-  /** Takes back a PUBLISH that is still waiting for a stream. */
+  /** Cancels a PUBLISH that is still waiting for a stream. */
   withdraw(): void {
     this.#dropUnopened();
     this.#request.cancel();

@@ -73,7 +73,7 @@ export function readSubgroup(
     begin: (id) => sink.begin(id),
     object(id, body) {
       context.count(body);
-      // Hearing that the Object began may have made the sink cancel.
+      // The sink may have cancelled when it was told that the Object had begun.
       if (!input.stopped) sink.object(id, body);
     },
   };

@@ -13,19 +13,19 @@ import { InStream } from "./in_stream.ts";
 /** How long data waits for the message that explains its Track Alias (section 3.1.3.1). */
 const ALIAS_WAIT_MS = 3000;
 
-/** What a stream or a datagram that waits so counts as, beyond its bytes. */
+/** The bytes that a waiting stream or datagram is charged, in addition to its own. */
 const EARLY_OVERHEAD = 1024;
 
-/** How many aliases of ended subscriptions are remembered, so that their stragglers go at once. */
+/** How many aliases of ended subscriptions are remembered, so that their late data is discarded at once. */
 const MAX_RETIRED = 256;
 
 /** The subscription that a Track Alias stands for. */
 export interface AliasTarget {
   /** The track's name in the safe form. */
   readonly track: string;
-  /** Whether the publisher has ended it, so that only stragglers are due and its alias may be used again. */
+  /** Whether the publisher has ended the subscription, so that only late data is due and the alias may be reused. */
   readonly terminated: boolean;
-  /** Whether the publisher has sent GOAWAY on it, so that a successor with its alias gets the data. */
+  /** Whether the publisher has sent GOAWAY on the subscription, so that a successor with its alias gets the data. */
   readonly leaving: boolean;
   subgroup(header: SubgroupHeader, input: InStream): void;
   datagram(datagram: Datagram): void;
@@ -38,9 +38,9 @@ interface Early {
   deliver(target: AliasTarget): void;
 }
 
-/** Leads incoming data to the subscription or FETCH that it belongs to. */
+/** Routes incoming data to the subscription or FETCH that it belongs to. */
 export class DataRouter {
-  /** SUBSCRIBEs that await their answer, any of which may bring a retired alias back. */
+  /** How many SUBSCRIBEs await their answer. Any of those answers may reuse a retired alias. */
   unanswered = 0;
   readonly #context: Context;
   readonly #aliases = new Map<Id, AliasTarget[]>();
@@ -61,7 +61,7 @@ export class DataRouter {
     }
   }
 
-  /** Starts leading an alias's data to `target`, beginning with what came early. The oldest live route wins. */
+  /** Routes an alias's data to `target`, beginning with what came early. The oldest live target of an alias wins. */
   bind(alias: Id, target: AliasTarget): void {
     this.#aliases.set(alias, [...this.#aliases.get(alias) ?? [], target]);
     this.#retired.delete(alias);
@@ -122,7 +122,7 @@ export class DataRouter {
       drop(ResetCode.EXCESSIVE_LOAD);
       return false;
     };
-    // Left unread, a stream would take its whole flow control window where nothing can count it.
+    // An unread stream would fill its flow control window with bytes that no limit counts.
     if (data instanceof InStream) data.readAhead(() => this.#early.has(early) && fits(data.buffer.length));
     else fits(data.body.frame.length);
   }

@@ -48,7 +48,7 @@ export class FetchWriter {
     return new FetchWriter(session.context, session.streams.open(owner.order(), listenerOf(owner)), fields);
   }
 
-  /** Whether the peer's draft tells it which Object ends a Group or the track. */
+  /** Whether the peer's draft can mark the Object that ends a Group or the track. */
   get marksEndings(): boolean {
     return this.#context.draft.fetch.endings !== undefined;
   }
@@ -62,18 +62,18 @@ export class FetchWriter {
     return writer.length;
   }
 
-  /** Whatever has not been sent or marked does not exist. */
+  /** Ends the response with FIN, which says that whatever has not been sent or marked does not exist. */
   finish(): void {
     this.stream.finish();
   }
 
-  /** The response breaks off here. */
+  /** Breaks the response off before the end of its range. */
   fail(code: number): void {
     if (!this.stream.isOpen) return this.stream.reset(code);
     failFetch(this.#context, this.stream, { code, markRest: () => this.#markRest() });
   }
 
-  /** As `fail`, but the stream is still to open. A reset would overtake its header, so the rest is marked. */
+  /** As `fail`, but an unopened stream still opens. A reset would overtake its header, so the rest is marked unknown. */
   failOnceOpen(code: number): void {
     if (this.stream.isOpen) return this.fail(code);
     this.#markRest();

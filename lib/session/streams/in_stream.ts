@@ -12,7 +12,7 @@ export class InStream {
   held = false;
   readonly #stream: ReceiveStream;
   #stopped = false;
-  /** The read that `readAhead` has under way, or the one that ended the stream. */
+  /** The read that `readAhead` has under way, or the read that ended the stream. */
   #ahead?: Promise<boolean>;
 
   constructor(stream: ReceiveStream) {

@@ -10,22 +10,22 @@ const BLOCKED_BYTES = 128 * 1024;
 /** Larger writes are cut up, so that a slow reader shows progress inside one Object. */
 const SLICE_BYTES = 256 * 1024;
 
-/** A write costs more than copying this many bytes, so smaller ones of one turn are joined. */
+/** A write costs more than copying this many bytes, so smaller writes in the same turn are joined. */
 const SMALL_BYTES = 4096;
 
 /** Hears how an {@linkcode OutStream} is getting on. */
 export interface OutListener {
-  /** The transport has given it a stream. */
+  /** The transport has opened the stream. */
   opened?(): void;
-  /** It was blocked and no longer is. */
+  /** The stream was blocked and no longer is. */
   unblocked?(): void;
-  /** What waits for the transport has changed by this many bytes. */
+  /** The number of bytes that wait for the transport has changed by this much. */
   backlog?(change: number): void;
   /** The peer sent STOP_SENDING. */
   stopped?(): void;
-  /** For 10 s the peer has neither allowed it to open nor taken what blocks it. */
+  /** For 10 s the peer has not allowed the stream to open, or has read none of its backlog. */
   stalled?(): void;
-  /** It has ended, and nothing of it is left above the transport. */
+  /** The stream has ended, and none of its bytes still wait for the transport. */
   settled?(): void;
 }
 
@@ -62,17 +62,17 @@ export class OutStream implements Watched {
     context.watchdog.watch(this);
   }
 
-  /** Whether the transport has given it a stream. */
+  /** Whether the transport has opened the stream. */
   get isOpen(): boolean {
     return this.#stream !== undefined;
   }
 
-  /** Whether it takes no more writes. */
+  /** Whether the stream takes no more writes. */
   get ended(): boolean {
     return this.#ended;
   }
 
-  /** Whether it has ended, and nothing of it is left above the transport. */
+  /** Whether the stream has ended, and none of its bytes still wait for the transport. */
   get settled(): boolean {
     return this.#settled;
   }
@@ -91,7 +91,7 @@ export class OutStream implements Watched {
     return this.#taken;
   }
 
-  /** Gives it its stream, and sends what has been written so far. */
+  /** Takes the stream that the transport has opened, and sends what has been written so far. */
   attach(stream: SendStream): void {
     this.#stream = stream;
     this.#flush();
@@ -116,7 +116,7 @@ export class OutStream implements Watched {
     this.#stream?.setOrder(order);
   }
 
-  /** Ends it with FIN. */
+  /** Ends the stream with FIN. */
   finish(): void {
     if (this.#ended) return;
     this.#ended = true;
@@ -125,7 +125,7 @@ export class OutStream implements Watched {
     this.#review(false);
   }
 
-  /** Ends it with RESET_STREAM. One that has not opened never will. */
+  /** Ends the stream with RESET_STREAM. A stream that has not opened never will. */
   reset(code: number): void {
     if (this.#settled) return;
     this.#flush();
@@ -136,7 +136,7 @@ export class OutStream implements Watched {
   stalled(): void {
     if (!this.#stream || !this.#ended) return this.#listener.stalled?.();
     if (this.#context.connection.resets) {
-      // Its owner took it for sent, and must hear that it was not.
+      // The owner has finished the stream and believes it sent, so the owner must be told of the reset.
       this.reset(ResetCode.TOO_FAR_BEHIND);
       return this.#listener.stalled?.();
     }

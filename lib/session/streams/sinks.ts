@@ -5,7 +5,7 @@ import type { Datagram, FetchItem, SubgroupHeader, SubgroupListener } from "../.
 /** How a data stream ended. `cut` is a FIN from a peer that also uses FIN to give a stream up. */
 export type StreamEnd = "complete" | "cut" | "reset";
 
-/** What the takers of both kinds of data stream have in common. */
+/** What the sinks of subgroup streams and fetch streams have in common. */
 export interface StreamSink {
   /** Asked before each read. A promise holds the read back, so that flow control slows the peer down. */
   busy?(): Promise<void> | undefined;
@@ -23,7 +23,7 @@ export interface FetchSink extends StreamSink {
 
 /** Takes the data of one subscription. */
 export interface DataSink {
-  /** While this is there, a new subgroup stream waits for it. */
+  /** While this promise is present, a new subgroup stream is not read until the promise resolves. */
   readonly hold?: Promise<void>;
   subgroup(header: SubgroupHeader): SubgroupSink;
   datagram(datagram: Datagram): void;

@@ -66,7 +66,7 @@ export class StreamAcceptor {
     );
   }
 
-  /** Gives each of the peer's streams a task. One that is reset before it says what it is for is ignored. */
+  /** Gives each of the peer's streams a task. A stream that is reset before its type has come is ignored. */
   async #each<T>(accept: () => Promise<T | null>, read: (stream: T) => Promise<void>): Promise<void> {
     for (let stream; (stream = await accept());) {
       read(stream).catch((error) => error instanceof StreamError || this.#context.fail(error));
@@ -115,7 +115,7 @@ export class StreamAcceptor {
     const resolved = context.tokens.resolveIn(message);
     const refusal = this.#refusal(message);
     if (refusal === RESERVED && message.kind === "TRACK_STATUS") {
-      // A peer's receipts come every second, and need none of a Request's state.
+      // A peer may ask for a receipt every second, and the refusal needs none of a Request's state.
       send.write(encodeMessage({ kind: "REQUEST_ERROR", error: refusal }, context.draft)).catch(() => {});
       send.finish();
       return input.discard();

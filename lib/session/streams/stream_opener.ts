@@ -2,15 +2,15 @@ import type { SendStream } from "../../transport/connection.ts";
 import type { Context } from "../context.ts";
 import { type OutListener, OutStream } from "./out_stream.ts";
 
-/** Enough for one turn's new streams, and few enough that the rest wait where priorities still apply. */
+/** How many streams may wait to open: enough for one turn, while further Objects wait where priorities apply. */
 const MAX_WAITING = 32;
 
 /**
  * Opens a session's data streams one at a time. An open that waits for credit cannot be cancelled, so there is
- * only ever one, and its stream goes to whoever still wants it.
+ * only ever one such open, and its stream goes to a writer that still wants a stream.
  */
 export class StreamOpener {
-  /** Called when it has been full and no longer is. */
+  /** Called when `full` turns false. */
   onRoom?: () => void;
   readonly #context: Context;
   readonly #waiting = new Map<OutStream, number>();
@@ -21,12 +21,12 @@ export class StreamOpener {
     this.#context = context;
   }
 
-  /** Whether callers that can wait should not open another. */
+  /** Whether so many streams wait to open that callers should hold further streams back if they can. */
   get full(): boolean {
     return this.#waiting.size >= MAX_WAITING;
   }
 
-  /** A stream that can be written to at once, and that leaves at this send order. */
+  /** Returns a stream that can be written to at once, and that is sent with this send order. */
   open(order: number, listener: OutListener): OutStream {
     const stream: OutStream = new OutStream(this.#context, {
       ...listener,

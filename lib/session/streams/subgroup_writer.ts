@@ -8,7 +8,7 @@ const END_OF_GROUP = new Body({ status: Status.END_OF_GROUP });
 /** The fields of a header that a Subgroup's streams all share. */
 export type SubgroupFields = Omit<SubgroupHeader, "alias" | "first" | "endsGroup">;
 
-/** Sends one Subgroup of one subscription. It opens a stream when it has an Object for one. */
+/** Sends one Subgroup of one subscription. A stream is opened only when there is an Object to write. */
 export class SubgroupWriter {
   readonly #context: Context;
   readonly #alias: Id;
@@ -41,7 +41,7 @@ export class SubgroupWriter {
     return !this.#current || (this.#context.quirks.relays ?? false);
   }
 
-  /** Whether the peer is holding its stream up. */
+  /** Whether the current stream waits to open, or for the peer to read. */
   get blocked(): boolean {
     return this.#current?.stream.blocked ?? false;
   }

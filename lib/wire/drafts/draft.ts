@@ -14,15 +14,15 @@ export interface DraftBehavior {
   readonly goAwayFromResponder?: boolean;
   /** There are no fills, and a FETCH may join a subscription instead. */
   readonly joiningFetch?: boolean;
-  /** The OK that answers a PUBLISH sets the subscription's terms. */
-  readonly termsInPublishOk?: boolean;
+  /** The OK that answers a PUBLISH sets the subscription's parameters. */
+  readonly paramsInPublishOk?: boolean;
   /** A subscription ends once the track has passed the end of its filter. */
   readonly endsWithFilter?: boolean;
   /** A session has at most one subscription to a track in each direction. */
   readonly oneSubscription?: boolean;
 }
 
-/** Converts the messages after a request whose meaning depends on that request. */
+/** Converts those messages on a request stream whose meaning depends on the request. */
 export interface Translation {
   toWire(message: Message, request: Message<RequestKind>): Message;
   /** @param first Whether it is the answer to the request itself. */

@@ -60,7 +60,7 @@ const filter: Field<LocationFilter> = {
   },
 };
 
-/** The last Location of a range, from an End Location: that is one more, or Object 0 for the whole Group. */
+/** The last Location of a range, from an End Location, whose Object ID is one higher, or 0 for the whole Group. */
 function lastOf({ group, object }: Location): Location {
   return object === 0 ? endOfGroup(group) : { group, object: subtract(object, 1) };
 }
@@ -150,12 +150,12 @@ export const DRAFT_19: Draft = {
     fill: undefined,
     includeProperties: undefined,
   },
-  // The subscriber sets the terms of a PUBLISH in its OK.
+  // The subscriber sets the parameters of a PUBLISH in its OK.
   parameterScopes: {
     ...PARAMETER_SCOPES,
     PUBLISH: ["tokens", "forward", "expires", "largest", "descending"],
     PUBLISH_OK: [...PARAMETER_SCOPES.PUBLISH_UPDATE.filter((key) => key !== "tokens"), "expires"],
   },
   fetch: { ...FETCH_FORMAT, causes: new Map([[0x8c, "absent"], [0x10c, "unknown"]]), rangeEndLength: true },
-  behavior: { absoluteFetch: true, joiningFetch: true, termsInPublishOk: true, endsWithFilter: true },
+  behavior: { absoluteFetch: true, joiningFetch: true, paramsInPublishOk: true, endsWithFilter: true },
 };

@@ -106,7 +106,7 @@ const translation: Translation = {
   },
 };
 
-/** Section 11.4. A Gone range is taken as unknown, since the other drafts have no word for it. */
+/** Section 11.4. A Gone range is read as unknown, since the other drafts cannot express Gone. */
 const fetch: FetchFormat = {
   causes: new Map([...DRAFT_22.fetch.causes, [0x40c, "unknown"]]),
   endings: { group: 0x80, track: 0x81 },

@@ -9,7 +9,7 @@ import type { Codec } from "./codec.ts";
 import { readTrackProperties, type TrackRequest, trackRequest } from "./request.ts";
 
 export interface Fetch extends TrackRequest<"FETCH"> {
-  /** Up to draft 19, the Request ID of a subscription that gives it its track and the end of its range. */
+  /** Up to draft 19, the Request ID of the subscription that gives a Joining FETCH its track and its end. */
   readonly joins?: Id;
 }
 

@@ -13,7 +13,7 @@ export interface PrefixRequest<Kind extends string> {
   readonly params: Params;
 }
 
-/** News of a namespace, which leaves out the prefix that was subscribed to. */
+/** A message about one namespace, which leaves out the prefix that was subscribed to. */
 export interface SuffixNews<Kind extends string> {
   readonly kind: Kind;
   readonly suffix: Namespace;

@@ -34,7 +34,7 @@ export interface RequestUpdate {
   readonly params: Params;
 }
 
-/** Reads the Track Properties that end a message. They outlive it, so they get bytes of their own. */
+/** Reads the Track Properties that end a message. They outlive the message, so their bytes are copied. */
 export function readTrackProperties(reader: Reader): TrackProperties {
   return reader.remaining > 0 ? new TrackProperties(reader.copyRest()) : TrackProperties.NONE;
 }

@@ -24,7 +24,7 @@ export interface Setup extends SetupOptions {
 
 export interface GoAway {
   readonly kind: "GOAWAY";
-  /** Empty for the present one. */
+  /** The URI to reconnect to, or empty for the current URI. */
   readonly uri: string;
   /** Milliseconds, or 0 for no stated limit. */
   readonly timeout: number;
