@@ -22,7 +22,7 @@ import {
   toText,
 } from "../wire/mod.ts";
 import { type FetchOptions, type FetchReader, openFetch } from "./fetch_reader.ts";
-import { Inbox } from "./inbox.ts";
+import { Inbox } from "../inbox.ts";
 import { type SubscribeOptions, TrackReader } from "./track_reader.ts";
 import { planTrack, type TrackOptions, TrackWriter } from "./track_writer.ts";
 

@@ -10,7 +10,7 @@ import {
   RequestError,
 } from "../wire/mod.ts";
 import { checkDuration, checkLocation, checkPriority } from "./checks.ts";
-import { Inbox } from "./inbox.ts";
+import { Inbox } from "../inbox.ts";
 import { received, type ReceivedObject } from "./track_reader.ts";
 
 /** Which part of a track's past to fetch, and how. */

@@ -22,7 +22,7 @@ import {
   type SubgroupHeader,
 } from "../wire/mod.ts";
 import { checkDuration, checkLocation, checkPriority } from "./checks.ts";
-import { Inbox } from "./inbox.ts";
+import { Inbox } from "../inbox.ts";
 import { type OrderedStream, Sequencer } from "./sequencer.ts";
 
 /** An Object as a client receives it. */

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { configureSync, resetSync } from "@logtape/logtape";
 import { dial, listen, selfSignedCertificate } from "../../lib/transport/mod.ts";
 import { concat } from "../../lib/transport/webtransport/frames.ts";
-import { Inbox } from "../../lib/transport/webtransport/inbox.ts";
+import { Inbox } from "../../lib/inbox.ts";
 
 export const SCHEMES = ["moqt", "https"];
 export const PROTOCOLS = ["moqt-22", "moqt-21", "moqt-20"];
@@ -37,7 +37,7 @@ export function serve(options = {}) {
     protocols: PROTOCOLS,
     onConnection(connection) {
       connections.push(connection);
-      inbox.put(connection);
+      inbox.push(connection);
     },
     ...options,
   });

@@ -1,5 +1,6 @@
 /** As much HTTP/3 as WebTransport needs: SETTINGS, HEADERS, and telling the peer's streams apart. */
 
+import { Inbox } from "../../inbox.ts";
 import { DEFAULT_LIMITS } from "../../limits.ts";
 import { ClosedError, HIGHEST_ORDER, StreamError } from "../connection.ts";
 import { log, messageOf } from "../log.ts";
@@ -8,10 +9,12 @@ import type { QuicReceive } from "../quic/receive.ts";
 import { ignore } from "../quic/stream_parent.ts";
 import { ErrorCode, FrameType, Http3Error, Setting, streamErrorFor, StreamType } from "./codes.ts";
 import { concat, frame, FrameReader, peekVarint, varints } from "./frames.ts";
-import { Inbox } from "./inbox.ts";
 import { decodeFields, encodeFields, type Fields } from "./qpack.ts";
 
 const MAX_SETTINGS_BYTES = 4096;
+
+/** QUIC's limit no longer counts a stream that has been read to its end, so those not yet accepted need another. */
+const BACKLOG = { maxItems: 256 };
 
 /** What a server does with requests. */
 export interface Service {
@@ -41,8 +44,8 @@ export interface Tagged<T> {
 export class Http3 {
   readonly quic: QuicConnection;
   /** WebTransport streams, which may overtake the CONNECT that they belong to. */
-  readonly uni: Inbox<Tagged<QuicReceive>> = new Inbox();
-  readonly bidi: Inbox<Tagged<QuicBidi>> = new Inbox();
+  readonly uni: Inbox<Tagged<QuicReceive>> = new Inbox(undefined, BACKLOG);
+  readonly bidi: Inbox<Tagged<QuicBidi>> = new Inbox(undefined, BACKLOG);
   readonly #settings = Promise.withResolvers<Map<number, number> | null>();
   readonly #service?: Service;
 
@@ -52,8 +55,8 @@ export class Http3 {
     this.#service = service;
     this.quic.closed.then(() => {
       this.#settings.resolve(null);
-      this.uni.end();
-      this.bidi.end();
+      this.uni.close();
+      this.bidi.close();
     });
     this.#sendSettings().catch(ignore);
     this.#acceptAll(this.uni, () => this.quic.acceptUni(), (stream) => this.#sortUni(stream));
@@ -96,7 +99,7 @@ export class Http3 {
     for (let stream; (stream = await accept());) {
       // Not awaited: a stream may stay empty for ever, as Chromium's QPACK streams do.
       sort(stream).catch((error) => this.fail(error));
-      await inbox.room();
+      await inbox.busy();
     }
   }
 
@@ -107,7 +110,7 @@ export class Http3 {
       const session = await frames.varint();
       if (session === null) return;
       stream.unread(frames.buffered);
-      this.uni.put({ session, stream });
+      this.uni.push({ session, stream });
     } else if (type === StreamType.control) {
       this.#settings.resolve(await readSettings(frames));
       await drain(stream);
@@ -129,7 +132,7 @@ export class Http3 {
         const session = await frames.varint();
         if (session === null) return;
         stream.receive.unread(frames.buffered);
-        this.bidi.put({ session, stream });
+        this.bidi.push({ session, stream });
         kept = true;
       } else if (this.#service) {
         const fields = await readHeaders(frames, type, this.#service.headerSize);

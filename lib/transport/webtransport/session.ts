@@ -111,8 +111,8 @@ export class WebTransportSession implements Connection {
     send.write(encodeClose(code, reason)).catch(ignore);
     send.finish();
     quic.retire(receive);
-    uni.end();
-    bidi.end();
+    uni.close();
+    bidi.close();
     Receipts.shared.cancel(quic);
     this.#closeQuicAfter(LINGER_MS);
   }

@@ -1,6 +1,7 @@
 /** One end of the in-memory link. */
 
 import { type Clock, type Timer, within } from "../../../lib/clock.ts";
+import { Inbox } from "../../../lib/inbox.ts";
 import {
   type BidiStream,
   ClosedError,
@@ -12,7 +13,7 @@ import {
 } from "../../../lib/transport/connection.ts";
 import { StreamCredit } from "./credit.ts";
 import { DATAGRAM_BACKLOG, type Packet, type Path } from "./path.ts";
-import { Inbox, SendBuffer, StreamInbox } from "./queues.ts";
+import { SendBuffer, StreamInbox } from "./queues.ts";
 import { Receiver } from "./receiver.ts";
 import { Sender } from "./sender.ts";
 
@@ -57,7 +58,7 @@ export class MemoryConnection implements Connection {
   readonly #buffer: SendBuffer;
   readonly #uni = new StreamInbox<ReceiveStream>();
   readonly #bidi = new StreamInbox<BidiStream>();
-  readonly #datagrams = new Inbox<Uint8Array>(DATAGRAM_BACKLOG);
+  readonly #datagrams = new Inbox<Uint8Array>();
   /** The stream halves and receipts that the end of the connection would interrupt. */
   readonly #live = new Set<{ fail(error: Error): void }>();
   readonly #closed = Promise.withResolvers<CloseInfo>();
@@ -130,7 +131,7 @@ export class MemoryConnection implements Connection {
   sendDatagram(bytes: Uint8Array): boolean {
     if (this.#error || bytes.length > this.#settings.maxDatagramSize) return false;
     const copy = new Uint8Array(bytes);
-    this.#out.sendDatagram({ size: copy.length, arrive: () => this.#peer.#datagrams.put(copy) });
+    this.#out.sendDatagram({ size: copy.length, arrive: () => this.#peer.#datagramArrived(copy) });
     return true;
   }
 
@@ -141,6 +142,12 @@ export class MemoryConnection implements Connection {
   close(code: number, reason: string): void {
     this.#out.signal(() => this.#peer.#end({ code, reason, local: false }));
     this.#end({ code, reason, local: true });
+  }
+
+  /** Beyond the backlog the oldest datagram is lost. */
+  #datagramArrived(bytes: Uint8Array): void {
+    this.#datagrams.push(bytes);
+    if (this.#datagrams.size > DATAGRAM_BACKLOG) this.#datagrams.take();
   }
 
   /** One direction of a stream: a sending half here, joined to a receiving half at the peer. */

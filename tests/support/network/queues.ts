@@ -1,5 +1,7 @@
 /** The queues that the in-memory link is made of. */
 
+import { Inbox } from "../../../lib/inbox.ts";
+
 /** Bytes in order, taken out in pieces of any size. */
 export class ByteQueue {
   #chunks: Uint8Array[] = [];
@@ -40,44 +42,6 @@ export class ByteQueue {
   }
 }
 
-/** What has arrived for one consumer. Beyond its capacity the oldest item is lost. */
-export class Inbox<T> {
-  readonly #capacity: number;
-  #items: T[] = [];
-  #waiter?: (item: T | null) => void;
-  #closed = false;
-
-  constructor(capacity = Infinity) {
-    this.#capacity = capacity;
-  }
-
-  /** Hands `item` to the waiting consumer, or keeps it. */
-  put(item: T): void {
-    if (this.#closed) return;
-    if (this.#waiter) this.#wake(item);
-    else if (this.#items.push(item) > this.#capacity) this.#items.shift();
-  }
-
-  /** The next item, or `null` once closed. */
-  take(): Promise<T | null> {
-    if (this.#waiter) throw new Error("only one call may wait at a time");
-    if (this.#closed || this.#items.length > 0) return Promise.resolve(this.#items.shift() ?? null);
-    return new Promise((resolve) => this.#waiter = resolve);
-  }
-
-  /** Discards what was not taken. */
-  close(): void {
-    this.#closed = true;
-    this.#items = [];
-    this.#wake(null);
-  }
-
-  #wake(item: T | null): void {
-    this.#waiter?.(item);
-    this.#waiter = undefined;
-  }
-}
-
 /** The room that one end has for bytes that are written but not yet acknowledged. */
 export class SendBuffer {
   readonly #waiters = new Set<() => void>();
@@ -112,7 +76,7 @@ export class SendBuffer {
 }
 
 /** An inbox for the peer's streams of one kind, which surface in the order that they were opened. */
-export class StreamInbox<T> extends Inbox<T> {
+export class StreamInbox<T extends object> extends Inbox<T> {
   readonly #hidden: T[] = [];
   #surfaced = 0;
 
@@ -120,7 +84,7 @@ export class StreamInbox<T> extends Inbox<T> {
   expect(stream: T): () => void {
     const count = this.#surfaced + this.#hidden.push(stream);
     return () => {
-      for (; this.#surfaced < count; this.#surfaced++) this.put(this.#hidden.shift()!);
+      for (; this.#surfaced < count; this.#surfaced++) this.push(this.#hidden.shift()!);
     };
   }
 }

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Inbox } from "../../lib/client/inbox.ts";
+import { Inbox } from "../lib/inbox.ts";
 
 Deno.test("an inbox gives its items in order, and only then its error", async () => {
   const [inbox, taken] = [new Inbox(() => taken.push("abandoned")), []];
@@ -35,4 +35,16 @@ Deno.test("a reader that leaves a full inbox frees whoever waits for room", asyn
   assert.ok(room);
   await Promise.all([reader.return(), room]);
   assert.deepEqual([abandoned, inbox.busy(), (await reader.next()).done], [1, undefined, true]);
+});
+
+Deno.test("an inbox with a limit on its items has room as soon as one is taken", async () => {
+  const inbox = new Inbox(undefined, { maxItems: 3 });
+  for (const item of [1, 2, 3]) inbox.push(item);
+  const room = inbox.busy();
+  assert.ok(room);
+  assert.deepEqual(await Promise.all([inbox.take(), room]), [1, undefined]);
+  inbox.push(4);
+  assert.ok(inbox.busy());
+  inbox.close();
+  assert.deepEqual([await inbox.take(), inbox.busy()], [null, undefined]);
 });
