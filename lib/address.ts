@@ -1,3 +1,5 @@
+import ipaddr from "ipaddr.js";
+
 /** Where a server listens. */
 export interface Address {
   /** A name or an IP address. `localhost` means both 127.0.0.1 and ::1. */
@@ -27,12 +29,25 @@ export function parseAddress(text: string): Address {
 
 /** Whether the address is every interface's, and so not one to dial. */
 export function isWildcard({ hostname }: Pick<Address, "hostname">): boolean {
-  return /^(0\.0\.0\.0|\[?::\]?)$/.test(hostname);
+  return ipOf(hostname)?.toByteArray().every((byte) => byte === 0) ?? false;
 }
 
 /** Whether only this machine can reach a host of this name or address. */
 export function isLoopback(hostname: string): boolean {
-  return /^(localhost|127(\.\d+){3}|\[?::1\]?)$/i.test(hostname);
+  return hostname.toLowerCase() === "localhost" || ipOf(hostname)?.range() === "loopback";
+}
+
+/** The host without the brackets that a URL puts around an IPv6 address. */
+export function withoutBrackets(hostname: string): string {
+  return hostname.startsWith("[") && hostname.endsWith("]") ? hostname.slice(1, -1) : hostname;
+}
+
+/** Short, octal and hexadecimal forms of IPv4 count as names, since resolvers disagree on what they mean. */
+function ipOf(hostname: string): ipaddr.IPv4 | ipaddr.IPv6 | undefined {
+  const text = withoutBrackets(hostname);
+  return ipaddr.IPv4.isValidFourPartDecimal(text) || ipaddr.IPv6.isValid(text)
+    ? ipaddr.parse(text)
+    : undefined;
 }
 
 /** The URL in a GOAWAY's New Session URI, if it is one that can be dialled. */

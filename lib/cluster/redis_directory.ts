@@ -7,6 +7,7 @@
 import { isIP } from "node:net";
 import { getLogger } from "@logtape/logtape";
 import type { ChainableCommander, Valkey } from "iovalkey";
+import { withoutBrackets } from "../address.ts";
 import { systemClock as clock, type Timer, within } from "../clock.ts";
 import { messageOf } from "../transport/log.ts";
 import { type Directory, NODE_RECORD, type NodeRecord, type Observer } from "./directory.ts";
@@ -68,7 +69,7 @@ export class RedisDirectory implements Directory {
     // A relay with no cluster need not hold the library.
     const { Valkey } = await import("iovalkey");
     // Hosted servers are told apart by the name in the handshake, which is not sent unless it is given.
-    const servername = isIP(url.hostname.replace(/^\[|\]$/g, "")) ? undefined : url.hostname;
+    const servername = isIP(withoutBrackets(url.hostname)) ? undefined : url.hostname;
     const commands = new Valkey(url.href, {
       ...url.protocol === "rediss:" && { tls: { ca, servername } },
       family: 0,

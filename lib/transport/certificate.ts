@@ -2,6 +2,7 @@
 
 import { createHash, createPrivateKey, createPublicKey, type KeyObject, X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
+import { withoutBrackets } from "../address.ts";
 import type { Clock, Timer } from "../clock.ts";
 import { log, messageOf } from "./log.ts";
 
@@ -35,12 +36,7 @@ export async function selfSignedCertificate(
   const x509 = await import("@peculiar/x509");
   const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
   const keys = await crypto.subtle.generateKey(algorithm, true, ["sign", "verify"]);
-  const names = new Set([
-    "localhost",
-    "127.0.0.1",
-    "::1",
-    ...hosts.map((h) => h.replace(/^\[(.*)\]$/, "$1")),
-  ]);
+  const names = new Set(["localhost", "127.0.0.1", "::1", ...hosts.map(withoutBrackets)]);
   const leaf = await x509.X509CertificateGenerator.createSelfSigned({
     name: "CN=Sluice",
     notBefore: new Date(now.getTime() - BACKDATING),

@@ -2,7 +2,7 @@
 
 import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
-import { isLoopback } from "../address.ts";
+import { isLoopback, withoutBrackets } from "../address.ts";
 import { systemClock, type Timer } from "../clock.ts";
 import type { Connection } from "./connection.ts";
 import { messageOf } from "./log.ts";
@@ -42,7 +42,7 @@ export async function dial(url: URL, options: DialOptions): Promise<Connection> 
     throw new Error(`cannot connect to a ${url.protocol} URL: use moqt:// or https://`);
   }
   if (!url.hostname) throw new Error("cannot connect to a URL without a host");
-  const host = url.hostname.toLowerCase().replace(/^\[(.*)\]$/, "$1");
+  const host = withoutBrackets(url.hostname.toLowerCase());
   const target = { host, port: Number(url.port || 443) };
   let trust: Trust = {};
   try {

@@ -1,6 +1,7 @@
 /** One UDP port that serves raw QUIC and WebTransport. */
 
 import { setImmediate } from "node:timers/promises";
+import { withoutBrackets } from "../address.ts";
 import { type Limits, limitsOf } from "../limits.ts";
 import type { Meter } from "../meter.ts";
 import type { Certificate } from "./certificate.ts";
@@ -53,7 +54,7 @@ export function listen(options: ListenOptions): Listener {
   try {
     endpoints = hostname.toLowerCase() === "localhost"
       ? bindLoopbacks(port)
-      : [new Deno.QuicEndpoint({ hostname: hostname.replace(/^\[(.*)\]$/, "$1"), port })];
+      : [new Deno.QuicEndpoint({ hostname: withoutBrackets(hostname), port })];
   } catch (error) {
     const host = hostname.includes(":") && !hostname.startsWith("[") ? `[${hostname}]` : hostname;
     throw new Error(`cannot listen on UDP ${host}:${port}: ${explain(error)}`, { cause: error });

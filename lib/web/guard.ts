@@ -2,7 +2,7 @@
 
 import { createHash, timingSafeEqual } from "node:crypto";
 import { isIP } from "node:net";
-import { type Address, isLoopback } from "../address.ts";
+import { type Address, isLoopback, withoutBrackets } from "../address.ts";
 import { refusal, type Route } from "./router.ts";
 
 /** What the operator's routes on one port are guarded by. */
@@ -41,7 +41,7 @@ function objection({ url, headers }: Request, guard: Guard): Response | undefine
   if (!isLoopback(guard.address.hostname)) {
     return refusal(403, "off loopback, the relay must be started with --admin-token-file");
   }
-  const local = hostname === "localhost" || isIP(hostname.replace(/^\[(.*)\]$/, "$1"));
+  const local = hostname === "localhost" || isIP(withoutBrackets(hostname));
   return local ? undefined : refusal(403, "that Host is not this relay's");
 }
 

@@ -1,5 +1,5 @@
 import { getLogger } from "@logtape/logtape";
-import { type Address, formatAddress } from "../address.ts";
+import { type Address, formatAddress, withoutBrackets } from "../address.ts";
 import { messageOf } from "../transport/log.ts";
 import type { Certificate } from "../transport/mod.ts";
 import type { Handler } from "./router.ts";
@@ -25,7 +25,7 @@ export async function serveHttp(address: Address, handler: Handler, tls?: Tls): 
   try {
     return hostname.toLowerCase() === "localhost"
       ? await bindLoopbacks(port, handler, tls)
-      : bind({ hostname: hostname.replace(/^\[(.*)\]$/, "$1"), port }, handler, tls);
+      : bind({ hostname: withoutBrackets(hostname), port }, handler, tls);
   } catch (error) {
     throw new Error(`cannot listen on TCP ${formatAddress(address)}: ${explain(error)}`, { cause: error });
   }
