@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
+import { setTimeout as delay } from "node:timers/promises";
 import { connect } from "../../lib/mod.ts";
 import { serve, Sluice, sluice } from "../support/cli.ts";
 
@@ -75,7 +76,9 @@ Deno.test("a line that comes when its Group is a second old begins the next", as
   const objects = (await subscribed)[Symbol.asyncIterator]();
   await pub.write("a\nb\n");
   const [a, b] = [(await objects.next()).value!, (await objects.next()).value!];
-  await new Promise((resolve) => setTimeout(resolve, 1050));
+  // The Group began before `a` arrived, so a second on the monotonic clock is enough however slow the machine.
+  const due = performance.now() + 1000;
+  while (performance.now() < due) await delay(due - performance.now());
   await pub.write("c\n");
   const c = (await objects.next()).value!;
   const places = [a, b, c].map(({ group, object }) => [Number(group) - Number(a.group), object]);

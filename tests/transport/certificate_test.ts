@@ -3,7 +3,7 @@ import { createPrivateKey, X509Certificate } from "node:crypto";
 import { join } from "node:path";
 import { loadCertificate, renewCertificate, selfSignedCertificate } from "../../lib/transport/mod.ts";
 import { VirtualClock } from "../support/network/virtual_clock.ts";
-import { certificate, serve, sleep } from "./loopback.ts";
+import { certificate, serve } from "./loopback.ts";
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
@@ -125,10 +125,19 @@ Deno.test("A renewal that fails is tried again", async () => {
 Deno.test("A renewal that is under way when it is cancelled is not applied", async () => {
   const state = renewal(certificate);
   state.wall += 12 * DAY;
-  state.clock.after(HOUR, () => state.timer.cancel());
-  await state.clock.advance(HOUR);
   const applied = state.applied.length;
-  await sleep(50);
+  // Exporting the private key is a renewal's last wait for Web Crypto, so only promises remain after it.
+  const { subtle } = crypto;
+  const exportKey = subtle.exportKey.bind(subtle);
+  const cancelled = Promise.withResolvers();
+  using _ = { [Symbol.dispose]: () => delete subtle.exportKey };
+  subtle.exportKey = async (format, key) => {
+    const exported = await exportKey(format, key);
+    if (format === "pkcs8") cancelled.resolve(state.timer.cancel());
+    return exported;
+  };
+  await Promise.all([state.clock.advance(HOUR), cancelled.promise]);
+  await state.clock.advance(0);
   assert.deepEqual([state.applied.length, state.clock.pending], [applied, 0]);
 });
 
