@@ -7,7 +7,7 @@ import type { TrackLoad } from "./plan.ts";
 export interface Paced {
   readonly load: TrackLoad;
   /** Absent until it has been published. */
-  outlet?: { readonly client: Client; readonly writer: TrackWriter };
+  published?: { readonly client: Client; readonly writer: TrackWriter };
   /** How many subscriptions it was planned to have. */
   audience: number;
 }
@@ -50,7 +50,7 @@ export class Pacer {
     const view = new DataView(payload.buffer);
     const tick = () => {
       const now = this.#clock.now();
-      const writer = track.outlet?.client.isOpen ? track.outlet.writer : undefined;
+      const writer = track.published?.client.isOpen ? track.published.writer : undefined;
       while (next.at <= now && this.#clock.now() - now < MAX_TURN_MS) {
         view.setFloat64(0, this.counting ? now : -1);
         writer?.write(payload);

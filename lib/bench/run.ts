@@ -141,7 +141,7 @@ export class Run {
     for (const track of this.#tracks[index]!) {
       const { name, priority } = track.load;
       const writer = await this.#answer(client.publish(this.#namespace(index), name, { priority }));
-      track.outlet = { client, writer };
+      track.published = { client, writer };
     }
     await this.#answer(client.announce(this.#namespace(index)));
   }

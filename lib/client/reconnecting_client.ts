@@ -77,12 +77,12 @@ export class ReconnectingClient {
     this.#followers.add(follower);
     const client = this.#client;
     return follower(client).catch((error) => {
-      if (!this.leaves(client)) throw error;
+      if (!this.isEnding(client)) throw error;
     });
   }
 
   /** Whether a session is on its way out, so that what fails on it is for the next one to take up. */
-  leaves(client: Client): boolean {
+  isEnding(client: Client): boolean {
     return !!this.#options.dial && (client.goingAway || !client.isOpen);
   }
 

@@ -62,7 +62,7 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
         if (this.#readers[0]?.begins) continue;
         const { code, reason, lost } = this.end = await current.reader.ended;
         const finished = code === DoneCode.TRACK_ENDED && !reason && !lost;
-        if (finished || !this.#reconnecting.leaves(current.client)) return;
+        if (finished || !this.#reconnecting.isEnding(current.client)) return;
       }
     } finally {
       over = true;

@@ -5,7 +5,7 @@ import type { Hub, Listing, Network, NetworkScope, RemoteRelay } from "../hub/mo
 import { SessionCode, SessionError } from "../wire/mod.ts";
 import type { Directory, NodeRecord, Observer } from "./directory.ts";
 import { readJson } from "./json.ts";
-import { type Dialler, Link, type LinkHost } from "./link.ts";
+import { type Dialler, Link, type LinkContext } from "./link.ts";
 import { UpstreamRelay } from "./upstream.ts";
 
 export type { Destination, Dialler } from "./link.ts";
@@ -38,7 +38,7 @@ interface Node {
 export class Cluster implements Network, Observer {
   readonly #directory: Directory;
   readonly #upstream?: URL;
-  readonly #host: LinkHost;
+  readonly #context: LinkContext;
   readonly #closing = new AbortController();
   readonly #nodes = new Map<string, Node>();
   readonly #upstreams = new WeakMap<NetworkScope, UpstreamRelay | undefined>();
@@ -54,7 +54,7 @@ export class Cluster implements Network, Observer {
   constructor(hub: Hub, { directory, dial, upstream }: ClusterOptions) {
     this.#directory = directory;
     this.#upstream = upstream;
-    this.#host = { hub, dial, active: new Map(), signal: this.#closing.signal };
+    this.#context = { hub, dial, active: new Map(), signal: this.#closing.signal };
     hub.network = this;
   }
 
@@ -72,7 +72,7 @@ export class Cluster implements Network, Observer {
 
   /** How many links to other relays are open. */
   get links(): number {
-    return [...this.#host.active.values()].filter(({ session }) => session).length;
+    return [...this.#context.active.values()].filter(({ session }) => session).length;
   }
 
   /** Whether it is in touch with the directory. */
@@ -137,7 +137,7 @@ export class Cluster implements Network, Observer {
     const node = this.#nodes.get(id);
     const [path, namespace, name] = readJson(LISTING, listing) ?? [];
     if (!node || path === undefined) return;
-    const { scope, release } = this.#host.hub.enter(path);
+    const { scope, release } = this.#context.hub.enter(path);
     const unlearn = scope.learn(
       { namespace: namespace!, name: name ?? undefined },
       this.#linkTo(node, scope),
@@ -168,7 +168,7 @@ export class Cluster implements Network, Observer {
   #upstreamOf(scope: NetworkScope): UpstreamRelay | undefined {
     if (this.#upstream && !this.#upstreams.has(scope)) {
       const url = UpstreamRelay.urlOf(this.#upstream, scope.path);
-      this.#upstreams.set(scope, url && new UpstreamRelay(this.#host, { scope, url }));
+      this.#upstreams.set(scope, url && new UpstreamRelay(this.#context, { scope, url }));
     }
     return this.#upstreams.get(scope);
   }
@@ -188,8 +188,8 @@ export class Cluster implements Network, Observer {
     };
     // A node that has drained is out of the directory before the last of its tracks is known to have ended.
     const leaving = () => (this.#nodes.get(id) ?? node).record.draining;
-    const link = links.get(scope) ?? this.#host.active.get(key) ??
-      new Link(this.#host, { key, path, grace: GRACE_MS, destination, leaving });
+    const link = links.get(scope) ?? this.#context.active.get(key) ??
+      new Link(this.#context, { key, path, grace: GRACE_MS, destination, leaving });
     links.set(scope, link);
     return link;
   }

@@ -34,7 +34,7 @@ export interface Destination {
 export type Dialler = (destination: Destination, signal: AbortSignal) => Promise<Connection>;
 
 /** What the links of one relay share. */
-export interface LinkHost {
+export interface LinkContext {
   readonly hub: Hub;
   readonly dial: Dialler;
   /** The links that have a session or are dialling, by their `key`. */
@@ -60,7 +60,7 @@ export class Link implements RemoteRelay {
   readonly grace: number;
   /** Called when its session ends or is sent GOAWAY. */
   onParting?: () => void;
-  readonly #host: LinkHost;
+  readonly #context: LinkContext;
   readonly #plan: LinkPlan;
   readonly #sessions = new Set<Session>();
   readonly #backoff = new Backoff(BACKOFF);
@@ -70,9 +70,9 @@ export class Link implements RemoteRelay {
   #retryAt = -Infinity;
   #lastCause?: string;
 
-  constructor(host: LinkHost, plan: LinkPlan) {
+  constructor(context: LinkContext, plan: LinkPlan) {
     this.grace = plan.grace;
-    this.#host = host;
+    this.#context = context;
     this.#plan = plan;
   }
 
@@ -87,7 +87,7 @@ export class Link implements RemoteRelay {
   open(patient: boolean): Promise<Session | RequestError> {
     const { session } = this;
     if (session) return Promise.resolve(session);
-    if (!patient && this.#host.hub.clock.now() < this.#retryAt) return Promise.resolve(UNREACHABLE);
+    if (!patient && this.#context.hub.clock.now() < this.#retryAt) return Promise.resolve(UNREACHABLE);
     return this.#attempt ??= this.#connect().finally(() => {
       this.#attempt = undefined;
       this.#retireIfIdle();
@@ -95,7 +95,7 @@ export class Link implements RemoteRelay {
   }
 
   async #connect(): Promise<Session | RequestError> {
-    const { hub, active, signal } = this.#host;
+    const { hub, active, signal } = this.#context;
     const { key, path } = this.#plan;
     const { release } = hub.enter(path);
     try {
@@ -107,7 +107,7 @@ export class Link implements RemoteRelay {
       }
       active.set(key, this);
       const destination = this.#moved && this.#backoff.attempts % 2 === 0 ? { url: this.#moved } : home;
-      const connection = await this.#host.dial(destination, signal);
+      const connection = await this.#context.dial(destination, signal);
       const session = await hub.connect(connection, targetOptions(destination.url, connection));
       if (destination === home) this.#moved = undefined;
       this.#keep(session, destination.url.host);
@@ -121,7 +121,7 @@ export class Link implements RemoteRelay {
   }
 
   #keep(session: Session, relay: string): void {
-    const { hub, signal } = this.#host;
+    const { hub, signal } = this.#context;
     const { scope, release } = hub.enter(this.#plan.path);
     const since = hub.clock.now();
     const hangUp = () => session.close(SessionCode.NO_ERROR);
@@ -171,15 +171,15 @@ export class Link implements RemoteRelay {
 
   #fail(cause: string): void {
     this.#backoff.count();
-    this.#retryAt = this.#host.hub.clock.now() + this.#backoff.pause();
-    if (cause !== this.#lastCause && !this.#host.signal.aborted) {
+    this.#retryAt = this.#context.hub.clock.now() + this.#backoff.pause();
+    if (cause !== this.#lastCause && !this.#context.signal.aborted) {
       log.warn("No link for now: {cause}", { cause });
     }
     this.#lastCause = cause;
   }
 
   #retireIfIdle(): void {
-    const { active } = this.#host;
+    const { active } = this.#context;
     if (this.#sessions.size === 0 && !this.#attempt && active.get(this.#plan.key) === this) {
       active.delete(this.#plan.key);
     }

@@ -3,7 +3,7 @@ import type { Timer } from "../clock.ts";
 import type { NetworkScope } from "../hub/mod.ts";
 import type { Request, Session } from "../session/mod.ts";
 import { type Namespace, type RequestError, safeNamespace } from "../wire/mod.ts";
-import { Link, type LinkHost } from "./link.ts";
+import { Link, type LinkContext } from "./link.ts";
 
 const log = getLogger(["sluice", "link"]);
 
@@ -11,7 +11,7 @@ const log = getLogger(["sluice", "link"]);
 const GRACE_MS = 30_000;
 
 /** How long upstream's namespaces outlast the request that told of them, so that a move shows no flicker. */
-const AFTERGLOW_MS = 2000;
+const LINGER_MS = 2000;
 
 /** How long after upstream has refused to tell of its namespaces it is asked again. */
 const REFUSED_MS = 10_000;
@@ -19,7 +19,7 @@ const REFUSED_MS = 10_000;
 /** One scope's link to the upstream relay, and the namespaces there for as long as anyone here looks for some. */
 export class UpstreamRelay {
   readonly link: Link;
-  readonly #host: LinkHost;
+  readonly #context: LinkContext;
   readonly #scope: NetworkScope;
   #watchers = 0;
   #request?: Request;
@@ -27,16 +27,16 @@ export class UpstreamRelay {
   #retry?: Timer;
 
   /** `url` is upstream's for this scope. */
-  constructor(host: LinkHost, { scope, url }: { scope: NetworkScope; url: URL }) {
+  constructor(context: LinkContext, { scope, url }: { scope: NetworkScope; url: URL }) {
     const { path } = scope;
-    this.link = new Link(host, {
+    this.link = new Link(context, {
       key: `upstream ${path}`,
       path,
       grace: GRACE_MS,
       destination: () => ({ url }),
     });
     this.link.onParting = () => this.#ask();
-    this.#host = host;
+    this.#context = context;
     this.#scope = scope;
   }
 
@@ -64,7 +64,7 @@ export class UpstreamRelay {
   }
 
   get #wanted(): boolean {
-    return this.#watchers > 0 && !this.#host.signal.aborted;
+    return this.#watchers > 0 && !this.#context.signal.aborted;
   }
 
   async #ask(): Promise<void> {
@@ -101,7 +101,7 @@ export class UpstreamRelay {
     };
     request.over.then(() => {
       const forget = () => told.forEach((release) => release());
-      if (this.#wanted) clock.after(AFTERGLOW_MS, forget);
+      if (this.#wanted) clock.after(LINGER_MS, forget);
       else forget();
     });
   }

@@ -20,7 +20,7 @@ export interface BroadcastOptions {
   readonly clock: Clock;
 }
 
-interface Outlet {
+interface TrackState {
   readonly writer: ReconnectingWriter;
   sequence: number;
   /** When its present Group began, in seconds of media. */
@@ -34,7 +34,7 @@ export class Broadcast {
   readonly tracks: readonly NamedTrack[];
   /** The payload bytes of media so far. */
   bytes = 0;
-  readonly #outlets = new Map<MediaTrack, Outlet>();
+  readonly #states = new Map<MediaTrack, TrackState>();
   /** The video track whose keyframes begin the Groups of audio too, so that a joiner gets both from one time. */
   readonly #leader?: MediaTrack;
   readonly #writers: readonly ReconnectingWriter[];
@@ -47,7 +47,7 @@ export class Broadcast {
     this.#writers = writers;
     this.#leader = tracks.find(({ track }) => track.kind === "video")?.track;
     tracks.forEach(({ track }, at) =>
-      this.#outlets.set(track, { writer: writers[at]!, sequence: 0, keyframes: 0 })
+      this.#states.set(track, { writer: writers[at]!, sequence: 0, keyframes: 0 })
     );
     const catalog = writeCatalog(tracks);
     const repeat = () => {
@@ -89,20 +89,20 @@ export class Broadcast {
   }
 
   #send(fragment: Fragment): void {
-    const outlet = this.#outlets.get(fragment.track)!;
-    if (this.#beginsGroup(fragment, outlet)) {
+    const state = this.#states.get(fragment.track)!;
+    if (this.#beginsGroup(fragment, state)) {
       if (fragment.track === this.#leader) this.#keyframes++;
-      outlet.writer.nextGroup();
-      outlet.began = spanOf(fragment).start;
-      outlet.keyframes = Math.max(1, this.#keyframes);
+      state.writer.nextGroup();
+      state.began = spanOf(fragment).start;
+      state.keyframes = Math.max(1, this.#keyframes);
     }
-    if (outlet.began === undefined) return;
-    const payload = writeFragment(fragment, 1, ++outlet.sequence);
-    outlet.writer.write(payload);
+    if (state.began === undefined) return;
+    const payload = writeFragment(fragment, 1, ++state.sequence);
+    state.writer.write(payload);
     this.bytes += payload.length;
   }
 
-  #beginsGroup(fragment: Fragment, { began = -Infinity, keyframes }: Outlet): boolean {
+  #beginsGroup(fragment: Fragment, { began = -Infinity, keyframes }: TrackState): boolean {
     if (fragment.track.kind === "video") return fragment.samples[0]!.key;
     const limit = this.#leader ? AUDIO_GROUP.longest : AUDIO_GROUP.alone;
     return keyframes < this.#keyframes || spanOf(fragment).start - began >= limit;
