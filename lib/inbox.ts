@@ -7,7 +7,7 @@ const ITEM_BYTES = 256;
 /** What has arrived and not been taken yet. Its one reader either iterates over it or calls `take`. */
 export class Inbox<T extends NonNullable<unknown>> implements AsyncIterable<T> {
   #items: T[] = [];
-  /** What the reader is working through, last first. */
+  /** The items that the reader is working through, in reverse order so that each is taken with `pop`. */
   #batch: T[] = [];
   #bytes = 0;
   #reading = false;

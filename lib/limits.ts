@@ -15,7 +15,7 @@ export interface Limits {
   /** One session's requests and updates a second. Twice as many may come at once. */
   readonly requestRate: number;
   readonly objectSize: number;
-  /** What has come of one session's unfinished Objects. */
+  /** The bytes received so far of one session's unfinished Objects. */
   readonly unfinishedBytes: number;
   /** One session's data whose Track Alias is not known yet. */
   readonly unknownAliasBytes: number;
@@ -25,9 +25,9 @@ export interface Limits {
   readonly headerSize: number;
   /** How long the rest of a control message may take to come. */
   readonly messageTime: number;
-  /** What waits for the transport on all of one session's request streams. */
+  /** The bytes queued for sending on all of one session's request streams. */
   readonly unreadBytes: number;
-  /** What waits for all subscribers together. */
+  /** The bytes queued for all subscribers together. */
   readonly queuedBytes: number;
   /** Unanswered REQUEST_UPDATEs on one request. */
   readonly requestUpdates: number;
@@ -49,7 +49,7 @@ export const DEFAULT_LIMITS: Limits = {
   unfinishedBytes: 64 * 2 ** 20,
   unknownAliasBytes: 16 * 2 ** 20,
   // More than `requests`, so that one too many is answered and not left waiting for a stream.
-  // QUIC sets memory aside for each in every connection, in tables that double a little above this.
+  // QUIC reserves memory for every allowed stream, in tables that double in size a little above this number.
   streams: 1700,
   headerSize: 16 * 1024,
   messageTime: 10_000,

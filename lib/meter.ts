@@ -11,10 +11,10 @@ const OTHER_CAUSES = [
   "draining",
 ] as const;
 
-/** Why something was refused: the name of a limit, or another cause. QUIC enforces `streams` out of sight. */
+/** Why something was refused: the name of a limit, or another cause. QUIC enforces `streams` unreported. */
 export type Cause = Exclude<keyof Limits, "streams"> | typeof OTHER_CAUSES[number];
 
-/** How many times fell into each of a fixed set of ranges. */
+/** Counts durations by which of a fixed set of ranges they fall into. */
 export class Distribution {
   /** The upper ends of the ranges, in milliseconds. One more range takes the rest. */
   static readonly BOUNDS: readonly number[] = [1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000];
@@ -37,7 +37,7 @@ export class Meter {
       .map((cause) => [cause as Cause, 0]),
   );
   readonly received = { objects: 0, bytes: 0 };
-  /** Objects of a FETCH or fill that were held when it was asked for, and those that had yet to come. */
+  /** Objects of a FETCH or fill that were cached when it was requested, and those that were not. */
   readonly cache = { hits: 0, misses: 0 };
   upstreamFetches = 0;
   /** From a live Object's last byte coming in to its being handed to the transport. */

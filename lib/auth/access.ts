@@ -21,13 +21,13 @@ const OUTCOMES: Readonly<Record<number, readonly [Cause, number]>> = {
 /** What all sessions are checked against. */
 export interface AccessPolicy {
   readonly keyring: Keyring;
-  /** What needs no token. */
+  /** The rights that need no token. */
   readonly open: Rights;
-  /** The session's tokens now name this profile, or none. Returns false if there is none of the name. */
+  /** Applies the profile that the session's tokens now name, if any. Returns false if the name is unknown. */
   adopt(profile: string | undefined): boolean;
 }
 
-/** What an open request is about, and the grants that are its own. */
+/** What an open request is about, and the grants of the tokens that came with it. */
 interface Claim {
   readonly request: Request;
   readonly own: Set<Grant>;
@@ -41,9 +41,9 @@ interface Claim {
 export class Access implements Authorizer {
   readonly #session: Session;
   readonly #policy: AccessPolicy;
-  /** By the token's text, so that a token that comes again is not verified again. Oldest first. */
+  /** Grants by their token's text, oldest first, so that a repeated token is not verified again. */
   readonly #held = new Map<string, Grant>();
-  /** Those of the URL and SETUP. They stay when they lapse, to explain later refusals. */
+  /** The grants from the URL and SETUP. They are kept after they expire, to explain later refusals. */
   readonly #shared = new Set<Grant>();
   readonly #claims = new Set<Claim>();
   readonly #expiry: Alarm;
@@ -99,7 +99,7 @@ export class Access implements Authorizer {
       const verdict = this.#held.get(token) ?? await this.#policy.keyring.verify(token);
       if (verdict instanceof RequestError) return verdict;
       if (!this.#session.isOpen) return undefined;
-      // jose goes by whole seconds.
+      // jose compares expiry times in whole seconds.
       if (verdict.expires <= this.#policy.keyring.now()) return EXPIRED;
       const refusal = this.#held.has(token) ? undefined : this.#hold(token, verdict);
       if (refusal) return refusal;
@@ -147,7 +147,7 @@ export class Access implements Authorizer {
     this.#expiry.set(this.#session.clock.now() + expires - this.#policy.keyring.now());
   }
 
-  /** Forgets the tokens that are no longer valid, and returns the requests that no other allows. */
+  /** Forgets the tokens that are no longer valid, and returns the requests that no remaining token allows. */
   #sweep(): Request[] {
     for (const [token, grant] of this.#held) {
       if (this.#valid(grant)) this.#watch(grant);
@@ -173,7 +173,7 @@ export class Access implements Authorizer {
     for (const request of lapsed) request.revoke(this.#counted(EXPIRED));
   }
 
-  /** A session outlives a key only if it has been renewed in full under another. */
+  /** A session survives the removal of a key only if tokens under other keys have renewed it in full. */
   #rekey(): void {
     if (this.#held.values().every(({ key }) => this.#policy.keyring.has(key))) return;
     if (this.#sweep().length > 0 || this.#held.size === 0) {

@@ -9,11 +9,11 @@ export type Rights = Readonly<Record<Action, readonly Namespace[]>>;
 
 /** What one verified token allows. */
 export interface Grant extends Rights {
-  /** The only URL path that it is good on. */
+  /** The only URL path on which the token is valid. */
   readonly path?: string;
   /** The name of its holder's shaping profile. */
   readonly profile?: string;
-  /** When it runs out, in milliseconds since 1970. */
+  /** When the token expires, in milliseconds since 1970. */
   readonly expires: number;
   /** The `id` of the key that signed it. */
   readonly key: string;

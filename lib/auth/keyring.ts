@@ -3,7 +3,7 @@ import { RequestCode, RequestError } from "../wire/mod.ts";
 import { type Grant, grantOf } from "./grant.ts";
 import type { Key } from "./keys.ts";
 
-/** The refusal of a token that has run out. */
+/** The reason for refusing a token that has expired. */
 export const EXPIRED: RequestError = new RequestError(
   RequestCode.EXPIRED_AUTH_TOKEN,
   "the token has expired",

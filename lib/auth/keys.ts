@@ -34,7 +34,7 @@ export interface Key {
   readonly kid?: string;
   readonly alg: string;
   readonly material: CryptoKey | Uint8Array;
-  /** As it was given, so perhaps private. */
+  /** The JWK as it was given, which may include the private half. */
   readonly jwk: JWK;
 }
 

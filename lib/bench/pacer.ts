@@ -6,7 +6,7 @@ import type { TrackLoad } from "./plan.ts";
 /** One track that is being written. */
 export interface Paced {
   readonly load: TrackLoad;
-  /** Absent until it has been published. */
+  /** Absent until the track has been published. */
   published?: { readonly client: Client; readonly writer: TrackWriter };
   /** How many subscriptions it was planned to have. */
   audience: number;
@@ -18,11 +18,11 @@ const MAX_LAG_MS = 1000;
 /** How long one track may write without a break, so that a load beyond the machine can still be stopped. */
 const MAX_TURN_MS = 10;
 
-/** Writes tracks at their rates. Each Object begins with its time of writing, or with -1 if it does not count. */
+/** Writes tracks at their rates. Each Object begins with its time of writing, or with -1 if it is not measured. */
 export class Pacer {
-  /** How late the Objects that count were written. */
+  /** How late the measured Objects were written. */
   readonly lateness: Percentiles = new Percentiles();
-  /** How many deliveries the Objects that count should lead to. */
+  /** How many deliveries the measured Objects should lead to. */
   due = 0;
   counting = false;
   readonly #clock: Clock;

@@ -24,7 +24,7 @@ export interface Plan {
   readonly room: number;
   /** What each publisher sends. */
   readonly tracks: readonly TrackLoad[];
-  /** How long the load runs before anything counts. */
+  /** How long the load runs before measuring begins. */
   readonly warmup: number;
   readonly duration: number;
 }

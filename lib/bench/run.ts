@@ -43,7 +43,7 @@ export interface Report {
   /** Payload that reached subscribers. */
   readonly bitsPerSecond: number;
   readonly latency: Readonly<Record<"p50" | "p90" | "p99" | "max", number | null>>;
-  /** The generator's share of a core, how late it wrote nine Objects in ten at most, and whether it was the limit. */
+  /** The generator's share of a core, the 90th percentile of its lateness, and whether it was the bottleneck. */
   readonly generator: { readonly cpu: number; readonly late: number | null; readonly limited: boolean };
   /** Why sessions or subscriptions failed, and how often. */
   readonly failures: Readonly<Record<string, number>>;
@@ -54,7 +54,7 @@ export class Run {
   phase: Phase = "connecting";
   /** The subscriptions that are running. */
   subscriptions = 0;
-  /** The Objects that count and have arrived. */
+  /** The measured Objects that have arrived. */
   delivered = 0;
   readonly #plan: Plan;
   readonly #rig: Rig;

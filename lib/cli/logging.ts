@@ -42,7 +42,7 @@ const FORMATTERS = {
       source: category.at(-1),
       message: message.map(textOf).join(""),
     };
-    // Given twice, so that these come first and no property replaces them.
+    // The fixed fields are given twice, so that they come first and no property replaces them.
     return JSON.stringify(Object.assign({ ...head }, Object.fromEntries(fields), head));
   },
 };

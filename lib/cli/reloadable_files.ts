@@ -14,14 +14,14 @@ import { readText, unreadable, UsageError } from "./usage.ts";
 export interface ReloadableFiles {
   /** What the log calls it. */
   readonly name: string;
-  /** The settings that say where it is. It is absent if the first is. */
+  /** The settings that name the files. Nothing is read unless the first of them is set. */
   readonly keys: readonly SettingKey[];
   files(settings: Settings): string[];
   /** Rejects with a UsageError or a ProfileError that names the file and the cause. */
   load(settings: Settings): Promise<RelayChanges>;
 }
 
-/** All that a running relay can take up anew. */
+/** Everything that a running relay can reload. */
 export const RELOADABLE: readonly ReloadableFiles[] = [{
   name: "the certificate",
   keys: ["cert", "key"],
@@ -55,7 +55,7 @@ export const RELOADABLE: readonly ReloadableFiles[] = [{
   load: async ({ adminTokenFile }) => ({ adminToken: await readToken(adminTokenFile!) }),
 }];
 
-/** Those that the settings name. */
+/** The reloadable files that the settings name. */
 export function reloadableOf(settings: Settings): ReloadableFiles[] {
   return RELOADABLE.filter(({ keys }) => settings[keys[0]!] !== undefined);
 }

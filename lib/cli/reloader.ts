@@ -21,7 +21,7 @@ class Watch {
     this.#taken = this.#seen = this.#stamp();
   }
 
-  /** Whether to read them now. */
+  /** Whether the files should be read now. */
   due(forced: boolean): boolean {
     const before = this.#seen;
     this.#seen = this.#stamp();
@@ -43,7 +43,7 @@ class Watch {
   }
 }
 
-/** Hands a relay the files that have changed, and all of them on SIGHUP. A broken one leaves the old in force. */
+/** Hands a relay the files that have changed, and all of them on SIGHUP. A broken file changes nothing. */
 export class Reloader {
   readonly #flags: Flags;
   readonly #config: Watch;
@@ -51,7 +51,7 @@ export class Reloader {
   #settings: Settings;
   #turn = Promise.resolve();
 
-  /** To be made before the files are first read, so that no change is missed. */
+  /** Construct the reloader before the files are first read, so that no change is missed. */
   constructor(flags: Flags, settings: Settings) {
     this.#flags = flags;
     this.#settings = settings;
@@ -66,7 +66,7 @@ export class Reloader {
     return this.#settings;
   }
 
-  /** Goes on until the process ends. */
+  /** Watches the files until the process ends. */
   start(relay: Relay): void {
     const review = (forced: boolean) => this.#turn = this.#turn.then(() => this.#review(relay, forced));
     setInterval(() => review(false), POLL_MS);
@@ -91,7 +91,7 @@ export class Reloader {
     );
     for (const [key] of SETTINGS) {
       if (isDeepStrictEqual(next[key], this.#settings[key])) continue;
-      // Where to drain to is often known only once the successor runs.
+      // The drain settings can be reloaded, since the next relay's URL is often known only once it runs.
       if (movable.includes(key) || key.startsWith("drain")) {
         this.#settings = { ...this.#settings, [key]: next[key] };
       } else log.warn("The new {setting} needs a restart", { setting: spell(key, "_") });

@@ -3,7 +3,7 @@ const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 /** How soon after the first signal another still counts as the same. */
 const ECHO_MS = 250;
 
-/** The user's wish to stop, in both the forms that waits take. */
+/** The user's request to stop, as an AbortSignal and as a promise. */
 export interface Interruption {
   /** Its reason is the name of the signal. */
   readonly signal: AbortSignal;

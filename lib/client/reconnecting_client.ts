@@ -33,11 +33,11 @@ export interface ReconnectOptions {
   readonly url: URL;
   /** Opens a further session. Without it there is only the first. */
   readonly dial?: (url: URL, signal: AbortSignal) => Promise<Client>;
-  /** Told of each move, and of each new reason why one fails. */
+  /** Told of each reconnection, and of each new reason why an attempt fails. */
   readonly notify?: (text: string) => void;
 }
 
-/** Makes its requests on a session. If that rejects, the session is of no use. */
+/** Makes the application's requests on each new session. If it rejects, that session is given up. */
 export type Follower = (client: Client) => Promise<void>;
 
 /**
@@ -81,7 +81,7 @@ export class ReconnectingClient {
     });
   }
 
-  /** Whether a session is on its way out, so that what fails on it is for the next one to take up. */
+  /** Whether a session is being replaced, so that a request that fails on it is made again on the next. */
   isEnding(client: Client): boolean {
     return !!this.#options.dial && (client.goingAway || !client.isOpen);
   }
@@ -124,7 +124,7 @@ export class ReconnectingClient {
     else this.#options.notify?.("its GOAWAY names no moqt: or https: URL, so the present one is used");
   }
 
-  /** Tries until it has a session. Gives the reason if it is closed, or turned away with no session left. */
+  /** Dials until a session opens. Gives up with a reason on `close`, or on a final refusal once `old` has ended. */
   async #replace(old: Client): Promise<CloseInfo | undefined> {
     const { signal } = this.#stop;
     const told = new Set<string>();

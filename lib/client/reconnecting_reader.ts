@@ -25,7 +25,7 @@ interface SessionReader {
   readonly client: Client;
   readonly reader: TrackReader;
   readonly objects: AsyncIterator<ReceivedObject, void>;
-  /** Its first Object, which is read early to learn where it begins. */
+  /** The first Object, which is read early to learn where the subscription begins. */
   readonly first: Promise<ReceivedObject | void>;
   begins?: Location;
 }
@@ -98,7 +98,7 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
     if (first && this.#last && hasRestarted(first.group, this.#last.group)) this.#last = undefined;
   }
 
-  /** The leg's Objects that are new, until it ends or the next can take over. */
+  /** One session's Objects that are new, until its subscription ends or the next session's can take over. */
   async *#read(current: SessionReader): AsyncGenerator<ReceivedObject, void> {
     try {
       let object = await current.first;

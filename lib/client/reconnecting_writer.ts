@@ -3,7 +3,7 @@ import type { NamespaceText } from "../wire/mod.ts";
 import type { ReconnectingClient } from "./reconnecting_client.ts";
 import type { TrackWriter } from "./track_writer.ts";
 
-/** How much of the present Group is kept for a new session. Past that, one begins with the next Group. */
+/** Bytes of the present Group that are kept for a new session. Past that, the session starts at the next Group. */
 const REPLAY_BYTES = 64 * 2 ** 20;
 
 /** What an Object counts as besides its payload, so that empty ones are bounded too. */

@@ -7,11 +7,11 @@ const PATIENCE_MS = 1000;
 /** How many bytes a stream may have waiting for an earlier one before it is no longer read. */
 const MAX_HELD = 2 ** 20;
 
-/** One stream's way into a {@linkcode Sequencer}. */
+/** One stream's handle on a {@linkcode Sequencer}. */
 export interface OrderedStream {
   /** Runs `emit` when it is this stream's turn. */
   push(emit: () => void, bytes: number): void;
-  /** While it holds too much, a promise for when it has had its turn. */
+  /** While too much of this stream is held back, a promise for when that has been emitted. */
   busy(): Promise<void> | undefined;
   end(): void;
 }
@@ -30,7 +30,7 @@ export class Sequencer {
   readonly #clock: Clock;
   readonly #alarm: Alarm;
   readonly #isBusy: () => boolean;
-  /** Ascending by Group. Those of the first Group have their turn. */
+  /** Ascending by Group. Only the streams of the first Group may emit. */
   readonly #streams: StreamState[] = [];
 
   /** @param isBusy Whether the application is behind, so that a stream's silence is not the peer's doing. */
@@ -45,7 +45,7 @@ export class Sequencer {
     const heardAt = this.#clock.now();
     const stream: StreamState = { group, held: [], bytes: 0, ended: false, heardAt };
     this.#streams.splice(this.#streams.findLastIndex((other) => other.group <= group) + 1, 0, stream);
-    // A lane that was passed over for its silence has no turn to wait for.
+    // A stream that was passed over for its silence has no turn to wait for.
     const waits = () => group > (this.#streams[0]?.group ?? group) && this.#streams.includes(stream);
     return {
       push: (emit, bytes) => {
@@ -63,7 +63,7 @@ export class Sequencer {
     };
   }
 
-  /** Lets everything out. */
+  /** Emits everything that is held back. */
   close(): void {
     this.#alarm.clear();
     for (const stream of this.#streams.splice(0)) release(stream);

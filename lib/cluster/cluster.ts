@@ -29,7 +29,7 @@ export interface ClusterOptions {
 /** Another node. */
 interface Node {
   record: NodeRecord;
-  /** What undoes each of its listings. */
+  /** For each of the node's listings, the function that withdraws it from the hub. */
   readonly listings: Map<string, () => void>;
   readonly links: WeakMap<NetworkScope, Link>;
 }
@@ -63,7 +63,7 @@ export class Cluster implements Network, Observer {
     return [...this.#nodes.values()].map(({ record }) => record);
   }
 
-  /** Where this node's clients can go. A node at its own URL is what is left of an earlier run. */
+  /** The URLs that clients can move to. An entry with this node's own URL is left over from an earlier run. */
   get successors(): string[] {
     return this.nodes.filter(({ draining, url }) => !draining && url !== this.#self.url).map(({ url }) =>
       url
@@ -75,7 +75,7 @@ export class Cluster implements Network, Observer {
     return [...this.#context.active.values()].filter(({ session }) => session).length;
   }
 
-  /** Whether it is in touch with the directory. */
+  /** Whether this node can reach the directory. */
   get connected(): boolean {
     return this.#directory.connected;
   }
@@ -154,7 +154,7 @@ export class Cluster implements Network, Observer {
     listings?.delete(listing);
   }
 
-  /** Its links stay, since it may only have lost touch with the directory. */
+  /** Forgets a node's listings. Links to the node stay open, since it may only have lost the directory. */
   gone(id: string): void {
     const node = this.#nodes.get(id);
     if (!node) return;

@@ -4,13 +4,13 @@ import * as z from "@zod/mini";
 
 /** The shape of a {@linkcode NodeRecord}. */
 export const NODE_RECORD = z.object({
-  /** New at each start. */
+  /** The node's ID, which is new each time that it starts. */
   id: z.string(),
   /** Where other nodes reach it. */
   url: z.url(),
   /** The SHA-256 of its certificate, by which other nodes know it. */
   fingerprint: z.string(),
-  /** A secret by which it knows other nodes: only they can read the directory. */
+  /** The secret that other nodes present to this node. Only nodes can read it from the directory. */
   pass: z.string(),
   draining: z.boolean(),
 });
@@ -30,15 +30,15 @@ export interface Observer {
 
 /** One node's view of the directory. */
 export interface Directory {
-  /** Enters it. Rejects only if trying again could not help. */
+  /** Adds this node to the directory. Rejects only if trying again could not help. */
   join(self: NodeRecord, observer: Observer): Promise<void>;
   /** Replaces this node's record. */
   describe(self: NodeRecord): void;
   list(listing: string): void;
   unlist(listing: string): void;
-  /** Resolves once the observer has heard all that has been listed so far. Absent if it has, or cannot now. */
+  /** Resolves once the observer has heard all that has been listed so far. Absent if no wait would help. */
   catchUp(): Promise<void> | undefined;
-  /** Whether it is in touch with the others. */
+  /** Whether the directory can be reached at present. */
   readonly connected: boolean;
   leave(): Promise<void>;
 }

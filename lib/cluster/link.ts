@@ -46,10 +46,10 @@ export interface LinkContext {
 /** Where one link leads. */
 export interface LinkPlan {
   readonly key: string;
-  /** The path of its scope. */
+  /** The path of the scope that the link serves. */
   readonly path: string;
   readonly grace: number;
-  /** Read afresh for each attempt. Absent when there is none any more. */
+  /** Called for each attempt to connect. Gives nothing once the other relay has left the cluster. */
   destination(): Destination | undefined;
   /** Whether the other relay is known to be draining. */
   leaving?(): boolean;
@@ -65,7 +65,7 @@ export class Link implements RemoteRelay {
   readonly #sessions = new Set<Session>();
   readonly #backoff = new Backoff(BACKOFF);
   #attempt?: Promise<Session | RequestError>;
-  /** The URI of the last GOAWAY, which takes turns with the plan's destination until that answers. */
+  /** The URL from the last GOAWAY. Attempts alternate between it and the plan's, until the plan's answers. */
   #moved?: URL;
   #retryAt = -Infinity;
   #lastCause?: string;

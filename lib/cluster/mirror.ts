@@ -22,7 +22,7 @@ export interface Snapshot {
   readonly listings: ReadonlySet<string>;
 }
 
-/** A copy of the other nodes' entries. It follows their changes, and reads an entry whole when it has missed one. */
+/** A copy of the other nodes' entries. It follows their changes, and rereads an entry after a missed change. */
 export class Mirror {
   readonly #observer: Observer;
   readonly #read: (id: string) => Promise<Snapshot | undefined>;

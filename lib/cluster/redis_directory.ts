@@ -36,7 +36,7 @@ const keyOf = (id: string) => `sluice:node:${id}`;
 
 type Write = (batch: ChainableCommander, key: string) => ChainableCommander;
 
-/** A directory on a Redis or Valkey server. While that is down, the last that was known of the others holds. */
+/** A directory on a Redis or Valkey server. During an outage the other nodes' last known entries stay in use. */
 export class RedisDirectory implements Directory {
   readonly #url: URL;
   readonly #commands: Valkey;
@@ -49,9 +49,9 @@ export class RedisDirectory implements Directory {
   #timer?: Timer;
   /** Why the server cannot be used. */
   #fault?: string;
-  /** Until when a node that is missing may only have yet to write its entry again. */
+  /** Until this time a missing node is not dropped, since it may still be rewriting its entry after an outage. */
   #graceUntil = 0;
-  /** The server's last word on this node's settings, if that is the fault. */
+  /** The server's error, if it has refused this node's credentials or database. */
   #refusal?: string;
   #joined = false;
   #left = false;
@@ -66,7 +66,7 @@ export class RedisDirectory implements Directory {
 
   /** For a `redis://` or `rediss://` URL. `ca` is the PEM certificates to trust instead of the system's. */
   static async at(url: URL, { ca }: { ca?: string } = {}): Promise<RedisDirectory> {
-    // A relay with no cluster need not hold the library.
+    // The library is loaded on demand, since a relay with no cluster does not need it.
     const { Valkey } = await import("iovalkey");
     // Hosted servers are told apart by the name in the handshake, which is not sent unless it is given.
     const servername = isIP(withoutBrackets(url.hostname)) ? undefined : url.hostname;
@@ -80,7 +80,7 @@ export class RedisDirectory implements Directory {
       retryStrategy: (attempts: number) => Math.min(100 * attempts, TICK_MS),
       // After a failover the old primary is a replica, and the name leads to the new one.
       reconnectOnError: ({ message }) => message.startsWith("READONLY"),
-      // What is lost with a connection is made good by writing the whole entry.
+      // Commands lost with a connection are not resent, since the next tick rewrites the whole entry.
       enableOfflineQueue: false,
       maxRetriesPerRequest: 0,
       autoResendUnfulfilledCommands: false,
@@ -211,7 +211,7 @@ export class RedisDirectory implements Directory {
     }
   }
 
-  /** Absent unless the entry is whole. */
+  /** The version of a node's entry, or nothing if the entry is missing or incomplete. */
   async #versionOf(id: string): Promise<number | undefined> {
     const [node, version] = await this.#commands.hmget(keyOf(id), "node", "version");
     return node ? Number(version) : undefined;

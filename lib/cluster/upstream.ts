@@ -10,13 +10,13 @@ const log = getLogger(["sluice", "link"]);
 /** How long subscribers stay attached while upstream is away. */
 const GRACE_MS = 30_000;
 
-/** How long upstream's namespaces outlast the request that told of them, so that a move shows no flicker. */
+/** How long upstream's namespaces outlast their SUBSCRIBE_NAMESPACE, so that a reconnection withdraws none. */
 const LINGER_MS = 2000;
 
-/** How long after upstream has refused to tell of its namespaces it is asked again. */
+/** The pause before SUBSCRIBE_NAMESPACE is sent again after upstream has refused it. */
 const REFUSED_MS = 10_000;
 
-/** One scope's link to the upstream relay, and the namespaces there for as long as anyone here looks for some. */
+/** One scope's link to the upstream relay. It mirrors upstream's namespaces while a local peer watches any. */
 export class UpstreamRelay {
   readonly link: Link;
   readonly #context: LinkContext;
@@ -26,7 +26,7 @@ export class UpstreamRelay {
   #opening = false;
   #retry?: Timer;
 
-  /** `url` is upstream's for this scope. */
+  /** `url` is the URL of this scope at the upstream relay. */
   constructor(context: LinkContext, { scope, url }: { scope: NetworkScope; url: URL }) {
     const { path } = scope;
     this.link = new Link(context, {
@@ -53,7 +53,7 @@ export class UpstreamRelay {
     if (this.#watchers++ === 0 && !this.#request) this.#ask();
     return () => {
       this.#watchers--;
-      // A watcher that only changes its prefix is back within the turn.
+      // A watcher that only changes its prefix calls `discover` again before this microtask runs.
       queueMicrotask(() => {
         if (this.#watchers > 0) return;
         this.#retry?.cancel();
@@ -77,7 +77,7 @@ export class UpstreamRelay {
     if (session && this.#wanted) session.guard(() => this.#follow(session));
   }
 
-  /** One request for all of them serves every watcher, and prefixes may not overlap anyway. */
+  /** Subscribes to the empty prefix, which serves every watcher. A session's prefixes may not overlap. */
   #follow(session: Session): void {
     const { clock } = this.#scope;
     const told = new Map<string, () => void>();

@@ -14,7 +14,7 @@ const ONE = 0x1_0000;
 // mp4box would print what it dislikes, with the input's bytes in it, and has no level that is silent.
 Log.error = () => {};
 
-// Where samples share one size it would list that for each, and an hour of a camera's PCM has 170 million.
+// mp4box would repeat a shared size for every sample, and an hour of a camera's PCM has 170 million.
 BoxParser.box.stsz.prototype.parse = function (stream): void {
   this.parseFullHeader(stream);
   this.sample_size = stream.readUint32();
@@ -28,7 +28,7 @@ BoxParser.box.stsz.prototype.parse = function (stream): void {
 export function readBoxes<T>(bytes: Uint8Array, what: string, read: (file: ISOFile) => T): T {
   try {
     const file = createFile();
-    // Its own sample lists would take any count on trust.
+    // mp4box's own sample lists would take any count on trust.
     file.buildSampleLists = file.updateSampleLists = () => {};
     file.appendBuffer(MP4BoxBuffer.fromArrayBuffer(new Uint8Array(bytes).buffer, 0));
     return read(file);

@@ -36,7 +36,7 @@ const MAX_SAMPLES = 8_000_000;
 
 /**
  * Throws a MediaError if it has no track to use, or video or audio only in a codec that players lack.
- * @param inputSize That of the whole MP4, if it is known.
+ * @param inputSize The size of the whole MP4, if it is known.
  */
 export function readHeader(bytes: Uint8Array, inputSize = Infinity): Header {
   const moov = Buffer.from(bytes);

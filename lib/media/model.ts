@@ -39,7 +39,7 @@ export interface Fragment {
 /** An MP4 whose header has been read. */
 export interface Movie {
   readonly tracks: readonly MediaTrack[];
-  /** Words for each track that is left out. */
+  /** A description of each track that is left out. */
   readonly skipped: readonly string[];
   /** Its media in the order of the input. Only a file's can be read again. */
   fragments(): AsyncIterable<Fragment>;

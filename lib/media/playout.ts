@@ -29,7 +29,7 @@ export async function* looped(movie: Movie): AsyncGenerator<Fragment, void> {
         if (!offsets.has(track)) {
           const exact = Math.round(lap * period * track.timescale);
           const gap = sample.time + exact - ends.get(track)!;
-          // Audio frames do not divide the period. One that mostly overlaps is dropped, and a seam is closed.
+          // Audio frames do not divide the period. A frame that mostly overlaps is dropped, and a gap is closed.
           if (track.kind === "audio" && gap < -sample.duration / 2) continue;
           offsets.set(track, gap < sample.duration / 2 ? exact - gap : exact);
         }

@@ -47,12 +47,12 @@ export class Acceptor {
     this.#open = { publish: publish.map(parseNamespace), subscribe: subscribe.map(parseNamespace) };
   }
 
-  /** Those that have a session, or may yet get one. */
+  /** The connections that have a session, or may yet get one. */
   get connections(): ReadonlySet<Connection> {
     return this.#limiter.connections;
   }
 
-  /** Whether a connection is open and has not shown itself to be another node's, which takes its SETUP. */
+  /** Whether the connection is open and counts as a client's. Another node's does too until its SETUP has come. */
   isClient(connection: Connection): boolean {
     return this.connections.has(connection) && !this.#nodeLinks.has(connection);
   }

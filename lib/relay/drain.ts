@@ -17,7 +17,7 @@ const MAX_GAP_MS = 100;
 const MAX_URI = 8192;
 
 /**
- * Spreads GOAWAYs over the first half of the timeout, and resolves when all have left or it is up.
+ * Spreads GOAWAYs over the first half of the timeout, and resolves when all clients have left or time is up.
  * Subscribers are told first, since a publisher that moved before them would leave them with nothing.
  */
 export async function drain(
@@ -44,7 +44,7 @@ export async function drain(
   const gap = Math.min(timeout / 2 / peers.length, MAX_GAP_MS);
   peers.forEach((peer, index) => peer.session.after(index * gap, () => dismiss(peer)));
   await within(clock, timeout, departure(hub, acceptor));
-  // Their own timers are due now too, but may run after the relay has closed.
+  // The sessions' own GOAWAY timeouts are due now too, but may run after the relay has closed.
   for (const { session, forNode } of hub.peers) {
     if (!forNode) session.close(SessionCode.GOAWAY_TIMEOUT, "GOAWAY timed out");
   }
@@ -52,7 +52,7 @@ export async function drain(
 
 /** Other nodes are not sent away: they are served for as long as a publisher is here. */
 async function departure(hub: Hub, acceptor: Acceptor): Promise<void> {
-  // The loop also comes to those that connect meanwhile.
+  // The loop also reaches the sessions that connect during the drain.
   for (const connection of acceptor.connections) {
     while (acceptor.isClient(connection)) await within(hub.clock, MAX_GAP_MS, connection.closed);
   }

@@ -30,7 +30,7 @@ export class Profiles {
     const name = query.get("profile");
     const profile = name === null ? this.#standard : this.#choices.get(name);
     if (profile) return profile;
-    // A test that asked for a bad network must not pass on a good one.
+    // Ignoring the parameter would let a client's test of a bad network pass on a good one.
     const allowed = [...this.#choices.keys()].join(", ") || "nothing (see --client-profiles)";
     throw new SessionError(SessionCode.UNAUTHORIZED, `?profile= may pick ${allowed}`);
   }
@@ -42,7 +42,7 @@ export class Profiles {
     return this.#reliable.get(profile)!;
   }
 
-  /** Replaces profiles, also in the sessions that have them. A session keeps a plan that is gone. */
+  /** Replaces profiles, also in the sessions that have them. A session whose profile is removed keeps it. */
   update({ profile = this.#standard, plans = this.#plans }: RelayChanges, peers: Iterable<Peer>): void {
     const successors = new Map([[this.#standard, profile]]);
     for (const old of this.#plans) successors.set(old, plans.find(({ name }) => name === old.name) ?? old);

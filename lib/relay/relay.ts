@@ -35,7 +35,7 @@ export interface Relay {
   readonly selfSigned: boolean;
   /** The size of the UDP receive buffer in bytes, on Linux and with the FFI permission. */
   readonly receiveBuffer: number | undefined;
-  /** Takes up changes and keeps its sessions, but for those whose key is gone. If it rejects, nothing changed. */
+  /** Applies changes, closing only the sessions whose key was removed. If it rejects, nothing has changed. */
   update(changes: RelayChanges): Promise<void>;
   /** Takes no more clients, sends GOAWAY to those that it has, waits for them to leave, and closes. */
   drain(options?: DrainOptions): Promise<void>;
@@ -170,7 +170,7 @@ class RunningRelay implements Relay {
   }
 
   drain(options: DrainOptions = {}): Promise<void> {
-    // Other nodes may still need new links to it, so a node lets clients in too, and sends them on.
+    // A draining node keeps accepting, since other nodes may need new links. New clients get GOAWAY.
     if (!this.#clustered) this.#listener.drain();
     this.#cluster.describe({ draining: true });
     const successors = () => this.#cluster.successors;

@@ -8,7 +8,7 @@ import type { RelayOptions } from "./options.ts";
 /** What a {@linkcode Site} serves. */
 export interface SiteRoutes {
   readonly open: readonly Route[];
-  /** For the operator alone. */
+  /** The routes that only the operator may use. */
   readonly admin: readonly Route[];
 }
 

@@ -78,7 +78,7 @@ async function addressesOf(host: string): Promise<string[]> {
   const found = await lookup(host, { all: true }).catch((error) => {
     throw new Error(`the name does not resolve (${error.code ?? messageOf(error)})`);
   });
-  // The families take turns, so that a broken one costs a single stagger.
+  // IPv4 and IPv6 addresses alternate, so that a broken family delays the other by only one head start.
   const turns = { 4: 0, 6: 0 } as Record<number, number>;
   const ranked = found.map(({ address, family }) => ({ address, turn: turns[family]!++ }));
   return [...new Set(ranked.sort((a, b) => a.turn - b.turn).map(({ address }) => address))];
@@ -86,7 +86,7 @@ async function addressesOf(host: string): Promise<string[]> {
 
 type Plan = DialOptions & Target & { trust: Trust };
 
-/** A race among a host's addresses, each from an endpoint of its own, since only closing that cancels one. */
+/** A race among a host's addresses, each from an endpoint of its own, since only closing it cancels an attempt. */
 class Attempt {
   readonly #url: URL;
   readonly #plan: Plan;

@@ -23,7 +23,7 @@ export interface ListenOptions {
   protocols: string[];
   /** BBR by default, which keeps a link busy through random loss. */
   congestion?: Congestion;
-  /** Of these it applies `handshakes`, `streams` and `headerSize`. */
+  /** Of these limits the listener applies `handshakes`, `streams` and `headerSize`. */
   limits?: Partial<Limits>;
   /** The origins whose pages may connect. Absent when any may. */
   origins?: readonly string[];
@@ -91,7 +91,7 @@ class PortListener implements Listener {
   readonly sockets: UdpSockets;
   readonly #endpoints: Deno.QuicEndpoint[];
   readonly #options: ListenOptions;
-  /** Every listener there has been: collecting one takes the present certificate off its endpoint. */
+  /** Old listeners are kept, since garbage collecting one takes the present certificate off its endpoint. */
   readonly #listeners: Deno.QuicListener[] = [];
   readonly #connections = new Set<Connection>();
   readonly #limits: Limits;

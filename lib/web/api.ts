@@ -57,7 +57,7 @@ async function reshape(hub: Hub, id: string | undefined, request: Request): Prom
   return json(viewSession(peer));
 }
 
-/** The text decides what a body is, since curl and fetch label all of them as something else. */
+/** A body's format is told from its text, since curl and fetch send a misleading Content-Type by default. */
 function profileIn(body: string): ShapeProfile {
   const text = body.trim();
   if (/^[\w-]*$/.test(text)) return shippedProfile(text);

@@ -50,7 +50,7 @@ const POLICY = [
   "style-src 'self'",
   "img-src 'self'",
   "media-src blob:",
-  // For WebTransport. A policy cannot name an IPv6 address, and a relay may come back on another UDP port.
+  // WebTransport needs a broad source: a policy cannot name an IPv6 address, and the UDP port may change.
   "connect-src 'self' https:",
   "base-uri 'none'",
   "form-action 'none'",

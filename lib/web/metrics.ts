@@ -41,7 +41,7 @@ interface Family {
 
 /** One relay's metrics. */
 export class Metrics {
-  /** It must be guarded. */
+  /** The route of `/metrics`, which the caller must restrict to the operator. */
   readonly route: Route = { method: "GET", path: "/metrics", handle: () => this.#scrape() };
   readonly #hub: Hub;
   readonly #sources: MetricSources;
@@ -68,7 +68,7 @@ export class Metrics {
   }
 
   async #scrape(): Promise<Response> {
-    // A relay that is never scraped need not hold the library.
+    // The library is loaded on demand, since a relay that is never scraped does not need it.
     const registry: Registry = new (await import("prom-client")).Registry();
     for (const family of [...trafficOf(this.#hub), ...shapingOf(this.#hub), ...this.#machine()]) {
       registry.registerMetric({ ...family, get: () => family } as unknown as Metric);

@@ -4,7 +4,7 @@ import { refusal, type Route, UNCACHED } from "./router.ts";
 export interface RelayStatus {
   /** The SHA-256 of the present certificate, in hex. */
   readonly fingerprint: string;
-  /** Whether browsers must be given that, since no authority vouches for the certificate. */
+  /** Whether browsers must be given the fingerprint, since no authority vouches for the certificate. */
   readonly selfSigned: boolean;
   /** The UDP port. */
   readonly port: number;

@@ -33,7 +33,7 @@ export interface SessionOptions extends ClientFlags {
   readonly live?: boolean;
   /** Whether a session is replaced when it is lost, or the relay sends GOAWAY. */
   readonly reconnect?: boolean;
-  /** Tells the user of a move. */
+  /** Tells the user of a reconnection. */
   readonly notify?: (text: string) => void;
 }
 
@@ -120,7 +120,7 @@ export async function withOutput(
   }
 }
 
-/** Throws if there is no session to have taken the end of a publisher's input. */
+/** Throws if a publisher's input ended while no session was open to deliver it. */
 export function checkDelivered(reconnecting: ReconnectingClient, { aborted }: AbortSignal): void {
   if (!aborted && !reconnecting.connected) {
     throw new Error("the input ended while the relay was out of reach");

@@ -16,7 +16,7 @@ import { coded, say } from "../report.ts";
 /** How long the relay is asked to hold each request. */
 const WAIT_MS = 5 * 60_000;
 
-/** How long to wait before saying so. */
+/** How long to wait for a publisher before telling the user. */
 const NOTICE_MS = 500;
 
 /** The least time between two requests, for a relay that holds none. */

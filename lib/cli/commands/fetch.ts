@@ -27,7 +27,7 @@ export function fetchCommand(): Command {
     .action(fetch);
 }
 
-/** A parser of Locations, for which a Group alone means this Object of it. */
+/** A parser of Locations, which supplies the given Object ID when only a Group is written. */
 function location(flag: string, defaultObject: Id): (text: string) => Location {
   return parserOf(flag, (text) => {
     const ids = /^(\d+)(?:[:/](\d+))?$/.exec(text.trim())?.slice(1).map((id) => id && toId(BigInt(id)));

@@ -72,7 +72,7 @@ function warn({ receiveBuffer }: Relay, { listen, authKey }: Settings): void {
   );
 }
 
-/** Where to connect. */
+/** The address to show to clients, with loopback in place of a wildcard. */
 function directions(relay: Relay, { listen, http, https, cert }: Settings): string {
   const udp = { ...listen, port: relay.port };
   const lines = [

@@ -26,14 +26,14 @@ type Libc = Deno.DynamicLibrary<typeof SYMBOLS>["symbols"];
 export class UdpSockets {
   readonly #descriptors: number[];
 
-  /** Finds them, and raises their receive buffers as far as the system allows. */
+  /** Finds the sockets, and raises their receive buffers as far as the system allows. */
   constructor(port: number) {
     this.#descriptors = withLibc((libc) => {
       const found = [...Array(DESCRIPTORS).keys()].filter((fd) => isUdp(libc, fd, port));
       const size = Int32Array.of(WANTED_RECEIVE_BUFFER);
-      // Setting it would shrink one that net.core.rmem_default has made larger than net.core.rmem_max.
+      // Setting the size would shrink a buffer that net.core.rmem_default has made larger than net.core.rmem_max.
       for (const fd of found.filter((fd) => optionOf(libc, fd, SO.RCVBUF)[0]! < WANTED_RECEIVE_BUFFER)) {
-        // The first needs CAP_NET_ADMIN, and the second stops at net.core.rmem_max.
+        // SO_RCVBUFFORCE needs CAP_NET_ADMIN, and SO_RCVBUF stops at net.core.rmem_max.
         [SO.RCVBUFFORCE, SO.RCVBUF].some((option) => libc.setsockopt(fd, SOL_SOCKET, option, size, 4) === 0);
       }
       return found;

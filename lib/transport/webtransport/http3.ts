@@ -117,7 +117,7 @@ export class Http3 {
     } else if (type === StreamType.qpackEncoder || type === StreamType.qpackDecoder) {
       await drain(stream);
     } else {
-      // With no read pending this leaves at once, and a peer can take it as a receipt.
+      // With no read pending, STOP_SENDING goes out at once, and a peer can take it as a receipt.
       stream.stop(0);
     }
   }

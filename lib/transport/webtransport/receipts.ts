@@ -12,7 +12,7 @@ import { StreamType } from "./codes.ts";
 
 const TIMEOUT_MS = 10_000;
 const SHORTEST_PAUSE_MS = 2;
-/** The pause between two looks as a share of the wait so far, and so the error in the time that it took. */
+/** The pause between two polls as a share of the wait so far, which bounds the error in the measured time. */
 const PAUSE_SHARE = 1 / 16;
 
 const RESERVED = Uint8Array.of(StreamType.reserved);
@@ -90,7 +90,7 @@ export class Receipts {
         continue;
       }
       if (now >= receipt.due) {
-        // A real byte fails just as the check does, at the price of a packet.
+        // Where the check is unavailable, writing a real byte reveals STOP_SENDING too, at the price of a packet.
         if (stream && !stream.check()) stream.write(RESERVED).catch(ignore);
         const pause = Math.max(SHORTEST_PAUSE_MS, (now - asked) * PAUSE_SHARE);
         receipt.due = Math.min(now + pause, asked + TIMEOUT_MS);

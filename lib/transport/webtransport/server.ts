@@ -44,7 +44,7 @@ export async function acceptWebTransport(
   });
 
   async function answer(request: Exchange): Promise<void> {
-    // The draft has a server wait for these, since they tell which version the client speaks.
+    // The draft has a server wait for the client's SETTINGS, since they tell which version the client speaks.
     if (!await http.settings) return;
     const { fields } = request;
     if (fields.get(":method") !== "CONNECT" || !UPGRADE_TOKENS.includes(fields.get(":protocol") ?? "")) {
