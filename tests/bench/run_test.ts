@@ -70,8 +70,8 @@ rigTest("a run that is ended while it dials still gives its report", async ({ cl
 Deno.test("a generator that cannot keep up still lets its turn end", () => {
   let [now, tick] = [0];
   const clock = { now: () => now, after: (_, callback) => void (tick = callback) };
-  const sendLoop = { client: { isOpen: true }, writer: { write: () => now += 5, nextGroup() {} } };
-  new Pacer(clock, [{ load: { ...VIDEO, rate: 100_000 }, sendLoop, audience: 1 }]);
+  const published = { client: { isOpen: true }, writer: { write: () => now += 5, nextGroup() {} } };
+  new Pacer(clock, [{ load: { ...VIDEO, rate: 100_000 }, published, audience: 1 }]);
   for (let turn = 0; turn < 3; turn++) {
     const before = now;
     tick();
