@@ -1,12 +1,12 @@
 /** One UDP port that serves raw QUIC and WebTransport. */
 
 import { setImmediate } from "node:timers/promises";
-import { withoutBrackets } from "../address.ts";
+import { formatAddress, withoutBrackets } from "../address.ts";
 import { type Limits, limitsOf } from "../limits.ts";
 import type { Meter } from "../meter.ts";
 import type { Certificate } from "./certificate.ts";
 import type { Connection } from "./connection.ts";
-import { log, messageOf } from "./log.ts";
+import { bindFailure, log, messageOf } from "./log.ts";
 import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic/connection.ts";
 import { UdpSockets } from "./quic/udp_sockets.ts";
 import { H3 } from "./webtransport/codes.ts";
@@ -56,8 +56,9 @@ export function listen(options: ListenOptions): Listener {
       ? bindLoopbacks(port)
       : [new Deno.QuicEndpoint({ hostname: withoutBrackets(hostname), port })];
   } catch (error) {
-    const host = hostname.includes(":") && !hostname.startsWith("[") ? `[${hostname}]` : hostname;
-    throw new Error(`cannot listen on UDP ${host}:${port}: ${explain(error)}`, { cause: error });
+    throw new Error(`cannot listen on UDP ${formatAddress(options)}: ${bindFailure(error)}`, {
+      cause: error,
+    });
   }
   return new PortListener(endpoints, options);
 }
@@ -77,13 +78,6 @@ function bindLoopbacks(port: number): Deno.QuicEndpoint[] {
       if (port !== 0 || attempt === PORT_ATTEMPTS) throw error;
     }
   }
-}
-
-function explain(error: unknown): string {
-  if (error instanceof Deno.errors.AddrInUse) return "the port is already in use";
-  if (error instanceof Deno.errors.AddrNotAvailable) return "this machine has no such address";
-  if (error instanceof Deno.errors.PermissionDenied) return "this user may not bind the port";
-  return messageOf(error);
 }
 
 class PortListener implements Listener {

@@ -9,3 +9,11 @@ export const log: Logger = getLogger(["sluice", "transport"]);
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Why a UDP or TCP port could not be bound, in words for the operator. */
+export function bindFailure(error: unknown): string {
+  if (error instanceof Deno.errors.AddrInUse) return "the port is already in use";
+  if (error instanceof Deno.errors.AddrNotAvailable) return "this machine has no such address";
+  if (error instanceof Deno.errors.PermissionDenied) return "this user may not bind the port";
+  return messageOf(error);
+}

@@ -1,6 +1,6 @@
 import { getLogger } from "@logtape/logtape";
 import { type Address, formatAddress, withoutBrackets } from "../address.ts";
-import { messageOf } from "../transport/log.ts";
+import { bindFailure, messageOf } from "../transport/log.ts";
 import type { Certificate } from "../transport/mod.ts";
 import type { Handler } from "./router.ts";
 
@@ -27,7 +27,9 @@ export async function serveHttp(address: Address, handler: Handler, tls?: Tls): 
       ? await bindLoopbacks(port, handler, tls)
       : bind({ hostname: withoutBrackets(hostname), port }, handler, tls);
   } catch (error) {
-    throw new Error(`cannot listen on TCP ${formatAddress(address)}: ${explain(error)}`, { cause: error });
+    throw new Error(`cannot listen on TCP ${formatAddress(address)}: ${bindFailure(error)}`, {
+      cause: error,
+    });
   }
 }
 
@@ -70,11 +72,4 @@ async function bindLoopbacks(port: number, handler: Handler, tls?: Tls): Promise
 function onError(error: unknown): Response {
   log.error("An HTTP request failed: {error}", { error });
   return new Response("internal error\n", { status: 500 });
-}
-
-function explain(error: unknown): string {
-  if (error instanceof Deno.errors.AddrInUse) return "the port is already in use";
-  if (error instanceof Deno.errors.AddrNotAvailable) return "this machine has no such address";
-  if (error instanceof Deno.errors.PermissionDenied) return "this user may not bind the port";
-  return messageOf(error);
 }
