@@ -1,7 +1,7 @@
 /** The relay's settings. Each is a flag, a `SLUICE_*` variable and a key of the configuration file. */
 
 import { DEFAULT_ADDRESS, formatAddress, parseAddress } from "../address.ts";
-import { DEFAULT_CACHE, DEFAULT_SILENCE_MS } from "../hub/mod.ts";
+import { DEFAULT_CACHE, DEFAULT_FETCH_TIMEOUT_MS } from "../hub/mod.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
 import { DEFAULT_DRAIN_MS } from "../relay/mod.ts";
 import { SHIPPED_PROFILES } from "../shape/mod.ts";
@@ -110,7 +110,7 @@ const TABLE = {
   },
   cacheSize: { ...size(DEFAULT_CACHE.size, "1MiB"), help: "most that the cache holds" },
   cacheAge: { ...time(DEFAULT_CACHE.age, "1s"), help: "longest that an Object is cached" },
-  fetchTimeout: { ...time(DEFAULT_SILENCE_MS), help: "longest silence of an upstream FETCH" },
+  fetchTimeout: { ...time(DEFAULT_FETCH_TIMEOUT_MS), help: "longest silence of an upstream FETCH" },
   authKey: { ...file, help: "JWK or JWKS that verifies tokens (default: an open relay)" },
   publicSubscribe: { ...prefixes, help: "a prefix that may be subscribed to without a token" },
   publicPublish: { ...prefixes, help: "a prefix that may be published under without a token" },

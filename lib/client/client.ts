@@ -132,7 +132,9 @@ export class Client {
     const track = this.#scope.track(fullName);
     if (track.live) throw new TypeError("this client already publishes that track");
     const writer = new TrackWriter(this.#peer, track, plan);
-    const refusal = options.onDemand ? undefined : await this.#peer.publish(track).sender.answered;
+    const refusal = options.onDemand
+      ? undefined
+      : await this.#peer.subscriptions.publish(track).sender.answered;
     if (!refusal || refusal.code === RequestCode.NOT_SUPPORTED || refusal.code === RequestCode.UNINTERESTED) {
       if (refusal || options.onDemand) this.#unsent.set(writer, track);
       return writer;
@@ -145,7 +147,7 @@ export class Client {
   async demand(writer: TrackWriter): Promise<void> {
     const track = this.#unsent.get(writer);
     const session = this.#session;
-    while (track?.live && session.isOpen && !this.#peer.receives(track)) {
+    while (track?.live && session.isOpen && !this.#peer.subscriptions.subscribesTo(track)) {
       await new Promise<void>((resolve) => session.clock.after(DEMAND_POLL_MS, resolve));
     }
   }

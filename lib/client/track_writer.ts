@@ -80,7 +80,7 @@ export class TrackWriter {
     this.#peer = peer;
     this.#track = track;
     this.#group = firstGroup;
-    this.#upstream = track.localPublisher();
+    this.#upstream = track.publishers.upstreams.add();
     this.#upstream.established({ alias: 0, params: {}, properties });
   }
 

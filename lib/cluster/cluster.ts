@@ -55,7 +55,7 @@ export class Cluster implements Network, Observer {
     this.#directory = directory;
     this.#upstream = upstream;
     this.#context = { hub, dial, active: new Map(), signal: this.#closing.signal };
-    hub.network = this;
+    hub.resources.network = this;
   }
 
   /** The other nodes. */

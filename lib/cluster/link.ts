@@ -145,7 +145,7 @@ export class Link implements RemoteRelay {
       this.#backoff.reset();
       if (hub.clock.now() - since < STEADY_MS) this.#retryAt = hub.clock.now() + BACKOFF.shortest;
       count(0);
-      for (const track of scope.tracks.values()) track.pull.retry();
+      for (const track of scope.tracks.values()) track.publishers.pull.retry();
       this.onParting?.();
     };
     count(0);

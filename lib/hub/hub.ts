@@ -7,16 +7,17 @@ import { ClosedError, type Connection } from "../transport/connection.ts";
 import { VERSION } from "../version.ts";
 import { SessionCode, type SetupOptions } from "../wire/mod.ts";
 import { Cache, type CacheBounds } from "./cache/cache.ts";
-import { Peer, type PeerOptions } from "./peer.ts";
-import { ALONE, type Network } from "./remote/network.ts";
-import { Scope } from "./scope.ts";
 import { MAX_FILTER_RANGES } from "./delivery/range_filters.ts";
+import { Peer, type PeerOptions } from "./peer.ts";
+import { ALONE } from "./remote/network.ts";
+import type { Resources } from "./resources.ts";
+import { Scope } from "./scope.ts";
 
 /** The bounds of a cache that is given none. */
 export const DEFAULT_CACHE: CacheBounds = { size: 256 * 2 ** 20, age: 30_000 };
 
 /** How long an upstream FETCH may be silent, unless the hub is told otherwise. */
-export const DEFAULT_SILENCE_MS = 2000;
+export const DEFAULT_FETCH_TIMEOUT_MS = 2000;
 
 /** How often the queues of all sessions are added up. */
 const REVIEW_MS = 1000;
@@ -26,7 +27,7 @@ export interface HubOptions {
   readonly clock: Clock;
   readonly cache?: Partial<CacheBounds>;
   /** Milliseconds for which an upstream FETCH may be silent before what is missing is marked as timed out. */
-  readonly silence?: number;
+  readonly fetchTimeout?: number;
   readonly limits?: Partial<Limits>;
 }
 
@@ -34,11 +35,9 @@ export interface HubOptions {
 export class Hub {
   readonly clock: Clock;
   readonly cache: Cache;
-  readonly silence: number;
+  readonly resources: Resources;
   readonly limits: Limits;
   readonly meter: Meter = new Meter();
-  /** The relays around it. */
-  network: Network = ALONE;
   /** What it calls itself on the links that it makes, by which it knows one that has come back to it. */
   readonly signature: string = `${RELAY_NAME}/${VERSION} (${crypto.randomUUID().slice(0, 8)})`;
   /** The shaping figures of sessions that have ended. */
@@ -47,12 +46,12 @@ export class Hub {
   readonly #peers = new Set<Peer>();
   readonly #scopes = new Map<string, { readonly scope: Scope; users: number }>();
 
-  constructor({ clock, cache, limits, silence = DEFAULT_SILENCE_MS }: HubOptions) {
-    this.silence = silence;
+  constructor({ clock, cache, limits, fetchTimeout = DEFAULT_FETCH_TIMEOUT_MS }: HubOptions) {
     this.clock = clock;
     this.limits = limitsOf(limits);
     this.#review = new Alarm(clock, () => this.#limitQueues());
     this.cache = new Cache(clock, { ...DEFAULT_CACHE, ...cache });
+    this.resources = { clock, cache: this.cache, fetchTimeout, network: ALONE };
   }
 
   get peers(): ReadonlySet<Peer> {
@@ -77,7 +76,7 @@ export class Hub {
       if (entry.users === 0 && entry.scope.tracks.size === 0) this.#scopes.delete(path);
     };
     const entry = this.#scopes.get(path) ??
-      { scope: new Scope(this, { path, idle: forgetIfIdle }), users: 0 };
+      { scope: new Scope(this.resources, { path, idle: forgetIfIdle }), users: 0 };
     this.#scopes.set(path, entry);
     entry.users++;
     return {

@@ -77,13 +77,13 @@ export function viewSession({ session, sendLoop, label, since, subscriptions }: 
 export function viewTracks(hub: Hub): TrackView[] {
   return [...hub.scopes].flatMap(([path, scope]) =>
     [...scope.tracks.values()].filter(({ live, log }) => live || !log.isEmpty).map((
-      { name, log, publisherCount, subscribers },
+      { name, log, publishers, subscriberCount },
     ) => ({
       path,
       namespace: safeNamespace(name.namespace),
       name: safe(name.name),
-      publishers: publisherCount,
-      subscribers,
+      publishers: publishers.upstreams.established.length,
+      subscribers: subscriberCount,
       largest: log.largest ? `${log.largest.group}:${log.largest.object}` : null,
       received: { ...log.received },
       cacheBytes: log.cost,
@@ -107,6 +107,6 @@ function broadcastsOf(scope: Scope): Namespace[] {
   const known = new Set(live.map(({ namespace }) => safeNamespace(namespace)));
   return [
     ...live.filter(({ name }) => name === CATALOG).map(({ namespace }) => namespace),
-    ...scope.namespaces([]).filter((namespace) => !known.has(safeNamespace(namespace))),
+    ...scope.namespaces.under([]).filter((namespace) => !known.has(safeNamespace(namespace))),
   ];
 }

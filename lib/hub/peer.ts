@@ -1,23 +1,20 @@
-import {
-  type Authorizer,
-  type Permit,
-  type Request,
-  requestOk,
-  type Session,
-  TrackSender,
-} from "../session/mod.ts";
+import type { Authorizer, Permit, Request, Session } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
-import { DoneCode, type Params, RequestCode, RequestError, ResetCode, SessionCode } from "../wire/mod.ts";
-import { apply } from "./requests/pending.ts";
-import { Prefixes, serveDiscovery } from "./requests/subscribe_namespace.ts";
-import { FetchService } from "./requests/fetch.ts";
+import { DoneCode, RequestCode, RequestError, ResetCode, SessionCode } from "../wire/mod.ts";
+import { rangeFiltersOf } from "./delivery/range_filters.ts";
 import { SendLoop } from "./delivery/send_loop.ts";
+import { Subscriptions } from "./delivery/subscriptions.ts";
 import { Quota } from "./quota.ts";
+import { reachOf } from "./reach.ts";
+import { serveFetch } from "./requests/fetch.ts";
+import { Prefixes } from "./requests/prefixes.ts";
+import { servePublish } from "./requests/publish.ts";
+import { servePublishNamespace } from "./requests/publish_namespace.ts";
+import { serveSubscribe } from "./requests/subscribe.ts";
+import { serveSubscribeNamespace } from "./requests/subscribe_namespace.ts";
+import { serveSubscribeTracks } from "./requests/subscribe_tracks.ts";
+import { serveTrackStatus } from "./requests/track_status.ts";
 import type { Scope } from "./scope.ts";
-import { RangeFilters, rangeFiltersOf } from "./delivery/range_filters.ts";
-import { Subscription, type SubscriptionParts } from "./delivery/subscription.ts";
-import type { Track } from "./track/track.ts";
-import { type OfferTaker, TrackOffers } from "./requests/subscribe_tracks.ts";
 
 /** How a session is served. */
 export interface PeerOptions {
@@ -29,34 +26,35 @@ export interface PeerOptions {
   /** Absent when it may do anything. */
   readonly authorizer?: Authorizer;
   /** Whether it is another node of the cluster. */
-  readonly forNode?: boolean;
+  readonly isNode?: boolean;
   /** Whether it carries many clients' requests, and so has no quota. */
   readonly trusted?: boolean;
 }
 
-/** One session as the hub serves it: each of its requests is handed to the part that deals with it. */
-export class Peer implements OfferTaker {
+/** One session as the hub serves it: each request is checked, and then handed to its file in `requests/`. */
+export class Peer {
   readonly sendLoop: SendLoop;
+  readonly subscriptions: Subscriptions;
   readonly label?: string;
-  readonly forNode?: boolean;
+  readonly isNode: boolean;
   /** When it was attached. */
   readonly since: number;
   readonly #scope: Scope;
   readonly #mayPublish: boolean;
   readonly #quota: Quota;
   readonly #authorizer?: Authorizer;
-  readonly #subscriptions = new Set<Subscription>();
   readonly #namespacePrefixes: Prefixes;
   readonly #trackPrefixes: Prefixes;
 
   constructor(
     readonly session: Session,
     scope: Scope,
-    { profile, label, authorizer, forNode, trusted, mayPublish = true }: PeerOptions,
+    { profile, label, authorizer, isNode = false, trusted, mayPublish = true }: PeerOptions,
   ) {
     this.sendLoop = new SendLoop(session, profile);
+    this.subscriptions = new Subscriptions(session, this.sendLoop, reachOf({ isNode }));
     this.label = label;
-    this.forNode = forNode;
+    this.isNode = isNode;
     this.since = scope.clock.now();
     this.#scope = scope;
     this.#namespacePrefixes = new Prefixes(session.allowsOverlap);
@@ -66,11 +64,6 @@ export class Peer implements OfferTaker {
     this.#authorizer = authorizer;
     session.onRequest = (request) => this.#screenUpdates(request, authorizer?.follow(request));
     session.serve((request) => this.#screen(request));
-  }
-
-  /** Its established subscriptions. */
-  get subscriptions(): ReadonlySet<Subscription> {
-    return this.#subscriptions;
   }
 
   get profile(): ShapeProfile {
@@ -92,38 +85,15 @@ export class Peer implements OfferTaker {
   /** Ends its subscriptions to relieve the relay, or if it has none, the session with its FETCHes. */
   unload(): void {
     const end = { code: DoneCode.EXCESSIVE_LOAD, reason: "the relay has too much queued" };
-    if (this.#subscriptions.size === 0) this.session.close(SessionCode.INTERNAL_ERROR, end.reason);
-    for (const subscription of this.#subscriptions) subscription.abort(end, ResetCode.EXCESSIVE_LOAD);
+    if (this.subscriptions.size === 0) this.session.close(SessionCode.INTERNAL_ERROR, end.reason);
+    for (const subscription of this.subscriptions) subscription.abort(end, ResetCode.EXCESSIVE_LOAD);
   }
 
   /** Swaps its shaping profile, with whatever is queued. */
   reshape(profile: ShapeProfile): void {
     if (profile === this.profile) return;
     this.sendLoop.reshape(profile);
-    for (const subscription of this.#subscriptions) subscription.reclassify(this.sendLoop.clock.now());
-  }
-
-  receives(track: Track): boolean {
-    return this.#subscriptions.values().some(({ sender, trackLog: log, ending }) =>
-      log === track.log && !ending && sender.message.kind === "SUBSCRIBE"
-    );
-  }
-
-  /** Offers it a live track with PUBLISH, on terms that a SUBSCRIBE could have set. */
-  publish(
-    track: Track,
-    terms: { params: Params; rangeFilters: RangeFilters } = { params: {}, rangeFilters: RangeFilters.OPEN },
-  ): Subscription {
-    const { log } = track;
-    const sender = TrackSender.publish(this.session, {
-      track: track.name,
-      // The session leaves out what a PUBLISH cannot carry.
-      params: { ...terms.params, tokens: undefined, largest: log.largest },
-      properties: log.propertiesFor(terms.params),
-    });
-    const subscription = this.#subscription(track, { sender, ...terms });
-    track.join(subscription);
-    return subscription;
+    for (const subscription of this.subscriptions) subscription.reclassify(this.sendLoop.clock.now());
   }
 
   #screen(request: Request): void {
@@ -146,72 +116,27 @@ export class Peer implements OfferTaker {
 
   #handle(request: Request, permit?: Permit): void {
     this.#screenUpdates(request, permit);
-    const { session, sendLoop } = this;
-    const scope = this.#scope;
     const rangeFilters = rangeFiltersOf(request.message.params);
-    if (rangeFilters instanceof RequestError) request.reject(rangeFilters);
-    else if (request.is("SUBSCRIBE")) this.#subscribe(request, rangeFilters);
-    else if (request.is("TRACK_STATUS")) this.#status(request);
+    if (rangeFilters instanceof RequestError) return request.reject(rangeFilters);
+    const { session, sendLoop, subscriptions } = this;
+    const serving = {
+      session,
+      sendLoop,
+      subscriptions,
+      scope: this.#scope,
+      reach: subscriptions.reach,
+      rangeFilters,
+      permit,
+    };
+    if (request.is("SUBSCRIBE")) serveSubscribe(request, serving);
+    else if (request.is("FETCH")) serveFetch(request, serving);
+    else if (request.is("TRACK_STATUS")) serveTrackStatus(request, serving);
     else if (request.is("SUBSCRIBE_NAMESPACE")) {
-      serveDiscovery(scope, request, { prefixes: this.#namespacePrefixes, permit });
-    } else if (request.is("SUBSCRIBE_TRACKS")) {
-      new TrackOffers(scope, request, { taker: this, prefixes: this.#trackPrefixes, permit }).start();
-    } else if (request.is("FETCH")) {
-      new FetchService(scope.track(request.message.track), request, {
-        session,
-        sendLoop,
-        rangeFilters,
-        forNode: this.forNode,
-      }).start();
-    } else if (!this.#mayPublish) {
+      serveSubscribeNamespace(request, serving, this.#namespacePrefixes);
+    } else if (request.is("SUBSCRIBE_TRACKS")) serveSubscribeTracks(request, serving, this.#trackPrefixes);
+    else if (!this.#mayPublish) {
       request.reject(new RequestError(RequestCode.UNINTERESTED, "this endpoint takes no tracks"));
-    } else if (request.is("PUBLISH")) this.#take(request);
-    else if (request.is("PUBLISH_NAMESPACE")) this.#announce(request);
-  }
-
-  #subscribe(request: Request<"SUBSCRIBE">, rangeFilters: RangeFilters): void {
-    const { params } = request.message;
-    const track = this.#scope.track(request.message.track);
-    const start = () => {
-      const sender = TrackSender.subscribed(this.session, request);
-      sender.accept({ largest: track.log.largest }, track.log.propertiesFor(params));
-      return this.#subscription(track, { sender, params, rangeFilters });
-    };
-    apply(track, request, { start, forNode: this.forNode });
-  }
-
-  /** A subscription answers this for every publisher, even those that ignore TRACK_STATUS (section 9.13). */
-  #status(request: Request<"TRACK_STATUS">): void {
-    const track = this.#scope.track(request.message.track);
-    const start = () => {
-      request.accept(
-        requestOk({ largest: track.log.largest }, track.log.propertiesFor(request.message.params)),
-      );
-      request.finish();
-      return undefined;
-    };
-    apply(track, request, { start, forNode: this.forNode });
-  }
-
-  #take(request: Request<"PUBLISH">): void {
-    request.over.then(this.#scope.list(request.message.track));
-    this.#scope.track(request.message.track).publish(this.session, request);
-  }
-
-  #announce(request: Request<"PUBLISH_NAMESPACE">): void {
-    request.over.then(this.#scope.list({ namespace: request.message.prefix }));
-    request.accept();
-    request.over.then(this.#scope.announce(request.message.prefix, this.session));
-  }
-
-  #subscription(track: Track, parts: Omit<SubscriptionParts, "sendLoop">): Subscription {
-    const subscription = new Subscription(track, {
-      ...parts,
-      sendLoop: this.sendLoop,
-      forNode: this.forNode,
-    });
-    this.#subscriptions.add(subscription);
-    subscription.over.then(() => this.#subscriptions.delete(subscription));
-    return subscription;
+    } else if (request.is("PUBLISH")) servePublish(request, serving);
+    else if (request.is("PUBLISH_NAMESPACE")) servePublishNamespace(request, serving);
   }
 }

@@ -101,7 +101,7 @@ export class Acceptor {
         path,
         label: "node",
         profile: this.profiles.link,
-        forNode: true,
+        isNode: true,
         trusted: true,
       });
     }

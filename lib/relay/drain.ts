@@ -38,15 +38,15 @@ export async function drain(
       })
     );
   acceptor.onPeer = dismiss;
-  const peers = [...hub.peers].filter(({ forNode }) => !forNode).sort((a, b) =>
+  const peers = [...hub.peers].filter(({ isNode }) => !isNode).sort((a, b) =>
     Number(a.publishes) - Number(b.publishes)
   );
   const gap = Math.min(timeout / 2 / peers.length, MAX_GAP_MS);
   peers.forEach((peer, index) => peer.session.after(index * gap, () => dismiss(peer)));
   await within(clock, timeout, departure(hub, acceptor));
   // The sessions' own GOAWAY timeouts are due now too, but may run after the relay has closed.
-  for (const { session, forNode } of hub.peers) {
-    if (!forNode) session.close(SessionCode.GOAWAY_TIMEOUT, "GOAWAY timed out");
+  for (const { session, isNode } of hub.peers) {
+    if (!isNode) session.close(SessionCode.GOAWAY_TIMEOUT, "GOAWAY timed out");
   }
 }
 
@@ -56,7 +56,7 @@ async function departure(hub: Hub, acceptor: Acceptor): Promise<void> {
   for (const connection of acceptor.connections) {
     while (acceptor.isClient(connection)) await within(hub.clock, MAX_GAP_MS, connection.closed);
   }
-  const nodes = [...hub.peers].filter(({ forNode }) => forNode);
+  const nodes = [...hub.peers].filter(({ isNode }) => isNode);
   await Promise.all(nodes.flatMap(({ subscriptions }) => [...subscriptions].map(({ over }) => over)));
 }
 

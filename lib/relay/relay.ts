@@ -90,7 +90,7 @@ class RunningRelay implements Relay {
   constructor(options: RelayOptions, { certificate, hosts, keyring, directory }: Provisions) {
     const { cache, limits, congestion, origins } = options;
     const clock = systemClock;
-    const hub = this.#hub = new Hub({ clock, cache, limits, silence: options.fetchTimeout });
+    const hub = this.#hub = new Hub({ clock, cache, limits, fetchTimeout: options.fetchTimeout });
     this.#keyring = keyring;
     this.#certificate = certificate;
     this.#cluster = clusterOf(hub, { ...options, directory });

@@ -22,6 +22,7 @@ import type { Cache, Cached, CacheOwner } from "./cache.ts";
 import { type Arrival, CachedObject, Gap } from "./cached_object.ts";
 import { type Item, LocationIndex } from "./location_index.ts";
 import { checkDuplicate, declaredGaps, Malformed } from "./malformed.ts";
+import { Notifier } from "./notifier.ts";
 import { type SubgroupKey, SubgroupLog } from "./subgroup_log.ts";
 
 /** MAX_CACHE_DURATION is taken as no less than this, or a value of 0 would let nothing through at all. */
@@ -55,6 +56,7 @@ export class TrackLog implements CacheOwner {
   readonly received: Tally = { objects: 0, bytes: 0 };
   /** What it takes up in the cache. */
   cost = 0;
+  readonly notifier: Notifier;
   readonly #store: Store;
   readonly #index = new LocationIndex();
   readonly #groups = new Map<Id, Map<Id, SubgroupLog>>();
@@ -68,6 +70,11 @@ export class TrackLog implements CacheOwner {
 
   constructor(store: Store) {
     this.#store = store;
+    this.notifier = new Notifier(store.clock);
+  }
+
+  get clock(): Clock {
+    return this.#store.clock;
   }
 
   /** Largest Object (section 3.1.4), which may still be arriving or only have been reported. */

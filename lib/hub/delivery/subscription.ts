@@ -19,6 +19,7 @@ import type { TrackLog } from "../cache/track_log.ts";
 import { revocation } from "../errors.ts";
 import { FetchOrder } from "../fetch/order.ts";
 import { FetchResponse } from "../fetch/response.ts";
+import type { Reach } from "../reach.ts";
 import type { Subscriber } from "../track/subscribers.ts";
 import type { Track } from "../track/track.ts";
 import { classOf } from "./admission.ts";
@@ -43,7 +44,7 @@ export interface SubscriptionParts {
   readonly params: Params;
   /** Their Range Filters, which have been checked. */
   readonly rangeFilters: RangeFilters;
-  readonly forNode?: boolean;
+  readonly reach: Reach;
 }
 
 /** One established subscription: a forwarder for each Subgroup that is on its way to the subscriber. */
@@ -53,7 +54,7 @@ export class Subscription implements Subscriber, ForwarderHost {
   readonly params: SubscriptionParams;
   readonly sendLoop: SendLoop;
   readonly sender: TrackSender;
-  readonly forNode?: boolean;
+  readonly reach: Reach;
   readonly #track: Track;
   readonly #done = Promise.withResolvers<void>();
   readonly #forwarders = new Map<SubgroupLog, Forwarder>();
@@ -68,9 +69,9 @@ export class Subscription implements Subscriber, ForwarderHost {
   #stopped = false;
   #refusingSince = Infinity;
 
-  /** The caller has sent SUBSCRIBE_OK or PUBLISH, and adds it to the track's audience. */
-  constructor(track: Track, { sender, sendLoop, params, rangeFilters, forNode }: SubscriptionParts) {
-    this.forNode = forNode;
+  /** The caller has sent SUBSCRIBE_OK or PUBLISH, and adds it to the track's subscribers. */
+  constructor(track: Track, { sender, sendLoop, params, rangeFilters, reach }: SubscriptionParts) {
+    this.reach = reach;
     this.name = track.name;
     this.trackLog = track.log;
     this.params = new SubscriptionParams(params, track.log);
@@ -87,7 +88,7 @@ export class Subscription implements Subscriber, ForwarderHost {
       end: () => this.#stop(ResetCode.CANCELLED),
       revoked: (cause) => this.abort(revocation(cause)),
     };
-    if (params.newGroup !== undefined) track.requestGroup(params.newGroup);
+    if (params.newGroup !== undefined) track.publishers.requestGroup(params.newGroup);
     if (params.fill) this.#fill(sender.message.id, params.fill);
     for (const log of params.fill || this.paused ? [] : this.trackLog.current()) this.#joinLate(log);
   }
@@ -249,8 +250,8 @@ export class Subscription implements Subscriber, ForwarderHost {
     for (const forwarder of this.#forwarders.values()) forwarder.revise();
     for (const fill of this.#fills) fill.reorder();
     if (params.fill && !this.#stopped) this.#fill(id, params.fill);
-    if (params.newGroup !== undefined) this.#track.requestGroup(params.newGroup);
-    this.#track.demandChanged();
+    if (params.newGroup !== undefined) this.#track.publishers.requestGroup(params.newGroup);
+    this.#track.publishers.resume();
   }
 
   /** A failed update ends the subscription (section 9.5.1). */
@@ -269,7 +270,7 @@ export class Subscription implements Subscriber, ForwarderHost {
     const response = new FetchResponse({
       name: this.name,
       log,
-      upstreamFetches: this.#track.upstreamFetchesFor(this),
+      upstreamFetches: this.#track.upstreamFetches(this.reach),
       sendLoop: this.sendLoop,
       requester: params,
       order: new FetchOrder(range, descending),

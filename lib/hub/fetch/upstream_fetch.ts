@@ -7,6 +7,7 @@ import {
   type StreamEnd,
 } from "../../session/mod.ts";
 import {
+  compare,
   contains,
   earlier,
   type FetchItem,
@@ -20,6 +21,7 @@ import {
 import { Malformed } from "../cache/malformed.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import { NO_PUBLISHER } from "../errors.ts";
+import type { Publishers } from "../track/publishers.ts";
 import { FetchOrder } from "./order.ts";
 
 /** How far a leg reads ahead of its fastest waiter, in bytes with the cache's overhead. */
@@ -28,24 +30,14 @@ const ITEM_COST = 1024;
 
 const SILENT = new RequestError(RequestCode.TIMEOUT, "the publisher did not answer in time");
 
-/** The track as its legs see it. */
-export interface LegHost {
-  readonly clock: Clock;
-  /** Milliseconds for which upstream may be silent. */
-  readonly silence: number;
-  /** Upstream has accepted. Returns the log that its Objects belong in. */
-  accepted(fetch: UpstreamFetch, session: Session, ok: Message<"FETCH_OK">): TrackLog;
-  /** Whether what the session sends now belongs to this incarnation. */
-  speaksFor(session: Session, log: TrackLog): boolean;
-  /** Upstream has sent an Object that contradicts the log. */
-  malformed(session: Session, log: TrackLog, reason: string): void;
-  ended(fetch: UpstreamFetch): void;
-}
-
 /** What a leg is to get, and from whom. */
 export interface FetchPlan extends PastRequest {
+  /** Milliseconds for which upstream may be silent. */
+  readonly timeout: number;
+  /** Called when the FETCH is over. */
+  done(): void;
   /** Tried in turn until one accepts. */
-  readonly publishers: readonly Session[];
+  readonly sessions: readonly Session[];
   /** The log with the hole. Absent when the incarnation and the range's end are yet to be learned. */
   readonly log?: TrackLog;
   /** With no `log`: the incarnation at the time of asking, and its Largest Object then. */
@@ -62,8 +54,9 @@ export class UpstreamFetch implements ResponseSink {
   answer?: Message<"FETCH_OK"> | RequestError;
   /** Why whatever it has passed, and the log lacks, is missing. */
   cause: RangeEnd["cause"] = "unknown";
-  readonly #host: LegHost;
-  readonly #publishers: Session[];
+  readonly #publishers: Publishers;
+  readonly #clock: Clock;
+  readonly #untried: Session[];
   readonly #waiters = new Set<() => void>();
   readonly #alarm: Alarm;
   #order: FetchOrder;
@@ -81,14 +74,15 @@ export class UpstreamFetch implements ResponseSink {
   #ahead = 0;
   #pause?: PromiseWithResolvers<void>;
 
-  constructor(host: LegHost, readonly plan: FetchPlan) {
-    this.#host = host;
-    this.#publishers = [...plan.publishers];
+  constructor(publishers: Publishers, readonly plan: FetchPlan) {
+    this.#publishers = publishers;
+    this.#clock = publishers.log.clock;
+    this.#untried = [...plan.sessions];
     this.log = plan.log;
     this.eager = plan.log !== undefined && !plan.descending;
     this.#order = new FetchOrder(resolveFilter(plan.filter, undefined), plan.descending);
     this.#next = this.#order.first;
-    this.#alarm = new Alarm(host.clock, () => this.#checkSilence());
+    this.#alarm = new Alarm(this.#clock, () => this.#checkSilence());
   }
 
   /** Whether it ended without upstream's answer to all of its range. */
@@ -98,7 +92,7 @@ export class UpstreamFetch implements ResponseSink {
 
   /** Whether upstream accepted so long ago that its answer, and what it brought, may no longer hold. */
   get stale(): boolean {
-    return this.#host.clock.now() - this.#acceptedAt > this.#host.silence;
+    return this.#clock.now() - this.#acceptedAt > this.plan.timeout;
   }
 
   /** Whether its range lies in one Group, and so is the same in either order. */
@@ -152,8 +146,8 @@ export class UpstreamFetch implements ResponseSink {
     const { filter, descending } = this.plan;
     const { start, end } = resolveFilter(filter, ok.end);
     this.answer = ok;
-    this.#acceptedAt = this.#host.clock.now();
-    this.log = this.#host.accepted(this, this.#session!, ok);
+    this.#acceptedAt = this.#clock.now();
+    this.log = this.#logFor(ok);
     this.#vouchedEnd = earlier(end, ok.end);
     if (!this.plan.log) {
       this.#order = new FetchOrder({ start, end: this.#vouchedEnd }, descending);
@@ -173,9 +167,26 @@ export class UpstreamFetch implements ResponseSink {
       this.#take(item);
     } catch (error) {
       if (!(error instanceof Malformed)) throw error;
-      this.#host.malformed(this.#session!, this.log!, error.message);
+      if (this.log === this.#publishers.log) this.#publishers.malformed(this.#session, error.message);
+      else this.log!.condemn();
       this.#end();
     }
+  }
+
+  /** The log that the answer's Objects belong in. */
+  #logFor(ok: Message<"FETCH_OK">): TrackLog {
+    const { log, held, filter } = this.plan;
+    if (log) {
+      if (ok.endOfTrack && compare(ok.end, log.largest ?? ok.end) >= 0) log.final = ok.end;
+      return log;
+    }
+    // What was learned after the FETCH went out may be newer than the answer.
+    const before = held?.log === this.#publishers.log ? held.largest : undefined;
+    return this.#publishers.probed(
+      this.#session!,
+      ok,
+      before && earlier(before, resolveFilter(filter, undefined).end),
+    );
   }
 
   #take(item: FetchItem): void {
@@ -188,7 +199,7 @@ export class UpstreamFetch implements ResponseSink {
     if (!next || !this.covers(location) || order.compareTo(location, next) < 0) return this.#end();
     if ("body" in item) {
       if (order.compareTo(next, item) < 0) this.#markAbsent(next, order.before(item));
-      log.add({ ...item, at: this.#host.clock.now(), fetched: true });
+      log.add({ ...item, at: this.#clock.now(), fetched: true });
       this.#ahead += item.body.frame.length;
     } else if (item.cause === "absent") this.#markAbsent(next, location);
     else this.cause = item.cause;
@@ -219,7 +230,7 @@ export class UpstreamFetch implements ResponseSink {
 
   /** The track may have started over since the leg was planned. An answer that has begun stays what it was. */
   #trust(): boolean {
-    return this.#trusted ||= !this.plan.log || this.#host.speaksFor(this.#session!, this.plan.log);
+    return this.#trusted ||= !this.plan.log || this.#publishers.speaksFor(this.#session!, this.plan.log);
   }
 
   #markAbsent(from: Location, through: Location): void {
@@ -231,7 +242,7 @@ export class UpstreamFetch implements ResponseSink {
 
   #askNext(lastRefusal: RequestError): void {
     const started = this.#next && this.#order.compareTo(this.#next, this.#order.first) !== 0;
-    do this.#session = this.#publishers.shift(); while (this.#session?.isOpen === false);
+    do this.#session = this.#untried.shift(); while (this.#session?.isOpen === false);
     if (!this.#session || started) {
       this.answer = lastRefusal;
       return this.#end();
@@ -244,14 +255,14 @@ export class UpstreamFetch implements ResponseSink {
 
   #heard(): void {
     if (this.#ended) return;
-    this.#heardAt = this.#host.clock.now();
-    this.#alarm.set(this.#heardAt + this.#host.silence);
+    this.#heardAt = this.#clock.now();
+    this.#alarm.set(this.#heardAt + this.plan.timeout);
   }
 
   #checkSilence(): void {
-    const deadline = this.#heardAt + this.#host.silence;
+    const deadline = this.#heardAt + this.plan.timeout;
     if (this.#pause) return;
-    if (this.#host.clock.now() < deadline) return this.#alarm.set(deadline);
+    if (this.#clock.now() < deadline) return this.#alarm.set(deadline);
     this.cause = "timed-out";
     this.answer ??= SILENT;
     this.#end();
@@ -264,7 +275,7 @@ export class UpstreamFetch implements ResponseSink {
     this.#alarm.clear();
     this.#cancel?.();
     this.#pause?.resolve();
-    this.#host.ended(this);
+    this.plan.done();
     this.#notify();
   }
 

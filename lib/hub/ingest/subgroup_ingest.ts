@@ -1,29 +1,15 @@
-import type { Clock } from "../../clock.ts";
 import type { StreamEnd, SubgroupSink } from "../../session/mod.ts";
-import { add, Body, type Id, type Location, MAX_ID, Status, type SubgroupHeader } from "../../wire/mod.ts";
-import type { CachedObject } from "../cache/cached_object.ts";
+import { add, Body, type Id, MAX_ID, Status, type SubgroupHeader } from "../../wire/mod.ts";
 import type { IngestPosition, SubgroupLog } from "../cache/subgroup_log.ts";
 import type { TrackLog } from "../cache/track_log.ts";
+import type { LogWriter } from "./log_writer.ts";
 
-/** The track as a publisher's streams see it. */
-export interface IngestHost {
-  readonly clock: Clock;
-  /** The present incarnation. */
-  readonly log: TrackLog;
-  /** An Object's header has come. This may start a new incarnation. */
-  began(location: Location): void;
-  /** The log has a new Object, or with no `entry` has changed in some other way. */
-  changed(log: SubgroupLog, entry?: CachedObject): void;
-  /** Runs a change to the log, and ends the track if that finds it malformed. */
-  checked<T>(change: () => T): T | undefined;
-  closed(ingest: SubgroupIngest): void;
-}
-
-/** One publisher stream, writing into its Subgroup's log. */
+/** One of a publisher's subgroup streams, on its way into that Subgroup's log. */
 export class SubgroupIngest implements SubgroupSink, IngestPosition {
   position: Id = -1;
   midObject = false;
-  readonly #host: IngestHost;
+  readonly #writer: LogWriter;
+  readonly #done: () => void;
   readonly #header: SubgroupHeader;
   readonly #priority: number;
   #target?: { readonly track: TrackLog; readonly log: SubgroupLog };
@@ -34,9 +20,14 @@ export class SubgroupIngest implements SubgroupSink, IngestPosition {
   #begunAt = 0;
   #ended = false;
 
-  /** @param priority The track's default, for a header that has none. */
-  constructor(host: IngestHost, header: SubgroupHeader, priority: number) {
-    this.#host = host;
+  /** `priority` is the track's default, for a header that has none. `done` is called when the stream has ended. */
+  constructor(
+    writer: LogWriter,
+    header: SubgroupHeader,
+    { priority, done }: { priority: number; done(): void },
+  ) {
+    this.#writer = writer;
+    this.#done = done;
     this.#header = header;
     this.#priority = header.priority ?? priority;
   }
@@ -46,10 +37,10 @@ export class SubgroupIngest implements SubgroupSink, IngestPosition {
     const { group, subgroup, hasProperties } = this.#header;
     this.position = id;
     this.midObject = true;
-    this.#begunAt = this.#host.clock.now();
+    this.#begunAt = this.#writer.log.clock.now();
     this.#subgroup ??= subgroup ?? id;
-    this.#host.began({ group, object: id });
-    const track = this.#host.log;
+    this.#writer.begin({ group, object: id });
+    const track = this.#writer.log;
     if (this.#target?.track === track) return;
     this.#detach("reset");
     const log = track.open({ group, subgroup: this.#subgroup, priority: this.#priority, hasProperties });
@@ -77,8 +68,7 @@ export class SubgroupIngest implements SubgroupSink, IngestPosition {
       first,
       previous,
     };
-    const entry = this.#host.checked(() => track.add(arrival, log));
-    if (entry || log.ingests > 1) this.#host.changed(log, entry);
+    this.#writer.object(arrival, track, log);
   }
 
   end(how: StreamEnd): void {
@@ -86,16 +76,16 @@ export class SubgroupIngest implements SubgroupSink, IngestPosition {
     if (this.#ended) return;
     this.#ended = true;
     this.#detach(how);
-    this.#host.closed(this);
+    this.#done();
   }
 
   #complete(): void {
     const [log, last] = [this.#target?.log, this.#last];
     if (!log || last === undefined) return;
-    this.#host.checked(() => log.finalize(last));
+    this.#writer.checked(() => log.finalize(last));
     if (!this.#header.endsGroup || last !== this.#previous || last === MAX_ID) return;
     // Subscribers are told of a Group's end by a status, since their streams may be cut short with a FIN.
-    this.#begunAt = this.#host.clock.now();
+    this.#begunAt = this.#writer.log.clock.now();
     this.object(add(last, 1), new Body({ status: Status.END_OF_GROUP }, this.#header.hasProperties));
   }
 
@@ -103,8 +93,8 @@ export class SubgroupIngest implements SubgroupSink, IngestPosition {
     if (!this.#target) return;
     const { track, log } = this.#target;
     this.#target = undefined;
-    log.close(this, how, this.#host.clock.now());
+    log.close(this, how, this.#writer.log.clock.now());
     track.closed(log);
-    this.#host.changed(log);
+    track.notifier.changed(log);
   }
 }

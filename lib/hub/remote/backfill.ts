@@ -15,8 +15,8 @@ import {
   type Range,
   Status,
 } from "../../wire/mod.ts";
-import type { UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 import type { TrackLog } from "../cache/track_log.ts";
+import type { UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 
 /** How long the last Group's Subgroups stay open for the subscription's streams to take them up. */
 const HANDOVER_MS = 500;
@@ -58,13 +58,13 @@ export class Backfill implements ResponseSink {
   #last?: MoqObject;
   #group?: Id;
 
-  /** @param plan `silence` is how many milliseconds the other relay may be silent for. */
-  constructor(upstream: UpstreamSubscription, plan: { track: FullName; range: Range; silence: number }) {
+  /** @param plan `fetchTimeout` is how many milliseconds the other relay may be silent for. */
+  constructor(upstream: UpstreamSubscription, plan: { track: FullName; range: Range; fetchTimeout: number }) {
     this.done = new Promise((resolve) => this.#finish = resolve);
     this.#upstream = upstream;
     // The other relay may itself wait that long for its publisher before it sends what it holds.
-    this.#silence = 2 * plan.silence;
-    this.#alarm = new Alarm(upstream.clock, () => this.end("reset"));
+    this.#silence = 2 * plan.fetchTimeout;
+    this.#alarm = new Alarm(upstream.writer.log.clock, () => this.end("reset"));
     this.busy();
     upstream.session!.meter.upstreamFetches++;
     const filter = { kind: "absolute", ...plan.range } as const;
@@ -79,7 +79,7 @@ export class Backfill implements ResponseSink {
 
   busy(): undefined {
     this.#alarm.clear();
-    if (this.#finish) this.#alarm.set(this.#upstream.clock.now() + this.#silence);
+    if (this.#finish) this.#alarm.set(this.#upstream.writer.log.clock.now() + this.#silence);
   }
 
   item(item: FetchItem): void {

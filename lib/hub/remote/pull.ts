@@ -1,49 +1,44 @@
-import { Alarm, type Clock, within } from "../../clock.ts";
+import { Backoff } from "../../backoff.ts";
+import { Alarm, within } from "../../clock.ts";
 import type { Session } from "../../session/mod.ts";
 import type { FullName } from "../../wire/mod.ts";
-import type { Subscribers } from "../track/subscribers.ts";
-import type { UpstreamSubscription } from "../ingest/upstream_subscription.ts";
-import type { Publishers } from "../track/publishers.ts";
 import { NO_PUBLISHER } from "../errors.ts";
+import type { UpstreamSubscription } from "../ingest/upstream_subscription.ts";
+import type { UpstreamSubscriptions } from "../ingest/upstream_subscriptions.ts";
+import type { Interest } from "../track/interest.ts";
 import { Backfill, type Interruption, missedRange } from "./backfill.ts";
 import type { RemoteRelay } from "./network.ts";
+import type { RemotePublishers } from "./remote_publishers.ts";
 
-/** The pause before other relays are asked again doubles from the first of these to the second. */
-const RETRY_MS = [50, 2000] as const;
-
-/** The scope as the pulls of its tracks see it. */
-export interface PullHost {
-  readonly clock: Clock;
-  /** Milliseconds for which an upstream FETCH may be silent. */
-  readonly silence: number;
-  readonly upstreamRelay: RemoteRelay | undefined;
-  nodesWith(name: FullName): RemoteRelay[];
-  catchUp(): Promise<void> | undefined;
-}
+/** The pauses before other relays are asked again. */
+const RETRY = { shortest: 50, longest: 2000 } as const;
 
 /**
  * Gets one track from other relays: from every node that lists it, and from upstream if nobody else has it.
  * While its subscribers wait, a subscription is parked at each of those relays.
  */
 export class Pull {
-  readonly #host: PullHost;
+  readonly #remote: RemotePublishers;
   readonly #name: FullName;
-  readonly #members: Subscribers;
-  readonly #publishers: Publishers;
+  readonly #interest: Interest;
+  readonly #upstreams: UpstreamSubscriptions;
   readonly #retry: Alarm;
-  /** The routes that have been asked since the track was last wanted anew. */
+  /** The relays that have been asked since the track was last wanted anew. */
   #asked = new WeakSet<RemoteRelay>();
   /** The nodes that have gained a publisher since they were last asked. */
   readonly #offered = new WeakSet<RemoteRelay>();
-  #pause = 0;
+  readonly #backoff = new Backoff(RETRY);
   #retriedAt = -Infinity;
 
-  constructor(host: PullHost, track: { name: FullName; members: Subscribers; publishers: Publishers }) {
-    this.#host = host;
+  constructor(
+    remote: RemotePublishers,
+    track: { name: FullName; interest: Interest; upstreams: UpstreamSubscriptions },
+  ) {
+    this.#remote = remote;
     this.#name = track.name;
-    this.#members = track.members;
-    this.#publishers = track.publishers;
-    this.#retry = new Alarm(host.clock, () => this.#park());
+    this.#interest = track.interest;
+    this.#upstreams = track.upstreams;
+    this.#retry = new Alarm(remote.resources.clock, () => this.#park());
   }
 
   /** The open sessions with those relays. */
@@ -52,29 +47,29 @@ export class Pull {
   }
 
   /** Opens sessions with those relays, for a FETCH. Absent if there is nothing to wait for. */
-  reach(): Promise<unknown> | undefined {
-    const { clock, silence } = this.#host;
+  dial(): Promise<unknown> | undefined {
+    const { clock, fetchTimeout } = this.#remote.resources;
     const open = () => this.#relays.filter(({ session }) => !session).map((relay) => relay.open(false));
     const behind = this.#catchUp();
     const waits = behind ? [behind.then(() => Promise.all(open()))] : open();
-    return waits.length > 0 ? within(clock, silence, Promise.all(waits)) : undefined;
+    return waits.length > 0 ? within(clock, fetchTimeout, Promise.all(waits)) : undefined;
   }
 
-  /** Asks afresh. This node's own publishers have been asked already. */
+  /** The track is wanted anew, so every relay may be asked again. Local publishers have been asked already. */
   start(): void {
-    if (!this.#members.wantedHere) return;
+    if (!this.#interest.wants("remote")) return;
     this.#asked = new WeakSet();
     // A publisher that came to another node a moment ago may not be known here yet.
     const behind = this.#unserved && this.#catchUp();
-    if (behind) this.#publishers.through({ grace: 0, open: () => behind.then(() => NO_PUBLISHER) });
+    if (behind) this.#upstreams.through({ grace: 0, open: () => behind.then(() => NO_PUBLISHER) });
     this.proceed();
   }
 
-  /** Asks whoever is next. */
+  /** Asks the nodes that have not been asked yet, and then upstream if no other publisher may serve the track. */
   proceed(): void {
-    if (!this.#members.wantedHere) return;
-    for (const relay of this.#host.nodesWith(this.#name)) this.#ask(relay);
-    const { upstreamRelay } = this.#host;
+    if (!this.#interest.wants("remote")) return;
+    for (const relay of this.#remote.nodesWith(this.#name)) this.#ask(relay);
+    const { upstreamRelay } = this.#remote;
     if (upstreamRelay && this.#unserved) this.#ask(upstreamRelay);
     if (this.#unserved) this.retry();
   }
@@ -83,31 +78,32 @@ export class Pull {
   offer(relay: RemoteRelay): void {
     this.#asked.delete(relay);
     this.#offered.add(relay);
-    if (this.#members.wantedHere) this.#ask(relay);
+    if (this.#interest.wants("remote")) this.#ask(relay);
   }
 
   /** A node has ended the track. The listing of its next publisher may have overtaken that news. */
   ended(relay: RemoteRelay): void {
-    if (this.#offered.has(relay) && this.#host.nodesWith(this.#name).includes(relay)) this.offer(relay);
+    if (this.#offered.has(relay) && this.#remote.nodesWith(this.#name).includes(relay)) this.offer(relay);
   }
 
   /** The track is back. From another relay, what was missed comes before what is new. */
   mend(upstream: UpstreamSubscription, interruption: Interruption): void {
-    const { log } = upstream;
-    const { audience, lossless } = this.#members;
-    const range = upstream.relay && audience.size > 0 && missedRange(log, { ...interruption, lossless });
-    const { silence } = this.#host;
-    const mended = () => void (this.#publishers.live() && (log.awaitedUntil = -Infinity));
-    if (range) upstream.holdFor(new Backfill(upstream, { track: this.#name, range, silence })).then(mended);
-    else mended();
+    const { log } = upstream.writer;
+    const { subscribers, lossless } = this.#interest;
+    const range = upstream.relay && subscribers.size > 0 && missedRange(log, { ...interruption, lossless });
+    const { fetchTimeout } = this.#remote.resources;
+    const mended = () => void (this.#upstreams.live() && (log.awaitedUntil = -Infinity));
+    if (range) {
+      upstream.holdFor(new Backfill(upstream, { track: this.#name, range, fetchTimeout })).then(mended);
+    } else mended();
   }
 
   /** Asks again after a pause, if anyone is still waiting then. */
   retry(): void {
-    if (!this.#members.patient || this.#relays.length === 0) return;
-    const now = this.#host.clock.now();
-    if (now - this.#retriedAt > 2 * RETRY_MS[1]) this.#pause = 0;
-    this.#retry.set(now + this.#pause);
+    if (!this.#interest.patient || this.#relays.length === 0) return;
+    const now = this.#remote.resources.clock.now();
+    if (now - this.#retriedAt > 2 * RETRY.longest) this.#backoff.reset();
+    this.#retry.set(now + this.#backoff.pause());
   }
 
   /** Stops its timer. */
@@ -116,31 +112,33 @@ export class Pull {
   }
 
   get #relays(): RemoteRelay[] {
-    return [...this.#host.nodesWith(this.#name), this.#host.upstreamRelay ?? []].flat();
+    return [...this.#remote.nodesWith(this.#name), this.#remote.upstreamRelay ?? []].flat();
   }
 
-  /** Whether no source is sending for good, or about to answer. */
+  /** Whether no upstream subscription is sending for good, or about to answer. */
   get #unserved(): boolean {
-    return !this.#publishers.some(({ parked, stale }) => !parked && !stale);
+    return !this.#upstreams.some(({ parked, stale }) => !parked && !stale);
   }
 
   #catchUp(): Promise<void> | undefined {
-    return this.#host.nodesWith(this.#name).length === 0 ? this.#host.catchUp() : undefined;
+    return this.#remote.nodesWith(this.#name).length === 0
+      ? this.#remote.resources.network.catchUp()
+      : undefined;
   }
 
   #ask(relay: RemoteRelay): void {
-    if (this.#asked.has(relay) || this.#publishers.uses(relay)) return;
+    if (this.#asked.has(relay) || this.#upstreams.uses(relay)) return;
     this.#asked.add(relay);
     this.#offered.delete(relay);
-    this.#publishers.through(relay, { newGroup: this.#members.newGroup });
+    this.#upstreams.through(relay, { newGroup: this.#interest.newGroup });
   }
 
   #park(): void {
-    if (!this.#members.patient || !this.#unserved) return;
-    this.#retriedAt = this.#host.clock.now();
-    this.#pause = Math.min(2 * this.#pause || RETRY_MS[0], RETRY_MS[1]);
+    if (!this.#interest.patient || !this.#unserved) return;
+    this.#retriedAt = this.#remote.resources.clock.now();
+    this.#backoff.count();
     for (const relay of this.#relays) {
-      if (!this.#publishers.uses(relay)) this.#publishers.through(relay, { parked: true });
+      if (!this.#upstreams.uses(relay)) this.#upstreams.through(relay, { parked: true });
     }
   }
 }

@@ -1,31 +1,43 @@
 import { type FullName, type Namespace, safeName } from "../../wire/mod.ts";
 import { NamespaceTree } from "../namespace_tree.ts";
-import type { Listing, RemoteRelay } from "./network.ts";
+import type { Resources } from "../resources.ts";
+import type { Listing, NetworkScope, RemoteRelay } from "./network.ts";
 
-interface Mark extends Listing {
+interface NodeListing extends Listing {
   readonly relay: RemoteRelay;
 }
 
-/** Which other nodes have publishers in one scope. */
+/** The other relays that may have publishers in one scope: the nodes that list some, and the upstream relay. */
 export class RemotePublishers {
-  readonly #namespaces = new NamespaceTree<Mark>();
-  readonly #tracks = new NamespaceTree<Mark>();
-  readonly #byName = new Map<string, Set<Mark>>();
+  readonly #namespaces = new NamespaceTree<NodeListing>();
+  readonly #tracks = new NamespaceTree<NodeListing>();
+  readonly #byName = new Map<string, Set<NodeListing>>();
+
+  constructor(readonly resources: Resources, readonly scope: NetworkScope) {}
+
+  get upstreamRelay(): RemoteRelay | undefined {
+    return this.resources.network.upstreamRelay(this.scope);
+  }
+
+  /** Tells other nodes of a local publisher, until the function that is returned is called. */
+  list(listing: Listing): () => void {
+    return this.resources.network.list(this.scope, listing);
+  }
 
   /** Records a node's listing, until the function that is returned is called. */
   add({ namespace, name }: Listing, relay: RemoteRelay): () => void {
-    const mark = { namespace, name, relay };
+    const listing = { namespace, name, relay };
     if (name === undefined) {
-      this.#namespaces.add(namespace, mark);
-      return () => this.#namespaces.delete(namespace, mark);
+      this.#namespaces.add(namespace, listing);
+      return () => this.#namespaces.delete(namespace, listing);
     }
     const key = safeName({ namespace, name });
-    const marks = this.#byName.get(key) ?? new Set();
-    this.#byName.set(key, marks.add(mark));
-    this.#tracks.add(namespace, mark);
+    const listings = this.#byName.get(key) ?? new Set();
+    this.#byName.set(key, listings.add(listing));
+    this.#tracks.add(namespace, listing);
     return () => {
-      this.#tracks.delete(namespace, mark);
-      if (marks.delete(mark) && marks.size === 0) this.#byName.delete(key);
+      this.#tracks.delete(namespace, listing);
+      if (listings.delete(listing) && listings.size === 0) this.#byName.delete(key);
     };
   }
 

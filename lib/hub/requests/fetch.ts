@@ -1,4 +1,4 @@
-import { FetchWriter, type Request, type Session } from "../../session/mod.ts";
+import { FetchWriter, type Request } from "../../session/mod.ts";
 import {
   compare,
   DEFAULT_PRIORITY,
@@ -15,15 +15,13 @@ import {
   resolveFilter,
 } from "../../wire/mod.ts";
 import type { TrackLog } from "../cache/track_log.ts";
-import type { RangeFilters } from "../delivery/range_filters.ts";
-import type { SendLoop } from "../delivery/send_loop.ts";
 import { forwardable, NO_PUBLISHER } from "../errors.ts";
 import { FetchOrder } from "../fetch/order.ts";
 import { FetchResponse } from "../fetch/response.ts";
 import type { UpstreamFetch } from "../fetch/upstream_fetch.ts";
 import type { UpstreamFetches } from "../fetch/upstream_fetches.ts";
-import type { Member } from "../track/subscribers.ts";
 import type { Track } from "../track/track.ts";
+import type { Serving } from "./serving.ts";
 
 const BEYOND = new RequestError(
   RequestCode.INVALID_RANGE,
@@ -34,19 +32,16 @@ const OUT_OF_TIME = new RequestError(
   "FILL_TIMEOUT ran out before the publisher answered",
 );
 
-/** Who asked, and their Range Filters. */
-export interface Fetcher extends Member {
-  readonly session: Session;
-  readonly sendLoop: SendLoop;
-  readonly rangeFilters: RangeFilters;
+/** Serves a FETCH: it finds where the range ends, asking upstream if need be, and starts the response. */
+export function serveFetch(request: Request<"FETCH">, serving: Serving): void {
+  new FetchService(request, serving).start();
 }
 
-/** Answers one FETCH: it finds where the range ends, asking upstream if need be, and starts the response. */
-export class FetchService {
+class FetchService {
   priority: number;
   readonly descending: boolean;
   readonly #request: Request<"FETCH">;
-  readonly #fetcher: Fetcher;
+  readonly #serving: Serving;
   readonly #track: Track;
   readonly #upstreamFetches: UpstreamFetches;
   readonly #params: Params;
@@ -55,14 +50,15 @@ export class FetchService {
   #stopProbing?: () => void;
   #response?: FetchResponse;
 
-  constructor(track: Track, request: Request<"FETCH">, fetcher: Fetcher) {
+  constructor(request: Request<"FETCH">, serving: Serving) {
+    const track = serving.scope.track(request.message.track);
     const { params } = request.message;
     this.priority = params.priority ?? DEFAULT_PRIORITY;
     this.descending = params.descending ?? false;
     this.#request = request;
-    this.#fetcher = fetcher;
+    this.#serving = serving;
     this.#track = track;
-    this.#upstreamFetches = track.upstreamFetchesFor(fetcher);
+    this.#upstreamFetches = track.upstreamFetches(serving.reach);
     this.#params = params;
     this.#filter = params.filter ?? { kind: "none" };
     this.#startedAt = track.clock.now();
@@ -76,11 +72,9 @@ export class FetchService {
   }
 
   start(): void {
-    const { session, forNode } = this.#fetcher;
-    const reached = forNode || this.#track.upToDate || this.#params.fillTimeout === 0
-      ? undefined
-      : this.#track.pull.reach();
-    if (reached) session.spawn(reached.then(() => this.#request.ended || this.#begin()));
+    const needsUpstream = !this.#track.publishers.upstreams.upToDate && this.#params.fillTimeout !== 0;
+    const dialled = needsUpstream ? this.#upstreamFetches.dial() : undefined;
+    if (dialled) this.#serving.session.spawn(dialled.then(() => this.#request.ended || this.#begin()));
     else this.#begin();
   }
 
@@ -89,11 +83,13 @@ export class FetchService {
     const filter = this.#filter;
     const { start, end } = resolveFilter(filter, undefined);
     if (filter.kind === "next" || isEmpty({ start, end })) return this.#request.reject(BEYOND);
-    if (track.upToDate || this.#upstreamFetches.candidates.length === 0) return this.#answer();
+    if (track.publishers.upstreams.upToDate || this.#upstreamFetches.candidates.length === 0) {
+      return this.#answer();
+    }
 
     // What is held is of use only if it came from a publisher who is still here.
     const { log } = track;
-    const largest = this.#upstreamFetches.publishers(log).length > 0 ? log.largest : undefined;
+    const largest = this.#upstreamFetches.sessionsFor(log).length > 0 ? log.largest : undefined;
     if (largest && (log.final || compare(end, largest) <= 0 || this.#params.fillTimeout === 0)) {
       return this.#answer();
     }
@@ -118,8 +114,7 @@ export class FetchService {
           ? this.#answer()
           : this.#request.reject(error);
       }
-      // It no longer has what it sent before, so it has started over.
-      if (!track.live) track.restart();
+      track.publishers.distrust();
       this.#probe(this.#filter, false);
     };
     const budget = this.#budget;
@@ -163,7 +158,7 @@ export class FetchService {
   }
 
   #respond(log: TrackLog, range: Range, probe: UpstreamFetch | undefined): void {
-    const { session, sendLoop, rangeFilters } = this.#fetcher;
+    const { session, sendLoop, rangeFilters } = this.#serving;
     const { descending } = this;
     this.#response = new FetchResponse({
       name: this.#track.name,

@@ -1,34 +1,13 @@
-import { isReserved, type Permit, type Request } from "../../session/mod.ts";
-import { hasPrefix, type Namespace, RequestCode, RequestError } from "../../wire/mod.ts";
-import type { Scope } from "../scope.ts";
-
-/** The prefixes that one session has subscribed to with one kind of request, which in most drafts may not overlap. */
-export class Prefixes {
-  readonly #held = new Map<Request, Namespace>();
-
-  constructor(readonly mayOverlap: boolean) {}
-
-  /** Gives the request this prefix, or returns the error to refuse it with. */
-  claim(request: Request, prefix: Namespace): RequestError | undefined {
-    if (isReserved(prefix)) return new RequestError(RequestCode.DOES_NOT_EXIST, "that namespace is reserved");
-    for (const [holder, held] of this.mayOverlap ? [] : this.#held) {
-      if (holder === request || !(hasPrefix(held, prefix) || hasPrefix(prefix, held))) continue;
-      return new RequestError(RequestCode.PREFIX_OVERLAP, "the prefix overlaps another of this session's");
-    }
-    this.#held.set(request, prefix);
-    return undefined;
-  }
-
-  release(request: Request): void {
-    this.#held.delete(request);
-  }
-}
+import type { Request } from "../../session/mod.ts";
+import type { Namespace } from "../../wire/mod.ts";
+import type { Prefixes } from "./prefixes.ts";
+import type { Serving } from "./serving.ts";
 
 /** Serves a SUBSCRIBE_NAMESPACE (section 4.2). */
-export function serveDiscovery(
-  scope: Scope,
+export function serveSubscribeNamespace(
   request: Request<"SUBSCRIBE_NAMESPACE">,
-  { prefixes, permit }: { prefixes: Prefixes; permit?: Permit },
+  { scope, permit }: Serving,
+  prefixes: Prefixes,
 ): void {
   let { prefix } = request.message;
   const refusal = prefixes.claim(request, prefix);
@@ -43,7 +22,7 @@ export function serveDiscovery(
     });
   };
   request.accept();
-  let unwatch = scope.watch(prefix, tell);
+  let unwatch = scope.watchNamespaces(prefix, tell);
   request.over.then(() => {
     unwatch();
     prefixes.release(request);
@@ -60,7 +39,7 @@ export function serveDiscovery(
       unwatch();
       for (const namespace of told) tell(namespace, false);
       request.answerUpdate({});
-      unwatch = scope.watch(prefix = params.prefix, tell);
+      unwatch = scope.watchNamespaces(prefix = params.prefix, tell);
     },
   };
 }

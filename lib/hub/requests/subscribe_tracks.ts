@@ -1,12 +1,14 @@
 import { within } from "../../clock.ts";
-import type { Permit, Request, Session } from "../../session/mod.ts";
+import type { Permit, Request } from "../../session/mod.ts";
 import { hasPrefix, type Namespace, type Params, RequestError } from "../../wire/mod.ts";
-import type { Prefixes } from "./subscribe_namespace.ts";
-import type { Scope } from "../scope.ts";
+import type { TrackLog } from "../cache/track_log.ts";
 import { RangeFilters, rangeFiltersOf } from "../delivery/range_filters.ts";
 import type { Subscription } from "../delivery/subscription.ts";
+import type { Subscriptions } from "../delivery/subscriptions.ts";
+import type { Scope } from "../scope.ts";
 import type { Track } from "../track/track.ts";
-import type { TrackLog } from "../cache/track_log.ts";
+import type { Prefixes } from "./prefixes.ts";
+import type { Serving } from "./serving.ts";
 
 /** How long a PUBLISH waits for the subscriber to allow its stream before the track is skipped. */
 const CREDIT_MS = 1000;
@@ -14,19 +16,19 @@ const CREDIT_MS = 1000;
 /** How many may wait so. Further tracks are skipped at once. */
 const MAX_UNOPENED = 256;
 
-/** The session as its SUBSCRIBE_TRACKS see it. */
-export interface OfferTaker {
-  readonly session: Session;
-  /** Whether it has sent SUBSCRIBE for the track's present incarnation. */
-  receives(track: Track): boolean;
-  publish(track: Track, terms: { params: Params; rangeFilters: RangeFilters }): Subscription;
+/** Serves a SUBSCRIBE_TRACKS: a PUBLISH for each track under its prefix that others have published (section 3.6). */
+export function serveSubscribeTracks(
+  request: Request<"SUBSCRIBE_TRACKS">,
+  serving: Serving,
+  prefixes: Prefixes,
+): void {
+  new TrackOffers(request, serving, prefixes).start();
 }
 
-/** Serves a SUBSCRIBE_TRACKS: a PUBLISH for each track under its prefix that others have published (section 3.6). */
-export class TrackOffers {
+class TrackOffers {
   readonly #scope: Scope;
   readonly #request: Request<"SUBSCRIBE_TRACKS">;
-  readonly #taker: OfferTaker;
+  readonly #subscriptions: Subscriptions;
   readonly #prefixes: Prefixes;
   readonly #permit?: Permit;
   #prefix: Namespace = [];
@@ -41,15 +43,15 @@ export class TrackOffers {
   readonly #running = new WeakMap<TrackLog, Subscription>();
 
   constructor(
-    scope: Scope,
     request: Request<"SUBSCRIBE_TRACKS">,
-    to: { taker: OfferTaker; prefixes: Prefixes; permit?: Permit },
+    { scope, subscriptions, permit }: Serving,
+    prefixes: Prefixes,
   ) {
     this.#scope = scope;
     this.#request = request;
-    this.#taker = to.taker;
-    this.#prefixes = to.prefixes;
-    this.#permit = to.permit;
+    this.#subscriptions = subscriptions;
+    this.#prefixes = prefixes;
+    this.#permit = permit;
     this.#params = { ...request.message.params, offerId: request.message.id };
   }
 
@@ -86,7 +88,7 @@ export class TrackOffers {
   }
 
   #watch(): void {
-    const { session } = this.#taker;
+    const { session } = this.#subscriptions;
     this.#unwatch?.();
     this.#unwatch = this.#scope.watchTracks(this.#prefix, (track) => {
       this.#offered.delete(track.log);
@@ -105,14 +107,16 @@ export class TrackOffers {
 
   async #offer(track: Track): Promise<void> {
     if (this.#permit?.sees(track.name.namespace) === false) return;
-    const { session } = this.#taker;
+    const { session } = this.#subscriptions;
     const { log } = track;
     const rangeFilters = this.#rangeFilters.forTrack(log.properties.pairs);
-    if (!rangeFilters || this.#request.ended || !track.offeredTo(session) || this.#offered.has(log)) return;
-    if (this.#taker.receives(track) || this.#running.get(log)?.ending === false) return;
+    if (!rangeFilters || this.#request.ended || !track.live || this.#offered.has(log)) return;
+    // A session is not offered its own tracks.
+    if (track.publishers.upstreams.established.some((upstream) => upstream.session === session)) return;
+    if (this.#subscriptions.subscribesTo(track) || this.#running.get(log)?.ending === false) return;
     this.#offered.add(log);
     if (!session.goAway && this.#unopened.size < MAX_UNOPENED && !session.starved(CREDIT_MS)) {
-      const subscription = this.#taker.publish(track, { params: this.#params, rangeFilters });
+      const subscription = this.#subscriptions.publish(track, { params: this.#params, rangeFilters });
       this.#running.set(log, subscription);
       subscription.over.then(() => this.#running.get(log) === subscription && this.#running.delete(log));
       this.#unopened.add(subscription);

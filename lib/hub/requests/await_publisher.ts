@@ -1,6 +1,6 @@
 import type { Request } from "../../session/mod.ts";
 import { RequestCode, RequestError } from "../../wire/mod.ts";
-import type { Member, PendingRequest, Subscriber } from "../track/subscribers.ts";
+import type { PendingRequest } from "../track/interest.ts";
 import type { Track } from "../track/track.ts";
 
 /** How long a publisher that has been asked for a track may take to answer. */
@@ -10,15 +10,15 @@ const ANSWER_MS = 5000;
 const MAX_RENDEZVOUS_MS = 5 * 60_000;
 
 /** Holds a request until its track has a publisher and then calls `start`, or refuses it. */
-export function apply(
+export function awaitPublisher(
   track: Track,
   request: Request<"SUBSCRIBE"> | Request<"TRACK_STATUS">,
-  { start, forNode }: Member & { start(): Subscriber | undefined },
+  { start, reach }: Pick<PendingRequest, "start" | "reach">,
 ): void {
   const rendezvous = Math.min(request.message.params.rendezvousTimeout ?? 0, MAX_RENDEZVOUS_MS);
   const giveUp = () => {
     timer.cancel();
-    track.leave(pending);
+    track.withdraw(pending);
   };
   const expire = () => {
     giveUp();
@@ -26,12 +26,12 @@ export function apply(
   };
   // A publisher that was found within a short rendezvous still gets its time to answer.
   let timer = track.clock.after(rendezvous || ANSWER_MS, () => {
-    if (rendezvous === 0 || rendezvous >= ANSWER_MS || !track.asking) return expire();
+    if (rendezvous === 0 || rendezvous >= ANSWER_MS || !track.publishers.upstreams.asking()) return expire();
     pending.patient = false;
     timer = track.clock.after(ANSWER_MS - rendezvous, expire);
   });
   const pending: PendingRequest = {
-    forNode,
+    reach,
     patient: rendezvous > 0,
     newGroup: request.message.params.newGroup,
     start() {
@@ -44,5 +44,5 @@ export function apply(
     },
   };
   request.listener = { end: giveUp };
-  track.apply(pending);
+  track.request(pending);
 }

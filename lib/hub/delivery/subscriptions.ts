@@ -1,0 +1,57 @@
+import { type Request, type Session, TrackSender } from "../../session/mod.ts";
+import type { Reach } from "../reach.ts";
+import type { Track } from "../track/track.ts";
+import { RangeFilters } from "./range_filters.ts";
+import type { SendLoop } from "./send_loop.ts";
+import { Subscription, type SubscriptionParts } from "./subscription.ts";
+
+/** What a subscription asks for: its parameters, and their Range Filters once those have been checked. */
+type Asked = Pick<SubscriptionParts, "params" | "rangeFilters">;
+
+/** One session's downstream subscriptions, and the two ways to begin one. */
+export class Subscriptions extends Set<Subscription> {
+  constructor(readonly session: Session, readonly sendLoop: SendLoop, readonly reach: Reach) {
+    super();
+  }
+
+  /** Answers a SUBSCRIBE with SUBSCRIBE_OK. The caller adds the subscription to the track's subscribers. */
+  accept(track: Track, request: Request<"SUBSCRIBE">, rangeFilters: RangeFilters): Subscription {
+    const { params } = request.message;
+    const sender = TrackSender.subscribed(this.session, request);
+    sender.accept({ largest: track.log.largest }, track.log.propertiesFor(params));
+    return this.#begin(track, sender, { params, rangeFilters });
+  }
+
+  /** Offers a live track with PUBLISH, as if it had been asked for with these parameters. */
+  publish(track: Track, asked: Asked = { params: {}, rangeFilters: RangeFilters.OPEN }): Subscription {
+    const { log } = track;
+    const sender = TrackSender.publish(this.session, {
+      track: track.name,
+      // The session leaves out what a PUBLISH cannot carry.
+      params: { ...asked.params, tokens: undefined, largest: log.largest },
+      properties: log.propertiesFor(asked.params),
+    });
+    const subscription = this.#begin(track, sender, asked);
+    track.join(subscription);
+    return subscription;
+  }
+
+  /** Whether the session has sent SUBSCRIBE for the track's present incarnation. */
+  subscribesTo({ log }: Track): boolean {
+    return this.values().some(({ sender, trackLog, ending }) =>
+      trackLog === log && !ending && sender.message.kind === "SUBSCRIBE"
+    );
+  }
+
+  #begin(track: Track, sender: TrackSender, asked: Asked): Subscription {
+    const subscription = new Subscription(track, {
+      ...asked,
+      sender,
+      sendLoop: this.sendLoop,
+      reach: this.reach,
+    });
+    this.add(subscription);
+    subscription.over.then(() => this.delete(subscription));
+    return subscription;
+  }
+}
