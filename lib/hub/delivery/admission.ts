@@ -1,9 +1,9 @@
 import type { ClassStats, ShapeClass } from "../../shape/mod.ts";
 import { add, type Id, type MoqObject } from "../../wire/mod.ts";
-import { Cursor } from "./cursor.ts";
-import type { Delivery } from "./delivery.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
+import { Cursor } from "./cursor.ts";
+import type { Delivery } from "./delivery.ts";
 import { ObjectQueue, type QueuedObject } from "./object_queue.ts";
 
 /**
@@ -40,7 +40,7 @@ export class Admission {
   full = false;
   /** When the class's delay lets the cursor go on, if that is what stopped it. */
   dueAt = Infinity;
-  readonly #host: Delivery;
+  readonly #delivery: Delivery;
   readonly #log: SubgroupLog;
   #stats!: ClassStats;
   /** No Object counts as having waited since before this. */
@@ -48,12 +48,12 @@ export class Admission {
   /** Objects below this are known to have served their delay. */
   #ripe: Id;
 
-  constructor(host: Delivery, log: SubgroupLog, start: CachedObject) {
+  constructor(delivery: Delivery, log: SubgroupLog, start: CachedObject) {
     this.cursor = new Cursor(log, start);
-    this.#host = host;
-    this.#assume(classOf(host, start));
+    this.#delivery = delivery;
+    this.#assume(classOf(delivery, start));
     this.#log = log;
-    this.#epoch = host.sendLoop.clock.now();
+    this.#epoch = delivery.sendLoop.clock.now();
     this.#ripe = start.object;
   }
 
@@ -71,7 +71,7 @@ export class Admission {
   get delayed(): number {
     const { delay } = this.shapeClass;
     if (delay === 0) return 0;
-    const storedBy = this.#host.sendLoop.clock.now() - delay;
+    const storedBy = this.#delivery.sendLoop.clock.now() - delay;
     for (let entry; (entry = this.#log.from(this.#ripe)); this.#ripe = add(entry.object, 1)) {
       if (entry.storedAt > storedBy) return this.#log.bytes - entry.offset;
     }
@@ -80,7 +80,7 @@ export class Admission {
 
   /** Moves Objects from the log into the queue. Stops at one that calls for the `reset` policy, and returns it. */
   pull(now: number, outlook: Outlook): QueuedObject | undefined {
-    const { params, sendLoop: { scheduler } } = this.#host;
+    const { params, sendLoop: { scheduler } } = this.#delivery;
     const { cursor, queue } = this;
     this.full = false;
     this.dueAt = Infinity;
@@ -94,7 +94,7 @@ export class Admission {
       }
       // What a Range Filter leaves out is no gap either (section 11.3.2).
       if (!params.rangeFilters.passes(entry)) continue;
-      if (scheduler.classifiesEachObject) this.#assume(classOf(this.#host, entry));
+      if (scheduler.classifiesEachObject) this.#assume(classOf(this.#delivery, entry));
       const { shapeClass } = this;
       const since = Math.max(entry.storedAt + shapeClass.delay, this.#epoch);
       if (since > now && shapeClass.delay > 0 && outlook !== "abandoned") {
@@ -120,7 +120,7 @@ export class Admission {
   /** The profile has been swapped. The time that Objects waited under the old one is not held against them. */
   reclassify(now: number): void {
     const { group, subgroup, priority } = this.#log;
-    const classify = (object: Id) => classOf(this.#host, { group, subgroup, object, priority });
+    const classify = (object: Id) => classOf(this.#delivery, { group, subgroup, object, priority });
     this.queue.reclassify(classify);
     this.queue.refresh(this.#epoch = now);
     this.#assume(classify(this.cursor.peek()?.object ?? this.#ripe));
@@ -128,12 +128,12 @@ export class Admission {
 
   #assume(shapeClass: ShapeClass): void {
     this.shapeClass = shapeClass;
-    this.#stats = this.#host.sendLoop.scheduler.stats.of(shapeClass.name);
+    this.#stats = this.#delivery.sendLoop.scheduler.stats.of(shapeClass.name);
   }
 
   #fits({ shapeClass, size }: QueuedObject, now: number): boolean {
     const { queue } = this;
-    return this.#host.sendLoop.scheduler.admit(shapeClass, queue, size) &&
+    return this.#delivery.sendLoop.scheduler.admit(shapeClass, queue, size) &&
       !(discards(shapeClass) && now - (queue.head?.since ?? now) > shapeClass.queue.maxHold);
   }
 }

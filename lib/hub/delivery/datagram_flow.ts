@@ -1,8 +1,8 @@
 import { Alarm } from "../../clock.ts";
 import { type ClassStats, DATAGRAM, type Requester, type ShapeClass } from "../../shape/mod.ts";
 import type { Id } from "../../wire/mod.ts";
-import type { Delivery } from "./delivery.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
+import type { Delivery } from "./delivery.ts";
 import type { Flow } from "./send_loop.ts";
 
 /** One datagram on its way to one subscriber. It gets one try, after its class's delay, and is never queued. */
@@ -14,7 +14,7 @@ export class DatagramFlow implements Flow {
   readonly publisherPriority: number;
   readonly group: Id;
   readonly subgroup = DATAGRAM;
-  readonly #host: Delivery;
+  readonly #delivery: Delivery;
   readonly #stats: ClassStats;
   readonly #endsGroup: boolean;
   readonly #done: (flow: DatagramFlow) => void;
@@ -22,19 +22,19 @@ export class DatagramFlow implements Flow {
   #alarm?: Alarm;
 
   constructor(
-    host: Delivery,
+    delivery: Delivery,
     entry: CachedObject,
     how: { endsGroup: boolean; done(flow: DatagramFlow): void },
   ) {
     const { group, priority } = entry;
-    const { sendLoop } = host;
-    this.requester = host.params;
-    this.shapeClass = classify(host, entry);
+    const { sendLoop } = delivery;
+    this.requester = delivery.params;
+    this.shapeClass = classify(delivery, entry);
     this.bytes = entry.size;
     this.since = entry.storedAt + this.shapeClass.delay;
     this.publisherPriority = priority;
     this.group = group;
-    this.#host = host;
+    this.#delivery = delivery;
     this.#entry = entry;
     this.#endsGroup = how.endsGroup;
     this.#done = how.done;
@@ -46,20 +46,26 @@ export class DatagramFlow implements Flow {
 
   /** The session's profile has been swapped. */
   reclassify(): void {
-    this.shapeClass = classify(this.#host, this.#entry!);
+    this.shapeClass = classify(this.#delivery, this.#entry!);
   }
 
   prepare(now: number): boolean {
-    const { params } = this.#host;
-    const timeout = Math.min(params.objectTimeout(), params.subgroupTimeout(), this.#host.trackLog.lifetime);
+    const { params } = this.#delivery;
+    const timeout = Math.min(
+      params.objectTimeout(),
+      params.subgroupTimeout(),
+      this.#delivery.trackLog.lifetime,
+    );
     if (this.#entry && (!params.passes(this.#entry) || now - this.#entry.at > timeout)) this.drop();
     return this.#entry !== undefined;
   }
 
   release(now: number): void {
     const { group, object, priority, body, storedAt } = this.#entry!;
-    this.#host.sendLoop.meter.transit.add(now - storedAt);
-    this.#end(this.#host.sender.datagram({ group, object, priority, body, endsGroup: this.#endsGroup }) > 0);
+    this.#delivery.sendLoop.meter.transit.add(now - storedAt);
+    this.#end(
+      this.#delivery.sender.datagram({ group, object, priority, body, endsGroup: this.#endsGroup }) > 0,
+    );
   }
 
   held(_now: number, at?: number): void {
@@ -78,7 +84,7 @@ export class DatagramFlow implements Flow {
     this.#alarm?.clear();
     if (sent) this.#stats.deliver(this.bytes);
     else this.#stats.drop(this.bytes);
-    this.#host.sendLoop.forget(this);
+    this.#delivery.sendLoop.forget(this);
     this.#done(this);
   }
 }

@@ -1,5 +1,5 @@
 import { Alarm } from "../../clock.ts";
-import { STALL_MS, type TrackEnd, type TrackSender } from "../../session/mod.ts";
+import type { TrackEnd, TrackSender } from "../../session/mod.ts";
 import {
   add,
   compare,
@@ -23,11 +23,12 @@ import type { Reach } from "../reach.ts";
 import type { Subscriber } from "../track/subscribers.ts";
 import type { Track } from "../track/track.ts";
 import { classOf } from "./admission.ts";
-import { Backlog } from "./backlog.ts";
 import { DatagramFlow } from "./datagram_flow.ts";
-import { Forwarder, type ForwarderHost } from "./forwarder.ts";
+import type { Delivery } from "./delivery.ts";
+import { Forwarder } from "./forwarder.ts";
 import { type RangeFilters, rangeFiltersOf } from "./range_filters.ts";
 import type { SendLoop } from "./send_loop.ts";
+import { Shedder } from "./shedder.ts";
 import { SubscriptionParams } from "./subscription_params.ts";
 
 /** How many fills one subscription may have under way. */
@@ -48,7 +49,7 @@ export interface SubscriptionParts {
 }
 
 /** One established subscription: a forwarder for each Subgroup that is on its way to the subscriber. */
-export class Subscription implements Subscriber, ForwarderHost {
+export class Subscription implements Subscriber, Delivery {
   readonly name: FullName;
   readonly trackLog: TrackLog;
   readonly params: SubscriptionParams;
@@ -62,12 +63,11 @@ export class Subscription implements Subscriber, ForwarderHost {
   readonly #datagrams = new Set<DatagramFlow>();
   /** Subgroups that must not be opened again. */
   readonly #closed = new WeakSet<SubgroupLog>();
-  readonly #backlog: Backlog;
+  readonly #shedder: Shedder;
   readonly #stragglers: Alarm;
   #newestGroup: Id;
   #end?: TrackEnd;
   #stopped = false;
-  #refusingSince = Infinity;
 
   /** The caller has sent SUBSCRIBE_OK or PUBLISH, and adds it to the track's subscribers. */
   constructor(track: Track, { sender, sendLoop, params, rangeFilters, reach }: SubscriptionParts) {
@@ -79,7 +79,7 @@ export class Subscription implements Subscriber, ForwarderHost {
     this.sendLoop = sendLoop;
     this.sender = sender;
     this.#track = track;
-    this.#backlog = new Backlog(sendLoop.clock, this.#forwarders);
+    this.#shedder = new Shedder(this, this.#forwarders, (end, code) => this.abort(end, code));
     this.#stragglers = new Alarm(sendLoop.clock, () => this.#endWithFilter());
     this.#newestGroup = track.log.newestGroup;
     this.#watchFilterEnd();
@@ -114,12 +114,12 @@ export class Subscription implements Subscriber, ForwarderHost {
 
   /** Bytes that wait for this subscriber. */
   get backlog(): number {
-    return this.#forwarders.values().reduce((sum, forwarder) => sum + forwarder.backlog, 0);
+    return this.#shedder.backlog;
   }
 
   /** How long the oldest Object in its queues has waited. */
   delay(now: number): number {
-    return this.#forwarders.values().reduce((most, each) => Math.max(most, each.lag(now)?.age ?? 0), 0);
+    return this.#forwarders.values().reduce((most, each) => Math.max(most, each.delay(now)), 0);
   }
 
   /** The session's profile has been swapped. */
@@ -162,34 +162,13 @@ export class Subscription implements Subscriber, ForwarderHost {
     return true;
   }
 
-  backlogged(now: number): void {
-    this.#backlog.watch(now);
-  }
-
-  /** Streams that are shed while they wait to open are too short-lived for the session to notice a stall. */
-  streamRefused(): void {
-    const now = this.sendLoop.clock.now();
-    this.#refusingSince = Math.min(this.#refusingSince, now);
-    if (this.#stopped || now - this.#refusingSince < STALL_MS) return;
-    this.tooFarBehind("for 10 s the subscriber has allowed no stream");
-  }
-
-  streamTaken(): void {
-    this.#refusingSince = Infinity;
-  }
-
-  tooFarBehind(reason: string): void {
-    this.abort({ code: DoneCode.TOO_FAR_BEHIND, reason }, ResetCode.TOO_FAR_BEHIND);
-  }
-
-  retired(forwarder: Forwarder, final: boolean): void {
-    this.#forwarders.delete(forwarder.log);
-    if (final) this.#closed.add(forwarder.log);
-    this.#finishIfDrained();
-  }
-
   #forward(log: SubgroupLog, start: CachedObject): void {
-    const forwarder = new Forwarder(this, log, start);
+    const done = (final: boolean) => {
+      this.#forwarders.delete(log);
+      if (final) this.#closed.add(log);
+      this.#finishIfDrained();
+    };
+    const forwarder = new Forwarder(this, { shedder: this.#shedder, log, start, done });
     this.#forwarders.set(log, forwarder);
     forwarder.wake();
   }
@@ -209,27 +188,27 @@ export class Subscription implements Subscriber, ForwarderHost {
     if (fromStart || classOf(this, entry).queue.overflow === "reliable") this.#forward(log, entry);
   }
 
-  /** Another Subgroup has an Object, so those that were waiting to see what came next now know. */
+  /** A new Subgroup has begun, which decides the fate of forwarders that are shed or whose Subgroup broke off. */
   #trackMovedOn(): void {
     for (const forwarder of this.#forwarders.values()) if (forwarder.dormant) forwarder.wake();
     if (this.#newestGroup === this.trackLog.newestGroup) return;
     this.#newestGroup = this.trackLog.newestGroup;
-    this.#backlog.groupBegan(this.sendLoop.clock.now());
+    this.#shedder.groupBegan(this.sendLoop.clock.now());
     this.#watchFilterEnd();
   }
 
   /** Whether the track has passed the filter's end, for a subscriber that expects PUBLISH_DONE then. */
-  get #spent(): boolean {
+  get #pastFilter(): boolean {
     const passed = (this.trackLog.largest?.group ?? -1) > this.params.range.end.group;
     return passed && this.sender.endsWithFilter && !this.#end && !this.#stopped;
   }
 
   #watchFilterEnd(): void {
-    if (this.#spent) this.#stragglers.set(this.sendLoop.clock.now() + STRAGGLER_MS);
+    if (this.#pastFilter) this.#stragglers.set(this.sendLoop.clock.now() + STRAGGLER_MS);
   }
 
   #endWithFilter(): void {
-    if (!this.#spent || this.#forwarders.size > 0) return this.#watchFilterEnd();
+    if (!this.#pastFilter || this.#forwarders.size > 0) return this.#watchFilterEnd();
     this.#track.leave(this);
     this.finish({ code: DoneCode.SUBSCRIPTION_ENDED, reason: "the track has passed the filter's end" });
   }
@@ -288,14 +267,14 @@ export class Subscription implements Subscriber, ForwarderHost {
       return;
     }
     this.#stopped = true;
-    this.#backlog.close();
+    this.#shedder.close();
     this.sender.finish(this.#end).then(this.#done.resolve);
   }
 
   #stop(resetCode: number): void {
     if (this.#stopped) return;
     this.#stopped = true;
-    this.#backlog.close();
+    this.#shedder.close();
     for (const forwarder of this.#forwarders.values()) forwarder.close(resetCode);
     this.#stragglers.clear();
     for (const fill of this.#fills) fill.fail(resetCode);
