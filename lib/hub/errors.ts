@@ -26,12 +26,12 @@ export function forwardable(error: RequestError): RequestError {
     RequestCode.DUPLICATE_SUBSCRIPTION,
   ];
   const { code, retry, redirect } = error;
-  // Another name holds here as well, but a URI would lead subscribers around the relay.
+  // A Redirect to another track name can be passed on, but one with a URI would lead subscribers around the relay.
   if (!(error instanceof RequestEnded || ours.includes(code) || redirect?.uri)) return error;
   return new RequestError(DOES_NOT_EXIST, "the publisher did not serve the track", { retry });
 }
 
-/** A publisher's PUBLISH_DONE as a subscriber should hear it, who would take some codes for its own fault. */
+/** A publisher's PUBLISH_DONE as a subscriber should hear it. Some codes would seem to blame the subscriber. */
 export function forwardableEnd(end: TrackEnd): TrackEnd {
   const { UNAUTHORIZED, GOING_AWAY, TOO_FAR_BEHIND, EXPIRED, EXPIRED_AUTH_TOKEN, UPDATE_FAILED } = DoneCode;
   const ours: number[] = [
@@ -48,7 +48,7 @@ export function forwardableEnd(end: TrackEnd): TrackEnd {
   return { code: DoneCode.INTERNAL_ERROR, reason };
 }
 
-/** The PUBLISH_DONE of a subscription whose token has expired, or whose update was refused unseen. */
+/** The PUBLISH_DONE of a subscription whose token has expired, or whose update was refused by a limit or a token. */
 export function revocation({ code, message: reason }: RequestError): TrackEnd {
   if (code === RequestCode.EXPIRED_AUTH_TOKEN) return { code: DoneCode.EXPIRED_AUTH_TOKEN, reason };
   return { code: DoneCode.UPDATE_FAILED, reason };

@@ -38,7 +38,7 @@ export class Hub {
   readonly resources: Resources;
   readonly limits: Limits;
   readonly meter: Meter = new Meter();
-  /** What it calls itself on the links that it makes, by which it knows one that has come back to it. */
+  /** The relay's name in the SETUP of links that it dials, by which it notices that it has dialled itself. */
   readonly signature: string = `${RELAY_NAME}/${VERSION} (${crypto.randomUUID().slice(0, 8)})`;
   /** The shaping figures of sessions that have ended. */
   readonly #departed = new ShapeStats();

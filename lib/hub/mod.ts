@@ -1,5 +1,5 @@
 /**
- * Namespaces, tracks, subscriptions, forwarding and the cache. It knows no draft and no transport.
+ * Namespaces, tracks, subscriptions, forwarding and the cache. It never asks for a draft number or a kind of transport.
  * @module
  */
 

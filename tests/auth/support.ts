@@ -1,4 +1,4 @@
-/** A relay's entrance with keys, in virtual time. */
+/** A relay's acceptor with keys, in virtual time. */
 
 import { generateKey, Keyring, parseKeys, signToken } from "../../lib/auth/mod.ts";
 import { Acceptor } from "../../lib/relay/acceptor.ts";

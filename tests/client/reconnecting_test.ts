@@ -131,7 +131,7 @@ Deno.test("a session that is closed as unauthorized is not replaced", async () =
   assert.deepEqual(pub.dialled, ["a"]);
 });
 
-Deno.test("a relay that comes back and turns the client away ends the roaming", async () => {
+Deno.test("a relay that comes back and turns the client away ends the reconnecting", async () => {
   const { clock, hubs, pub, sub } = await stage();
   const hub = hubs.get("a")!;
   hub.attach = (session) => (session.close(SessionCode.EXPIRED_AUTH_TOKEN), { session });

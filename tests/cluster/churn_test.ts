@@ -28,7 +28,7 @@ const steps = fc.array(
   { maxLength: 14, size: "max" },
 );
 
-/** Three nodes, of which `home` never drains, and an edge of that. A publisher roams between the others. */
+/** Three nodes, of which `home` never drains, and an edge of that. A publisher reconnects between the others. */
 async function run(mesh, script) {
   const { clock, relays } = mesh;
   const profile = shippedProfile("reliable");

@@ -16,7 +16,7 @@ const STEPS = 60;
 const PROFILES = SHIPPED_PROFILES.map(shippedProfile);
 
 /** Anyone may publish on an open relay, so the healthy track has to be put out of reach. */
-const WARDEN: Authorizer = {
+const AUTHORIZER: Authorizer = {
   follow: () => undefined,
   check({ message }) {
     const offered = message.kind === "PUBLISH"
@@ -50,7 +50,9 @@ class Seat {
       streamWindow: dice.pick([500, 1e6, 1e6]),
     });
     const profile = dice.pick(PROFILES);
-    hub.open(link.server).then((session) => session && hub.attach(session, { profile, authorizer: WARDEN }));
+    hub.open(link.server).then((session) =>
+      session && hub.attach(session, { profile, authorizer: AUTHORIZER })
+    );
     this.#peer = new Hostile(link.client, dice);
     link.client.closed.then(() => this.#peer = undefined);
   }

@@ -63,7 +63,7 @@ class Queue {
 }
 
 /**
- * Bounds what all logs hold together. The oldest item goes first. One that its owner keeps steps aside instead;
+ * Bounds what all logs hold together. The oldest item goes first. An item that its owner keeps is set aside instead;
  * kept items may fill half the cache, and beyond that whoever keeps the most loses its oldest.
  */
 export class Cache {
@@ -105,7 +105,7 @@ export class Cache {
     item.owner.evicted(item);
   }
 
-  /** The owner may no longer keep what it kept, so that goes back to the front of the line. */
+  /** The owner may no longer keep what it kept, so those items become the next to be evicted. */
   reconsider(owner: CacheOwner): void {
     if (!this.#kept.has(owner)) return;
     this.#changeKept(owner, (queue) => {

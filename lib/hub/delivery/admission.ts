@@ -34,7 +34,7 @@ export function classOf({ name, sender, sendLoop }: Delivery, entry: Omit<MoqObj
 export class Admission {
   readonly cursor: Cursor;
   readonly queue: ObjectQueue = new ObjectQueue();
-  /** The class of the last Object that it looked at, which stands in for those that it has not seen. */
+  /** The class of the last Object that was classified, which is assumed for Objects that have not been read yet. */
   shapeClass!: ShapeClass;
   /** Whether the cursor has stopped because the queue takes no more. */
   full = false;

@@ -46,7 +46,7 @@ export class RangeFilters {
     return this.#sets.length === 0;
   }
 
-  /** This sieve with each kind of filter that the parameters name replaced, or the error to refuse them with. */
+  /** These filters with each kind that the parameters name replaced, or the error to refuse them with. */
   revise(params: Params): RangeFilters | RequestError {
     const given = KINDS.filter((kind) => params[kind]);
     if (given.length === 0) return this;
@@ -58,7 +58,7 @@ export class RangeFilters {
     return fault ? new RequestError(RequestCode.INVALID_FILTER, fault) : new RangeFilters(conditions);
   }
 
-  /** What is left to ask of the Objects of a track with these Properties, or nothing if no set passes it. */
+  /** The filters that remain for the Objects of a track with these Properties. Absent if no set passes the track. */
   forTrack(properties: readonly Pair[]): RangeFilters | undefined {
     if (this.isOpen) return this;
     const ofTrack = ({ kind }: Condition) => kind === "trackPropertyFilters";
@@ -114,7 +114,7 @@ function faultOf(conditions: readonly Condition[]): string | undefined {
   return beyond ? "a Range goes beyond its field's values" : undefined;
 }
 
-/** A request's sieve, or the error to refuse it with if its filters or those of its fill are invalid. */
+/** A request's Range Filters, or the error to refuse it with if its filters or those of its fill are invalid. */
 export function rangeFiltersOf(
   params: Params,
   base: RangeFilters = RangeFilters.OPEN,

@@ -7,7 +7,7 @@ import { Flusher } from "./flusher.ts";
 
 /** One stream's worth of Objects on their way to a subscriber. Its Demand describes the next. */
 export interface Flow extends Demand {
-  /** Whether it is waiting to be looked at. The SendLoop's own. */
+  /** Whether the flow is queued for the next flush. Only the SendLoop sets this. */
   woken?: boolean;
   /** Whether its next Object would open a stream, of which the peer may allow only one more. */
   readonly needsStream?: boolean;
@@ -61,7 +61,7 @@ export class SendLoop {
     };
   }
 
-  /** Has the flow looked at in the next flush. */
+  /** Queues the flow for the next flush. */
   wake(flow: Flow): void {
     if (flow.woken) return;
     flow.woken = true;
@@ -152,7 +152,7 @@ export class SendLoop {
     if (this.window.room === 0) this.scheduler.setWindow(0);
   }
 
-  /** Asks what the window wants asked, and tells the Scheduler of any change in its room. */
+  /** Sends the receipts and pings that the window needs, and tells the Scheduler of any change in its room. */
   #tendWindow(now: number, room = this.window.room): void {
     if (!this.#session.isOpen) return;
     for (let ask; (ask = this.window.ask(now));) this.#session.spawn(this.#ask(ask));

@@ -15,7 +15,7 @@ export interface CursorParts {
   readonly order: FetchOrder;
   /** Milliseconds that it may wait for upstream in all: FILL_TIMEOUT, or Infinity. */
   readonly budget: number;
-  /** The leg that found the range's end, and that brings the Objects there. */
+  /** The upstream FETCH that found the range's end, and that brings the Objects there. */
   readonly probe?: UpstreamFetch;
   readonly rangeFilters: RangeFilters;
 }
@@ -36,7 +36,7 @@ export class FetchCursor {
   #waitingSince?: number;
   /** How long the Object at the cursor has been waited for. */
   #waited = 0;
-  /** Once upstream has failed it, why everything else that is missing is. */
+  /** Set once upstream has failed: the cause with which every later hole is marked. */
   #givenUp?: RangeEnd["cause"];
 
   constructor(parts: CursorParts, wake: () => void) {
@@ -47,7 +47,7 @@ export class FetchCursor {
     parts.probe?.join(wake);
   }
 
-  /** The next step. It stays the same, as far as the log does, until `pass`. */
+  /** The next step. Unless the log changes, it is the same until `pass` is called. */
   peek(now: number): Step {
     const { log, order, rangeFilters } = this.#parts;
     this.#stopWaiting(now);
@@ -117,7 +117,7 @@ export class FetchCursor {
     return mark(fetch.passed(descendsPastFetch ? order.ceiling(at) : through), fetch.cause);
   }
 
-  /** Whether the leg has the last word on a Location. One in the other order cannot say how far a gap reaches. */
+  /** Whether the FETCH decides this Location. A FETCH in the other Group Order cannot say how far a gap reaches. */
   #settles(fetch: UpstreamFetch, at: Location): boolean {
     const sameOrder = fetch.oneGroup || fetch.plan.descending === this.#parts.order.descending;
     return fetch.covers(at) && (sameOrder || fetch.failed || fetch.awaits(at));

@@ -3,20 +3,20 @@ import { CachedObject } from "../cache/cached_object.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import type { FetchOrder } from "./order.ts";
 
-/** What a log knows of a stretch of a FetchOrder, which runs from the Location asked about to `through`. */
+/** What a log knows of a span of a response, which runs from the Location asked about to `through`. */
 export type Span =
   | { readonly state: "held"; readonly entry: CachedObject }
   | { readonly state: "arriving" }
   | { readonly state: "absent"; readonly through: Location }
-  /** `range` is the stretch as a FETCH would ask for it. */
+  /** `range` is the span as a FETCH would ask for it. */
   | { readonly state: "unknown"; readonly through: Location; readonly range: Range };
 
-/** Looks a Location up, and finds how far the same holds in the FetchOrder's order. */
+/** Looks a Location up, and finds how far the same holds in the response's order. */
 export function lookUp(log: TrackLog, order: FetchOrder, at: Location): Span {
   const item = log.covering(at);
   if (item instanceof CachedObject && item.exists) return { state: "held", entry: item };
   const ceiling = order.ceiling(at);
-  // A descending FetchOrder can take several Groups in one stretch, if it covers each of them whole.
+  // A descending response can take several Groups in one span, if it covers each of them whole.
   const spansGroups = (end: Location) =>
     order.descending && compare(end, ceiling) === 0 && compare(at, order.startOf(at.group)) === 0;
 

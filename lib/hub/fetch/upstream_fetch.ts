@@ -24,13 +24,13 @@ import { NO_PUBLISHER } from "../errors.ts";
 import type { Publishers } from "../track/publishers.ts";
 import { FetchOrder } from "./order.ts";
 
-/** How far a leg reads ahead of its fastest waiter, in bytes with the cache's overhead. */
+/** How far an upstream FETCH reads ahead of its fastest waiter, in bytes with the cache's overhead. */
 const READ_AHEAD = 256 * 1024;
 const ITEM_COST = 1024;
 
 const SILENT = new RequestError(RequestCode.TIMEOUT, "the publisher did not answer in time");
 
-/** What a leg is to get, and from whom. */
+/** What an upstream FETCH is to get, and from whom. */
 export interface FetchPlan extends PastRequest {
   /** Milliseconds for which upstream may be silent. */
   readonly timeout: number;
@@ -52,7 +52,7 @@ export class UpstreamFetch implements ResponseSink {
   log?: TrackLog;
   /** Upstream's answer, once there is one. */
   answer?: Message<"FETCH_OK"> | RequestError;
-  /** Why whatever it has passed, and the log lacks, is missing. */
+  /** The cause with which Locations that it has passed, and that the log still lacks, are marked. */
   cause: RangeEnd["cause"] = "unknown";
   readonly #publishers: Publishers;
   readonly #clock: Clock;
@@ -100,7 +100,7 @@ export class UpstreamFetch implements ResponseSink {
     return this.#order.range.start.group === this.#order.range.end.group;
   }
 
-  /** Calls `waiter` whenever the leg gets further. The first to join starts it. */
+  /** Calls `waiter` whenever the FETCH gets further. The first to join starts it. */
   join(waiter: () => void): void {
     this.#waiters.add(waiter);
     if (!this.#session && !this.#ended) this.#askNext(NO_PUBLISHER);
@@ -126,7 +126,7 @@ export class UpstreamFetch implements ResponseSink {
     return !this.#ended && !!this.#next && this.#order.compareTo(this.#next, location) <= 0;
   }
 
-  /** The last Location that it will bring no more news of, in a stretch that it has begun to pass. */
+  /** The last Location up to `through` that this FETCH has passed, and so will bring no Object for. */
   passed(through: Location): Location {
     const last = this.#ended || !this.#next ? this.#order.last : this.#order.before(this.#next);
     return this.#order.compareTo(last, through) < 0 ? last : through;
@@ -228,7 +228,7 @@ export class UpstreamFetch implements ResponseSink {
     this.#end();
   }
 
-  /** The track may have started over since the leg was planned. An answer that has begun stays what it was. */
+  /** The track may have started over since the FETCH was planned. An answer that has begun stays what it was. */
   #trust(): boolean {
     return this.#trusted ||= !this.plan.log || this.#publishers.speaksFor(this.#session!, this.plan.log);
   }

@@ -28,8 +28,8 @@ export interface Interruption {
 }
 
 /**
- * What a track missed while its link was down, from the last Object that it has. Only those who are to lose
- * nothing have a use for Groups before the present one.
+ * What a track missed while its link was down, from the last Object that it has. Groups before the present
+ * one are fetched only if a subscriber is to lose nothing.
  */
 export function missedRange(
   log: TrackLog,

@@ -4,7 +4,7 @@ import type { Clock } from "../../clock.ts";
 import type { Session } from "../../session/mod.ts";
 import type { ByteString, Namespace, RequestError } from "../../wire/mod.ts";
 
-/** A way to one other relay, for one scope. */
+/** One other relay, as one scope reaches it. */
 export interface RemoteRelay {
   /** For how many milliseconds subscribers wait for a track that broke off on it. */
   readonly grace: number;

@@ -144,7 +144,7 @@ const STRAYS = {
   "an End of Range that goes back": [objectAt(0, 1), { ...at(0, 0), cause: "absent" }],
 };
 for (const [what, items] of Object.entries(STRAYS)) {
-  rigTest(`${what} ends the leg and reaches nobody`, async (rig) => {
+  rigTest(`${what} ends the upstream FETCH and reaches nobody`, async (rig) => {
     const peer = await joinedLate(rig);
     const fetch = await rig.settled(fetchFrom(rig));
     const [upstream] = fetchesTo(peer);
