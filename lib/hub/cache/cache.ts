@@ -20,7 +20,7 @@ export interface CacheOwner {
   evicted(item: Cached): void;
 }
 
-/** Something that takes up room in the cache. The links are the cache's own. */
+/** Something that takes up room in the cache. Only the cache sets `older`, `newer` and `queue`. */
 export abstract class Cached {
   older?: Cached;
   newer?: Cached;
@@ -87,7 +87,7 @@ export class Cache {
     return this.#bytes;
   }
 
-  /** Takes an item in and makes room for it. One larger than the cache stays until the next comes. */
+  /** Takes an item in and makes room for it. An item larger than the cache stays until the next is added. */
   add(item: Cached): void {
     item.storedAt = this.#clock.now();
     this.#main.insert(item, this.#main.newest);

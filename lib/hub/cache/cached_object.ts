@@ -69,7 +69,7 @@ export class CachedObject extends Cached implements MoqObject {
     return this.body.status === Status.NORMAL;
   }
 
-  /** The last Location that it speaks for. */
+  /** The last Location that this item covers. */
   get end(): Location {
     return this.exists ? this : this.body.status === Status.END_OF_GROUP ? endOfGroup(this.group) : LAST;
   }

@@ -34,7 +34,7 @@ export class LocationIndex {
     if (this.#last && compare(item, this.#last) === 0) this.#last = undefined;
   }
 
-  /** The item that speaks for a Location. */
+  /** The Object at a Location, or the gap that includes it. */
   covering(location: Location): Item | undefined {
     const last = this.#last;
     const item = last && compare(last, location) <= 0 ? last : this.#items.getPairOrNextLower(location)?.[1];

@@ -159,7 +159,7 @@ export class TrackLog implements CacheOwner {
     const entry = new CachedObject(this, arrival, log?.isEmpty);
     log?.check(entry);
     const isNew = this.#isNew(entry);
-    // The track's end is news even where the Location is known to be empty.
+    // An End of Track status is recorded even at a Location that is known to have no Object.
     if (entry.body.status === Status.END_OF_TRACK) this.final = { group: entry.group, object: entry.object };
     if (!isNew) return void this.#notify();
     const gaps = entry.body.properties.length > 0 ? this.#gapsBefore(entry) : undefined;
@@ -190,7 +190,7 @@ export class TrackLog implements CacheOwner {
     this.#notify();
   }
 
-  /** Records a datagram's word that it is the last of its Group. Throws if a later Object is held. */
+  /** Records that a datagram has the END_OF_GROUP bit. Throws if a later Object is held. */
   endGroupAt({ group, object }: Location): void {
     const rest = { start: successor({ group, object }), end: endOfGroup(group) };
     if (this.#index.holdsAny(rest)) throw new Malformed(BEYOND_END);
@@ -219,7 +219,7 @@ export class TrackLog implements CacheOwner {
     return undefined;
   }
 
-  /** The item that speaks for a Location. An Object that has outlived MAX_CACHE_DURATION no longer does. */
+  /** The Object or gap that covers a Location. An Object that has outlived MAX_CACHE_DURATION does not count. */
   covering(location: Location): Item | undefined {
     const item = this.#index.covering(location);
     return item && this.#expired(item) ? undefined : item;
@@ -233,7 +233,7 @@ export class TrackLog implements CacheOwner {
     return arriving.reduce<Location | undefined>((a, b) => a ? earlier(a, b) : b, item);
   }
 
-  /** The last such Location before an unknown one. */
+  /** The last Location before an unknown one that is known or whose Object has begun to arrive. */
   knownBefore(location: Location): Location | undefined {
     const arriving = this.#arriving().filter((each) => compare(each, location) < 0);
     return arriving.reduce<Location | undefined>(

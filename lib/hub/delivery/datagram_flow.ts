@@ -69,7 +69,7 @@ export class DatagramFlow implements Flow {
   }
 
   held(_now: number, at?: number): void {
-    // A rival that goes first may be gone before this flush is over, and then there is room for both.
+    // A flow of higher priority may finish within this flush, and then there is room for this datagram too.
     if (at === undefined) queueMicrotask(() => this.drop());
     else this.drop();
   }

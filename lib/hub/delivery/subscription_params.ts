@@ -27,7 +27,7 @@ export class SubscriptionParams implements Requester {
   rangeFilters: RangeFilters = RangeFilters.OPEN;
   descending: boolean;
   readonly #properties: TrackProperties;
-  /** The range has every Group after this one. That spares most Objects a comparison with a bigint. */
+  /** Every Group above this ID is in the range, which spares most Objects a comparison with a bigint. */
   #openAfter: Id = -1;
   #objectTimeout = 0;
   #subgroupTimeout = 0;

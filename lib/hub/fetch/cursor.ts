@@ -62,7 +62,7 @@ export class FetchCursor {
         if (rangeFilters.isOpen) this.#absentThrough = span.through;
       } else {
         const step = span.state === "arriving" ? this.#arriving(at, now) : this.#unknown(at, span, now);
-        // A marker reaches back to the last item, and would call what is known to be empty unknown.
+        // An End of Range covers all since the last item, so Locations known to be empty are marked first.
         return "cause" in step && this.#absentThrough ? mark(this.#absentThrough, "absent") : step;
       }
     }

@@ -30,7 +30,7 @@ export class FetchOrder {
     return later(this.range.start, { group, object: 0 });
   }
 
-  /** How far it goes up from a Location before it ends or drops to a lower Group. */
+  /** The highest Location that follows this one before the range ends or drops to a lower Group. */
   ceiling({ group }: Location): Location {
     return this.descending ? earlier(this.range.end, endOfGroup(group)) : this.range.end;
   }

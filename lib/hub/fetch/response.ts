@@ -61,7 +61,7 @@ export class FetchResponse implements Flow, StreamOwner {
     this.unblocked();
   }
 
-  /** Breaks it off. */
+  /** Ends the response early. */
   fail(code: number): void {
     if (this.#ended) return;
     // A fill has no request of its own to carry an error (section 3.4.1).
@@ -120,7 +120,7 @@ export class FetchResponse implements Flow, StreamOwner {
   }
 
   stalled(): void {
-    // A fill has no other way to be heard of, so it waits for stream credit however long that takes.
+    // The subscriber learns of a fill only from its stream, so a fill waits for stream credit without limit.
     if (this.#writer.stream.isOpen || !this.#parts.fill) this.fail(ResetCode.TOO_FAR_BEHIND);
   }
 
