@@ -98,6 +98,7 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
     const params = paramsOf(options);
     if (options.ordered) this.#sequencer = new Sequencer(session.clock, () => !!this.#inbox.busy());
     this.#receiver = TrackReceiver.subscribe(session, { track, params }, {
+      peer: "the relay",
       established: (offer) => {
         this.#offer = offer;
         // The fill comes before all that is live, even if its stream is the later to arrive.

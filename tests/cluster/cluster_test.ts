@@ -33,7 +33,7 @@ meshTest("two nodes that feed each other a track both end it when its publishers
   await mesh.settled([writers[1].client.close()], 500);
   for (const viewer of viewers) {
     assert.deepEqual(received(viewer), written);
-    assert.equal(viewer.last("PUBLISH_DONE").code, DoneCode.TRACK_ENDED);
+    assert.equal(viewer.last("PUBLISH_DONE").code, DoneCode.INTERNAL_ERROR);
   }
 });
 

@@ -50,7 +50,7 @@ async function killedNode() {
   assert.deepEqual(told, ["+doomed", "-doomed"]);
   await until(async () => await command(redis, "scard", "sluice:nodes") === 2);
   await until(() => ended.end);
-  assert.deepEqual([ended.end.code, ended.end.lost], [DoneCode.TRACK_ENDED, undefined]);
+  assert.deepEqual([ended.end.code, ended.end.lost], [DoneCode.INTERNAL_ERROR, undefined]);
   await assertSteady(moved, counter);
 }
 

@@ -149,7 +149,7 @@ meshTest(
     assert.deepEqual(received(viewer), written);
     await mesh.clock.run(reborn.close());
     assert.deepEqual((await mesh.settled(viewer, 29_000)).kinds, ["SUBSCRIBE_OK"]);
-    assert.equal((await mesh.settled(viewer, 3000)).last("PUBLISH_DONE").code, DoneCode.TRACK_ENDED);
+    assert.equal((await mesh.settled(viewer, 3000)).last("PUBLISH_DONE").code, DoneCode.INTERNAL_ERROR);
   },
 );
 

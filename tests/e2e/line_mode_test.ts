@@ -121,9 +121,9 @@ Deno.test("a closed pipe ends the subscriber quietly", async () => {
 Deno.test("a killed publisher ends its subscriber and leaves the relay serving", async () => {
   await using talk = await conversation();
   await talk.pub.kill("SIGKILL");
-  const { stdout, stderr } = await talk.sub.exited;
-  assert.equal(stdout, "first\n");
-  assert.match(stderr, /the publisher left/);
+  const { code, stdout, stderr } = await talk.sub.exited;
+  assert.deepEqual([code, stdout], [1, "first\n"]);
+  assert.match(stderr, /the connection to the publisher was lost/);
 
   await using sub = await waitingSub(talk.relay.moqt);
   assert.equal((await sluice(["pub", talk.relay.moqt, ...TRACK], "again\n")).code, 0);

@@ -35,7 +35,7 @@ export async function* objectsOf(
   const reader = new ReconnectingReader(reconnecting, { namespace, name, subscribe });
   yield* reader;
   const { code, reason, lost } = reader.end;
-  if (lost) throw new Error("the relay broke off the subscription");
+  if (lost) throw new Error(reason);
   if (code !== DoneCode.TRACK_ENDED) {
     throw new Error(`the track ended in an error: ${coded(DoneCode, code, reason)}`);
   }

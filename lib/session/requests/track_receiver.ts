@@ -23,7 +23,8 @@ import { readFetch, readSubgroup } from "../streams/data_reader.ts";
 import type { AliasTarget } from "../streams/data_router.ts";
 import type { InStream } from "../streams/in_stream.ts";
 import type { DataSink, FetchSink } from "../streams/sinks.ts";
-import { type Request, requestOk, resetCodeOf } from "./request.ts";
+import { type Request, RequestEnded, requestOk, resetCodeOf } from "./request.ts";
+import { brokenOff, type TrackEnd } from "./track_end.ts";
 
 /** How long to wait in silence after PUBLISH_DONE: for open streams, for streams it counts, or if it has no count. */
 const LINGER_MS = { open: 10_000, counted: 2000, uncounted: 300 } as const;
@@ -32,17 +33,12 @@ const LINGER_MS = { open: 10_000, counted: 2000, uncounted: 300 } as const;
 const RENEW_AT = 0.75;
 const MIN_RENEWAL_MS = 100;
 
-/** Why a subscription ended. */
-export interface TrackEnd {
-  /** One of `DoneCode`. */
-  readonly code: number;
-  readonly reason: string;
-  /** Whether the session or the request broke off, with no PUBLISH_DONE. */
-  readonly lost?: boolean;
-}
+export type { TrackEnd };
 
 /** Takes one subscription's events and data. After `cancel`, only the sinks of open streams are told of their end. */
 export interface TrackSink extends DataSink {
+  /** What the reason of a subscription that breaks off calls the peer. By default "the publisher". */
+  readonly peer?: string;
   /** The subscription is established. No subgroup or datagram comes before this. */
   established(offer: Offer): void;
   /** The subscription was never established. */
@@ -265,8 +261,15 @@ export class TrackReceiver implements AliasTarget {
       const deadline = this.#session.context.after(LINGER_MS.open, () => this.#finish());
       this.#cleanups.push(() => deadline.cancel());
     }
-    this.#done ??= { code: DoneCode.TRACK_ENDED, reason: "the publisher left", lost: true, streams: MAX_ID };
+    this.#done ??= { ...this.#endWithoutDone(cause), streams: MAX_ID };
     this.#review();
+  }
+
+  #endWithoutDone(cause: RequestError): TrackEnd {
+    const { quirks, closed } = this.#session.context;
+    const endsTrack = quirks.noPublishDone && cause instanceof RequestEnded && cause.how === "finished";
+    if (endsTrack) return { code: DoneCode.TRACK_ENDED, reason: "" };
+    return brokenOff(this.#sink.peer ?? "the publisher", closed);
   }
 
   #review(): void {
