@@ -1,6 +1,6 @@
 import { Alarm } from "../clock.ts";
 import type { Cause } from "../meter.ts";
-import type { Authorizer, Permit, Request, Session } from "../session/mod.ts";
+import { type Authorizer, type Permit, relaysPassedBy, type Request, type Session } from "../session/mod.ts";
 import { type Namespace, type Params, RequestCode, RequestError, SessionCode } from "../wire/mod.ts";
 import { allows, type Grant, reaches, type Rights } from "./grant.ts";
 import { EXPIRED, isCompact, type Keyring } from "./keyring.ts";
@@ -205,7 +205,10 @@ function claimOf(request: Request): Claim {
 }
 
 /** Whether the rights allow the peer its part in the request, whichever end made it. */
-function covers(rights: Rights, { request: { message: { kind }, incoming }, namespace }: Claim): boolean {
+function covers(rights: Rights, { request: { message, incoming }, namespace }: Claim): boolean {
+  const { kind } = message;
+  // A check for a ring may open a link to upstream, as any subscriber may.
+  if (relaysPassedBy(message)) return reaches(rights, []);
   if (kind === "SUBSCRIBE_NAMESPACE" || kind === "SUBSCRIBE_TRACKS") return reaches(rights, namespace);
   const offers = kind === "PUBLISH" || kind === "PUBLISH_NAMESPACE";
   return allows(rights, offers === incoming ? "publish" : "subscribe", namespace);

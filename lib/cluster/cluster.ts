@@ -72,7 +72,7 @@ export class Cluster implements Network, Observer {
 
   /** How many links to other relays are open. */
   get links(): number {
-    return [...this.#context.active.values()].filter(({ session }) => session).length;
+    return [...this.#context.active.values()].filter(({ isOpen }) => isOpen).length;
   }
 
   /** Whether this node can reach the directory. */

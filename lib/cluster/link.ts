@@ -7,6 +7,7 @@ import { describeClose, type Session, targetOptions } from "../session/mod.ts";
 import type { Connection } from "../transport/connection.ts";
 import { messageOf } from "../transport/log.ts";
 import { RequestCode, RequestError, SessionCode } from "../wire/mod.ts";
+import type { RingGuard } from "./ring_guard.ts";
 
 const log = getLogger(["sluice", "link"]);
 
@@ -49,6 +50,8 @@ export interface LinkPlan {
   /** The path of the scope that the link serves. */
   readonly path: string;
   readonly grace: number;
+  /** Absent on a link to a node, which passes no request on. */
+  readonly guard?: RingGuard;
   /** Called for each attempt to connect. Gives nothing once the other relay has left the cluster. */
   destination(): Destination | undefined;
   /** Whether the other relay is known to be draining. */
@@ -77,15 +80,41 @@ export class Link implements RemoteRelay {
   }
 
   get session(): Session | undefined {
-    return this.#sessions.values().find(({ takesRequests }) => takesRequests);
+    const session = this.#current;
+    return session && this.#plan.guard?.allows(session) !== false ? session : undefined;
+  }
+
+  /** Whether the link has a session, even if that has yet to be checked for a ring. */
+  get isOpen(): boolean {
+    return this.#current !== undefined;
   }
 
   get leaving(): boolean {
     return this.#plan.leaving?.() ?? false;
   }
 
-  open(patient: boolean): Promise<Session | RequestError> {
-    const { session } = this;
+  async open(patient: boolean): Promise<Session | RequestError> {
+    const session = await this.#openUnchecked(patient);
+    if (session instanceof RequestError) return session;
+    await this.#plan.guard?.clear(session);
+    return session.isOpen ? session : UNREACHABLE;
+  }
+
+  async leadsBack(passed: readonly string[], cancelled: Promise<void>): Promise<boolean> {
+    // Waiting for this link's own check would stall a ring whose members all check at once.
+    const open = async () => {
+      const session = await this.#openUnchecked(false);
+      return session instanceof RequestError ? undefined : session;
+    };
+    return await this.#plan.guard?.pass(passed, { open, cancelled }) ?? false;
+  }
+
+  get #current(): Session | undefined {
+    return this.#sessions.values().find(({ takesRequests }) => takesRequests);
+  }
+
+  #openUnchecked(patient: boolean): Promise<Session | RequestError> {
+    const session = this.#current;
     if (session) return Promise.resolve(session);
     if (!patient && this.#context.hub.clock.now() < this.#retryAt) return Promise.resolve(UNREACHABLE);
     return this.#attempt ??= this.#connect().finally(() => {

@@ -4,6 +4,7 @@ import type { NetworkScope } from "../hub/mod.ts";
 import type { Request, Session } from "../session/mod.ts";
 import { type Namespace, type RequestError, safeNamespace } from "../wire/mod.ts";
 import { Link, type LinkContext } from "./link.ts";
+import { RingGuard, spirals } from "./ring_guard.ts";
 
 const log = getLogger(["sluice", "link"]);
 
@@ -34,14 +35,19 @@ export class UpstreamRelay {
       path,
       grace: GRACE_MS,
       destination: () => ({ url }),
+      guard: new RingGuard(context.hub.signature),
     });
     this.link.onParting = () => this.#ask();
     this.#context = context;
     this.#scope = scope;
   }
 
-  /** The URL of a scope at upstream: its path goes after that of `base`. Absent if a URL would alter it, as with `..`. */
+  /**
+   * The URL of a scope at upstream: the scope's path goes after that of `base`. Absent if a URL would alter the path,
+   * as with `..`, or if the path has been round a ring.
+   */
   static urlOf(base: URL, path: string): URL | undefined {
+    if (spirals(path)) return undefined;
     const url = new URL(base);
     if (path === "/") return url;
     const wanted = url.pathname = base.pathname.replace(/\/$/, "") + path;

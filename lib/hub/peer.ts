@@ -1,4 +1,4 @@
-import type { Authorizer, Permit, Request, Session } from "../session/mod.ts";
+import { type Authorizer, type Permit, relaysPassedBy, type Request, type Session } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
 import { DoneCode, RequestCode, RequestError, ResetCode, SessionCode } from "../wire/mod.ts";
 import { rangeFiltersOf } from "./delivery/range_filters.ts";
@@ -10,6 +10,7 @@ import { serveFetch } from "./requests/fetch.ts";
 import { Prefixes } from "./requests/prefixes.ts";
 import { servePublish } from "./requests/publish.ts";
 import { servePublishNamespace } from "./requests/publish_namespace.ts";
+import { serveRingCheck } from "./requests/ring_check.ts";
 import { serveSubscribe } from "./requests/subscribe.ts";
 import { serveSubscribeNamespace } from "./requests/subscribe_namespace.ts";
 import { serveSubscribeTracks } from "./requests/subscribe_tracks.ts";
@@ -128,7 +129,9 @@ export class Peer {
       rangeFilters,
       permit,
     };
-    if (request.is("SUBSCRIBE")) serveSubscribe(request, serving);
+    const passed = relaysPassedBy(request.message);
+    if (passed) session.spawn(serveRingCheck(request, serving, passed));
+    else if (request.is("SUBSCRIBE")) serveSubscribe(request, serving);
     else if (request.is("FETCH")) serveFetch(request, serving);
     else if (request.is("TRACK_STATUS")) serveTrackStatus(request, serving);
     else if (request.is("SUBSCRIBE_NAMESPACE")) {

@@ -1,6 +1,6 @@
 /**
- * Which publishers may serve a request. This is the only place that decides it: another node's request is served
- * by this node's own publishers alone, so that no loop can form in a cluster.
+ * Which publishers may serve a request. Another node's request is served by this node's own publishers alone, so that
+ * no loop can form in a cluster. So are the requests of a session at which a ring of upstreams has been cut.
  */
 
 /** How far a request may go for a publisher, or how far away a publisher is. */
@@ -9,7 +9,7 @@ export type Reach = "local" | "remote";
 /** A node learns of a track through the directory, so it may come for a short track this long after it began. */
 const DIRECTORY_LAG_MS = 2000;
 
-/** The reach of a session's requests. */
+/** The reach that a session begins with. */
 export function reachOf({ isNode }: { readonly isNode?: boolean }): Reach {
   return isNode ? "local" : "remote";
 }

@@ -3,6 +3,7 @@ import type { Session } from "../session/mod.ts";
 import { type FullName, type Namespace, safeName } from "../wire/mod.ts";
 import { NamespaceTree } from "./namespace_tree.ts";
 import { Namespaces, type NamespaceWatcher } from "./namespaces.ts";
+import { type Reach, reaches } from "./reach.ts";
 import type { Listing, NetworkScope, RemoteRelay } from "./remote/network.ts";
 import { RemotePublishers } from "./remote/remote_publishers.ts";
 import type { Resources } from "./resources.ts";
@@ -15,6 +16,8 @@ export class Scope implements NetworkScope, Routing {
   readonly path: string;
   readonly namespaces: Namespaces = new Namespaces();
   readonly remote: RemotePublishers;
+  /** The namespaces that this relay's own sessions have announced. */
+  readonly #localNamespaces = new Namespaces();
   readonly #tracks = new Map<string, Track>();
   readonly #trackTree = new NamespaceTree<Track>();
   readonly #trackWatchers = new NamespaceTree<(track: Track) => void>();
@@ -68,12 +71,18 @@ export class Scope implements NetworkScope, Routing {
   /** Makes the namespace known and routes its requests to the session, until the function that is returned is called. */
   announce(namespace: Namespace, session?: Session): () => void {
     const withdraw = this.namespaces.add(namespace, session);
-    if (session) { for (const track of this.tracksUnder(namespace)) track.ask(session); }
-    return withdraw;
+    if (!session) return withdraw;
+    const withdrawLocal = this.#localNamespaces.add(namespace, session);
+    for (const track of this.tracksUnder(namespace)) track.ask(session);
+    return () => {
+      withdrawLocal();
+      withdraw();
+    };
   }
 
-  /** Tells `watcher` of the namespaces here and upstream, until the function that is returned is called. */
-  watchNamespaces(prefix: Namespace, watcher: NamespaceWatcher): () => void {
+  /** Tells `watcher` of the namespaces within its reach, until the function that is returned is called. */
+  watchNamespaces(prefix: Namespace, watcher: NamespaceWatcher, reach: Reach = "remote"): () => void {
+    if (!reaches(reach, "remote")) return this.#localNamespaces.watch(prefix, watcher);
     const unwatch = this.namespaces.watch(prefix, watcher);
     const stopDiscovering = this.resources.network.discover(this);
     return () => {

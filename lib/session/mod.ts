@@ -14,6 +14,7 @@ export * from "./requests/past.ts";
 export { describeClose } from "./trace.ts";
 export { CLIENT_NAME, RELAY_NAME } from "./quirks.ts";
 export * from "./requests/request.ts";
+export * from "./ring_check.ts";
 export * from "./session.ts";
 export { targetOptions } from "./setup.ts";
 export * from "./streams/sinks.ts";

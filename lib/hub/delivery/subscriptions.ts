@@ -10,7 +10,7 @@ type Asked = Pick<SubscriptionParts, "params" | "rangeFilters">;
 
 /** One session's downstream subscriptions, and the two ways to begin one. */
 export class Subscriptions extends Set<Subscription> {
-  constructor(readonly session: Session, readonly sendLoop: SendLoop, readonly reach: Reach) {
+  constructor(readonly session: Session, readonly sendLoop: SendLoop, public reach: Reach) {
     super();
   }
 

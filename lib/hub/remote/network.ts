@@ -14,6 +14,8 @@ export interface RemoteRelay {
   readonly session?: Session;
   /** Gives that session, or tries once for a new one. Only the `patient` wait out the pause after a failure. */
   open(patient: boolean): Promise<Session | RequestError>;
+  /** Passes on a check for a ring of upstreams, and resolves with whether it came back to the first of `passed`. */
+  leadsBack?(passed: readonly string[], cancelled: Promise<void>): Promise<boolean>;
 }
 
 /** A namespace that has been announced, or a track in it that has been sent with PUBLISH. */

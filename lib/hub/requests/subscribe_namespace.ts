@@ -6,7 +6,7 @@ import type { Serving } from "./serving.ts";
 /** Serves a SUBSCRIBE_NAMESPACE (section 4.2). */
 export function serveSubscribeNamespace(
   request: Request<"SUBSCRIBE_NAMESPACE">,
-  { scope, permit }: Serving,
+  { scope, reach, permit }: Serving,
   prefixes: Prefixes,
 ): void {
   let { prefix } = request.message;
@@ -22,7 +22,7 @@ export function serveSubscribeNamespace(
     });
   };
   request.accept();
-  let unwatch = scope.watchNamespaces(prefix, tell);
+  let unwatch = scope.watchNamespaces(prefix, tell, reach);
   request.over.then(() => {
     unwatch();
     prefixes.release(request);
@@ -39,7 +39,7 @@ export function serveSubscribeNamespace(
       unwatch();
       for (const namespace of told) tell(namespace, false);
       request.answerUpdate({});
-      unwatch = scope.watchNamespaces(prefix = params.prefix, tell);
+      unwatch = scope.watchNamespaces(prefix = params.prefix, tell, reach);
     },
   };
 }

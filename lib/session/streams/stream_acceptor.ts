@@ -23,6 +23,7 @@ import type { Control } from "../control.ts";
 import { InStream } from "./in_stream.ts";
 import { Request } from "../requests/request.ts";
 import type { DataRouter } from "./data_router.ts";
+import { relaysPassedBy } from "../ring_check.ts";
 import { trace } from "../trace.ts";
 
 const PADDING_STREAM = 0x132b3e28;
@@ -125,7 +126,8 @@ export class StreamAcceptor {
   }
 
   #refusal(message: Message<RequestKind>): RequestError | undefined {
-    if (isReserved("prefix" in message ? message.prefix : message.track.namespace)) {
+    const isRingCheck = this.#context.quirks.relays && relaysPassedBy(message);
+    if (!isRingCheck && isReserved("prefix" in message ? message.prefix : message.track.namespace)) {
       return RESERVED;
     }
     const relative = message.kind === "FETCH" && message.joins === undefined &&
