@@ -4,6 +4,7 @@ import { type Limits, limitsOf } from "../limits.ts";
 import { type Cause, Meter } from "../meter.ts";
 import { ClosedError, type CloseInfo, type Connection } from "../transport/connection.ts";
 import { type Body, type Draft, SessionCode, SessionError } from "../wire/mod.ts";
+import { Refusals } from "./compat/refusals.ts";
 import type { Quirks } from "./quirks.ts";
 import { RequestIds } from "./requests/request_ids.ts";
 import { TokenCache } from "./token_cache.ts";
@@ -37,6 +38,7 @@ export class Context {
   readonly requestIds: RequestIds;
   readonly tokens: TokenCache;
   readonly watchdog: Watchdog;
+  readonly refusals: Refusals = new Refusals(this);
   /** The Objects that have come from the peer. */
   readonly received = { objects: 0, bytes: 0 };
   /** Bytes of the peer's Objects that have begun to come and are not whole. */

@@ -63,9 +63,15 @@ export class DatagramFlow implements Flow {
   release(now: number): void {
     const { group, object, priority, body, storedAt } = this.#entry!;
     this.#delivery.sendLoop.meter.transit.add(now - storedAt);
-    this.#end(
-      this.#delivery.sender.datagram({ group, object, priority, body, endsGroup: this.#endsGroup }) > 0,
-    );
+    const sent = this.#delivery.sender.datagram({
+      group,
+      object,
+      priority,
+      body,
+      endsGroup: this.#endsGroup,
+    });
+    if (!sent) this.#delivery.fail(`a datagram of ${body.payload.length} bytes is too large for the path`);
+    this.#end(sent > 0);
   }
 
   held(_now: number, at?: number): void {

@@ -13,4 +13,6 @@ export interface Delivery {
   readonly sender: TrackSender;
   /** Whether the track has ended, so that no log will grow. */
   readonly ending: boolean;
+  /** Records that something which the subscription was given cannot have arrived. */
+  fail(reason: string): void;
 }

@@ -1,5 +1,5 @@
 import { Alarm } from "../../clock.ts";
-import type { TrackEnd, TrackSender } from "../../session/mod.ts";
+import { RequestEnded, type TrackEnd, type TrackSender } from "../../session/mod.ts";
 import {
   add,
   compare,
@@ -56,6 +56,8 @@ export class Subscription implements Subscriber, Delivery {
   readonly sendLoop: SendLoop;
   readonly sender: TrackSender;
   readonly reach: Reach;
+  /** Called once, when `failure` is set. */
+  onFailure?: (error: Error) => void;
   readonly #track: Track;
   readonly #done = Promise.withResolvers<void>();
   readonly #forwarders = new Map<SubgroupLog, Forwarder>();
@@ -67,6 +69,7 @@ export class Subscription implements Subscriber, Delivery {
   readonly #stragglers: Alarm;
   #newestGroup: Id;
   #end?: TrackEnd;
+  #failure?: Error;
   #stopped = false;
 
   /** The caller has sent SUBSCRIBE_OK or PUBLISH, and adds it to the track's subscribers. */
@@ -83,9 +86,15 @@ export class Subscription implements Subscriber, Delivery {
     this.#stragglers = new Alarm(sendLoop.clock, () => this.#endWithFilter());
     this.#newestGroup = track.log.newestGroup;
     this.#watchFilterEnd();
+    sender.onRefusal = (reason) => this.fail(reason);
     sender.listener = {
       update: (update) => this.#update(update),
-      end: () => this.#stop(ResetCode.CANCELLED),
+      end: (cause) => {
+        // A subscriber that cancels its own SUBSCRIBE wants nothing more, and so misses nothing.
+        const unsubscribed = cause instanceof RequestEnded && cause.how !== "lost";
+        if (!unsubscribed || sender.message.kind === "PUBLISH") this.fail(cause.message);
+        this.#stop(ResetCode.CANCELLED);
+      },
       revoked: (cause) => this.abort(revocation(cause)),
     };
     if (params.newGroup !== undefined) track.publishers.requestGroup(params.newGroup);
@@ -96,6 +105,11 @@ export class Subscription implements Subscriber, Delivery {
   /** Settles when it is over and PUBLISH_DONE, if one was due, has been acknowledged. */
   get over(): Promise<void> {
     return this.#done.promise;
+  }
+
+  /** The first reason why something that it was given cannot have arrived. What its profile sheds does not count. */
+  get failure(): Error | undefined {
+    return this.#failure;
   }
 
   get paused(): boolean {
@@ -148,8 +162,15 @@ export class Subscription implements Subscriber, Delivery {
     this.#finishIfDrained();
   }
 
+  fail(reason: string): void {
+    if (this.#failure) return;
+    this.#failure = new Error(reason);
+    this.onFailure?.(this.#failure);
+  }
+
   /** Ends it at once, with whatever is still queued. */
   abort(end: TrackEnd, resetCode: number = ResetCode.CANCELLED): void {
+    this.fail(end.reason);
     this.#stop(resetCode);
     this.sender.abort(end);
   }

@@ -1,4 +1,4 @@
-import { within } from "../../clock.ts";
+import { type Timer, within } from "../../clock.ts";
 import {
   type Datagram,
   encodeDatagram,
@@ -20,13 +20,20 @@ import { STALL_MS } from "../watchdog.ts";
 /** How long PUBLISH_DONE waits for a receipt from a peer that has never given one. */
 const FIRST_RECEIPT_MS = 1000;
 
+/** A peer that cancels a subscription also stops its streams, and the cancellation may come this much later. */
+const CANCEL_LAG_MS = 750;
+
 /** The publisher's end of a subscription, whether SUBSCRIBE or PUBLISH began it. */
 export class TrackSender {
   readonly alias: number;
+  /** Called with the reason when the peer has refused an Object, or stopped a stream of a subscription that goes on. */
+  onRefusal?: (reason: string) => void;
   readonly #session: Session;
   readonly #request: Request<"SUBSCRIBE"> | Request<"PUBLISH">;
   readonly #unsettled = new Set<OutStream>();
   readonly #answer = Promise.withResolvers<RequestError | undefined>();
+  /** Runs from a STOP_SENDING until it is clear that no cancellation follows. */
+  #stopLag?: Timer;
   #streams = 0;
   #sentDatagrams = false;
   /** The FORWARD of the update that is being answered. */
@@ -37,6 +44,11 @@ export class TrackSender {
     this.alias = alias;
     this.#session = session;
     this.#request = request;
+    const stopHearing = session.context.refusals.listen(alias, (reason) => {
+      this.onRefusal?.(`the peer refused an Object: ${reason}`);
+    });
+    // A notice may cross PUBLISH_DONE.
+    request.over.then(() => request.peerDone).then(stopHearing);
   }
 
   /** Takes the peer's SUBSCRIBE, which `accept` or `refuse` then answers. */
@@ -96,6 +108,8 @@ export class TrackSender {
         this.#answer.resolve(undefined);
       },
       end: (cause) => {
+        this.#stopLag?.cancel();
+        this.#stopLag = undefined;
         this.#answer.resolve(cause);
         end?.(cause);
         this.#dropUnopened();
@@ -163,6 +177,7 @@ export class TrackSender {
   /** Sends PUBLISH_DONE at once. Streams that have not opened never will. */
   abort({ code, reason }: TrackEnd): void {
     this.#dropUnopened();
+    this.#reportStop();
     if (!this.#session.context.quirks.noPublishDone) {
       this.#request.send({ kind: "PUBLISH_DONE", code, reason, streams: this.#streams });
     }
@@ -176,6 +191,14 @@ export class TrackSender {
     this.#request.cancel();
   }
 
+  #reportStop(): void {
+    if (!this.#stopLag) return;
+    this.#stopLag.cancel();
+    this.#stopLag = undefined;
+    // Without resets, a cancellation begins with an update that pauses the subscription.
+    if (this.#forward !== false) this.onRefusal?.("the peer stopped a stream before its end");
+  }
+
   #dropUnopened(): void {
     for (const stream of this.#unsettled) if (!stream.isOpen) stream.reset(ResetCode.CANCELLED);
   }
@@ -185,9 +208,14 @@ export class TrackSender {
   }
 
   #open(owner: StreamOwner): OutStream {
+    const { context } = this.#session;
     const stream: OutStream = this.#session.streams.open(owner.order(), {
       opened: () => this.#streams++,
       ...listenerOf(owner),
+      stopped: () => {
+        if (!this.#request.ended) this.#stopLag ??= context.after(CANCEL_LAG_MS, () => this.#reportStop());
+        owner.stopped?.();
+      },
       settled: () => {
         this.#unsettled.delete(stream);
         if (this.#unsettled.size === 0) this.#allSettled?.();

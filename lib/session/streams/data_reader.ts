@@ -3,6 +3,7 @@
 import { ClosedError, StreamError } from "../../transport/connection.ts";
 import {
   FetchParser,
+  type Id,
   ResetCode,
   type SubgroupHeader,
   type SubgroupListener,
@@ -21,17 +22,24 @@ interface Pump {
   readonly sink: StreamSink;
   /** What a FIN between Objects means. */
   readonly fin: StreamEnd;
+  /** The Track Alias of a subgroup stream. */
+  readonly alias?: Id;
   /** Hands one Object to the sink, or returns false. */
   step(): boolean;
 }
 
-async function pump(context: Context, input: InStream, { parser, sink, fin, step }: Pump): Promise<void> {
+async function pump(
+  context: Context,
+  input: InStream,
+  { parser, sink, fin, alias, step }: Pump,
+): Promise<void> {
   let end: StreamEnd = "reset";
   let unfinished = 0;
   const stop = (limit: "objectSize" | "unfinishedBytes", reason: string) => {
     context.meter.refuse(limit);
     context.log.warn("stopped a data stream: {reason}", { reason });
     input.stop(ResetCode.EXCESSIVE_LOAD);
+    if (alias !== undefined) context.spawn(context.refusals.tell(alias, reason));
   };
   try {
     do {
@@ -77,7 +85,8 @@ export function readSubgroup(
       if (!input.stopped) sink.object(id, body);
     },
   };
-  return pump(context, input, { parser, sink, fin, step: () => parser.parse(input.buffer, listener) });
+  const step = () => parser.parse(input.buffer, listener);
+  return pump(context, input, { parser, sink, fin, alias: header.alias, step });
 }
 
 /** Reads the items after a FETCH_HEADER. */

@@ -116,6 +116,7 @@ export class StreamAcceptor {
     const resolved = context.tokens.resolveIn(message);
     const refusal = this.#refusal(message);
     if (refusal === RESERVED && message.kind === "TRACK_STATUS") {
+      context.refusals.hear(message.track);
       // A peer may ask for a receipt every second, and the refusal needs none of a Request's state.
       send.write(encodeMessage({ kind: "REQUEST_ERROR", error: refusal }, context.draft)).catch(() => {});
       send.finish();
