@@ -40,6 +40,10 @@ export class Meter {
   /** Objects of a FETCH or fill that were cached when it was requested, and those that were not. */
   readonly cache = { hits: 0, misses: 0 };
   upstreamFetches = 0;
+  /** Times that a publisher has taken a track over from another. */
+  takeovers = 0;
+  /** Incarnations that have been given up for a new one. */
+  restarts = 0;
   /** From a live Object's last byte coming in to its being handed to the transport. */
   readonly transit: Distribution = new Distribution();
 

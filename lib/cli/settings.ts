@@ -110,6 +110,11 @@ const TABLE = {
   },
   cacheSize: { ...size(DEFAULT_CACHE.size, "1MiB"), help: "most that the cache holds" },
   cacheAge: { ...time(DEFAULT_CACHE.age, "1s"), help: "longest that an Object is cached" },
+  publisherGrace: {
+    ...time(0, "0s"),
+    help: "how long subscribers are kept after a track has lost its last publisher",
+  },
+  standby: { ...prefixes, help: "namespaces that one session serves at a time, while the others wait" },
   fetchTimeout: { ...time(DEFAULT_FETCH_TIMEOUT_MS), help: "longest silence of an upstream FETCH" },
   authKey: { ...file, help: "JWK or JWKS that verifies tokens (default: an open relay)" },
   publicSubscribe: { ...prefixes, help: "a prefix that may be subscribed to without a token" },

@@ -15,7 +15,7 @@ const log = getLogger(["sluice", "cluster"]);
 /** How long subscribers wait for a track that broke off on one node to turn up on another. */
 const GRACE_MS = 2000;
 
-/** A listing in the directory: the scope's path, the namespace, the track's name or null, and a serial number. */
+/** A listing in the directory: the scope's path, the namespace, the track's name or null, and its seniority. */
 const LISTING = z.tuple([z.string(), z.array(z.string()), z.nullable(z.string()), z.number()]);
 
 /** How to build a {@linkcode Cluster}. */
@@ -42,7 +42,6 @@ export class Cluster implements Network, Observer {
   readonly #closing = new AbortController();
   readonly #nodes = new Map<string, Node>();
   readonly #upstreams = new WeakMap<NetworkScope, UpstreamRelay | undefined>();
-  #serial = 0;
   #self: NodeRecord = {
     id: crypto.randomUUID(),
     pass: randomBytes(24).toString("base64url"),
@@ -119,8 +118,8 @@ export class Cluster implements Network, Observer {
   }
 
   /** Each publisher has a listing of its own, since it may have a track that the others here have refused. */
-  list({ path }: NetworkScope, { namespace, name }: Listing): () => void {
-    const listing = JSON.stringify([path, namespace, name ?? null, this.#serial++]);
+  list({ path }: NetworkScope, { namespace, name, since }: Listing): () => void {
+    const listing = JSON.stringify([path, namespace, name ?? null, since]);
     this.#directory.list(listing);
     return () => this.#directory.unlist(listing);
   }
@@ -135,11 +134,11 @@ export class Cluster implements Network, Observer {
 
   listed(id: string, listing: string): void {
     const node = this.#nodes.get(id);
-    const [path, namespace, name] = readJson(LISTING, listing) ?? [];
+    const [path, namespace, name, since] = readJson(LISTING, listing) ?? [];
     if (!node || path === undefined) return;
     const { scope, release } = this.#context.hub.enter(path);
     const unlearn = scope.learn(
-      { namespace: namespace!, name: name ?? undefined },
+      { namespace: namespace!, name: name ?? undefined, since: since! },
       this.#linkTo(node, scope),
     );
     node.listings.set(listing, () => {

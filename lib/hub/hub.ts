@@ -5,7 +5,7 @@ import { RELAY_NAME, Session } from "../session/mod.ts";
 import { ShapeStats } from "../shape/mod.ts";
 import { ClosedError, type Connection } from "../transport/connection.ts";
 import { VERSION } from "../version.ts";
-import { SessionCode, type SetupOptions } from "../wire/mod.ts";
+import { type Namespace, SessionCode, type SetupOptions } from "../wire/mod.ts";
 import { Cache, type CacheBounds } from "./cache/cache.ts";
 import { MAX_FILTER_RANGES } from "./delivery/range_filters.ts";
 import { Peer, type PeerOptions } from "./peer.ts";
@@ -29,6 +29,10 @@ export interface HubOptions {
   /** Milliseconds for which an upstream FETCH may be silent before what is missing is marked as timed out. */
   readonly fetchTimeout?: number;
   readonly limits?: Partial<Limits>;
+  /** Milliseconds for which subscribers are kept after a track has lost its last publisher. */
+  readonly publisherGrace?: number;
+  /** The prefixes under which one session at a time serves a namespace. */
+  readonly standby?: readonly Namespace[];
 }
 
 /** The sessions of one relay, the scopes that they meet in, and the cache that they share. */
@@ -46,12 +50,30 @@ export class Hub {
   readonly #peers = new Set<Peer>();
   readonly #scopes = new Map<string, { readonly scope: Scope; users: number }>();
 
-  constructor({ clock, cache, limits, fetchTimeout = DEFAULT_FETCH_TIMEOUT_MS }: HubOptions) {
+  constructor(options: HubOptions) {
+    const {
+      clock,
+      cache,
+      limits,
+      fetchTimeout = DEFAULT_FETCH_TIMEOUT_MS,
+      publisherGrace = 0,
+      standby = [],
+    } = options;
     this.clock = clock;
     this.limits = limitsOf(limits);
     this.#review = new Alarm(clock, () => this.#limitQueues());
     this.cache = new Cache(clock, { ...DEFAULT_CACHE, ...cache });
-    this.resources = { clock, cache: this.cache, fetchTimeout, network: ALONE };
+    const instance = crypto.getRandomValues(new Uint32Array(1))[0]!;
+    this.resources = {
+      clock,
+      cache: this.cache,
+      meter: this.meter,
+      fetchTimeout,
+      publisherGrace,
+      standby,
+      instance,
+      network: ALONE,
+    };
   }
 
   get peers(): ReadonlySet<Peer> {
@@ -100,7 +122,7 @@ export class Hub {
 
   /** Opens a relay's session on a connection that it has made to another. Rejects with a ClosedError. */
   connect(connection: Connection, target: SetupOptions): Promise<Session> {
-    return this.#open(connection, "client", { ...target, implementation: this.signature });
+    return this.#open(connection, "client", { ...target, implementation: this.signature, incarnations: 1 });
   }
 
   /** Serves a session until it ends, in the scope that it dialled unless `path` names another. */

@@ -14,3 +14,4 @@ export type { Track } from "./track/track.ts";
 export type { Listing, Network, NetworkScope, RemoteRelay } from "./remote/network.ts";
 export { UNREACHABLE } from "./errors.ts";
 export { hasRestarted } from "./track/restart.ts";
+export { RESTARTED } from "./track/restart.ts";

@@ -82,7 +82,7 @@ export function viewTracks(hub: Hub): TrackView[] {
       path,
       namespace: safeNamespace(name.namespace),
       name: safe(name.name),
-      publishers: publishers.upstreams.established.length,
+      publishers: publishers.upstreams.heard.length,
       subscribers: subscriberCount,
       largest: log.largest ? `${log.largest.group}:${log.largest.object}` : null,
       received: { ...log.received },

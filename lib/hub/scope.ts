@@ -8,6 +8,7 @@ import type { Listing, NetworkScope, RemoteRelay } from "./remote/network.ts";
 import { RemotePublishers } from "./remote/remote_publishers.ts";
 import type { Resources } from "./resources.ts";
 import type { Routing } from "./track/routing.ts";
+import { Standby } from "./track/standby.ts";
 import { Track, type TrackListener } from "./track/track.ts";
 
 /** The namespaces and tracks that sessions with one URL path share (section 2.5). */
@@ -16,6 +17,7 @@ export class Scope implements NetworkScope, Routing {
   readonly path: string;
   readonly namespaces: Namespaces = new Namespaces();
   readonly remote: RemotePublishers;
+  readonly standby: Standby;
   /** The namespaces that this relay's own sessions have announced. */
   readonly #localNamespaces = new Namespaces();
   readonly #tracks = new Map<string, Track>();
@@ -28,6 +30,7 @@ export class Scope implements NetworkScope, Routing {
     this.clock = resources.clock;
     this.path = path;
     this.remote = new RemotePublishers(resources, this);
+    this.standby = new Standby(this.remote);
     this.#trackListener = {
       published: (track) =>
         this.#trackWatchers.above(track.name.namespace).forEach((watcher) => watcher(track)),
@@ -99,7 +102,7 @@ export class Scope implements NetworkScope, Routing {
     const tracks = name === undefined
       ? this.tracksUnder(namespace)
       : [this.#tracks.get(safeName({ namespace, name }))];
-    for (const track of tracks) track?.publishers.pull.offer(relay);
+    for (const track of tracks) track?.publishers.listed(listing, relay);
     if (name !== undefined && this.#trackWatchers.above(namespace).length > 0) {
       this.#pullOnce({ namespace, name });
     }

@@ -33,6 +33,10 @@ export interface RelayOptions extends RelayChanges {
   readonly cache?: Partial<CacheBounds>;
   /** Milliseconds for which a publisher may be silent on a FETCH of the relay's: 2000 by default. */
   readonly fetchTimeout?: number;
+  /** Milliseconds for which subscribers are kept after a track's last publisher has gone without ending it. 0 by default. */
+  readonly publisherGrace?: number;
+  /** The prefixes under which one session at a time serves a namespace, while the others wait to take over. */
+  readonly standby?: readonly NamespaceText[];
   /** The shipped profiles that a client may pick with `?profile=`. None by default. */
   readonly clientProfiles?: readonly string[];
   /** QUIC's congestion controller. */

@@ -12,7 +12,7 @@ import {
   selfSignedCertificate,
 } from "../transport/mod.ts";
 import { apiRoutes, Metrics, pageRoutes, publicRoutes } from "../web/mod.ts";
-import { protocolsOf } from "../wire/mod.ts";
+import { parseNamespace, protocolsOf } from "../wire/mod.ts";
 import { drain } from "./drain.ts";
 import { Acceptor } from "./acceptor.ts";
 import { clusterOf, directoryOf } from "./links.ts";
@@ -88,9 +88,10 @@ class RunningRelay implements Relay {
   #closed?: Promise<void>;
 
   constructor(options: RelayOptions, { certificate, hosts, keyring, directory }: Provisions) {
-    const { cache, limits, congestion, origins } = options;
+    const { cache, limits, congestion, origins, fetchTimeout, publisherGrace } = options;
+    const standby = options.standby?.map(parseNamespace);
     const clock = systemClock;
-    const hub = this.#hub = new Hub({ clock, cache, limits, fetchTimeout: options.fetchTimeout });
+    const hub = this.#hub = new Hub({ clock, cache, limits, fetchTimeout, publisherGrace, standby });
     this.#keyring = keyring;
     this.#certificate = certificate;
     this.#cluster = clusterOf(hub, { ...options, directory });

@@ -8,13 +8,14 @@ import {
   SessionCode,
   violation,
   ViolationCode,
+  withIncarnations,
 } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
-import type { InStream } from "./streams/in_stream.ts";
-import { OutStream } from "./streams/out_stream.ts";
 import { dialect, quirksOf } from "./quirks.ts";
 import { checkGoAway } from "./requests/request_rules.ts";
 import { checkSetup } from "./setup.ts";
+import type { InStream } from "./streams/in_stream.ts";
+import { OutStream } from "./streams/out_stream.ts";
 import { trace } from "./trace.ts";
 
 /** A session's pair of control streams, which carry SETUP and GOAWAY (section 6.3). */
@@ -89,6 +90,7 @@ export class Control {
       checkSetup(context, message);
       context.quirks = quirksOf(message.implementation, context.draft);
       context.draft = dialect(context.draft, context.quirks);
+      if (context.isServer && message.incarnations === 1) context.draft = withIncarnations(context.draft);
       context.peerUpdates = message.maxRequestUpdates || Infinity;
       this.setup = message.tokens
         ? { ...message, tokens: context.tokens.resolve(message.tokens, true) }

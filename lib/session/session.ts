@@ -18,18 +18,19 @@ import {
   type RequestKind,
   SessionCode,
   type SetupOptions,
+  withIncarnations,
 } from "../wire/mod.ts";
-import { Context } from "./context.ts";
-import { Control } from "./control.ts";
-import { InStream } from "./streams/in_stream.ts";
-import { StreamAcceptor } from "./streams/stream_acceptor.ts";
 import { Joins } from "./compat/joins.ts";
 import { ReceiptRequest } from "./compat/receipt_request.ts";
-import { Request } from "./requests/request.ts";
-import { DataRouter } from "./streams/data_router.ts";
-import { splitPath } from "./setup.ts";
-import { StreamOpener } from "./streams/stream_opener.ts";
 import { TrackSlots } from "./compat/track_slots.ts";
+import { Context } from "./context.ts";
+import { Control } from "./control.ts";
+import { Request } from "./requests/request.ts";
+import { splitPath } from "./setup.ts";
+import { DataRouter } from "./streams/data_router.ts";
+import { InStream } from "./streams/in_stream.ts";
+import { StreamAcceptor } from "./streams/stream_acceptor.ts";
+import { StreamOpener } from "./streams/stream_opener.ts";
 
 const REQUEST_ORDER = HIGHEST_ORDER - 1;
 
@@ -103,7 +104,12 @@ export class Session {
       connection.close(SessionCode.INTERNAL_ERROR, "no MoQT draft was agreed");
       throw new ClosedError("no MoQT draft was agreed");
     }
-    const session = new Session(new Context(connection, { ...options, draft }));
+    const session = new Session(
+      new Context(connection, {
+        ...options,
+        draft: options.setup?.incarnations ? withIncarnations(draft) : draft,
+      }),
+    );
     const { context } = session;
     const { requestUpdates: maxRequestUpdates, tokenCache: maxTokenCache } = context.limits;
     try {

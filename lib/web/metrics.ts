@@ -129,6 +129,8 @@ function trafficOf({ peers, scopes, cache, meter }: Hub): Family[] {
     family("sluice_cache_hits_total", "Fetched Objects that the cache held", meter.cache.hits),
     family("sluice_cache_misses_total", "Fetched Objects that had to be waited for", meter.cache.misses),
     family("sluice_upstream_fetches_total", "FETCHes sent to publishers", meter.upstreamFetches),
+    family("sluice_takeovers_total", "Tracks that a publisher took over from another", meter.takeovers),
+    family("sluice_track_restarts_total", "Tracks that started over as a new incarnation", meter.restarts),
     family("sluice_refusals_total", "Connections, sessions and requests refused or ended", refusals),
     histogram("sluice_transit_seconds", "From a live Object's arrival to its leaving", meter.transit),
   ];

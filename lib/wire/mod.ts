@@ -23,3 +23,4 @@ export * from "./reader.ts";
 export * from "./subgroup.ts";
 export * from "./token.ts";
 export * from "./writer.ts";
+export * from "./incarnation.ts";

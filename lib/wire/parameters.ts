@@ -33,6 +33,15 @@ export interface Params {
   readonly includeProperties?: boolean;
   /** In a PUBLISH, the Request ID of the SUBSCRIBE_TRACKS that it answers. From draft 23. */
   readonly offerId?: Id;
+  /** Sluice's extension, in SUBSCRIBE_OK and FETCH_OK between its relays: which incarnation of the track is served. */
+  readonly incarnation?: Incarnation;
+}
+
+/** Names one incarnation of a track at one relay. */
+export interface Incarnation {
+  /** Chosen at random each time the relay starts. */
+  readonly relay: number;
+  readonly serial: number;
 }
 
 /** A parameter's key in {@linkcode Params}. */

@@ -19,10 +19,10 @@ export class MeshRelay {
   reachable = true;
   dialled = 0;
 
-  constructor(mesh, name, { upstream, clustered, ...options }) {
+  constructor(mesh, name, { upstream, clustered, standby, publisherGrace, ...options }) {
     this.mesh = mesh;
     this.name = name;
-    this.hub = new Hub({ clock: mesh.clock, cache: options.cache });
+    this.hub = new Hub({ clock: mesh.clock, cache: options.cache, standby, publisherGrace });
     this.directory = new MemoryDirectory(clustered ? mesh.members : undefined);
     const dial = ({ url }) => mesh.dial(url);
     this.cluster = new Cluster(this.hub, {
@@ -95,6 +95,22 @@ export class Mesh {
     const relay = new MeshRelay(this, name, options);
     this.relays.set(name, relay);
     this.all.push(relay);
+    return relay;
+  }
+
+  /** A relay that is not Sluice, whose `onRequest` hears what its links ask. */
+  foreign(name) {
+    const relay = {
+      relayLinks: [],
+      reachable: true,
+      link: () => {
+        const link = memoryLink(this.clock, { resets: this.resets });
+        const peer = new Scripted(link.server);
+        peer.onRequest = (request) => relay.onRequest(request);
+        return link;
+      },
+    };
+    this.relays.set(name, relay);
     return relay;
   }
 

@@ -45,6 +45,8 @@ export interface PeerOptions extends MemoryLinkOptions {
 export interface RigOptions extends PeerOptions {
   readonly cache?: Partial<CacheBounds>;
   readonly limits?: Partial<Limits>;
+  readonly publisherGrace?: number;
+  readonly standby?: readonly string[][];
 }
 
 export class Rig {
@@ -58,7 +60,7 @@ export class Rig {
   readonly #links = new Map<Scripted | Client, MemoryLink>();
 
   constructor(options: RigOptions = {}) {
-    this.hub = new Hub({ clock: this.clock, cache: options.cache, limits: options.limits });
+    this.hub = new Hub({ ...options, clock: this.clock });
     this.resets = options.resets ?? true;
     this.#options = options;
   }

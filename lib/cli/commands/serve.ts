@@ -41,6 +41,8 @@ function optionsOf(settings: Settings): RelayOptions {
     ...{ listen, http, https, clientProfiles, congestion, drafts, fetchTimeout },
     cache: { size: settings.cacheSize, age: settings.cacheAge },
     public: { publish: settings.publicPublish, subscribe: settings.publicSubscribe },
+    publisherGrace: settings.publisherGrace,
+    standby: settings.standby,
     upstream: settings.upstream,
     cluster: settings.cluster,
     advertise: settings.advertise,

@@ -17,8 +17,14 @@ const ITEM_OVERHEAD = 600;
 /** What the first Object of a Subgroup costs on top, for the Subgroup's log. */
 const SUBGROUP_OVERHEAD = 1100;
 
+/** Something that a publisher has said of a track. */
+export interface Claim {
+  /** The ID of the publisher's session. */
+  readonly publisher?: number;
+}
+
 /** An Object and how it arrived. */
-export interface Arrival extends MoqObject {
+export interface Arrival extends MoqObject, Claim {
   /** When its header arrived. */
   readonly at: number;
   /** Whether it is the first that was ever published in its Subgroup. */
@@ -42,6 +48,8 @@ export class CachedObject extends Cached implements MoqObject {
   readonly first: boolean;
   /** Whether a FETCH brought it, and not a subscription. */
   readonly fetched: boolean;
+  /** The ID of the session that brought it. */
+  readonly publisher?: number;
   /** The bytes that its Subgroup's log had taken in before it. */
   offset = 0;
   readonly #previous?: Id;
@@ -56,6 +64,7 @@ export class CachedObject extends Cached implements MoqObject {
     this.at = arrival.at;
     this.first = arrival.first ?? false;
     this.fetched = arrival.fetched ?? false;
+    this.publisher = arrival.publisher;
     this.#previous = arrival.previous;
   }
 
@@ -87,8 +96,8 @@ export class Gap extends Cached implements Location {
   readonly end: Location;
   readonly exists = false;
 
-  /** @param declared Whether the publisher said so outright, and did not just leave them out of a FETCH. */
-  constructor(owner: CacheOwner, { start, end }: Range, readonly declared: boolean) {
+  /** @param declared Who said so outright. Absent if the Locations were only left out of a FETCH. */
+  constructor(owner: CacheOwner, { start, end }: Range, readonly declared?: Claim) {
     super(owner, ITEM_OVERHEAD);
     this.group = start.group;
     this.object = start.object;

@@ -51,16 +51,16 @@ export class LocationIndex {
     return this.#items.nextLowerPair(location)?.[1];
   }
 
-  /** Whether an Object proper is held in the range. */
-  holdsAny(range: Range): boolean {
+  /** The first Object proper that is held in the range. */
+  firstIn(range: Range): CachedObject | undefined {
     for (
       let item = this.from(range.start);
       item && contains(range, item);
       item = this.from(successor(item))
     ) {
-      if (item.exists) return true;
+      if (item.exists) return item;
     }
-    return false;
+    return undefined;
   }
 
   /** The parts of a range that are unknown. */

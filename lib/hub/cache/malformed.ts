@@ -14,10 +14,16 @@ import {
   SessionError,
   subtract,
 } from "../../wire/mod.ts";
+import type { Claim } from "./cached_object.ts";
 
 /** A publisher has sent something that contradicts the draft or the rest of its track. */
 export class Malformed extends Error {
   override readonly name = "Malformed";
+
+  /** @param against The earlier claim that is contradicted, if the fault is not in the Object alone. */
+  constructor(message: string, readonly against?: Claim) {
+    super(message);
+  }
 }
 
 const SINGLE = [Property.IMMUTABLE, Property.PRIOR_GROUP_GAP, Property.PRIOR_OBJECT_GAP];
@@ -46,16 +52,15 @@ export function declaredGaps({ group, object, body }: MoqObject): { groups?: Ran
   };
 }
 
-/** Throws unless a second copy of an Object agrees with the first in all that may not change (section 7.1). */
-export function checkDuplicate(held: MoqObject, copy: MoqObject): void {
-  const differs = held.subgroup !== copy.subgroup
+/** What two copies of an Object differ in, of the things that may not change (section 7.1). */
+export function difference(held: MoqObject, copy: MoqObject): string | false {
+  return held.subgroup !== copy.subgroup
     ? "Subgroup or Delivery Mode"
     : held.priority !== copy.priority
     ? "priority"
     : Buffer.compare(held.body.payload, copy.body.payload) !== 0
     ? "payload"
     : Buffer.compare(immutableOf(held), immutableOf(copy)) !== 0 && "Immutable Properties";
-  if (differs) throw new Malformed(`two copies of an Object differ in ${differs}`);
 }
 
 function immutableOf({ body }: MoqObject): Uint8Array {

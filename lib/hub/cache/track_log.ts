@@ -4,24 +4,28 @@ import type { Tally } from "../../shape/mod.ts";
 import {
   add,
   compare,
+  compareIds,
   earlier,
   type Ending,
   endOfGroup,
+  FIRST,
   type Id,
   isEmpty,
   LAST,
   later,
   type Location,
+  MAX_ID,
   type Params,
+  predecessor,
   type Range,
   Status,
   successor,
   TrackProperties,
 } from "../../wire/mod.ts";
 import type { Cache, Cached, CacheOwner } from "./cache.ts";
-import { type Arrival, CachedObject, Gap } from "./cached_object.ts";
+import { type Arrival, CachedObject, type Claim, Gap } from "./cached_object.ts";
 import { type Item, LocationIndex } from "./location_index.ts";
-import { checkDuplicate, declaredGaps, Malformed } from "./malformed.ts";
+import { declaredGaps, difference, Malformed } from "./malformed.ts";
 import { Notifier } from "./notifier.ts";
 import { type SubgroupKey, SubgroupLog } from "./subgroup_log.ts";
 
@@ -29,6 +33,8 @@ import { type SubgroupKey, SubgroupLog } from "./subgroup_log.ts";
 const MIN_LIFETIME_MS = 50;
 
 const BEYOND_END = "an Object lies beyond the end of its Group or track";
+
+let serials = 0;
 
 /** What all logs of a hub share. */
 export interface Store {
@@ -42,16 +48,22 @@ export interface Store {
  */
 export class TrackLog implements CacheOwner {
   properties: TrackProperties = TrackProperties.NONE;
-  /** Where the track ends, once that is known. */
-  final?: Location;
+  /** Tells it from every other incarnation in this process. */
+  readonly serial: number = ++serials;
+  /** Where the track ends, once that is known, and who said so. */
+  final?: Location & Claim;
   /** Whether publishers have overlapped, so that one may finish what another broke off. */
   shared = false;
-  /** Until when a link that has failed may come back and take up the Subgroups that broke off. */
+  /** Whether it has turned out to be malformed. */
+  condemned = false;
+  /** Until when a link or a publisher that has failed may come back and take up the Subgroups that broke off. */
   awaitedUntil = -Infinity;
   /** Called when its last item has been evicted. */
   onEmpty?: () => void;
-  /** The sessions that have published into it. */
+  /** The sessions whose Objects it holds, and that are not known to have ended the track since. */
   readonly publishers: WeakSet<Session> = new WeakSet();
+  /** For each Sluice relay whose Objects it holds, by that relay's instance, the serial of the incarnation there. */
+  readonly upstreamSerials: Map<number, number> = new Map();
   /** The Objects that it has ever taken in. */
   readonly received: Tally = { objects: 0, bytes: 0 };
   /** What it takes up in the cache. */
@@ -65,7 +77,9 @@ export class TrackLog implements CacheOwner {
   readonly #readers = new Set<() => void>();
   #largest?: Location;
   #newest?: Location & { readonly subgroup?: Id };
-  #groupGap?: Range;
+  /** Who has said where each Subgroup ends. */
+  readonly #subgroupEnds = new WeakMap<SubgroupLog, Claim>();
+  #groupGap?: Range & Claim;
   #live = false;
 
   constructor(store: Store) {
@@ -119,8 +133,9 @@ export class TrackLog implements CacheOwner {
   }
 
   /** Raises Largest Object. */
-  advance({ group, object }: Location): void {
-    this.#largest = this.#largest ? later(this.#largest, { group, object }) : { group, object };
+  advance(location: Location): void {
+    if (this.#largest && compare(location, this.#largest) <= 0) return;
+    this.#largest = { group: location.group, object: location.object };
   }
 
   /** Whether the Subgroup has the track's last Object so far. */
@@ -131,6 +146,12 @@ export class TrackLog implements CacheOwner {
   /** The Subgroups that a new subscriber can join: the open ones, and those of the newest Group. */
   current(): Set<SubgroupLog> {
     return new Set([...this.#open, ...this.#groups.get(this.newestGroup)?.values() ?? []]);
+  }
+
+  /** The Subgroups of this Group and later ones, in the order of their Groups. */
+  subgroupsFrom(first: Id): SubgroupLog[] {
+    const groups = [...this.#groups].filter(([group]) => group >= first).sort(([a], [b]) => compareIds(a, b));
+    return groups.flatMap(([, subgroups]) => [...subgroups.values()]);
   }
 
   /** The log that a stream with this header writes to. `closed` must follow. */
@@ -157,10 +178,12 @@ export class TrackLog implements CacheOwner {
   add(arrival: Arrival, log?: SubgroupLog): CachedObject | undefined {
     const { cache, clock } = this.#store;
     const entry = new CachedObject(this, arrival, log?.isEmpty);
-    log?.check(entry);
+    if (log) this.#checkSubgroup(log, entry);
     const isNew = this.#isNew(entry);
     // An End of Track status is recorded even at a Location that is known to have no Object.
-    if (entry.body.status === Status.END_OF_TRACK) this.final = { group: entry.group, object: entry.object };
+    if (entry.body.status === Status.END_OF_TRACK) {
+      this.final = { group: entry.group, object: entry.object, publisher: entry.publisher };
+    }
     if (!isNew) return void this.#notify();
     const gaps = entry.body.properties.length > 0 ? this.#gapsBefore(entry) : undefined;
     this.#index.add(entry);
@@ -172,16 +195,16 @@ export class TrackLog implements CacheOwner {
     this.received.objects++;
     this.received.bytes += entry.size;
     this.#cache(entry);
-    for (const gap of gaps ?? []) this.markAbsent(gap, true);
+    for (const gap of gaps ?? []) this.markAbsent(gap, { publisher: entry.publisher });
     this.#notify();
     return entry;
   }
 
   /**
    * Records that the unknown parts of a range have no Objects.
-   * @param declared Whether the publisher said so outright, which makes an Object there a contradiction.
+   * @param declared Who has said so outright, which makes an Object there a contradiction.
    */
-  markAbsent(range: Range, declared = false): void {
+  markAbsent(range: Range, declared?: Claim): void {
     for (const hole of this.#index.holes(range)) {
       const gap = new Gap(this, hole, declared);
       this.#index.add(gap);
@@ -191,20 +214,40 @@ export class TrackLog implements CacheOwner {
   }
 
   /** Records that a datagram has the END_OF_GROUP bit. Throws if a later Object is held. */
-  endGroupAt({ group, object }: Location): void {
+  endGroupAt({ group, object, publisher }: Location & Claim): void {
     const rest = { start: successor({ group, object }), end: endOfGroup(group) };
-    if (this.#index.holdsAny(rest)) throw new Malformed(BEYOND_END);
-    this.markAbsent(rest, true);
+    this.#checkEmpty(rest, BEYOND_END);
+    this.markAbsent(rest, { publisher });
   }
 
   /** Records that an Object is the last of its Group or track. Throws if a later one is held. */
-  markEnding({ group, object, ends }: Ending): void {
+  markEnding({ group, object, ends, publisher }: Ending & Claim): void {
     const rest = { start: successor({ group, object }), end: endOfGroup(group) };
-    if (this.#index.holdsAny(ends === "track" ? { ...rest, end: LAST } : rest)) {
-      throw new Malformed(BEYOND_END);
-    }
-    if (ends === "track") this.final = { group, object };
+    this.#checkEmpty(ends === "track" ? { ...rest, end: LAST } : rest, BEYOND_END);
+    if (ends === "track") this.final = { group, object, publisher };
     this.markAbsent(rest);
+  }
+
+  /** Records that a FIN has proved this Object to be the last of its Subgroup. Throws if more is known. */
+  endSubgroupAt(log: SubgroupLog, id: Id, claim: Claim): void {
+    try {
+      log.finalize(id);
+    } catch (error) {
+      throw this.#attributed(error, log);
+    }
+    if (!this.#subgroupEnds.has(log)) this.#subgroupEnds.set(log, claim);
+  }
+
+  /** Takes all of it out of the cache. */
+  clear(): void {
+    for (let item; (item = this.#index.from(FIRST));) this.#store.cache.evict(item);
+  }
+
+  /** The Location itself, or if it is the end of a whole Group, the last Object that the Group is known to have. */
+  lastPossible(location: Location): Location {
+    const tail = location.object === MAX_ID ? this.covering(location) : undefined;
+    const last = tail && !tail.exists && tail.object !== 0 ? predecessor(tail) : undefined;
+    return last?.group === location.group ? last : location;
   }
 
   /** What the Object is known to be the last of. */
@@ -259,6 +302,7 @@ export class TrackLog implements CacheOwner {
 
   /** The track has turned out to be malformed. */
   condemn(): void {
+    this.condemned = true;
     for (const reader of this.#readers) reader();
   }
 
@@ -284,19 +328,43 @@ export class TrackLog implements CacheOwner {
 
   #isNew(entry: CachedObject): boolean {
     const known = this.covering(entry);
-    const beyond = entry.exists
-      ? this.final && compare(entry, this.final) > 0
-      : this.#index.holdsAny({ start: entry, end: entry.end });
-    if (beyond) throw new Malformed(BEYOND_END);
+    if (!entry.exists) this.#checkEmpty({ start: entry, end: entry.end }, BEYOND_END);
+    else if (this.final && compare(entry, this.final) > 0) throw new Malformed(BEYOND_END, this.final);
     if (!known) return true;
     if (!entry.exists) return false;
     if (known instanceof Gap && !known.declared) return false;
-    if (known instanceof Gap || !known.exists) throw new Malformed("an Object was declared not to exist");
-    checkDuplicate(known, entry);
+    if (known instanceof Gap || !known.exists) {
+      throw new Malformed(
+        "an Object was declared not to exist",
+        known instanceof Gap ? known.declared : known,
+      );
+    }
+    const differs = difference(known, entry);
+    if (differs) throw new Malformed(`two copies of an Object differ in ${differs}`, known);
     // A copy that a FETCH brought first has not been forwarded, so the subscription's takes its place.
     if (!known.fetched || entry.fetched) return false;
     this.#store.cache.evict(known);
     return true;
+  }
+
+  #checkEmpty(range: Range, fault: string): void {
+    const held = this.#index.firstIn(range);
+    if (held) throw new Malformed(fault, held);
+  }
+
+  #checkSubgroup(log: SubgroupLog, entry: CachedObject): void {
+    try {
+      log.check(entry);
+    } catch (error) {
+      throw this.#attributed(error, log);
+    }
+  }
+
+  /** What contradicts a Subgroup contradicts whoever ended it, or else whoever wrote to it last. */
+  #attributed(error: unknown, log: SubgroupLog): unknown {
+    return error instanceof Malformed
+      ? new Malformed(error.message, this.#subgroupEnds.get(log) ?? log.newest)
+      : error;
   }
 
   #gapsBefore(entry: CachedObject): Range[] {
@@ -305,11 +373,11 @@ export class TrackLog implements CacheOwner {
     if (
       groups && earlierGap?.end.group === groups.end.group && earlierGap.start.group !== groups.start.group
     ) {
-      throw new Malformed("a Group's Objects differ in Prior Group ID Gap");
+      throw new Malformed("a Group's Objects differ in Prior Group ID Gap", earlierGap);
     }
-    this.#groupGap = groups ?? earlierGap;
+    if (groups) this.#groupGap = { ...groups, publisher: entry.publisher };
     const gaps = [groups, objects].filter((gap) => gap !== undefined).filter((gap) => !isEmpty(gap));
-    if (gaps.some((gap) => this.#index.holdsAny(gap))) throw new Malformed("a prior gap covers an Object");
+    for (const gap of gaps) this.#checkEmpty(gap, "a prior gap covers an Object");
     return gaps;
   }
 

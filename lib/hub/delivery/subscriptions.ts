@@ -18,7 +18,10 @@ export class Subscriptions extends Set<Subscription> {
   accept(track: Track, request: Request<"SUBSCRIBE">, rangeFilters: RangeFilters): Subscription {
     const { params } = request.message;
     const sender = TrackSender.subscribed(this.session, request);
-    sender.accept({ largest: track.log.largest }, track.log.propertiesFor(params));
+    sender.accept(
+      { largest: track.log.largest, incarnation: track.publishers.nameOf(track.log) },
+      track.log.propertiesFor(params),
+    );
     return this.#begin(track, sender, { params, rangeFilters });
   }
 

@@ -167,6 +167,9 @@ export class UpstreamFetch implements ResponseSink {
       this.#take(item);
     } catch (error) {
       if (!(error instanceof Malformed)) throw error;
+      // A FETCH that contradicts another publisher is of another incarnation, and only that FETCH is at fault.
+      const { id } = this.#session!;
+      if ((error.against?.publisher ?? id) !== id) return this.#end();
       if (this.log === this.#publishers.log) this.#publishers.malformed(this.#session, error.message);
       else this.log!.condemn();
       this.#end();
@@ -177,7 +180,9 @@ export class UpstreamFetch implements ResponseSink {
   #logFor(ok: Message<"FETCH_OK">): TrackLog {
     const { log, held, filter } = this.plan;
     if (log) {
-      if (ok.endOfTrack && compare(ok.end, log.largest ?? ok.end) >= 0) log.final = ok.end;
+      if (ok.endOfTrack && compare(ok.end, log.largest ?? ok.end) >= 0) {
+        log.final = { ...ok.end, publisher: this.#session!.id };
+      }
       return log;
     }
     // What was learned after the FETCH went out may be newer than the answer.
@@ -191,7 +196,9 @@ export class UpstreamFetch implements ResponseSink {
 
   #take(item: FetchItem): void {
     const [order, next, log] = [this.#order, this.#next, this.log!];
-    if ("ends" in item) return void (this.covers(item) && log.markEnding(item));
+    if ("ends" in item) {
+      return void (this.covers(item) && log.markEnding({ ...item, publisher: this.#session!.id }));
+    }
     // A descending range's lowest Group ends at 2^64 - 1, and publishers may say so of the highest too.
     const location = "cause" in item && item.group === order.range.end.group
       ? earlier(item, order.range.end)
@@ -199,7 +206,7 @@ export class UpstreamFetch implements ResponseSink {
     if (!next || !this.covers(location) || order.compareTo(location, next) < 0) return this.#end();
     if ("body" in item) {
       if (order.compareTo(next, item) < 0) this.#markAbsent(next, order.before(item));
-      log.add({ ...item, at: this.#clock.now(), fetched: true });
+      log.add({ ...item, at: this.#clock.now(), fetched: true, publisher: this.#session!.id });
       this.#ahead += item.body.frame.length;
     } else if (item.cause === "absent") this.#markAbsent(next, location);
     else this.cause = item.cause;

@@ -33,12 +33,16 @@ export class UpstreamFetches {
   /** The sessions that may be asked: those that are sending, then announcers, then other relays. */
   get candidates(): Session[] {
     const { upstreams, pull } = this.#publishers;
-    const sending = upstreams.established.flatMap(({ session, distance }) =>
+    const sending = upstreams.heard.flatMap(({ session, distance }) =>
       session?.takesRequests && reaches(this.#reach, distance) ? session : []
     );
     const relays = sending.length === 0 && reaches(this.#reach, "remote") ? pull.sessions : [];
-    const announcers = this.#routing.namespaces.announcers(this.#name);
-    return [...new Set([...sending, ...announcers, ...relays])].filter(({ takesRequests }) => takesRequests);
+    const { namespaces, standby } = this.#routing;
+    const announcers = standby.serving(this.#name.namespace, namespaces.announcers(this.#name));
+    const aside = upstreams.established.flatMap(({ role, session }) => role === "heard" ? [] : [session]);
+    return [...new Set([...sending, ...announcers, ...relays])].filter((session) =>
+      session.takesRequests && !aside.includes(session)
+    );
   }
 
   /** Dials the other relays that may be asked. Absent if there is nothing to wait for. */

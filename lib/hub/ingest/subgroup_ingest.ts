@@ -34,59 +34,97 @@ export class SubgroupIngest implements SubgroupSink, IngestPosition {
 
   begin(id: Id): void {
     if (this.#ended) return;
-    const { group, subgroup, hasProperties } = this.#header;
     this.position = id;
     this.midObject = true;
     this.#begunAt = this.#writer.log.clock.now();
-    this.#subgroup ??= subgroup ?? id;
-    this.#writer.begin({ group, object: id });
-    const track = this.#writer.log;
-    if (this.#target?.track === track) return;
-    this.#detach("reset");
-    const log = track.open({ group, subgroup: this.#subgroup, priority: this.#priority, hasProperties });
-    log.open(this);
-    this.#target = { track, log };
+    this.#subgroup ??= this.#header.subgroup ?? id;
+    this.#writer.begin({ group: this.#header.group, object: id });
+    this.attach();
+  }
+
+  /** A large Object may take seconds to come, during which its publisher is not quiet. */
+  busy(): undefined {
+    if (this.midObject) this.#writer.touch(this.#header.group);
   }
 
   object(id: Id, body: Body): void {
-    if (!this.#target) return;
-    const { track, log } = this.#target;
-    const previous = this.#previous;
-    this.#previous = id;
+    if (this.#ended) return;
     this.midObject = false;
-    if (body.status === Status.NORMAL) this.#last = id;
-    // Some publishers never set FIRST_OBJECT, but nothing can come before Object 0.
-    const first = previous === undefined && (this.#header.first || id === 0);
-    const { group, subgroup } = log;
-    const arrival = {
-      group,
-      object: id,
-      subgroup,
-      priority: this.#priority,
-      body,
-      at: this.#begunAt,
-      first,
-      previous,
-    };
-    this.#writer.object(arrival, track, log);
+    if (body.status === Status.END_OF_TRACK) this.#endOfTrack(id, body);
+    else this.#store(id, body);
   }
 
   end(how: StreamEnd): void {
-    if (how === "complete") this.#complete();
+    if (how === "complete" && !this.#ended) this.#complete();
     if (this.#ended) return;
     this.#ended = true;
     this.#detach(how);
     this.#done();
   }
 
+  /** Joins the Subgroup's log in the track log that the writer has now, and returns it. */
+  readonly attach = (): SubgroupLog | undefined => {
+    const { group, hasProperties } = this.#header;
+    const [track, subgroup] = [this.#writer.log, this.#subgroup];
+    if (this.#target?.track === track) return this.#target.log;
+    this.#detach("reset");
+    if (this.#ended || subgroup === undefined || group < this.#writer.floor) return undefined;
+    const log = track.open({ group, subgroup, priority: this.#priority, hasProperties });
+    log.open(this);
+    this.#target = { track, log };
+    return log;
+  };
+
+  #store(id: Id, body: Body): void {
+    const previous = this.#previous;
+    this.#previous = id;
+    if (body.status === Status.NORMAL) this.#last = id;
+    this.#writer.object({
+      group: this.#header.group,
+      object: id,
+      subgroup: this.#subgroup,
+      priority: this.#priority,
+      body,
+      at: this.#begunAt,
+      // Some publishers never set FIRST_OBJECT, but nothing can come before Object 0.
+      first: previous === undefined && (this.#header.first || id === 0),
+      previous,
+      publisher: this.#writer.publisher,
+    }, this.attach);
+  }
+
+  #endOfTrack(id: Id, body: Body): void {
+    const { group } = this.#header;
+    const { log } = this.#writer;
+    const ends = this.#writer.end(group);
+    if (ends === undefined) return this.end("reset");
+    if (ends === "group") return this.#store(id, this.#endOfGroup());
+    const taken = log.covering({ group, object: id })?.exists === false && !log.final;
+    if (!taken || group === MAX_ID) return this.#store(id, body);
+    // The Group has ended already, so the status goes to the next Group, where it means the same (section 7.1).
+    const header = { ...this.#header, group: add(group, 1), subgroup: 0, first: true };
+    const next = new SubgroupIngest(this.#writer, header, { priority: this.#priority, done() {} });
+    next.begin(0);
+    next.#store(0, body);
+    next.end("cut");
+  }
+
+  #endOfGroup(): Body {
+    return new Body({ status: Status.END_OF_GROUP }, this.#header.hasProperties);
+  }
+
   #complete(): void {
-    const [log, last] = [this.#target?.log, this.#last];
-    if (!log || last === undefined) return;
-    this.#writer.checked(() => log.finalize(last));
-    if (!this.#header.endsGroup || last !== this.#previous || last === MAX_ID) return;
+    const last = this.#last;
+    if (last === undefined) return;
+    const writer = this.#writer;
+    writer.checked(() => {
+      const log = this.attach();
+      if (log) writer.log.endSubgroupAt(log, last, { publisher: writer.publisher });
+    });
+    if (this.#ended || !this.#header.endsGroup || last !== this.#previous || last === MAX_ID) return;
     // Subscribers are told of a Group's end by a status, since their streams may be cut short with a FIN.
-    this.#begunAt = this.#writer.log.clock.now();
-    this.object(add(last, 1), new Body({ status: Status.END_OF_GROUP }, this.#header.hasProperties));
+    this.#begunAt = writer.log.clock.now();
+    this.#store(add(last, 1), this.#endOfGroup());
   }
 
   #detach(how: StreamEnd): void {

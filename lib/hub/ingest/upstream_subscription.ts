@@ -1,15 +1,16 @@
 import type { Session, SubgroupSink, TrackEnd, TrackReceiver, TrackSink } from "../../session/mod.ts";
 import {
   type Datagram,
-  DEFAULT_PRIORITY,
   DoneCode,
   type Id,
   type Offer,
   type Params,
   type RequestError,
   type SubgroupHeader,
+  TrackProperties,
 } from "../../wire/mod.ts";
 import type { TrackLog } from "../cache/track_log.ts";
+import { copyObjects } from "../cache/transfer.ts";
 import { UNREACHABLE } from "../errors.ts";
 import type { Reach } from "../reach.ts";
 import type { RemoteRelay } from "../remote/network.ts";
@@ -18,6 +19,9 @@ import { SubgroupIngest } from "./subgroup_ingest.ts";
 
 /** The PUBLISH_DONE codes with which another relay ends a subscription although the track goes on. */
 const LINK_CODES: readonly number[] = [DoneCode.GOING_AWAY, DoneCode.TOO_FAR_BEHIND, DoneCode.EXCESSIVE_LOAD];
+
+/** How long requests wait for a paused publisher to tell how far it has got. */
+const REFRESH_MS = 1000;
 
 /** Work that must be finished before the subscription's streams are read, such as a Backfill. */
 interface Prelude {
@@ -30,11 +34,20 @@ export interface UpstreamListener extends WriterListener {
   established(offer: Offer): void;
   /** The publisher has sent GOAWAY on the subscription, which is to be made anew. */
   goAway(): void;
-  /** The publisher has said that it has paused. */
-  paused(): void;
+  /** The publisher has told of its Largest Object or of a pause, or has had its time to answer an update. */
+  reported(): void;
   /** The subscription was refused, or has ended. */
   ended(why: TrackEnd | RequestError): void;
 }
+
+/**
+ * What becomes of a publisher's Objects.
+ * - `asked`: there are none, since the subscription is not established yet.
+ * - `heard`: they go into the track's log.
+ * - `probation`: they go into a log of their own until it is known whether the publisher replaces the others.
+ * - `aside`: they go into a log of their own until the publisher takes the track over.
+ */
+export type Role = "asked" | "heard" | "probation" | "aside";
 
 /** How an upstream subscription came about. */
 export interface UpstreamPlan {
@@ -60,16 +73,17 @@ export class UpstreamSubscription implements TrackSink {
   /** Absent for a publisher in this process. */
   receiver?: TrackReceiver;
   parked: boolean;
-  isEstablished = false;
-  /** The track's highest Group when this publisher joined another, or -1. */
-  joinedAt: Id = -1;
+  role: Role = "asked";
+  /** The parameters and the Track Properties of the publisher's SUBSCRIBE_OK or PUBLISH. */
+  params: Params = {};
+  properties: TrackProperties = TrackProperties.NONE;
+  /** Whether an update is out whose answer will tell the publisher's Largest Object. */
+  refreshing = false;
   /** The NEW_GROUP_REQUEST of the SUBSCRIBE, until the requests that waited for its answer have been started. */
   openingRequest?: Id;
   onEstablished?: () => void;
   readonly #listener: UpstreamListener;
   readonly #ingests = new Set<SubgroupIngest>();
-  #priority = DEFAULT_PRIORITY;
-  #paused = false;
   #prelude?: Prelude;
   /** The NEW_GROUP_REQUEST that is outstanding for as long as the track stays at `largest`. */
   #groupRequest?: { readonly group: Id; readonly largest: Id };
@@ -85,9 +99,8 @@ export class UpstreamSubscription implements TrackSink {
     this.#listener = listener;
   }
 
-  /** Whether the publisher has been told to send nothing, or has said that it will send nothing. */
-  get paused(): boolean {
-    return this.#paused;
+  get isEstablished(): boolean {
+    return this.role !== "asked";
   }
 
   /** Whether the publisher is a relay that has sent GOAWAY. */
@@ -113,9 +126,36 @@ export class UpstreamSubscription implements TrackSink {
 
   /** Asks a paused publisher to send. */
   resume(): void {
-    if (!this.#paused) return;
-    this.#paused = false;
-    this.receiver?.update({ forward: true });
+    if (!this.writer.paused) return;
+    this.writer.paused = false;
+    this.writer.touch(this.writer.group);
+    this.refresh({ forward: true });
+  }
+
+  /** Sends an update, whose answer tells how far a publisher has got while it was paused. */
+  refresh(params: Params = {}): void {
+    const { receiver, session } = this;
+    if (!receiver || !session) return;
+    const settle = () => {
+      timer.cancel();
+      this.refreshing = false;
+      this.#listener.reported();
+    };
+    const timer = session.after(REFRESH_MS, settle);
+    this.refreshing = true;
+    // A peer that takes no updates is answered for at once, while the caller is still at work.
+    receiver.update(params, () => session.spawn(Promise.resolve().then(settle)));
+  }
+
+  /** Has the publisher write to another log, into which its Objects from Group `from` on are copied. */
+  moveTo(log: TrackLog, from: Id = Infinity): void {
+    const { writer } = this;
+    const source = writer.log;
+    writer.log = log;
+    const close = copyObjects(source, log, { from, publisher: writer.publisher });
+    for (const ingest of this.#ingests) ingest.attach();
+    close();
+    if (writer.largest && !writer.endedTrack) writer.report(writer.largest);
   }
 
   /** Asks the publisher for a new Group, unless as much has been asked since the track's Largest Group last rose. */
@@ -135,8 +175,11 @@ export class UpstreamSubscription implements TrackSink {
   }
 
   established(offer: Offer): void {
-    this.#priority = offer.properties.priority;
-    this.#paused = offer.params.forward === false;
+    this.params = offer.params;
+    this.properties = offer.properties;
+    this.writer.publisher = this.session?.id ?? 0;
+    this.writer.paused = offer.params.forward === false;
+    this.writer.touch(0);
     this.#listener.established(offer);
     const [group, largest] = [this.openingRequest, this.writer.log.largest?.group ?? -1];
     // A request for Group 0 asks for any new Group, and the one that was reported may or may not be that.
@@ -155,23 +198,30 @@ export class UpstreamSubscription implements TrackSink {
   }
 
   report({ largest, forward }: Params): void {
-    if (forward !== undefined) this.#paused = !forward;
-    if (largest) this.writer.advance(largest);
-    if (forward === false) this.#listener.paused();
+    if (forward !== undefined) this.writer.paused = !forward;
+    if (largest) this.writer.report(largest);
+    this.#listener.reported();
   }
 
   subgroup(header: SubgroupHeader): SubgroupSink {
     const done = () => void this.#ingests.delete(ingest);
     const ingest: SubgroupIngest = new SubgroupIngest(this.writer, header, {
-      priority: this.#priority,
+      priority: this.properties.priority,
       done,
     });
     this.#ingests.add(ingest);
     return ingest;
   }
 
-  datagram({ group, object, priority = this.#priority, body, endsGroup }: Datagram): void {
-    this.writer.datagram({ group, object, priority, body, at: this.writer.log.clock.now() }, endsGroup);
+  datagram({ group, object, priority = this.properties.priority, body, endsGroup }: Datagram): void {
+    this.writer.datagram({
+      group,
+      object,
+      priority,
+      body,
+      at: this.writer.log.clock.now(),
+      publisher: this.writer.publisher,
+    }, endsGroup);
   }
 
   ended(end: TrackEnd): void {

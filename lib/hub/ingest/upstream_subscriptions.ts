@@ -1,5 +1,6 @@
 import { type Request, type Session, TrackReceiver } from "../../session/mod.ts";
 import { type FullName, RequestError } from "../../wire/mod.ts";
+import type { TrackLog } from "../cache/track_log.ts";
 import { type Reach, reaches } from "../reach.ts";
 import type { RemoteRelay } from "../remote/network.ts";
 import type { UpstreamPlan, UpstreamSubscription } from "./upstream_subscription.ts";
@@ -7,15 +8,29 @@ import type { UpstreamPlan, UpstreamSubscription } from "./upstream_subscription
 /** The RENDEZVOUS_TIMEOUT of a subscription that is parked at another relay. */
 const PARKED_MS = 60_000;
 
+/** How long a subscription that has been made anew overlaps the old one, for what is still in flight on that. */
+const OVERLAP_MS = 1000;
+
+/** Hears of subscriptions as they are added to a track and taken from it. */
+export interface UpstreamsListener {
+  create(plan: UpstreamPlan): UpstreamSubscription;
+  added(upstream: UpstreamSubscription): void;
+  /** The subscription has ended or been cancelled. */
+  deleted(upstream: UpstreamSubscription): void;
+  /** The subscription has been cancelled in favour of its successor. */
+  superseded(upstream: UpstreamSubscription): void;
+}
+
 /** One track's upstream subscriptions, established or still unanswered, and the ways to make one. */
 export class UpstreamSubscriptions {
   readonly #name: FullName;
-  readonly #create: (plan: UpstreamPlan) => UpstreamSubscription;
+  readonly #listener: UpstreamsListener;
   readonly #all = new Set<UpstreamSubscription>();
 
-  constructor(name: FullName, create: (plan: UpstreamPlan) => UpstreamSubscription) {
+  /** @param log The log that the heard publishers write to, which is the present incarnation. */
+  constructor(name: FullName, public log: TrackLog, listener: UpstreamsListener) {
     this.#name = name;
-    this.#create = create;
+    this.#listener = listener;
   }
 
   get size(): number {
@@ -26,9 +41,14 @@ export class UpstreamSubscriptions {
     return [...this.#all].filter((upstream) => upstream.isEstablished);
   }
 
+  /** The subscriptions whose Objects go into the track's log. */
+  get heard(): UpstreamSubscription[] {
+    return [...this.#all].filter(({ role }) => role === "heard");
+  }
+
   /** Whether the track's Largest Object is its publisher's, as it is while a subscription is sending. */
   get upToDate(): boolean {
-    return this.some(({ isEstablished, paused }) => isEstablished && !paused);
+    return this.some(({ role, writer, refreshing }) => role === "heard" && !writer.paused && !refreshing);
   }
 
   [Symbol.iterator](): Iterator<UpstreamSubscription> {
@@ -39,16 +59,14 @@ export class UpstreamSubscriptions {
     return this.#all.values().some(test);
   }
 
-  /** Whether a subscription within this reach is established. */
+  /** Whether a subscription within this reach is heard. */
   live(reach: Reach = "remote"): boolean {
-    return this.some(({ isEstablished, distance }) => isEstablished && reaches(reach, distance));
+    return this.some(({ role, distance }) => role === "heard" && reaches(reach, distance));
   }
 
-  /** Whether a publisher within this reach has been asked and is about to answer. */
+  /** Whether a publisher within this reach is about to answer, or waits to take over. */
   asking(reach: Reach = "remote"): boolean {
-    return this.some(({ isEstablished, parked, distance }) =>
-      !isEstablished && !parked && reaches(reach, distance)
-    );
+    return this.some(({ role, parked, distance }) => role !== "heard" && !parked && reaches(reach, distance));
   }
 
   /** Whether a subscription goes to this relay, on a session that has had no GOAWAY. */
@@ -79,19 +97,50 @@ export class UpstreamSubscriptions {
 
   /** Adds a subscription. With no plan it is for a publisher in this process, which feeds it as a session would. */
   add(plan: UpstreamPlan = {}): UpstreamSubscription {
-    const upstream = this.#create(plan);
+    const upstream = this.#listener.create(plan);
     this.#all.add(upstream);
+    this.#listener.added(upstream);
     return upstream;
   }
 
   /** Forgets a subscription that has ended. Returns false if it had been forgotten already. */
   delete(upstream: UpstreamSubscription): boolean {
-    return this.#all.delete(upstream);
+    if (!this.#all.delete(upstream)) return false;
+    this.#listener.deleted(upstream);
+    return true;
   }
 
   /** Cancels and forgets the subscriptions that pass the test. */
   cancel(test: (upstream: UpstreamSubscription) => boolean, code?: number): void {
-    for (const upstream of this.#all) if (test(upstream) && this.#all.delete(upstream)) upstream.cancel(code);
+    for (const upstream of this.#all) {
+      if (!test(upstream)) continue;
+      upstream.cancel(code);
+      this.delete(upstream);
+    }
+  }
+
+  /** Makes a subscription anew, after the publisher's GOAWAY on it. */
+  reissue(old: UpstreamSubscription): void {
+    if (!old.onDemand || !old.session?.takesRequests) return;
+    const successor = this.subscribe(old.session, { newGroup: old.openingRequest, relay: old.relay });
+    successor.onEstablished = () => this.#phaseOut(old, successor);
+    // A subscription that was never answered has nothing in flight, and such would only pile up.
+    if (!old.isEstablished) this.cancel((upstream) => upstream === old);
+  }
+
+  /** With this subscription established, those that are parked or on a draining relay are no longer needed. */
+  supersedeWith(upstream: UpstreamSubscription): void {
+    if (upstream.stale) return;
+    this.cancel(({ parked, isEstablished }) => parked && !isEstablished);
+    upstream.parked = false;
+    for (const old of this.established) if (old.stale) this.#phaseOut(old, upstream);
+  }
+
+  #phaseOut(old: UpstreamSubscription, successor: UpstreamSubscription): void {
+    successor.session?.after(OVERLAP_MS, () => {
+      old.cancel();
+      this.#listener.superseded(old);
+    });
   }
 
   /** The SUBSCRIBE has no filter, since every subscriber is to share it. */

@@ -22,6 +22,8 @@ export interface RemoteRelay {
 export interface Listing {
   readonly namespace: Namespace;
   readonly name?: ByteString;
+  /** Its seniority, by which the nodes agree on a standby order: lower is earlier. No two of a node's are equal. */
+  readonly since: number;
 }
 
 /** A scope as the network sees it. */

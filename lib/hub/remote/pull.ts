@@ -55,10 +55,10 @@ export class Pull {
     return waits.length > 0 ? within(clock, fetchTimeout, Promise.all(waits)) : undefined;
   }
 
-  /** The track is wanted anew, so every relay may be asked again. Local publishers have been asked already. */
-  start(): void {
+  /** The track is wanted anew, or has lost its publisher `except`, so every other relay may be asked again. */
+  start(except?: RemoteRelay): void {
     if (!this.#interest.wants("remote")) return;
-    this.#asked = new WeakSet();
+    this.#asked = new WeakSet(except && [except]);
     // A publisher that came to another node a moment ago may not be known here yet.
     const behind = this.#unserved && this.#catchUp();
     if (behind) this.#upstreams.through({ grace: 0, open: () => behind.then(() => NO_PUBLISHER) });

@@ -25,8 +25,8 @@ export class RemotePublishers {
   }
 
   /** Records a node's listing, until the function that is returned is called. */
-  add({ namespace, name }: Listing, relay: RemoteRelay): () => void {
-    const listing = { namespace, name, relay };
+  add({ namespace, name, since }: Listing, relay: RemoteRelay): () => void {
+    const listing = { namespace, name, since, relay };
     if (name === undefined) {
       this.#namespaces.add(namespace, listing);
       return () => this.#namespaces.delete(namespace, listing);
@@ -47,6 +47,13 @@ export class RemotePublishers {
     return [
       ...new Set([...named || [], ...this.#namespaces.above(track.namespace)].map(({ relay }) => relay)),
     ];
+  }
+
+  /** The node's listings that may cover tracks of this namespace. */
+  listingsOf(relay: RemoteRelay, namespace: Namespace): Listing[] {
+    return [...this.#namespaces.above(namespace), ...this.#tracks.above(namespace)].filter((each) =>
+      each.relay === relay
+    );
   }
 
   /** The tracks that other nodes have been sent under a prefix. */

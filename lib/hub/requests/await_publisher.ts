@@ -13,9 +13,11 @@ const MAX_RENDEZVOUS_MS = 5 * 60_000;
 export function awaitPublisher(
   track: Track,
   request: Request<"SUBSCRIBE"> | Request<"TRACK_STATUS">,
-  { start, reach }: Pick<PendingRequest, "start" | "reach">,
+  { start, reach, fromRelay = false }: Pick<PendingRequest, "start" | "reach"> & { fromRelay?: boolean },
 ): void {
-  const rendezvous = Math.min(request.message.params.rendezvousTimeout ?? 0, MAX_RENDEZVOUS_MS);
+  const { params, kind } = request.message;
+  const subscribes = kind === "SUBSCRIBE";
+  const rendezvous = Math.min(params.rendezvousTimeout ?? 0, MAX_RENDEZVOUS_MS);
   const giveUp = () => {
     timer.cancel();
     track.withdraw(pending);
@@ -33,7 +35,10 @@ export function awaitPublisher(
   const pending: PendingRequest = {
     reach,
     patient: rendezvous > 0,
-    newGroup: request.message.params.newGroup,
+    forwards: subscribes && params.forward !== false,
+    // Another relay passes Largest Object on to all its subscribers.
+    needsLargest: !subscribes || fromRelay || (params.forward !== false && !!(params.filter ?? params.fill)),
+    newGroup: params.newGroup,
     start() {
       timer.cancel();
       return start();

@@ -2,6 +2,7 @@ import { FetchWriter, type Request } from "../../session/mod.ts";
 import {
   compare,
   DEFAULT_PRIORITY,
+  earlier,
   isEmpty,
   type Location,
   type LocationFilter,
@@ -72,7 +73,9 @@ class FetchService {
   }
 
   start(): void {
-    const needsUpstream = !this.#track.publishers.upstreams.upToDate && this.#params.fillTimeout !== 0;
+    const { upstreams, log } = this.#track.publishers;
+    const needsUpstream = !upstreams.upToDate &&
+      (this.#params.fillTimeout !== 0 || log.upstreamSerials.size > 0);
     const dialled = needsUpstream ? this.#upstreamFetches.dial() : undefined;
     if (dialled) this.#serving.session.spawn(dialled.then(() => this.#request.ended || this.#begin()));
     else this.#begin();
@@ -90,18 +93,40 @@ class FetchService {
     // What is held is of use only if it came from a publisher who is still here.
     const { log } = track;
     const largest = this.#upstreamFetches.sessionsFor(log).length > 0 ? log.largest : undefined;
-    if (largest && (log.final || compare(end, largest) <= 0 || this.#params.fillTimeout === 0)) {
+    // Another Sluice relay may have gone on to a new incarnation unseen, and a probe of one Object will tell.
+    const unverified = !!largest && !track.live && log.upstreamSerials.size > 0;
+    const cacheOnly = this.#params.fillTimeout === 0;
+    if (largest && !unverified && (log.final || compare(end, largest) <= 0 || cacheOnly)) {
       return this.#answer();
     }
-    if (this.#params.fillTimeout === 0) return this.#request.reject(OUT_OF_TIME);
+    if (cacheOnly && !unverified) return this.#request.reject(OUT_OF_TIME);
+    if (largest && cacheOnly) return this.#verify(earlier(end, largest));
     if (!largest || filter.kind === "relative" || compare(start, largest) >= 0) {
       return this.#probe(filter, !!largest);
     }
     this.#probe({
       kind: "absolute",
-      start: largest,
+      start: earlier(end, largest),
       end: filter.kind === "absolute" ? filter.end : undefined,
     }, true);
+  }
+
+  /** Answers from the cache alone, once upstream has said which incarnation it serves. */
+  #verify(held: Location): void {
+    const probe = this.#upstreamFetches.probe({ kind: "absolute", start: held, end: held }, false);
+    const { log } = this.#track;
+    const check = () => {
+      if (!probe.answer || this.#request.ended || this.#response) return;
+      if (probe.answer instanceof RequestError && probe.answer.code === RequestCode.INVALID_RANGE) {
+        this.#track.publishers.distrust();
+      }
+      if (this.#track.log === log) this.#answer();
+      else this.#request.reject(OUT_OF_TIME);
+      probe.leave(check);
+    };
+    this.#stopProbing = () => probe.leave(check);
+    probe.join(check);
+    check();
   }
 
   /** @param holds Whether the log is good for an answer if upstream gives none. */
@@ -147,13 +172,17 @@ class FetchService {
   #answer(probe?: UpstreamFetch, largest: Location | undefined = this.#track.log.largest): void {
     const track = this.#track;
     const log = probe?.log ?? track.log;
+    // An earlier answer from upstream may have stopped at the end of a whole Group, which is no Object.
+    const asked = resolveFilter(this.#filter, largest).end;
+    if (largest && compare(asked, largest) > 0) largest = log.lastPossible(largest);
     const range = pastRange(this.#filter, largest);
     if (!range) return this.#request.reject(largest || track.live ? BEYOND : NO_PUBLISHER);
     const endOfTrack = log.final !== undefined && compare(range.end, log.final) >= 0;
-    // The end of a whole Group, where an earlier answer from upstream stopped, is no Object.
-    const atLargest = compare(range.end, largest!) === 0 && range.end.object !== MAX_ID;
+    const atLargest = compare(range.end, asked) < 0 ||
+      (compare(range.end, largest!) === 0 && range.end.object !== MAX_ID);
+    const params = { incarnation: track.publishers.nameOf(log) };
     const properties = log.propertiesFor(this.#params);
-    this.#request.accept({ kind: "FETCH_OK", end: range.end, atLargest, endOfTrack, params: {}, properties });
+    this.#request.accept({ kind: "FETCH_OK", end: range.end, atLargest, endOfTrack, params, properties });
     if (!this.#request.ended) this.#respond(log, range, probe);
   }
 

@@ -1,4 +1,5 @@
 import type { Request } from "../../session/mod.ts";
+import { seniority } from "../track/standby.ts";
 import type { Serving } from "./serving.ts";
 
 /** Serves a PUBLISH_NAMESPACE: while it lasts, the session is asked for tracks under that namespace. */
@@ -7,7 +8,9 @@ export function servePublishNamespace(
   { session, scope }: Serving,
 ): void {
   const namespace = request.message.prefix;
-  request.over.then(scope.remote.list({ namespace }));
+  const listing = { namespace, since: seniority() };
+  request.over.then(scope.remote.list(listing));
+  request.over.then(scope.standby.register(session, listing));
   request.accept();
   request.over.then(scope.announce(namespace, session));
 }

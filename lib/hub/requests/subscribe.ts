@@ -5,8 +5,12 @@ import type { Serving } from "./serving.ts";
 /** Serves a SUBSCRIBE: once the track has a publisher, the request becomes a Subscription. */
 export function serveSubscribe(
   request: Request<"SUBSCRIBE">,
-  { scope, reach, subscriptions, rangeFilters }: Serving,
+  { session, scope, reach, subscriptions, rangeFilters }: Serving,
 ): void {
   const track = scope.track(request.message.track);
-  awaitPublisher(track, request, { reach, start: () => subscriptions.accept(track, request, rangeFilters) });
+  awaitPublisher(track, request, {
+    reach,
+    fromRelay: session.peerIsRelay,
+    start: () => subscriptions.accept(track, request, rangeFilters),
+  });
 }

@@ -7,6 +7,10 @@ export interface PendingRequest {
   readonly reach: Reach;
   /** Whether it goes on waiting when there is no publisher to ask, as RENDEZVOUS_TIMEOUT makes it. */
   patient: boolean;
+  /** Whether it is a SUBSCRIBE that is not paused. */
+  readonly forwards?: boolean;
+  /** Whether its answer depends on Largest Object, which is out of date while the publisher is paused. */
+  readonly needsLargest?: boolean;
   /** Its NEW_GROUP_REQUEST. */
   readonly newGroup?: Id;
   /** Accepts the request. Returns the subscriber that it has become, if it is a SUBSCRIBE. */
@@ -31,9 +35,10 @@ export class Interest {
       this.pending.values().some(({ reach, patient }) => patient && reaches(reach, "remote"));
   }
 
-  /** Whether any subscriber is not paused. */
+  /** Whether anyone is to be sent Objects. */
   get forwards(): boolean {
-    return this.subscribers.values().some(({ paused }) => !paused);
+    return this.subscribers.values().some(({ paused }) => !paused) ||
+      this.pending.values().some(({ forwards }) => forwards);
   }
 
   /** Whether any subscriber would rather be late than lose an Object. */

@@ -12,16 +12,18 @@ export function answerPending(
   const { upstreams } = publishers;
   // That is a verdict on the track, whoever else may publish it (section 3.7).
   const final = refusal.code === RequestCode.UNSUPPORTED_EXTENSION;
+  if (pending.size > 0) publishers.resume();
   for (const request of pending) {
     const { log, bornAt, end } = publishers;
     const live = upstreams.live(request.reach);
     if (!live && !final && (upstreams.asking(request.reach) || request.patient)) continue;
+    if (
+      live && request.needsLargest && !upstreams.upToDate && upstreams.some(({ refreshing }) => refreshing)
+    ) continue;
     pending.delete(request);
     if (live) {
       const subscriber = request.start();
-      if (!subscriber) continue;
-      subscribers.add(subscriber);
-      publishers.resume();
+      if (subscriber) subscribers.add(subscriber);
     } else if (!log.isEmpty && getsEndedTrack(request.reach, log.clock.now() - bornAt)) {
       request.start()?.finish(end);
     } else request.refuse(refusal);

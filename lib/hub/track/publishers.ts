@@ -1,3 +1,4 @@
+import { getLogger } from "@logtape/logtape";
 import { Alarm } from "../../clock.ts";
 import type { Session, TrackEnd } from "../../session/mod.ts";
 import {
@@ -5,30 +6,46 @@ import {
   DoneCode,
   type FullName,
   type Id,
+  type Incarnation,
   type Location,
   type Message,
   type Offer,
+  type Params,
+  RequestCode,
   RequestError,
   ResetCode,
+  safeName,
 } from "../../wire/mod.ts";
+import type { Malformed } from "../cache/malformed.ts";
 import { TrackLog } from "../cache/track_log.ts";
 import { forwardable, forwardableEnd, NO_PUBLISHER } from "../errors.ts";
+import type { LogWriter } from "../ingest/log_writer.ts";
 import { type UpstreamPlan, UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 import { UpstreamSubscriptions } from "../ingest/upstream_subscriptions.ts";
 import { reaches } from "../reach.ts";
+import type { Listing, RemoteRelay } from "../remote/network.ts";
 import { Pull } from "../remote/pull.ts";
-import type { Resources } from "../resources.ts";
+import { Arbiter } from "./arbiter.ts";
 import type { Interest } from "./interest.ts";
-import { hasRestarted } from "./restart.ts";
+import { RESTARTED } from "./restart.ts";
 import type { Routing } from "./routing.ts";
+import { seniority } from "./standby.ts";
+
+const logger = getLogger(["sluice", "track"]);
 
 /** How long subscribers wait for a publisher that has been asked, once the last one that was sending has left. */
 const HANDOVER_MS = 3000;
 
-/** How long a subscription that has been made anew overlaps the old one, for what is still in flight on that. */
-const OVERLAP_MS = 1000;
+/** The least time before a publisher that has refused is asked again. */
+const SOONEST_RETRY_MS = 100;
 
-const RESTARTED: TrackEnd = { code: DoneCode.TRACK_ENDED, reason: "the publisher started the track over" };
+const NOBODY: readonly LogWriter[] = [];
+
+/** The PUBLISH_DONE after `--publisher-grace`. A relay that gets it does not wait all over again. */
+const GRACE_OVER: TrackEnd = {
+  code: DoneCode.INTERNAL_ERROR,
+  reason: "the publisher was lost, and none took its place",
+};
 
 /** Hears what becomes of a track's publishers. */
 export interface PublishersListener {
@@ -36,6 +53,8 @@ export interface PublishersListener {
   published(): void;
   /** Publishers have come or gone, so pending requests may have their answer: this refusal, if no publisher. */
   changed(refusal: RequestError): void;
+  /** The last publisher has gone, so all that have announced the namespace are to be asked again, but for this one. */
+  orphaned(by: UpstreamSubscription): void;
   /** The track is malformed, and has been started over. */
   malformed(reason: string): void;
   /** The track has lost its subscribers, or its last cached Object. */
@@ -50,34 +69,58 @@ export class Publishers {
   bornAt = -Infinity;
   /** What subscribers are told if the track is over now. */
   end: TrackEnd = RESTARTED;
-  readonly #resources: Resources;
+  readonly #name: FullName;
+  readonly #routing: Routing;
   readonly #interest: Interest;
   readonly #listener: PublishersListener;
+  readonly #arbiter: Arbiter;
   readonly #handover: Alarm;
-  #log: TrackLog;
+  /** Whether subscribers are being kept for a publisher to come back, rather than for a link to be mended. */
+  #inGrace = false;
 
   constructor(
     name: FullName,
     routing: Routing,
     { interest, listener }: { interest: Interest; listener: PublishersListener },
   ) {
-    this.#resources = routing.resources;
+    const { resources } = routing;
+    this.#name = name;
+    this.#routing = routing;
     this.#interest = interest;
     this.#listener = listener;
-    this.#log = this.#newLog();
-    this.#handover = new Alarm(this.#log.clock, () => this.#finish(this.end));
-    this.upstreams = new UpstreamSubscriptions(name, (plan) => this.#create(plan));
+    this.#handover = new Alarm(resources.clock, () => this.#finish(this.#inGrace ? GRACE_OVER : this.end));
+    this.upstreams = new UpstreamSubscriptions(name, this.#newLog(), {
+      create: (plan) => this.#create(plan),
+      added: (upstream) => upstream.parked || this.#seat(upstream),
+      deleted: (upstream) => this.#arbiter.forget(upstream),
+      superseded: (upstream) => this.#ended(upstream, this.end),
+    });
+    this.#arbiter = new Arbiter(this.upstreams, resources, {
+      restart: () => this.#restart(),
+      tookOver: (upstream) => this.#tookOver(upstream),
+      changed: () => this.#settle(),
+      warn: ({ session }, problem) =>
+        logger.warn("Session {session}, a publisher of {track}, {problem}", {
+          ...this.#details(session),
+          problem,
+        }),
+    });
     this.pull = new Pull(routing.remote, { name, interest, upstreams: this.upstreams });
   }
 
   /** The present incarnation. */
   get log(): TrackLog {
-    return this.#log;
+    return this.upstreams.log;
   }
 
-  /** Whether a publisher's subscription is established. */
+  /** Whether a publisher is heard. */
   get live(): boolean {
     return this.upstreams.live();
+  }
+
+  /** What other Sluice relays are told an incarnation is called. */
+  nameOf({ serial }: TrackLog): Incarnation {
+    return { relay: this.#routing.resources.instance, serial };
   }
 
   /** Asks paused publishers to send, if any subscriber is not paused. */
@@ -87,25 +130,38 @@ export class Publishers {
 
   /** Passes a subscriber's NEW_GROUP_REQUEST on, unless it has been met already (section 9.20.19). */
   requestGroup(group: Id): void {
-    const largest = this.#log.largest?.group ?? -1;
-    if (!this.#log.properties.dynamicGroups || (group !== 0 && group <= largest)) return;
-    for (const upstream of this.upstreams.established) upstream.requestGroup(group, largest);
+    const largest = this.log.largest?.group ?? -1;
+    if (!this.log.properties.dynamicGroups || (group !== 0 && group <= largest)) return;
+    for (const upstream of this.upstreams.heard) upstream.requestGroup(group, largest);
   }
 
   /** Cancels the subscriptions that pass the test, which nobody is served by. */
   release(test: (upstream: UpstreamSubscription) => boolean): void {
+    // Those that are not heard go first, or they would take over from the others.
+    this.upstreams.cancel((upstream) => upstream.role !== "heard" && test(upstream));
     this.upstreams.cancel(test);
+    this.#arbiter.review();
     this.#pinNewestGroup();
   }
 
-  /** Stops waiting for a link to come back, if no subscriber is left to wait. */
+  /** Another node has a new publisher. As here, a PUBLISH of a track that has had none begins a new incarnation. */
+  listed({ name }: Listing, relay: RemoteRelay): void {
+    if (name !== undefined && this.log.largest && !this.#interest.wants()) this.distrust();
+    this.pull.offer(relay);
+  }
+
+  /** Stops waiting for a link or a publisher to come back, if no subscriber is left to wait. */
   stopWaitingIfUnwatched(): void {
-    if (this.#interest.subscribers.size === 0 && this.#log.awaitedUntil > -Infinity) this.#finish(this.end);
+    if (this.#interest.subscribers.size === 0 && this.log.awaitedUntil > -Infinity) this.#finish(this.end);
   }
 
   /** Whether what the session sends in answer to a FETCH belongs to this incarnation. */
   speaksFor(session: Session, log: TrackLog): boolean {
-    return log === this.#log && (this.live || log.publishers.has(session));
+    if (log !== this.log) return false;
+    const isAside = this.upstreams.some((upstream) =>
+      upstream.session === session && upstream.isEstablished && upstream.role !== "heard"
+    );
+    return !isAside && (this.live || log.publishers.has(session));
   }
 
   /**
@@ -114,12 +170,12 @@ export class Publishers {
    */
   probed(session: Session, ok: Message<"FETCH_OK">, expected?: Location): TrackLog {
     const hasLess = expected && compare(ok.end, expected) < 0;
-    if (this.#log.largest && (hasLess || !this.#log.publishers.has(session))) this.distrust();
-    const log = this.#log;
-    log.publishers.add(session);
+    if (this.log.largest && (hasLess || !this.#hasServed(session, ok.params))) this.distrust();
+    const { log } = this;
+    this.#trust(session, ok.params);
     log.advance(ok.end);
     if (!this.live) log.properties = ok.properties;
-    if (ok.endOfTrack) log.final = ok.end;
+    if (ok.endOfTrack) log.final = { ...ok.end, publisher: session.id };
     return log;
   }
 
@@ -128,167 +184,260 @@ export class Publishers {
     if (!this.live) this.#restart();
   }
 
-  /** A publisher has contradicted the track, so nothing that is held of it can be trusted (section 12.1). */
+  /** A publisher has contradicted itself or the draft, so nothing that is held of the track can be trusted (section 12.1). */
   malformed(session: Session | undefined, reason: string): void {
     session?.log.warn("a track is malformed: {reason}", { reason });
-    this.#log.condemn();
+    this.log.condemn();
     this.#interest.subscribers.abort({ code: DoneCode.MALFORMED_TRACK, reason }, ResetCode.MALFORMED_TRACK);
     this.upstreams.cancel((upstream) => upstream.session === session, ResetCode.MALFORMED_TRACK);
     // In this order, or a FETCH that was waiting for upstream would be answered from what is condemned.
     this.#restart();
     this.#listener.malformed(reason);
-    this.#listener.changed(NO_PUBLISHER);
+    this.#arbiter.review();
+    this.#settle();
   }
 
   /** Stops the timers. */
   close(): void {
     this.#handover.clear();
-    this.#log.notifier.releaseAll();
+    this.#arbiter.close();
+    this.log.notifier.releaseAll();
     this.pull.rest();
   }
 
   #create(plan: UpstreamPlan): UpstreamSubscription {
-    const upstream: UpstreamSubscription = new UpstreamSubscription(this.#log, {
+    const upstream: UpstreamSubscription = new UpstreamSubscription(this.log, {
       established: (offer) => this.#established(upstream, offer),
-      goAway: () => this.#reissue(upstream),
-      paused: () => this.resume(),
+      goAway: () => this.upstreams.reissue(upstream),
+      reported: () => {
+        this.resume();
+        this.#listener.changed(NO_PUBLISHER);
+      },
       ended: (why) => this.#ended(upstream, why),
-      newGroup: () => this.#restartIfBehind(),
-      othersBehind: (group) =>
-        this.upstreams.established.some(({ paused, writer }) =>
-          !paused && (writer.largest?.group ?? -1) < group
-        ),
-      contradicted: ({ message }) => this.malformed(upstream.session, message),
+      arrived: (arrival) => this.#arbiter.arrived(upstream, arrival),
+      contradicted: (error) => this.#contradicted(upstream, error),
+      others: () =>
+        this.upstreams.size === 1
+          ? NOBODY
+          : this.upstreams.established.map(({ writer }) => writer).filter((writer) =>
+            writer !== upstream.writer && !writer.endedTrack
+          ),
     }, plan);
     return upstream;
   }
 
-  #established(upstream: UpstreamSubscription, { params: { largest }, properties }: Offer): void {
-    const known = this.#log.largest;
-    const [wasLive, watched] = [this.live, this.#interest.subscribers.size > 0];
-    if (!upstream.relay && !this.upstreams.live("local")) this.bornAt = this.#log.clock.now();
-    if (wasLive || watched) {
-      upstream.joinedAt = known?.group ?? -1;
-      this.#log.shared = true;
-    } else if (known && !this.#continues(upstream, largest)) this.#restart();
-    if (upstream.session) this.#log.publishers.add(upstream.session);
-    upstream.isEstablished = true;
-    this.#handover.clear();
-    this.#log.properties = properties;
-    this.#pinNewestGroup();
-    if (largest) upstream.writer.advance(largest);
-    this.#supersedeWith(upstream);
-    if (watched && !wasLive) this.pull.mend(upstream, { known, largest });
-    this.#listener.changed(NO_PUBLISHER);
-    this.resume();
-    if (!wasLive || !upstream.onDemand) this.#listener.published();
+  /** Enters the subscription in its namespace's standby election, if there is one. */
+  #seat(upstream: UpstreamSubscription): void {
+    const identity = upstream.relay ?? upstream.session;
+    if (!identity || this.#arbiter.isSeated(upstream)) return;
+    this.#routing.standby.enter(this.#name.namespace, identity, {
+      seated: (seat) => this.#arbiter.seat(upstream, seat),
+      sentAt: () => this.#arbiter.sentAt(upstream),
+      review: () => this.#arbiter.review(),
+    });
   }
 
-  /** A publisher that is asked again may serve the track from scratch, and then reports less than is held. */
-  #continues({ session }: UpstreamSubscription, largest: Location | undefined): boolean {
-    return !!session && this.#log.publishers.has(session) && !this.#log.final &&
-      !!largest && compare(largest, this.#log.largest!) >= 0;
+  #established(upstream: UpstreamSubscription, { params }: Offer): void {
+    const { largest } = params;
+    this.#seat(upstream);
+    const isHeard = this.#arbiter.admit(upstream, largest);
+    const [wasLive, watched] = [this.live, this.#interest.subscribers.size > 0];
+    if (isHeard && this.log.largest && !this.#continues(upstream, params)) this.#restart();
+    const { largest: known } = this.log;
+    if (isHeard) {
+      if (!upstream.relay && !this.upstreams.live("local")) this.bornAt = this.log.clock.now();
+      this.log.shared ||= wasLive || watched;
+      upstream.role = "heard";
+      this.#adopt(upstream);
+    }
+    if (largest) upstream.writer.report(largest);
+    this.#arbiter.review();
+    this.upstreams.supersedeWith(upstream);
+    if (isHeard && watched && !wasLive) this.pull.mend(upstream, { known, largest });
+    this.#settle();
+    this.resume();
+    if (isHeard && (!wasLive || !upstream.onDemand)) this.#listener.published();
+  }
+
+  /** Whether a publisher that has just been established may go on with the present incarnation. */
+  #continues({ session }: UpstreamSubscription, params: Params): boolean {
+    const { incarnation, largest } = params;
+    const serial = incarnation && this.log.upstreamSerials.get(incarnation.relay);
+    if (serial !== undefined) return serial === incarnation!.serial;
+    // Its Objects will show whether it has started over.
+    if (this.live || this.#interest.subscribers.size > 0) return true;
+    // A publisher that is asked again may serve the track from scratch, and then reports less than is held.
+    return !!session && this.#hasServed(session, params) && !this.log.final && !!largest &&
+      compare(largest, this.log.largest!) >= 0;
+  }
+
+  /** Whether what is cached came from this session, or from the incarnation that it names. */
+  #hasServed(session: Session, { incarnation }: Params): boolean {
+    return incarnation
+      ? this.log.upstreamSerials.get(incarnation.relay) === incarnation.serial
+      : this.log.publishers.has(session);
+  }
+
+  #trust(session: Session | undefined, { incarnation }: Params): void {
+    if (session) this.log.publishers.add(session);
+    if (incarnation) this.log.upstreamSerials.set(incarnation.relay, incarnation.serial);
+  }
+
+  /** The publisher is heard from now on. */
+  #adopt(upstream: UpstreamSubscription): void {
+    this.#trust(upstream.session, upstream.params);
+    this.log.properties = upstream.properties;
+    this.#handover.clear();
+    if (this.#inGrace) this.log.awaitedUntil = -Infinity;
+    this.#inGrace = false;
+    this.#pinNewestGroup();
+  }
+
+  #tookOver(upstream: UpstreamSubscription): void {
+    this.#adopt(upstream);
+    this.log.awaitedUntil = -Infinity;
+    this.#routing.resources.meter.takeovers++;
+    logger.info("Session {session} has taken over {track}", this.#details(upstream.session));
+    // A listing, however brief, makes the nodes that were refused while this publisher was aside ask again.
+    if (!upstream.relay) this.#routing.remote.list({ ...this.#name, since: seniority() })();
+    this.#listener.published();
+  }
+
+  #contradicted(upstream: UpstreamSubscription, error: Malformed): void {
+    const { session, writer, role } = upstream;
+    const other = error.against?.publisher ?? writer.publisher;
+    if (role === "heard") {
+      if (other === writer.publisher) this.malformed(session, error.message);
+      else this.#arbiter.contradicted(upstream, error);
+    } else {
+      // Its log is its own, so the track has not been touched.
+      session?.log.warn("a track is malformed: {reason}", { reason: error.message });
+      upstream.cancel(ResetCode.MALFORMED_TRACK);
+      this.#ended(upstream, { code: DoneCode.MALFORMED_TRACK, reason: error.message });
+    }
   }
 
   #ended(upstream: UpstreamSubscription, why: TrackEnd | RequestError): void {
-    if (!this.upstreams.delete(upstream)) return;
-    const { subscribers } = this.#interest;
-    const now = this.#log.clock.now();
-    if (why instanceof RequestError) this.pull.proceed();
-    else this.end = forwardableEnd(why);
-    this.#restartIfBehind();
-    if (!(why instanceof RequestError) && upstream.relay && !this.#log.final) {
-      if (upstream.brokeOff(why)) this.#awaitRelay(upstream.relay.grace);
-      else this.pull.ended(upstream.relay);
+    const { relay, session, role, params } = upstream;
+    const end = why instanceof RequestError ? undefined : why;
+    const linkFailed = why instanceof RequestError
+      ? why.code !== RequestCode.DOES_NOT_EXIST
+      : upstream.brokeOff(why);
+    if (!this.upstreams.some((each) => each === upstream)) return;
+    if (end && role === "heard") this.end = forwardableEnd(end);
+    if (relay && !linkFailed) {
+      // The track has ended at that relay, so whatever it serves next is another incarnation.
+      if (session) this.log.publishers.delete(session);
+      if (params.incarnation) this.log.upstreamSerials.delete(params.incarnation.relay);
     }
-    if (!this.live && now >= this.#log.awaitedUntil) {
+    this.upstreams.delete(upstream);
+    this.#arbiter.review();
+    if (!end) this.pull.proceed();
+    else if (end.reason === RESTARTED.reason && relay && !linkFailed) {
+      if (this.live) this.pull.offer(relay);
+      else this.#finish(RESTARTED);
+    } else if (!this.log.final) this.#lookElsewhere(upstream, end);
+    if (why instanceof RequestError && why.retry && session && !relay) this.#askAgain(session, why.retry);
+    this.#settle(why instanceof RequestError ? forwardable(why) : NO_PUBLISHER);
+  }
+
+  /** A subscription has ended without End of Track, so another publisher may carry the track on. */
+  #lookElsewhere(upstream: UpstreamSubscription, end: TrackEnd): void {
+    const { relay } = upstream;
+    const { publisherGrace } = this.#routing.resources;
+    if (relay && upstream.brokeOff(end)) {
+      this.pull.retry();
+      if (!this.live && this.#interest.wants("remote")) this.#wait(Math.max(relay.grace, publisherGrace));
+      return;
+    }
+    if (relay) this.pull.ended(relay);
+    if (this.live || upstream.role !== "heard") return;
+    this.#listener.orphaned(upstream);
+    const deliberate = end.code === DoneCode.TRACK_ENDED || end.code === DoneCode.MALFORMED_TRACK;
+    if (publisherGrace === 0 || deliberate || end.reason === GRACE_OVER.reason || this.live) return;
+    this.#wait(publisherGrace);
+    this.#inGrace = true;
+    this.pull.retry();
+  }
+
+  /** Keeps the subscribers, and their streams, for so long. */
+  #wait(ms: number): void {
+    this.#handover.clear();
+    this.#handover.set(this.log.awaitedUntil = this.log.clock.now() + ms);
+  }
+
+  /** While subscribers are kept for it, a publisher that has said when to try again is asked then. */
+  #askAgain(session: Session, retry: number): void {
+    const { log } = this;
+    if (!this.#inGrace) return;
+    session.after(Math.max(retry - 1, SOONEST_RETRY_MS), () => {
+      const asked = this.upstreams.some((upstream) => upstream.session === session);
+      if (this.#inGrace && log === this.log && !asked && session.takesRequests) {
+        this.upstreams.subscribe(session, {});
+      }
+    });
+  }
+
+  /** Finishes the subscribers that no publisher is left to serve, and has pending requests answered. */
+  #settle(refusal: RequestError = NO_PUBLISHER): void {
+    const { upstreams, log } = this;
+    const { subscribers } = this.#interest;
+    const now = log.clock.now();
+    if (!this.live && now >= log.awaitedUntil) {
       this.#pinNewestGroup();
-      if (!this.upstreams.asking()) this.#finish(this.end);
+      if (!upstreams.asking()) this.#finish(this.#inGrace ? GRACE_OVER : this.end);
       else if (subscribers.size > 0) this.#handover.set(now + HANDOVER_MS);
-    } else if (!this.upstreams.live("local")) {
+    }
+    const localIsDue = !this.live && (this.#inGrace || upstreams.asking("local"));
+    if (!upstreams.live("local") && !localIsDue) {
       subscribers.finish(this.end, ({ reach }) => !reaches(reach, "remote"));
     }
-    this.#listener.changed(why instanceof RequestError ? forwardable(why) : NO_PUBLISHER);
+    this.#listener.changed(refusal);
   }
 
-  /** A link has failed or its relay has lost the track. Subscribers stay attached while it is asked for again. */
-  #awaitRelay(grace: number): void {
-    this.pull.retry();
-    if (this.live || !this.#interest.wants("remote")) return;
-    this.#handover.clear();
-    this.#handover.set(this.#log.awaitedUntil = this.#log.clock.now() + grace);
-  }
-
-  /** Makes a subscription anew, after the publisher's GOAWAY on it. */
-  #reissue(old: UpstreamSubscription): void {
-    if (!old.onDemand || !old.session?.takesRequests) return;
-    // A subscription that was never answered has nothing in flight, and such would only pile up.
-    if (!old.isEstablished) this.upstreams.cancel((upstream) => upstream === old);
-    const successor = this.upstreams.subscribe(old.session, {
-      newGroup: old.openingRequest,
-      relay: old.relay,
-    });
-    successor.onEstablished = () => this.#phaseOut(old, successor);
-  }
-
-  /** With this subscription established, those that are parked or on a draining relay are no longer needed. */
-  #supersedeWith(upstream: UpstreamSubscription): void {
-    if (upstream.stale) return;
-    this.upstreams.cancel(({ parked, isEstablished }) => parked && !isEstablished);
-    upstream.parked = false;
-    for (const old of this.upstreams.established) if (old.stale) this.#phaseOut(old, upstream);
-  }
-
-  #phaseOut(old: UpstreamSubscription, successor: UpstreamSubscription): void {
-    successor.session?.after(OVERLAP_MS, () => {
-      old.cancel();
-      this.#ended(old, this.end);
-    });
-  }
-
-  /** A restarted publisher is far behind the track, which shows once its dead predecessor has timed out. */
-  #restartIfBehind(): void {
-    const behind = ({ writer: { largest }, joinedAt }: UpstreamSubscription) =>
-      largest && hasRestarted(largest.group, joinedAt);
-    if (this.live && this.upstreams.established.every(behind)) this.#restart();
-  }
-
-  /** Ends the present incarnation and its subscriptions. Publishers that are sending go on into a new one. */
+  /** Ends the present incarnation and its subscriptions. Publishers that are heard go on into a new one. */
   #restart(): void {
+    const old = this.log;
     this.#finish(RESTARTED);
-    const old = this.#log;
-    const log = this.#log = this.#newLog();
+    const log = this.upstreams.log = this.#newLog();
     old.onEmpty = undefined;
-    log.properties = old.properties;
     this.#pinNewestGroup(old);
-    this.#pinNewestGroup();
-    for (const upstream of this.upstreams) upstream.writer.log = log;
-    for (const upstream of this.upstreams.established) {
-      upstream.joinedAt = -1;
-      if (upstream.session) log.publishers.add(upstream.session);
-      if (upstream.writer.largest) log.advance(upstream.writer.largest);
+    if (old.received.objects > 0) {
+      this.#routing.resources.meter.restarts++;
+      logger.info("{track} has started over", this.#details());
+    }
+    for (const upstream of this.upstreams) {
+      if (upstream.role === "asked") upstream.moveTo(log);
+      if (upstream.role !== "heard") continue;
+      upstream.moveTo(log, old.condemned ? Infinity : upstream.writer.group);
+      this.#adopt(upstream);
     }
     if (this.live) this.#listener.published();
   }
 
   #finish(end: TrackEnd): void {
     this.#handover.clear();
-    this.#log.notifier.releaseAll();
-    this.#log.awaitedUntil = -Infinity;
+    this.#inGrace = false;
+    this.log.notifier.releaseAll();
+    this.log.awaitedUntil = -Infinity;
     this.#pinNewestGroup();
     this.#interest.subscribers.finish(end);
     this.#listener.emptied();
   }
 
   /** The cache keeps the newest Group of the present incarnation for as long as that has a publisher. */
-  #pinNewestGroup(log: TrackLog = this.#log): void {
-    log.live = log === this.#log && this.live;
+  #pinNewestGroup(log: TrackLog = this.log): void {
+    log.live = log === this.log && this.live;
   }
 
   #newLog(): TrackLog {
-    const log = new TrackLog(this.#resources);
+    const log = new TrackLog(this.#routing.resources);
     log.notifier.reader = this.#interest.subscribers;
     log.onEmpty = () => this.#listener.emptied();
     return log;
+  }
+
+  #details(session?: Session): Record<string, unknown> {
+    return { track: safeName(this.#name), session: session?.id };
   }
 }

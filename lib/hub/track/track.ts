@@ -47,6 +47,7 @@ export class Track {
       listener: {
         published: () => listener.published(this),
         changed: (refusal) => this.#answerPending(refusal),
+        orphaned: (by) => this.#askAll(by),
         emptied: () => this.#review(),
         malformed: (reason) => {
           const error = new RequestError(RequestCode.MALFORMED_TRACK, reason);
@@ -61,7 +62,7 @@ export class Track {
     return this.publishers.log;
   }
 
-  /** Whether a publisher's subscription is established. */
+  /** Whether a publisher is heard. */
   get live(): boolean {
     return this.publishers.live;
   }
@@ -94,6 +95,11 @@ export class Track {
     const ask = !this.publishers.upstreams.live(pending.reach) || !this.#interest.wants(pending.reach);
     this.#interest.pending.add(pending);
     if (ask) this.#askAll();
+    if (pending.needsLargest && !pending.forwards) {
+      for (const upstream of this.publishers.upstreams.heard) {
+        if (upstream.writer.paused && !upstream.refreshing) upstream.refresh();
+      }
+    }
     this.#answerPending(NO_PUBLISHER);
   }
 
@@ -129,9 +135,11 @@ export class Track {
     this.publishers.close();
   }
 
-  #askAll(): void {
-    for (const session of this.#routing.namespaces.announcers(this.name)) this.ask(session);
-    this.publishers.pull.start();
+  #askAll(except?: UpstreamSubscription): void {
+    for (const session of this.#routing.namespaces.announcers(this.name)) {
+      if (session !== except?.session) this.ask(session);
+    }
+    this.publishers.pull.start(except?.relay);
   }
 
   #answerPending(refusal: RequestError): void {

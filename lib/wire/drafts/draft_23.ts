@@ -95,7 +95,8 @@ const translation: Translation = {
   fromWire(message, request, first) {
     if (!first || request.kind !== "FETCH" || message.kind !== "REQUEST_OK") return message;
     const { params, properties } = message;
-    checkParameterScope(params, "FETCH_OK", parameterScopes);
+    const { incarnation: _, ...standard } = params;
+    checkParameterScope(standard, "FETCH_OK", parameterScopes);
     const asked = resolveFilter(request.params.filter, undefined).end;
     const end = earlier(params.largest ?? LAST, asked);
     if (!params.largest && compare(asked, LAST) === 0) {

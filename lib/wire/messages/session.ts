@@ -7,7 +7,7 @@ import { decodeToken, encodeToken, type Token } from "../token.ts";
 import { isAuthority, isPathAndQuery } from "../uri.ts";
 import type { Codec } from "./codec.ts";
 
-/** The Setup Options that the draft defines. */
+/** The Setup Options that the draft defines, and one of Sluice's own. */
 export interface SetupOptions {
   readonly path?: string;
   readonly tokens?: readonly Token[];
@@ -16,6 +16,8 @@ export interface SetupOptions {
   readonly maxFilterRanges?: number;
   readonly implementation?: string;
   readonly maxRequestUpdates?: number;
+  /** 1 from a relay that wants to be told incarnations. */
+  readonly incarnations?: number;
 }
 
 export interface Setup extends SetupOptions {
@@ -40,6 +42,7 @@ const SINGLE_OPTIONS = {
   maxFilterRanges: 0x06,
   implementation: 0x07,
   maxRequestUpdates: 0x08,
+  incarnations: 0x51ce0,
 } as const;
 
 const MAX_URI_BYTES = 8192;

@@ -1,0 +1,78 @@
+/** Comparing and copying Objects between two logs of a track, for when a publisher moves from one to the other. */
+
+import { add, type Id, MAX_ID, type MoqObject } from "../../wire/mod.ts";
+import { CachedObject, type Claim } from "./cached_object.ts";
+import { difference, Malformed } from "./malformed.ts";
+import type { SubgroupLog } from "./subgroup_log.ts";
+import type { TrackLog } from "./track_log.ts";
+
+/** The Object that another publisher has put at this one's Location, if the two are the same. */
+export function twinOf(log: TrackLog, object: MoqObject & Claim): CachedObject | undefined {
+  const held = log.covering(object);
+  if (!(held instanceof CachedObject) || !held.exists || held.publisher === object.publisher) {
+    return undefined;
+  }
+  return difference(held, object) ? undefined : held;
+}
+
+/** Whether two logs are of one incarnation, going by the Locations that both know. Absent if they share none. */
+export function agree(own: TrackLog, other: TrackLog): boolean | undefined {
+  let verdict: boolean | undefined;
+  for (const subgroup of own.subgroupsFrom(0)) {
+    for (const object of objectsOf(subgroup)) {
+      const held = object.exists ? other.covering(object) : undefined;
+      if (!held) continue;
+      if (!held.exists || difference(held, object)) return false;
+      verdict = true;
+    }
+  }
+  return verdict;
+}
+
+/** What to copy. */
+export interface Selection extends Claim {
+  /** The first Group. */
+  readonly from: Id;
+}
+
+/**
+ * Copies a publisher's Objects as if its streams were bringing them now. The Subgroups stay open until the function
+ * that is returned is called, so that the publisher's real streams can take them up first.
+ */
+export function copyObjects(source: TrackLog, target: TrackLog, { from, publisher }: Selection): () => void {
+  const closers = source.subgroupsFrom(from).map((original) => {
+    const log = target.open(original);
+    const stream = { position: MAX_ID, midObject: false };
+    let end = original.end ?? "reset";
+    let previous: Id | undefined;
+    log.open(stream);
+    try {
+      for (const object of objectsOf(original)) {
+        if (object.publisher !== publisher) {
+          end = "reset";
+          continue;
+        }
+        if (previous !== undefined && !object.follows(previous)) previous = undefined;
+        const entry = target.add({ ...object, previous }, log);
+        previous = object.object;
+        if (!entry) continue;
+        target.advance(entry);
+        target.notifier.changed(log, entry);
+      }
+    } catch (error) {
+      // The publisher's next Object in this Subgroup meets the same contradiction, which is settled then.
+      if (!(error instanceof Malformed)) throw error;
+      end = "reset";
+    }
+    return () => {
+      log.close(stream, end, target.clock.now());
+      target.closed(log);
+      target.notifier.changed(log);
+    };
+  });
+  return () => closers.forEach((close) => close());
+}
+
+function* objectsOf(log: SubgroupLog): Generator<CachedObject> {
+  for (let object = log.from(0); object; object = log.from(add(object.object, 1))) yield object;
+}

@@ -1,0 +1,313 @@
+import type { Session } from "../../session/mod.ts";
+import { add, compare, type Id, type Location } from "../../wire/mod.ts";
+import type { Arrival } from "../cache/cached_object.ts";
+import type { Malformed } from "../cache/malformed.ts";
+import { type Store, TrackLog } from "../cache/track_log.ts";
+import { agree, twinOf } from "../cache/transfer.ts";
+import type { Role, UpstreamSubscription } from "../ingest/upstream_subscription.ts";
+import type { UpstreamSubscriptions } from "../ingest/upstream_subscriptions.ts";
+import { QUIET_MS, QuietWatch } from "./quiet_watch.ts";
+import { hasRestarted } from "./restart.ts";
+import type { Seat } from "./standby.ts";
+
+/** How long viewers may go without data while a standby that has taken over in mid-Group has yet to begin the next. */
+const NEXT_GROUP_MS = 1800;
+
+/** Carries out what an arbiter decides. */
+export interface ArbiterListener {
+  /** The track's IDs have gone back, so it needs a new incarnation. Those who are heard go on into it. */
+  restart(): void;
+  /** A publisher that was not heard now is. */
+  tookOver(upstream: UpstreamSubscription): void;
+  /** A publisher that was heard no longer is, or the reverse. */
+  changed(): void;
+  warn(upstream: UpstreamSubscription, problem: string): void;
+}
+
+/** What an arbiter knows of one publisher. */
+interface Standing {
+  /** The order in which the publishers were established. */
+  order: number;
+  seat?: Seat;
+  /** Whether it has sent an Object. */
+  hasSent?: boolean;
+  /** Whether it has sent the same Object as another publisher, and so lags rather than starts over if it is behind. */
+  redundant?: boolean;
+  /** Whether it has been warned of. */
+  warned?: boolean;
+}
+
+/**
+ * Decides which of a track's publishers are heard. They are merged where they can be. A publisher that cannot be
+ * writes to a log of its own, from which it takes over without loss when the others go or fall quiet.
+ */
+export class Arbiter {
+  readonly #upstreams: UpstreamSubscriptions;
+  readonly #store: Store;
+  readonly #listener: ArbiterListener;
+  readonly #standings = new Map<UpstreamSubscription, Standing>();
+  /** How far each publisher had got when it was replaced. If it is asked again and says the same, it is still quiet. */
+  readonly #replacedAt = new WeakMap<Session, Location>();
+  readonly #watch: QuietWatch;
+  #established = 0;
+  /** When a publisher that is no longer heard last sent. */
+  #formerSentAt = -Infinity;
+
+  constructor(upstreams: UpstreamSubscriptions, store: Store, listener: ArbiterListener) {
+    this.#upstreams = upstreams;
+    this.#store = store;
+    this.#listener = listener;
+    this.#watch = new QuietWatch(store.clock, {
+      lastSent: () => lastSent(upstreams.heard),
+      quiet: () => {
+        const since = lastSent(upstreams.heard);
+        const successor = this.#successors.find(({ role, writer }) =>
+          role === "probation" || writer.sentAt >= since
+        );
+        if (successor) this.#takeOver(successor);
+      },
+    });
+  }
+
+  /** Gives the subscription its seat in a standby election. */
+  seat(upstream: UpstreamSubscription, seat: Seat): void {
+    this.#standingOf(upstream).seat = seat;
+  }
+
+  isSeated(upstream: UpstreamSubscription): boolean {
+    return !!this.#standingOf(upstream).seat;
+  }
+
+  /** Whether the subscription's publisher has sent an Object, and if so when it last sent data. */
+  sentAt(upstream: UpstreamSubscription): number {
+    return this.#standingOf(upstream).hasSent ? upstream.writer.sentAt : -Infinity;
+  }
+
+  /** The subscription has been established with this Largest Object. Returns false if it has been set aside. */
+  admit(upstream: UpstreamSubscription, largest: Location | undefined): boolean {
+    this.#standingOf(upstream).order = this.#established++;
+    const replacedAt = upstream.session && this.#replacedAt.get(upstream.session);
+    const stillQuiet = replacedAt && largest && compare(largest, replacedAt) <= 0 && this.#upstreams.live();
+    if (this.#mayServe(upstream) && !stillQuiet) return true;
+    this.#setAside(upstream);
+    return false;
+  }
+
+  /** The subscription has ended or been cancelled. */
+  forget(upstream: UpstreamSubscription): void {
+    const seat = this.#standings.get(upstream)?.seat;
+    this.#standings.delete(upstream);
+    if (upstream.role === "heard") this.#formerSentAt = Math.max(this.#formerSentAt, upstream.writer.sentAt);
+    else if (upstream.isEstablished) discard(upstream.writer.log);
+    if (this.#upstreams.size < 2) this.#watch.clear();
+    seat?.leave();
+  }
+
+  /** Publishers have come or gone, or a standby election has been decided. */
+  review(): void {
+    const barred = this.#upstreams.heard.filter((upstream) => !this.#mayServe(upstream));
+    for (const upstream of barred) this.#setAside(upstream);
+    const [successor] = this.#upstreams.live() ? [] : this.#successors;
+    if (successor) this.#takeOver(successor);
+    else if (barred.length > 0) this.#listener.changed();
+    // Largest Object was the claim of a publisher that has gone, and those that are left are nowhere near it.
+    const { heard } = this.#upstreams;
+    const head = this.#head;
+    const farBehind = (upstream: UpstreamSubscription) =>
+      upstream.writer.largest && hasRestarted(upstream.writer.group, head) &&
+      !this.#standingOf(upstream).redundant;
+    if (heard.length > 0 && heard.every(farBehind)) this.#listener.restart();
+  }
+
+  /** A publisher's Object is about to be stored. */
+  arrived(upstream: UpstreamSubscription, arrival: Arrival): void {
+    const { writer, role } = upstream;
+    const standing = this.#standingOf(upstream);
+    const isFirst = !standing.hasSent;
+    standing.hasSent = true;
+    if (
+      this.#upstreams.size === 1 && role === "heard" && writer.group >= this.#head &&
+      writer.group >= writer.floor
+    ) return;
+    if (role === "aside") {
+      return this.#mayServe(upstream) ? this.#watch.challenge() : standing.seat!.challenge();
+    }
+    if (!standing.redundant) this.#lookForTwin(standing, arrival);
+    if (role === "probation") return standing.redundant ? this.#endProbation(upstream) : this.#watch.insist();
+    for (const other of this.#upstreams) if (other.role === "probation") this.#endProbation(other);
+    if (writer.group < writer.floor) this.#awaitNextGroup(upstream);
+    else if (writer.group < this.#head) this.#judgeLowerGroup(upstream, isFirst);
+  }
+
+  /** A publisher has contradicted what the one with this session ID said. The one that is sending wins, or the earlier. */
+  contradicted(upstream: UpstreamSubscription, { message, against }: Malformed): void {
+    const standing = this.#standingOf(upstream);
+    const rivals = this.#upstreams.heard.filter(({ writer }) => writer.publisher === against!.publisher);
+    const isEarlier = (rival: UpstreamSubscription) => this.#standingOf(rival).order < standing.order;
+    standing.redundant = false;
+    if (rivals.some(isEarlier) && !this.#areQuiet(rivals)) {
+      this.#warn(upstream, `contradicts an earlier publisher, and is set aside: ${message}`);
+      this.#setAside(upstream);
+      this.#watch.insist();
+      this.#listener.changed();
+    } else this.#replace(rivals, upstream);
+  }
+
+  close(): void {
+    this.#watch.clear();
+  }
+
+  /** The track's highest Group. */
+  get #head(): Id {
+    return this.#upstreams.log.largest?.group ?? -1;
+  }
+
+  /** The publishers that could take over, in the order in which they came. */
+  get #successors(): UpstreamSubscription[] {
+    return this.#upstreams.established.filter((upstream) =>
+      upstream.role !== "heard" && this.#mayServe(upstream)
+    );
+  }
+
+  #standingOf(upstream: UpstreamSubscription): Standing {
+    let standing = this.#standings.get(upstream);
+    if (!standing) this.#standings.set(upstream, standing = { order: Infinity });
+    return standing;
+  }
+
+  #mayServe(upstream: UpstreamSubscription): boolean {
+    return this.#standingOf(upstream).seat?.serves ?? true;
+  }
+
+  #areQuiet(upstreams: UpstreamSubscription[], orSince = -Infinity): boolean {
+    return this.#store.clock.now() - Math.max(lastSent(upstreams), orSince) >= QUIET_MS;
+  }
+
+  #lookForTwin(standing: Standing, arrival: Arrival): void {
+    const twin = twinOf(this.#upstreams.log, arrival);
+    if (!twin) return;
+    standing.redundant = true;
+    for (const other of this.#upstreams) {
+      if (other.writer.publisher === twin.publisher) this.#standingOf(other).redundant = true;
+    }
+  }
+
+  /** A publisher that is heard has sent a Group below the track's highest: it lags, or has started over. */
+  #judgeLowerGroup(upstream: UpstreamSubscription, isFirst: boolean): void {
+    const { group } = upstream.writer;
+    const { redundant } = this.#standingOf(upstream);
+    const ahead = this.#upstreams.heard.filter(({ writer }) => writer.group > group);
+    const unproven = isFirst && !redundant;
+    if (this.#areQuiet(ahead, this.#formerSentAt) || (unproven && ahead.length === 0)) {
+      this.#replace(ahead, upstream);
+    } else if (unproven) {
+      this.#setAside(upstream, "probation");
+      this.#watch.insist();
+      this.#listener.changed();
+    } else if (!redundant && hasRestarted(group, this.#head) && ahead.length > 0) {
+      this.#warn(
+        upstream,
+        "sends other Groups than a second publisher, so subscribers get both: see --standby",
+      );
+    }
+  }
+
+  /** Those who are heard have shown that they are alive, so the newcomer replaces nobody. */
+  #endProbation(upstream: UpstreamSubscription): void {
+    if (agree(upstream.writer.log, this.#upstreams.log) === false) {
+      upstream.role = "aside";
+      this.#warn(upstream, "contradicts an earlier publisher, and is set aside");
+    } else {
+      this.#hear(upstream, 0);
+      this.#listener.changed();
+    }
+  }
+
+  /** The winner is heard already. What the track holds is the losers', so it starts over. */
+  #replace(losers: UpstreamSubscription[], winner: UpstreamSubscription): void {
+    for (const loser of losers) this.#dismiss(loser);
+    this.#listener.restart();
+    if (losers.length > 0) this.#listener.tookOver(winner);
+    this.#listener.changed();
+  }
+
+  #takeOver(upstream: UpstreamSubscription): void {
+    const { writer } = upstream;
+    const [own, head] = [writer.log, this.#head];
+    const agrees = agree(own, this.#upstreams.log);
+    const subgroups = own.subgroupsFrom(0).filter(({ isEmpty }) => !isEmpty);
+    // A standby's older Groups were never meant to be heard, so only its present one has to lie above the track's.
+    const lowest = this.isSeated(upstream) ? writer.group : subgroups[0]?.group ?? writer.group;
+    const goesBack = writer.largest && (this.isSeated(upstream) ? lowest < head : lowest <= head);
+    const silentSince = Math.max(lastSent(this.#upstreams.heard), this.#formerSentAt);
+    for (const loser of this.#upstreams.heard) this.#dismiss(loser);
+    if (this.#upstreams.log.final || (goesBack && !agrees)) {
+      this.#listener.restart();
+      this.#hear(upstream, 0);
+    } else if (agrees || subgroups.length === 0) this.#hear(upstream, head);
+    else {
+      // It begins with the Group that it was in when the track fell silent, or the first whole one above the track's.
+      const missed = subgroups.filter(({ group, newest }) =>
+        group === writer.group || newest!.storedAt > silentSince
+      );
+      writer.floor = missed.find((log) => log.group > head && log.from(0)!.first)?.group ??
+        add(writer.group, 1);
+      this.#hear(upstream, writer.floor);
+    }
+    this.#listener.tookOver(upstream);
+    this.#listener.changed();
+  }
+
+  /** A publisher has taken over in mid-Group. If that Group goes on too long, subscribers are not left waiting. */
+  #awaitNextGroup({ writer }: UpstreamSubscription): void {
+    if (this.#store.clock.now() - this.#formerSentAt < NEXT_GROUP_MS) return;
+    writer.floor = 0;
+    if (writer.group <= this.#head) this.#listener.restart();
+  }
+
+  #hear(upstream: UpstreamSubscription, from: Id): void {
+    const own = upstream.writer.log;
+    upstream.role = "heard";
+    upstream.moveTo(this.#upstreams.log, from);
+    this.#upstreams.log.shared = true;
+    discard(own);
+  }
+
+  #dismiss(upstream: UpstreamSubscription): void {
+    const { session, writer } = upstream;
+    if (session && writer.largest) this.#replacedAt.set(session, writer.largest);
+    this.#setAside(upstream);
+  }
+
+  #setAside(upstream: UpstreamSubscription, role: Role = "aside"): void {
+    const { writer, session } = upstream;
+    const own = new TrackLog(this.#store);
+    own.live = true;
+    if (upstream.role === "heard" && role === "aside") {
+      this.#formerSentAt = Math.max(this.#formerSentAt, writer.sentAt);
+    }
+    if (session) this.#upstreams.log.publishers.delete(session);
+    upstream.role = role;
+    writer.floor = 0;
+    upstream.moveTo(own, writer.group);
+  }
+
+  #warn(upstream: UpstreamSubscription, problem: string): void {
+    const standing = this.#standingOf(upstream);
+    if (!standing.warned) this.#listener.warn(upstream, problem);
+    standing.warned = true;
+  }
+}
+
+/** When any of the publishers last sent. One that has ended the track has no more to send. */
+function lastSent(upstreams: UpstreamSubscription[]): number {
+  return upstreams.reduce(
+    (latest, { writer }) => writer.endedTrack ? latest : Math.max(latest, writer.sentAt),
+    -Infinity,
+  );
+}
+
+function discard(log: TrackLog): void {
+  log.live = false;
+  log.clear();
+}

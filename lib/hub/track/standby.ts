@@ -1,0 +1,162 @@
+/** `--standby`: under certain prefixes one session at a time serves all the tracks of a namespace. */
+
+import type { Clock } from "../../clock.ts";
+import { Session } from "../../session/mod.ts";
+import { hasPrefix, type Namespace, safeNamespace } from "../../wire/mod.ts";
+import type { Listing, RemoteRelay } from "../remote/network.ts";
+import type { RemotePublishers } from "../remote/remote_publishers.ts";
+import { QuietWatch } from "./quiet_watch.ts";
+
+let lastSeniority = 0;
+
+/** The time in microseconds, and never the same twice, so that listings of different nodes can be put in order. */
+export function seniority(): number {
+  return lastSeniority = Math.max(Date.now() * 1000, lastSeniority + 1);
+}
+
+/** One upstream subscription's place in its namespace's election. */
+export interface Seat {
+  /** Whether its publisher is the one that serves the namespace. */
+  readonly serves: boolean;
+  /** Its publisher has sent an Object while it does not serve. */
+  challenge(): void;
+  leave(): void;
+}
+
+/** An upstream subscription, as an election sees it. */
+export interface Member {
+  /** When its publisher last sent data. */
+  sentAt(): number;
+  /** Another publisher now serves the namespace. */
+  review(): void;
+}
+
+/** A local session, or another relay. */
+type Identity = Session | RemoteRelay;
+
+/** A publisher that has been asked for a track of the namespace, or has sent PUBLISH for one. */
+interface Candidate {
+  readonly identity: Identity;
+  /** The lowest serves. */
+  rank: number;
+  /** When it was first asked, from which on its silence counts. */
+  readonly since: number;
+  readonly members: Set<Member>;
+}
+
+/** Who serves one namespace: the most senior candidate that has not been found quiet. */
+class Election {
+  readonly candidates = new Map<Identity, Candidate>();
+  /** The ranks of those who have been passed over, which outlast their subscriptions. */
+  readonly demoted = new WeakMap<Identity, number>();
+  readonly watch: QuietWatch;
+  serving?: Candidate;
+
+  constructor(clock: Clock) {
+    this.watch = new QuietWatch(clock, {
+      lastSent: () => Math.max(this.serving!.since, lastSent(this.serving!)),
+      quiet: () => this.#passOver(),
+    });
+  }
+
+  elect(): void {
+    const [first] = this.#ranked();
+    if (first === this.serving) return;
+    const affected = [...this.serving?.members ?? [], ...first?.members ?? []];
+    this.serving = first;
+    this.watch.clear();
+    for (const member of affected) member.review();
+  }
+
+  #ranked(): Candidate[] {
+    return [...this.candidates.values()].sort((a, b) => a.rank - b.rank);
+  }
+
+  #passOver(): void {
+    const ranked = this.#ranked();
+    const quietSince = Math.max(this.serving!.since, lastSent(this.serving!));
+    const successor = ranked.findIndex((candidate) => lastSent(candidate) > quietSince);
+    for (const candidate of ranked.slice(0, Math.max(successor, 0))) {
+      // Another node's clock may be ahead of this one's.
+      this.demoted.set(candidate.identity, candidate.rank = Math.max(seniority(), ranked.at(-1)!.rank + 1));
+    }
+    this.elect();
+  }
+}
+
+function lastSent({ members }: Candidate): number {
+  return members.values().reduce((latest, member) => Math.max(latest, member.sentAt()), -Infinity);
+}
+
+/** The elections of one scope. */
+export class Standby {
+  readonly #remote: RemotePublishers;
+  readonly #elections = new Map<string, Election>();
+  readonly #listings = new WeakMap<Identity, Set<Listing>>();
+
+  constructor(remote: RemotePublishers) {
+    this.#remote = remote;
+  }
+
+  /** Notes since when a local session has offered a namespace or a track, until the function that is returned is called. */
+  register(session: Session, listing: Listing): () => void {
+    if (this.#remote.resources.standby.length === 0) return () => {};
+    const listings = this.#listings.get(session) ?? new Set();
+    this.#listings.set(session, listings.add(listing));
+    return () => listings.delete(listing);
+  }
+
+  /** Of the sessions that have announced a namespace, those that may be asked for its past. */
+  serving(namespace: Namespace, announcers: Session[]): Session[] {
+    if (!this.#covers(namespace)) return announcers;
+    const identity = this.#elections.get(safeNamespace(namespace))?.serving?.identity;
+    if (identity) return announcers.filter((session) => session === identity);
+    return announcers.toSorted((a, b) => this.#rank(a, namespace) - this.#rank(b, namespace)).slice(0, 1);
+  }
+
+  /** Gives a subscription a seat, unless its namespace has no standby. `seated` runs before any member is told. */
+  enter(namespace: Namespace, identity: Identity, member: Member & { seated(seat: Seat): void }): void {
+    if (!this.#covers(namespace)) return;
+    const { clock } = this.#remote.resources;
+    const key = safeNamespace(namespace);
+    const election = this.#elections.get(key) ?? new Election(clock);
+    const candidate = election.candidates.get(identity) ?? {
+      identity,
+      rank: Math.max(this.#rank(identity, namespace), election.demoted.get(identity) ?? 0),
+      since: clock.now(),
+      members: new Set(),
+    };
+    this.#elections.set(key, election);
+    election.candidates.set(identity, candidate);
+    candidate.members.add(member);
+    member.seated({
+      get serves() {
+        return election.serving === candidate;
+      },
+      challenge: () => election.watch.challenge(),
+      leave: () => {
+        if (!candidate.members.delete(member) || candidate.members.size > 0) return;
+        election.candidates.delete(identity);
+        if (election.candidates.size === 0) this.#elections.delete(key);
+        election.elect();
+      },
+    });
+    if (candidate.members.size === 1) election.elect();
+  }
+
+  #covers(namespace: Namespace): boolean {
+    return this.#remote.resources.standby.some((prefix) => hasPrefix(namespace, prefix));
+  }
+
+  /** The upstream relay lists nothing, and so ranks behind all that are here already. */
+  #rank(identity: Identity, namespace: Namespace): number {
+    const listings = identity instanceof Session
+      ? [...this.#listings.get(identity) ?? []]
+      : this.#remote.listingsOf(identity, namespace);
+    const covers = (listing: Listing) =>
+      hasPrefix(namespace, listing.namespace) &&
+      (listing.name === undefined || listing.namespace.length === namespace.length);
+    const earliest = listings.filter(covers).reduce((least, { since }) => Math.min(least, since), Infinity);
+    return earliest < Infinity ? earliest : seniority();
+  }
+}

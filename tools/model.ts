@@ -1,0 +1,24 @@
+/** `deno task model [--time 10min] [--seed N] [--case N]` runs the model of publishers. It exits 1 at the first failure. */
+
+import { runCase } from "../tests/cluster/model/run.ts";
+import { parseWhole, timedTask } from "./options.ts";
+
+const { seed, time, case: only } = timedTask("model").option("--case <N>", "run this case alone", parseWhole)
+  .parse(Deno.args, { from: "user" }).opts();
+
+console.log(`Running the model with seed ${seed}`);
+const totals = new Map();
+const deadline = performance.now() + time;
+let index = only ?? 0;
+do {
+  try {
+    const counts = await runCase(seed, index, only === undefined ? undefined : console.log);
+    for (const [name, count] of Object.entries(counts)) totals.set(name, (totals.get(name) ?? 0) + count);
+  } catch (error) {
+    console.error(`${(error as Error).message}\nReplay it with --seed ${seed} --case ${index}`);
+    Deno.exit(1);
+  }
+  index++;
+} while (only === undefined && performance.now() < deadline);
+for (const [name, count] of totals) console.log(`  ${name.padEnd(12)}${String(count).padStart(10)}`);
+console.log("No failure");
