@@ -46,8 +46,9 @@ export interface UpstreamListener extends WriterListener {
  * - `heard`: they go into the track's log.
  * - `probation`: they go into a log of their own until it is known whether the publisher replaces the others.
  * - `aside`: they go into a log of their own until the publisher takes the track over.
+ * - `replaced`: as `aside`, but it has sent nothing since another took its place, and is probably dead.
  */
-export type Role = "asked" | "heard" | "probation" | "aside";
+export type Role = "asked" | "heard" | "probation" | "aside" | "replaced";
 
 /** How an upstream subscription came about. */
 export interface UpstreamPlan {

@@ -66,7 +66,9 @@ export class UpstreamSubscriptions {
 
   /** Whether a publisher within this reach is about to answer, or waits to take over. */
   asking(reach: Reach = "remote"): boolean {
-    return this.some(({ role, parked, distance }) => role !== "heard" && !parked && reaches(reach, distance));
+    return this.some(({ role, parked, distance }) =>
+      role !== "heard" && role !== "replaced" && !parked && reaches(reach, distance)
+    );
   }
 
   /** Whether a subscription goes to this relay, on a session that has had no GOAWAY. */

@@ -89,7 +89,7 @@ export class Arbiter {
     const replacedAt = upstream.session && this.#replacedAt.get(upstream.session);
     const stillQuiet = replacedAt && largest && compare(largest, replacedAt) <= 0 && this.#upstreams.live();
     if (this.#mayServe(upstream) && !stillQuiet) return true;
-    this.#setAside(upstream);
+    this.#setAside(upstream, stillQuiet ? "replaced" : "aside");
     return false;
   }
 
@@ -119,8 +119,17 @@ export class Arbiter {
     if (heard.length > 0 && heard.every(farBehind)) this.#listener.restart();
   }
 
+  /** The track has neither publishers nor subscribers, so one that was replaced, and may only be idle, serves again. */
+  reinstate(): void {
+    const upstream = this.#upstreams.established.find((each) =>
+      each.role === "replaced" && this.#mayServe(each)
+    );
+    if (upstream) this.#takeOver(upstream);
+  }
+
   /** A publisher's Object is about to be stored. */
   arrived(upstream: UpstreamSubscription, arrival: Arrival): void {
+    if (upstream.role === "replaced") upstream.role = "aside";
     const { writer, role } = upstream;
     const standing = this.#standingOf(upstream);
     const isFirst = !standing.hasSent;
@@ -165,7 +174,7 @@ export class Arbiter {
   /** The publishers that could take over, in the order in which they came. */
   get #successors(): UpstreamSubscription[] {
     return this.#upstreams.established.filter((upstream) =>
-      upstream.role !== "heard" && this.#mayServe(upstream)
+      (upstream.role === "aside" || upstream.role === "probation") && this.#mayServe(upstream)
     );
   }
 
@@ -241,7 +250,7 @@ export class Arbiter {
     const goesBack = writer.largest && (this.isSeated(upstream) ? lowest < head : lowest <= head);
     const silentSince = Math.max(lastSent(this.#upstreams.heard), this.#formerSentAt);
     for (const loser of this.#upstreams.heard) this.#dismiss(loser);
-    if (this.#upstreams.log.final || (goesBack && !agrees)) {
+    if (this.#upstreams.log.final || upstream.role === "replaced" || (goesBack && !agrees)) {
       this.#listener.restart();
       this.#hear(upstream, 0);
     } else if (agrees || subgroups.length === 0) this.#hear(upstream, head);
@@ -276,14 +285,14 @@ export class Arbiter {
   #dismiss(upstream: UpstreamSubscription): void {
     const { session, writer } = upstream;
     if (session && writer.largest) this.#replacedAt.set(session, writer.largest);
-    this.#setAside(upstream);
+    this.#setAside(upstream, "replaced");
   }
 
   #setAside(upstream: UpstreamSubscription, role: Role = "aside"): void {
     const { writer, session } = upstream;
     const own = new TrackLog(this.#store);
     own.live = true;
-    if (upstream.role === "heard" && role === "aside") {
+    if (upstream.role === "heard" && role !== "probation") {
       this.#formerSentAt = Math.max(this.#formerSentAt, writer.sentAt);
     }
     if (session) this.#upstreams.log.publishers.delete(session);

@@ -88,7 +88,10 @@ export class Publishers {
     this.#routing = routing;
     this.#interest = interest;
     this.#listener = listener;
-    this.#handover = new Alarm(resources.clock, () => this.#finish(this.#inGrace ? GRACE_OVER : this.end));
+    this.#handover = new Alarm(resources.clock, () => {
+      this.#finish(this.#inGrace ? GRACE_OVER : this.end);
+      this.#settle();
+    });
     this.upstreams = new UpstreamSubscriptions(name, this.#newLog(), {
       create: (plan) => this.#create(plan),
       added: (upstream) => upstream.parked || this.#seat(upstream),
@@ -146,8 +149,10 @@ export class Publishers {
 
   /** Another node has a new publisher. As here, a PUBLISH of a track that has had none begins a new incarnation. */
   listed({ name }: Listing, relay: RemoteRelay): void {
-    if (name !== undefined && this.log.largest && !this.#interest.wants()) this.distrust();
     this.pull.offer(relay);
+    if (name === undefined || !this.log.largest || this.#interest.wants()) return;
+    this.distrust();
+    this.#listener.emptied();
   }
 
   /** Stops waiting for a link or a publisher to come back, if no subscriber is left to wait. */
@@ -219,8 +224,8 @@ export class Publishers {
       others: () =>
         this.upstreams.size === 1
           ? NOBODY
-          : this.upstreams.established.map(({ writer }) => writer).filter((writer) =>
-            writer !== upstream.writer && !writer.endedTrack
+          : this.upstreams.established.flatMap(({ writer, role }) =>
+            writer === upstream.writer || writer.endedTrack || role === "replaced" ? [] : writer
           ),
     }, plan);
     return upstream;
@@ -392,6 +397,7 @@ export class Publishers {
     if (!upstreams.live("local") && !localIsDue) {
       subscribers.finish(this.end, ({ reach }) => !reaches(reach, "remote"));
     }
+    if (!this.live && subscribers.size === 0) this.#arbiter.reinstate();
     this.#listener.changed(refusal);
   }
 

@@ -67,6 +67,10 @@ export async function runCase(seed, index, trace = () => {}) {
       encoder.stop(how);
       return `a publisher of run ${encoder.run.id} stops: ${how}`;
     };
+    const freezeOrThaw = (encoder) => {
+      encoder.frozen = !encoder.frozen;
+      return `a publisher of run ${encoder.run.id} ${encoder.frozen ? "freezes" : "thaws"}`;
+    };
     const watch = () => {
       viewers.push(new Viewer(dice.pick(relays), dice.pick(VIEWER_PARAMS)));
       return `viewer ${viewers.length - 1} joins at ${viewers.at(-1).relay.name} with ${
@@ -83,8 +87,7 @@ export async function runCase(seed, index, trace = () => {}) {
     const moves = [
       () => present().length < 3 && start(),
       (encoder) => encoder && present().length < 3 && connect(encoder.run),
-      (encoder) =>
-        encoder && `run ${encoder.run.id} ${(encoder.frozen = !encoder.frozen) ? "freezes" : "thaws"}`,
+      (encoder) => encoder && freezeOrThaw(encoder),
       (encoder) => encoder && stop(encoder),
       (encoder) => encoder && `${stop(encoder)}; ${start()}`,
       (encoder) => encoder && `${stop(encoder)}; ${start()}`,

@@ -56,17 +56,20 @@ function receivedBy(exchange, runs) {
 }
 
 /**
- * A run that begins after another's last Object, and not above it, is a new incarnation. So no request may bring
- * an Object of the later run that is not above all that it has brought of the earlier.
+ * Runs that overlap in time are merged. But a run that begins when all others have stopped, and not above them, is a
+ * new incarnation: no request may bring an Object of it that is not above all that it has brought of the earlier ones.
  */
-function assertOneIncarnation(objects) {
+function assertOneIncarnation(objects, runs) {
   const byRun = [...Map.groupBy(objects, ({ run }) => run)].map(([run, own]) => ({
     run,
     own: own.toSorted(compare),
   }));
   for (const { run: earlier, own: old } of byRun) {
     for (const { run: later, own: [first] } of byRun) {
-      if (earlier === later || earlier.sentAt >= later.startedAt) continue;
+      if (
+        earlier.startedAt >= later.startedAt ||
+        runs.some((run) => run.startedAt < later.startedAt && run.sentAt >= later.startedAt)
+      ) continue;
       assert.ok(
         compare(first, old.at(-1)) > 0,
         `run ${later.id} at ${first.group}/${first.object} came as one with run ${earlier.id}`,
@@ -82,7 +85,7 @@ function assertOneIncarnation(objects) {
 export function checkRequest(exchange, runs) {
   const items = receivedBy(exchange, runs);
   const objects = items.filter(({ run }) => run);
-  assertOneIncarnation(objects);
+  assertOneIncarnation(objects, runs);
   // A hole in the IDs shows by itself, so a loss is hidden only by an end that comes too soon.
   for (const { group, object } of items.filter(({ body }) => body?.status === Status.END_OF_GROUP)) {
     assert.ok(
