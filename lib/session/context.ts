@@ -7,6 +7,7 @@ import { type Body, type Draft, SessionCode, SessionError } from "../wire/mod.ts
 import { Refusals } from "./compat/refusals.ts";
 import type { Quirks } from "./quirks.ts";
 import { RequestIds } from "./requests/request_ids.ts";
+import { UnfinishedObjects } from "./streams/unfinished_objects.ts";
 import { TokenCache } from "./token_cache.ts";
 import { Watchdog } from "./watchdog.ts";
 
@@ -38,11 +39,10 @@ export class Context {
   readonly requestIds: RequestIds;
   readonly tokens: TokenCache;
   readonly watchdog: Watchdog;
+  readonly unfinishedObjects: UnfinishedObjects;
   readonly refusals: Refusals = new Refusals(this);
   /** The Objects that have come from the peer. */
   readonly received = { objects: 0, bytes: 0 };
-  /** Bytes of the peer's Objects that have begun to come and are not whole. */
-  unfinished = 0;
   /** Bytes that have been written and that the transport has not taken. */
   unsent = 0;
   /** The part of `unsent` that is on request streams. */
@@ -64,7 +64,13 @@ export class Context {
     this.requestIds = new RequestIds(this.isServer);
     this.tokens = new TokenCache(this.limits.tokenCache);
     this.watchdog = new Watchdog(this.clock, (callback) => this.guard(callback));
+    this.unfinishedObjects = new UnfinishedObjects(this.clock, this.limits.unfinishedBytes);
     connection.closed.then((info) => this.#end(info));
+  }
+
+  /** Bytes of the peer's Objects that have begun to come and are not whole. */
+  get unfinished(): number {
+    return this.unfinishedObjects.bytes;
   }
 
   /** How the session ended, once it has. */

@@ -86,7 +86,11 @@ function keyAt(path: readonly PropertyKey[], document: unknown): string {
 }
 
 function queueOf(written: ProfileFile["queue"] = {}, base: QueuePolicy): QueuePolicy {
+  const restated = [...base.restated ?? []];
+  if (written.max_hold === DEFAULT_QUEUE.maxHold) restated.push("maxHold");
+  if (written.resume_after === DEFAULT_QUEUE.resumeAfter) restated.push("resumeAfter");
   return {
+    ...restated.length > 0 && { restated },
     maxBytes: written.max_bytes ?? base.maxBytes,
     maxObjects: written.max_objects ?? base.maxObjects,
     maxHold: written.max_hold ?? base.maxHold,

@@ -10,7 +10,12 @@ export interface QueuePolicy {
   readonly overflow: "shed" | "reliable" | "drop-tail" | "reset";
   /** How long a shed subgroup waits for the next Group before it goes on with its newest Object. */
   readonly resumeAfter: number;
+  /** The times that the profile has set to their default values, which then hold as any other value would. */
+  readonly restated?: readonly QueueTime[];
 }
+
+/** The times of a queue whose defaults give way to small Objects. */
+export type QueueTime = "maxHold" | "resumeAfter";
 
 /** A rate that holds from `at` after the profile took effect. */
 export interface RateStep {
@@ -65,6 +70,11 @@ export const DEFAULT_QUEUE: QueuePolicy = {
   overflow: "shed",
   resumeAfter: 5000,
 };
+
+/** Whether a profile has chosen this time, rather than left it to the default. */
+export function isChosen(queue: QueuePolicy, time: QueueTime): boolean {
+  return queue[time] !== DEFAULT_QUEUE[time] || (queue.restated?.includes(time) ?? false);
+}
 
 /** No rates and no classes: the draft's priorities decide, and a subscriber that falls behind returns to live. */
 export const UNSHAPED: ShapeProfile = {

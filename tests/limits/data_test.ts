@@ -72,24 +72,36 @@ rigTest("a declared length allocates nothing until the bytes come", async (rig) 
   assertRefusals(rig.hub.meter, {});
 });
 
-rigTest(
-  "the stream that takes unfinished Objects past their limit is stopped, and its share freed",
-  async (rig) => {
-    const [publisher, subscriber] = [await rig.publisher(), await rig.subscriber()];
-    const [first, second] = await rig.settled(
-      [0, 1].map((group) => declare(publisher, group, 900).write(new Uint8Array(500))),
-    );
-    assert.deepEqual([first.stopped, second.stopped], [undefined, undefined]);
-    await rig.settled(second.write(new Uint8Array(1)));
-    await rig.settled(first.write(new Uint8Array(399)));
-    await rig.settled(first.write(new Uint8Array(1)));
-    assert.deepEqual([first.stopped, second.stopped], [undefined, EXCESSIVE_LOAD]);
-    assert.deepEqual(subscriber.locations, ["0/0", "0/1", "1/0"]);
-    assert.equal([...rig.hub.peers][0].session.context.unfinished, 0);
-    assertRefusals(rig.hub.meter, { unfinishedBytes: 1 });
-  },
-  { limits: { unfinishedBytes: 1000 } },
-);
+rigTest("over the limit on unfinished Objects one stream is read at a time, and all arrive", async (rig) => {
+  const [publisher, subscriber] = [await rig.publisher({}, { slice: 100 }), await rig.subscriber()];
+  const { context } = [...rig.hub.peers][0].session;
+  const streams = times(20, (group) => declare(publisher, group, 900));
+  let most = 0;
+  for (let round = 0; round < 9; round++) {
+    await rig.settled(streams.map((stream) => stream.write(new Uint8Array(100))));
+    most = Math.max(most, context.unfinished);
+  }
+  assert.equal(subscriber.locations.length, 40);
+  assert.ok(most <= 1000 + 900 + 20 * 100, `${most} bytes were unfinished`);
+  assert.equal(context.unfinished, 0);
+  assertRefusals(rig.hub.meter, {});
+}, { limits: { unfinishedBytes: 1000 } });
+
+rigTest("a stream that stalls while others wait for it is stopped, and its share freed", async (rig) => {
+  const [publisher, subscriber] = [await rig.publisher(), await rig.subscriber()];
+  const [first, second] = await rig.settled(
+    [0, 1].map((group) => declare(publisher, group, 900).write(new Uint8Array(500))),
+  );
+  await rig.settled(second.write(new Uint8Array(1)));
+  await rig.settled(first.write(new Uint8Array(399)));
+  await rig.settled(first.write(new Uint8Array(1)));
+  assert.deepEqual([first.stopped, second.stopped], [undefined, undefined]);
+  await rig.settle(10_000);
+  assert.deepEqual([first.stopped, second.stopped], [undefined, EXCESSIVE_LOAD]);
+  assert.deepEqual(subscriber.locations, ["0/0", "0/1", "1/0"]);
+  assert.equal([...rig.hub.peers][0].session.context.unfinished, 0);
+  assertRefusals(rig.hub.meter, { unfinishedBytes: 1 });
+}, { limits: { unfinishedBytes: 1000 } });
 
 rigTest(
   "data waits for its alias within the limit, each stream and datagram counting 1 KiB more",

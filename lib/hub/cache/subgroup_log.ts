@@ -4,6 +4,9 @@ import { BTree } from "./btree.ts";
 import type { CachedObject } from "./cached_object.ts";
 import { Malformed } from "./malformed.ts";
 
+/** Sound and messages are below this many bytes, and a key frame is not. */
+const SMALL_BYTES = 1000;
+
 /** What a Subgroup's Objects have in common. */
 export interface SubgroupKey {
   readonly group: Id;
@@ -33,9 +36,13 @@ export class SubgroupLog implements SubgroupKey {
   evictedThrough: Id = -1;
   /** The delivery timeouts that its first Object set, if it did (section 5.2). */
   timeouts?: { readonly object?: number; readonly subgroup?: number };
+  /** Why a publisher is known to have lost the rest of it, if one is. */
+  loss?: string;
   readonly #entries = new BTree<Id, CachedObject>(undefined, compareIds);
   readonly #ingests: IngestPosition[] = [];
   #newest?: CachedObject;
+  #objects = 0;
+  #firstSize = 0;
   #end: StreamEnd = "reset";
   #endedAt = Infinity;
   /** The last Object proper before a FIN that proves the Subgroup complete. */
@@ -50,7 +57,19 @@ export class SubgroupLog implements SubgroupKey {
 
   /** How it ended, or `undefined` while a stream may bring more. Only "complete" is final. */
   get end(): StreamEnd | undefined {
-    return this.#end === "complete" || this.#ingests.length === 0 ? this.#end : undefined;
+    if (this.#end === "complete") return this.#end;
+    if (this.#ingests.length > 0) return undefined;
+    return this.loss === undefined ? this.#end : "reset";
+  }
+
+  /** Objects taken in so far, evicted ones included. */
+  get objects(): number {
+    return this.#objects;
+  }
+
+  /** Whether its first Object and its average Object are small, so that it is unlikely to hang on a key frame. */
+  get hasSmallObjects(): boolean {
+    return this.#firstSize < SMALL_BYTES && this.bytes < SMALL_BYTES * this.#objects;
   }
 
   /** When a FIN came, or Infinity. */
@@ -118,6 +137,7 @@ export class SubgroupLog implements SubgroupKey {
     const { properties } = entry.body;
     entry.offset = this.bytes;
     this.bytes += entry.size;
+    if (this.#objects++ === 0) this.#firstSize = entry.size;
     this.#entries.set(entry.object, entry);
     if (entry.object === this.#entries.maxKey()) this.#newest = entry;
     if (properties.length > 0) this.hasProperties = true;

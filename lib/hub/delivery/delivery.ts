@@ -15,4 +15,6 @@ export interface Delivery {
   readonly ending: boolean;
   /** Records that something which the subscription was given cannot have arrived. */
   fail(reason: string): void;
+  /** Ends the subscription with an error, because a `reliable` class has lost Objects. */
+  lose(reason: string): void;
 }

@@ -1,17 +1,18 @@
 import { Alarm } from "../../clock.ts";
 import type { StreamOwner, SubgroupWriter } from "../../session/mod.ts";
 import type { Requester, ShapeClass } from "../../shape/mod.ts";
-import { type Id, ResetCode } from "../../wire/mod.ts";
+import { endOfGroup, type Id, ResetCode } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import { Admission } from "./admission.ts";
 import type { Delivery } from "./delivery.ts";
+import { REPAIR_MS } from "./loss_watch.ts";
 import type { ObjectQueue, QueuedObject } from "./object_queue.ts";
 import type { Flow } from "./send_loop.ts";
 import type { Sheddable, Shedder, StreamState } from "./shedder.ts";
 
-/** How long the stream of a Subgroup that broke off upstream is held, in case a publisher takes it up again. */
-const REPAIR_MS = 5000;
+/** However short MAX_CACHE_DURATION is, an Object has this long to leave once it is whole. */
+const PASSING_MS = 50;
 
 /** What a forwarder is made from. */
 export interface ForwarderParts {
@@ -19,6 +20,8 @@ export interface ForwarderParts {
   readonly log: SubgroupLog;
   /** The first Object to send. */
   readonly start: CachedObject;
+  /** Whether the subscriber has joined a Subgroup that was under way. */
+  readonly late: boolean;
   /** Called when the forwarder is done, with whether its Subgroup must not be opened again. */
   done(final: boolean): void;
 }
@@ -43,11 +46,14 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   readonly #alarm: Alarm;
   /** Whether its stream has yet to take its first Object. */
   #opening = false;
+  /** Until the first Object has been sent, the last Object that came before the subscriber joined. */
+  #joinedAfter?: Id;
   #resumeAt = Infinity;
   /** When the log was found to have ended before the Subgroup did. */
   #brokenAt = Infinity;
+  #awaitsGroupEnd = false;
 
-  constructor(delivery: Delivery, { shedder, log, start, done }: ForwarderParts) {
+  constructor(delivery: Delivery, { shedder, log, start, late, done }: ForwarderParts) {
     this.requester = delivery.params;
     this.publisherPriority = log.priority;
     this.group = log.group;
@@ -56,6 +62,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.#delivery = delivery;
     this.#shedder = shedder;
     this.#done = done;
+    if (late) this.#joinedAfter = log.newest?.object;
     this.admission = new Admission(delivery, log, start);
     this.#queue = this.admission.queue;
     this.#writer = delivery.sender.subgroup(log, this);
@@ -72,7 +79,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
 
   /** True while this forwarder waits for a newer Group rather than for data or bandwidth. */
   get dormant(): boolean {
-    return this.state === "shed" || this.#brokenAt < Infinity;
+    return this.state === "shed" || this.#brokenAt < Infinity || this.#awaitsGroupEnd;
   }
 
   /** How long its oldest Object has waited. */
@@ -119,6 +126,12 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     if (refused) this.#shedder.streamRefused();
   }
 
+  forsake(): void {
+    if (this.state === "abandoned" || this.state === "retired") return;
+    this.#delivery.sender.reportLoss(this.log, this.order());
+    this.abandon(ResetCode.TOO_FAR_BEHIND);
+  }
+
   /** Abandons it and lets go of it at once. */
   close(code: number): void {
     this.abandon(code);
@@ -145,6 +158,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   }
 
   prepare(now: number): boolean {
+    this.#awaitsGroupEnd = false;
     if (this.state === "shed") this.#leaveShed(now);
     this.#pull(now);
     const head = this.state === "flowing" ? this.#sendableHead(now) : undefined;
@@ -170,6 +184,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.#delivery.sendLoop.meter.transit.add(now - storedAt);
     if (afterGap) this.#writer.suspend(ResetCode.CANCELLED);
     this.#opening ||= this.#writer.needsStream;
+    this.#joinedAfter = undefined;
     this.#writer.write(id, body, first);
     this.#queue.deliver();
   }
@@ -187,7 +202,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   unblocked(): void {
     this.#opening = false;
     this.#shedder.streamTaken();
-    if (this.#queue.objects > 0) this.wake();
+    if (this.#queue.objects > 0 || this.dormant) this.wake();
   }
 
   stopped(): void {
@@ -203,7 +218,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   }
 
   #leaveShed(now: number): void {
-    if (this.#shedder.isOutdated(this)) return this.abandon(ResetCode.TOO_FAR_BEHIND);
+    if (this.#shedder.isOutdated(this)) return this.forsake();
     if (now < this.#resumeAt && !this.#delivery.ending) return this.#alarm.set(this.#resumeAt);
     this.#pull(now);
     this.#queue.refresh(now);
@@ -230,13 +245,18 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     const { params } = this.#delivery;
     for (let head; this.state === "flowing" && (head = this.#queue.head);) {
       const entry = this.log.from(head.id);
-      const gone = entry?.object !== head.id || now - entry.at > this.#delivery.trackLog.lifetime;
-      if (gone || !params.wants(entry)) {
+      const gone = entry?.object !== head.id || this.#hasExpired(entry, now);
+      if (gone || !params.wants(entry) || this.#wasStaleAtJoin(entry, now)) {
         const lost = head;
         if (gone) this.#shedder.lost(this);
         this.#queue.dropWhile((queued) => queued === lost);
         this.#pull(now);
         continue;
+      }
+      if (!this.#writer.carries(entry.body)) {
+        this.abandon(ResetCode.CANCELLED);
+        if (this.#reliable) this.#delivery.lose(`a stream of Group ${this.group} cannot carry Properties`);
+        break;
       }
       const deadline = Math.min(
         entry.at + params.objectTimeout(this.log),
@@ -249,6 +269,28 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     return undefined;
   }
 
+  #hasExpired({ at, storedAt }: CachedObject, now: number): boolean {
+    return now - at > this.#delivery.trackLog.lifetime && now - storedAt > PASSING_MS;
+  }
+
+  /** A stream that has not begun can skip what had timed out before the subscriber came, and need not end. */
+  #wasStaleAtJoin({ object, at }: CachedObject, now: number): boolean {
+    return object <= (this.#joinedAfter ?? -1) && now - at > this.#delivery.params.objectTimeout(this.log);
+  }
+
+  get #reliable(): boolean {
+    return this.admission.shapeClass.queue.overflow === "reliable";
+  }
+
+  /** Whether a Subgroup whose FIN proved nothing may yet go on. A lone Object is taken for a whole Subgroup. */
+  get #mayGoOn(): boolean {
+    const { trackLog, ending } = this.#delivery;
+    if (ending || this.group < trackLog.newestGroup || trackLog.covering(endOfGroup(this.group))) {
+      return false;
+    }
+    return this.log.objects > 1 || trackLog.endsIn(this.log);
+  }
+
   /** With nothing queued, ends the stream if the log has ended. */
   #idle(now: number): void {
     const { ending, trackLog } = this.#delivery;
@@ -256,6 +298,11 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     const end = this.log.end ?? (ending ? "reset" : undefined);
     if (this.state === "retired" || !end || !cursor.atEnd) return;
     if (this.state === "abandoned") return this.#retire(true);
+    if (end === "cut" && !this.#writer.mayReopen && this.#mayGoOn) {
+      // Nothing could follow a FIN, so the stream stays open until the Group is over.
+      this.#awaitsGroupEnd = true;
+      return;
+    }
     if (end !== "reset" && !this.#queue.gap && !cursor.fellOff) {
       if (this.#unopened) this.#shedder.streamTaken();
       this.#writer.finish();
@@ -263,12 +310,15 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     }
     const broken = end === "reset" && !ending;
     this.#brokenAt = Math.min(this.#brokenAt, now);
+    // To end a stream that has yet to open would lose the Objects that came before the break.
+    if (end === "reset" && this.#unopened) return;
     // While a link is being mended the stream is left as it is, so that relays further on notice nothing.
     if (broken && now < trackLog.awaitedUntil) return this.#alarm.set(trackLog.awaitedUntil);
     this.#writer.suspend(ResetCode.CANCELLED);
     if (this.#writer.needsStream) return this.#retire(false);
     const deadline = this.#brokenAt + REPAIR_MS;
-    if (broken && (trackLog.shared || trackLog.endsIn(this.log)) && now < deadline) this.#alarm.set(deadline);
+    const mendable = trackLog.shared || (!this.log.loss && (this.#reliable || trackLog.endsIn(this.log)));
+    if (broken && mendable && now < deadline) this.#alarm.set(deadline);
     else this.close(ResetCode.CANCELLED);
   }
 

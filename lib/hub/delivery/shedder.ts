@@ -1,6 +1,7 @@
 import { Alarm } from "../../clock.ts";
 import { STALL_MS, type TrackEnd } from "../../session/mod.ts";
 import type { ClassStats, QueuePolicy } from "../../shape/mod.ts";
+import { isChosen } from "../../shape/profile.ts";
 import { DoneCode, ResetCode } from "../../wire/mod.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import type { Admission } from "./admission.ts";
@@ -21,6 +22,9 @@ const HEALTHY_HOLDS = 5;
 /** How long a queue at its depth is given to show that it is only a burst. */
 const BURST_MS = 500;
 
+/** A backlog of up to four packets takes no time to send, so shedding it would buy none. */
+const TRICKLE_BYTES = 4800;
+
 /**
  * - `flowing`: sends what it reads.
  * - `shed`: keeps only the newest Object, until a newer Group ends it or it resumes.
@@ -40,8 +44,8 @@ export interface Sheddable {
   expire(now: number): void;
   /** Drops all but the newest Object, and sends nothing before `resumeAt`. Returns false if nothing was dropped. */
   suspend(now: number, resumeAt: number): boolean;
-  /** Ends its stream for good. */
-  abandon(code: number): void;
+  /** Ends its stream for good, because the subscriber is behind. */
+  forsake(): void;
 }
 
 /**
@@ -88,7 +92,7 @@ export class Shedder {
   /** Gives up a stream because of the `reset` policy, or because it is outdated. `stats` is its class's. */
   drop(stream: Sheddable, stats: ClassStats): void {
     stats.sheds++;
-    stream.abandon(ResetCode.TOO_FAR_BEHIND);
+    stream.forsake();
   }
 
   /** Whether a subscriber that is behind has no reason to come back to this Subgroup. */
@@ -153,9 +157,10 @@ export class Shedder {
       const [policy, age] = [head.shapeClass.queue, now - head.since];
       if (policy.overflow === "reset" && age > policy.maxHold) this.drop(stream, head.stats);
       if (policy.overflow !== "shed" || timeToDrain <= HEALTHY_HOLDS * policy.maxHold) continue;
+      if (bytes <= TRICKLE_BYTES && !full && !isChosen(policy, "maxHold")) continue;
       if (age <= patience(policy, full, this.#isSuperseded(stream))) continue;
       if (this.isOutdated(stream)) this.drop(stream, head.stats);
-      else if (stream.suspend(now, now + policy.resumeAfter)) head.stats.sheds++;
+      else if (stream.suspend(now, now + resumeAfter(policy, stream.log))) head.stats.sheds++;
     }
     // What was dropped must not pass for having been sent.
     const dropped = bytes - this.backlog;
@@ -190,6 +195,11 @@ export class Shedder {
     }
     return best;
   }
+}
+
+/** How long a shed stream waits for the next Group. Small Objects are of use without those before them. */
+function resumeAfter(policy: QueuePolicy, log: SubgroupLog): number {
+  return log.hasSmallObjects && !isChosen(policy, "resumeAfter") ? 0 : policy.resumeAfter;
 }
 
 /** How long a stream's oldest Object may wait when the backlog is not draining. */

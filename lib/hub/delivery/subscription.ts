@@ -6,6 +6,7 @@ import {
   DoneCode,
   type FullName,
   type Id,
+  type Location,
   type Message,
   type Params,
   pastRange,
@@ -26,6 +27,7 @@ import { classOf } from "./admission.ts";
 import { DatagramFlow } from "./datagram_flow.ts";
 import type { Delivery } from "./delivery.ts";
 import { Forwarder } from "./forwarder.ts";
+import { LossWatch } from "./loss_watch.ts";
 import { type RangeFilters, rangeFiltersOf } from "./range_filters.ts";
 import type { SendLoop } from "./send_loop.ts";
 import { Shedder } from "./shedder.ts";
@@ -36,6 +38,12 @@ const MAX_FILLS = 16;
 
 /** Once the track has passed a filter's end, how long Subgroups from before it may take to show up. */
 const STRAGGLER_MS = 500;
+
+/** The send order of a report of loss, which need overtake no Object. */
+const LOSS_ORDER = 0;
+
+/** How many Subgroups that were ended early are remembered by their IDs, which outlast their logs. */
+const MAX_CLOSED_EARLY = 64;
 
 /** What a subscription is made from. */
 export interface SubscriptionParts {
@@ -65,8 +73,13 @@ export class Subscription implements Subscriber, Delivery {
   readonly #datagrams = new Set<DatagramFlow>();
   /** Subgroups that must not be opened again. */
   readonly #closed = new WeakSet<SubgroupLog>();
+  readonly #closedEarly = new Set<string>();
   readonly #shedder: Shedder;
   readonly #stragglers: Alarm;
+  /** Absent unless the profile has a `reliable` class. */
+  #lossWatch?: LossWatch;
+  /** Objects up to here are older than the subscription, though another relay has yet to bring them. */
+  #past?: Location;
   #newestGroup: Id;
   #end?: TrackEnd;
   #failure?: Error;
@@ -86,6 +99,7 @@ export class Subscription implements Subscriber, Delivery {
     this.#stragglers = new Alarm(sendLoop.clock, () => this.#endWithFilter());
     this.#newestGroup = track.log.newestGroup;
     this.#watchFilterEnd();
+    this.#watchLosses();
     sender.onRefusal = (reason) => this.fail(reason);
     sender.listener = {
       update: (update) => this.#update(update),
@@ -122,6 +136,10 @@ export class Subscription implements Subscriber, Delivery {
       .overflow === "reliable";
   }
 
+  get resumeFrom(): Location | undefined {
+    return this.#lossWatch?.resumeFrom;
+  }
+
   get ending(): boolean {
     return this.#end !== undefined;
   }
@@ -139,14 +157,25 @@ export class Subscription implements Subscriber, Delivery {
   /** The session's profile has been swapped. */
   reclassify(now: number): void {
     for (const flow of [...this.#forwarders.values(), ...this.#datagrams]) flow.reclassify(now);
+    this.#watchLosses();
+  }
+
+  /**
+   * The track comes from another relay, which sends its open Subgroups from their start. What it sends up to the
+   * Largest Object that it has reported is the past, and is served as if the cache had held it.
+   */
+  expectPast(): void {
+    const { largest } = this.trackLog;
+    if (largest && !this.trackLog.knownFrom(largest)) this.#past = largest;
   }
 
   changed(log: SubgroupLog, entry?: CachedObject): void {
+    this.#lossWatch?.changed(log, entry);
     const forwarder = this.#forwarders.get(log);
-    if (forwarder) return forwarder.wake();
+    forwarder?.wake();
     if (!entry) return;
-    if (this.params.wants(entry) && !this.#closed.has(log)) this.#forward(log, entry);
-    this.#trackMovedOn();
+    if (!forwarder && this.params.wants(entry)) this.#begin(log, entry);
+    if (!forwarder || !entry.exists) this.#trackMovedOn();
   }
 
   datagram(entry: CachedObject, endsGroup: boolean): void {
@@ -157,7 +186,10 @@ export class Subscription implements Subscriber, Delivery {
   }
 
   finish(end: TrackEnd): void {
-    this.#end = end;
+    const graceful = end.code === DoneCode.TRACK_ENDED || end.code === DoneCode.SUBSCRIPTION_ENDED;
+    if (graceful) this.#lossWatch?.conclude();
+    this.#lossWatch?.close();
+    this.#end ??= end;
     for (const forwarder of this.#forwarders.values()) forwarder.wake();
     this.#finishIfDrained();
   }
@@ -166,6 +198,14 @@ export class Subscription implements Subscriber, Delivery {
     if (this.#failure) return;
     this.#failure = new Error(reason);
     this.onFailure?.(this.#failure);
+  }
+
+  lose(reason: string): void {
+    if (this.#stopped) return;
+    this.fail(reason);
+    this.#end = { code: DoneCode.INTERNAL_ERROR, reason };
+    this.#track.leave(this);
+    this.finish(this.#end);
   }
 
   /** Ends it at once, with whatever is still queued. */
@@ -183,30 +223,63 @@ export class Subscription implements Subscriber, Delivery {
     return true;
   }
 
-  #forward(log: SubgroupLog, start: CachedObject): void {
+  /** A Sluice relay has live subscribers too, so it is told of a loss and stays subscribed. It sees holes itself. */
+  #watchLosses(): void {
+    const { queue, classes } = this.sendLoop.scheduler.profile;
+    const queues = [queue, ...classes.map((shapeClass) => shapeClass.queue)];
+    if (this.#end || this.#stopped || !queues.some(({ overflow }) => overflow === "reliable")) return;
+    this.#lossWatch ??= new LossWatch(this, (reason, tail) => {
+      if (!this.sender.toRelay) this.lose(reason);
+      else if (tail) this.sender.reportLoss(tail, LOSS_ORDER);
+    });
+  }
+
+  /** An Object that the subscriber wants has come, of a Subgroup that has no forwarder. */
+  #begin(log: SubgroupLog, entry: CachedObject): void {
+    if (this.#closed.has(log) || (this.#closedEarly.size > 0 && this.#closedEarly.has(keyOf(log)))) {
+      const missed = entry.exists && classOf(this, entry).queue.overflow === "reliable";
+      if (missed && !this.sender.toRelay) this.lose(`Group ${log.group} went on after its stream had ended`);
+      return;
+    }
+    const isPast = this.#past && compare(entry, this.#past) <= 0;
+    if (!isPast || this.#takesPast(log, entry)) this.#forward(log, entry);
+  }
+
+  #close(log: SubgroupLog): void {
+    this.#closed.add(log);
+    if (log.end === "complete") return;
+    const early = this.#closedEarly.add(keyOf(log));
+    if (early.size > MAX_CLOSED_EARLY) early.delete(early.values().next().value!);
+  }
+
+  #forward(log: SubgroupLog, start: CachedObject, late = false): void {
     const done = (final: boolean) => {
       this.#forwarders.delete(log);
-      if (final) this.#closed.add(log);
+      if (final) this.#close(log);
       this.#finishIfDrained();
     };
-    const forwarder = new Forwarder(this, { shedder: this.#shedder, log, start, done });
+    const forwarder = new Forwarder(this, { shedder: this.#shedder, log, start, late, done });
     this.#forwarders.set(log, forwarder);
     forwarder.wake();
+  }
+
+  #joinLate(log: SubgroupLog): void {
+    const { start } = this.params.range;
+    if (log.group < start.group) return;
+    const expiredBefore = this.sendLoop.clock.now() - this.trackLog.lifetime;
+    let entry = log.from(log.group === start.group ? start.object : 0);
+    while (entry && entry.at < expiredBefore) entry = log.from(add(entry.object, 1));
+    if (entry && this.params.wants(entry) && this.#takesPast(log, entry)) this.#forward(log, entry, true);
   }
 
   /**
    * A filter that reaches back to a Subgroup's start gets all of it. Under `reliable` a subscriber gets as much
    * as its filter allows. Anyone else begins with the next Object to come.
    */
-  #joinLate(log: SubgroupLog): void {
+  #takesPast(log: SubgroupLog, entry: CachedObject): boolean {
     const { filter, range: { start } } = this.params;
-    if (log.group < start.group) return;
-    const expiredBefore = this.sendLoop.clock.now() - this.trackLog.lifetime;
-    let entry = log.from(log.group === start.group ? start.object : 0);
-    while (entry && entry.at < expiredBefore) entry = log.from(add(entry.object, 1));
-    if (!entry || !this.params.wants(entry)) return;
-    const fromStart = filter !== undefined && compare(start, log.from(0)!) <= 0;
-    if (fromStart || classOf(this, entry).queue.overflow === "reliable") this.#forward(log, entry);
+    const fromStart = filter !== undefined && compare(start, log.from(0) ?? entry) <= 0;
+    return fromStart || classOf(this, entry).queue.overflow === "reliable";
   }
 
   /** A new Subgroup has begun, which decides the fate of forwarders that are shed or whose Subgroup broke off. */
@@ -296,6 +369,7 @@ export class Subscription implements Subscriber, Delivery {
     if (this.#stopped) return;
     this.#stopped = true;
     this.#shedder.close();
+    this.#lossWatch?.close();
     for (const forwarder of this.#forwarders.values()) forwarder.close(resetCode);
     this.#stragglers.clear();
     for (const fill of this.#fills) fill.fail(resetCode);
@@ -303,4 +377,8 @@ export class Subscription implements Subscriber, Delivery {
     this.#track.leave(this);
     this.#done.resolve();
   }
+}
+
+function keyOf({ group, subgroup }: SubgroupLog): string {
+  return `${group}/${subgroup}`;
 }

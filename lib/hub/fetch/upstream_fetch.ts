@@ -23,6 +23,7 @@ import type { TrackLog } from "../cache/track_log.ts";
 import { NO_PUBLISHER } from "../errors.ts";
 import type { Publishers } from "../track/publishers.ts";
 import { FetchOrder } from "./order.ts";
+import { Patience } from "./patience.ts";
 
 /** How far an upstream FETCH reads ahead of its fastest waiter, in bytes with the cache's overhead. */
 const READ_AHEAD = 256 * 1024;
@@ -59,6 +60,7 @@ export class UpstreamFetch implements ResponseSink {
   readonly #untried: Session[];
   readonly #waiters = new Set<() => void>();
   readonly #alarm: Alarm;
+  readonly #patience: Patience;
   #order: FetchOrder;
   /** The first Location that it has not passed. Absent at the end. */
   #next?: Location;
@@ -68,7 +70,6 @@ export class UpstreamFetch implements ResponseSink {
   #cancel?: () => void;
   #ended = false;
   #complete = false;
-  #heardAt = 0;
   #acceptedAt = Infinity;
   #trusted = false;
   #ahead = 0;
@@ -82,7 +83,8 @@ export class UpstreamFetch implements ResponseSink {
     this.eager = plan.log !== undefined && !plan.descending;
     this.#order = new FetchOrder(resolveFilter(plan.filter, undefined), plan.descending);
     this.#next = this.#order.first;
-    this.#alarm = new Alarm(this.#clock, () => this.#checkSilence());
+    this.#alarm = new Alarm(this.#clock, () => this.#checkPatience());
+    this.#patience = new Patience(plan.timeout);
   }
 
   /** Whether it ended without upstream's answer to all of its range. */
@@ -138,6 +140,7 @@ export class UpstreamFetch implements ResponseSink {
     if (!this.#pause) return;
     this.#pause.resolve();
     this.#pause = undefined;
+    this.#patience.begin(this.#clock.now());
     this.#heard();
   }
 
@@ -215,8 +218,8 @@ export class UpstreamFetch implements ResponseSink {
     this.#notify();
   }
 
-  busy(): Promise<void> | undefined {
-    this.#heard();
+  busy(received: number): Promise<void> | undefined {
+    this.#heard(received);
     return this.#ahead > READ_AHEAD && !this.#ended
       ? (this.#pause ??= Promise.withResolvers()).promise
       : undefined;
@@ -247,29 +250,38 @@ export class UpstreamFetch implements ResponseSink {
     }
   }
 
+  get #started(): boolean {
+    return !!this.#next && this.#order.compareTo(this.#next, this.#order.first) !== 0;
+  }
+
   #askNext(lastRefusal: RequestError): void {
-    const started = this.#next && this.#order.compareTo(this.#next, this.#order.first) !== 0;
     do this.#session = this.#untried.shift(); while (this.#session?.isOpen === false);
-    if (!this.#session || started) {
+    if (!this.#session || this.#started) {
       this.answer = lastRefusal;
       return this.#end();
     }
     this.#trusted = false;
+    this.#patience.begin(this.#clock.now());
     this.#heard();
     this.#session.meter.upstreamFetches++;
     this.#cancel = askPast(this.#session, this.plan, this);
   }
 
-  #heard(): void {
+  #heard(received?: number): void {
     if (this.#ended) return;
-    this.#heardAt = this.#clock.now();
-    this.#alarm.set(this.#heardAt + this.plan.timeout);
+    this.#patience.heard(this.#clock.now(), received);
+    this.#alarm.set(this.#patience.deadline);
   }
 
-  #checkSilence(): void {
-    const deadline = this.#heardAt + this.plan.timeout;
+  #checkPatience(): void {
+    const { deadline } = this.#patience;
     if (this.#pause) return;
     if (this.#clock.now() < deadline) return this.#alarm.set(deadline);
+    // A publisher that has brought nothing has not had the last word, if another is left to ask.
+    if (this.#next && !this.#started && this.#untried.some(({ isOpen }) => isOpen)) {
+      this.#cancel?.();
+      return this.#askNext(SILENT);
+    }
     this.cause = "timed-out";
     this.answer ??= SILENT;
     this.#end();

@@ -54,6 +54,12 @@ export class SubgroupIngest implements SubgroupSink, IngestPosition {
     else this.#store(id, body);
   }
 
+  lost(reason: string): void {
+    // A stream that brought no Object has no log yet.
+    if (!this.#target) this.begin(0);
+    if (this.#target) this.#target.log.loss = reason;
+  }
+
   end(how: StreamEnd): void {
     if (how === "complete" && !this.#ended) this.#complete();
     if (this.#ended) return;

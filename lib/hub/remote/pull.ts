@@ -90,7 +90,9 @@ export class Pull {
   mend(upstream: UpstreamSubscription, interruption: Interruption): void {
     const { log } = upstream.writer;
     const { subscribers, lossless } = this.#interest;
-    const range = upstream.relay && subscribers.size > 0 && missedRange(log, { ...interruption, lossless });
+    const doubts = [...subscribers].flatMap(({ resumeFrom }) => resumeFrom ?? []);
+    const range = upstream.relay && subscribers.size > 0 &&
+      missedRange(log, { ...interruption, lossless, doubts });
     const { fetchTimeout } = this.#remote.resources;
     const mended = () => void (this.#upstreams.live() && (log.awaitedUntil = -Infinity));
     if (range) {

@@ -1,4 +1,5 @@
 import type { Request } from "../../session/mod.ts";
+import type { UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 import { awaitPublisher } from "./await_publisher.ts";
 import type { Serving } from "./serving.ts";
 
@@ -8,9 +9,15 @@ export function serveSubscribe(
   { session, scope, reach, subscriptions, rangeFilters }: Serving,
 ): void {
   const track = scope.track(request.message.track);
-  awaitPublisher(track, request, {
-    reach,
-    fromRelay: session.peerIsRelay,
-    start: () => subscriptions.accept(track, request, rangeFilters),
-  });
+  const { upstreams } = track.publishers;
+  let asked: UpstreamSubscription[] | undefined = undefined;
+  const start = () => {
+    const subscription = subscriptions.accept(track, request, rangeFilters);
+    // Whoever has waited for the track to begin gets its first Objects, however long another relay took to answer.
+    const waited = request.message.params.rendezvousTimeout && asked?.every((each) => !each.isEstablished);
+    if (!waited && !upstreams.live("local")) subscription.expectPast();
+    return subscription;
+  };
+  awaitPublisher(track, request, { reach, fromRelay: session.peerIsRelay, start });
+  asked = [...upstreams].filter(({ parked }) => !parked);
 }

@@ -1,4 +1,5 @@
 import type { TrackEnd } from "../../session/mod.ts";
+import type { Location } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { LogReader } from "../cache/notifier.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
@@ -10,6 +11,8 @@ export interface Subscriber extends LogReader {
   readonly paused: boolean;
   /** Whether its profile would rather be late than drop an Object. */
   readonly lossless: boolean;
+  /** Where a FETCH must begin if it is to miss nothing of a link that has broken off. */
+  readonly resumeFrom?: Location;
   /** No more Objects will come: send what is queued, and then PUBLISH_DONE. */
   finish(end: TrackEnd): void;
   /** As `finish`, but what is queued is dropped. */

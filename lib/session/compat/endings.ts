@@ -69,3 +69,11 @@ export function provokingUpdate(context: Context, kind: RequestKind, incoming: b
 export function finIsProof(context: Context): boolean {
   return context.connection.resets || !context.quirks.cutsWithFin;
 }
+
+/**
+ * Whether a subgroup stream that has only a header says that the rest of its Subgroup is lost. Sluice tells a relay
+ * so in this way, since its FIN cannot. To any other reader such a stream says nothing.
+ */
+export function emptyStreamIsLoss(context: Context): boolean {
+  return context.quirks.cutsWithFin ?? false;
+}

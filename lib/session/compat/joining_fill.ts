@@ -58,8 +58,8 @@ export class JoiningFill {
         this.received++;
         this.#sink?.item(item);
       },
-      busy: () => {
-        const busy = this.#sink?.busy?.();
+      busy: (received) => {
+        const busy = this.#sink?.busy?.(received);
         this.held = busy !== undefined;
         return busy;
       },

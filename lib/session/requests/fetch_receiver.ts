@@ -64,7 +64,7 @@ export class FetchReceiver {
     const { context } = this.#session;
     const sink: FetchSink = {
       item: (item) => this.#sink.item(item),
-      busy: () => this.#sink.busy?.(),
+      busy: (received) => this.#sink.busy?.(received),
       end: (how) => {
         this.#end = how;
         this.#finishIfDone();

@@ -33,7 +33,7 @@ export function askPast(session: Session, request: PastRequest, sink: ResponseSi
     eager: sink.eager,
     accepted: (ok) => sink.accepted(ok),
     item: (item) => sink.item(item),
-    busy: () => sink.busy?.(),
+    busy: (received) => sink.busy?.(received),
     end: (how) => sink.end(how),
     refused(error) {
       const unsupported = error instanceof RequestEnded
@@ -95,7 +95,7 @@ function askByFill(
     refused: (error) => sink.refused(error),
     subgroup: () => ({ begin() {}, object() {}, end() {} }),
     datagram() {},
-    fill: () => ({ item: (item) => sink.item(item), busy: () => sink.busy?.(), end }),
+    fill: () => ({ item: (item) => sink.item(item), busy: (received) => sink.busy?.(received), end }),
     ended: () => end("reset"),
   });
   return cancel;

@@ -8,6 +8,8 @@ import {
   type RequestError,
   ResetCode,
   type TrackProperties,
+  Writer,
+  writeSubgroupHeader,
 } from "../../wire/mod.ts";
 import { type FetchFields, FetchWriter } from "../streams/fetch_writer.ts";
 import { listenerOf, type OutStream, type StreamOwner } from "../streams/out_stream.ts";
@@ -77,6 +79,11 @@ export class TrackSender {
     return this.#session.context.draft.behavior.endsWithFilter ?? false;
   }
 
+  /** Whether the peer is a Sluice relay, which has subscribers of its own to tell of a loss. */
+  get toRelay(): boolean {
+    return this.#session.peerIsRelay;
+  }
+
   /** Settles with the peer's refusal of a PUBLISH, or with nothing once it accepts. */
   get answered(): Promise<RequestError | undefined> {
     return this.#answer.promise;
@@ -143,6 +150,19 @@ export class TrackSender {
       alias: this.alias,
       open: () => this.#open(owner),
     });
+  }
+
+  /** Tells a Sluice relay that the rest of a Subgroup is lost, by a stream that has only a header. */
+  reportLoss({ group, subgroup, priority }: SubgroupFields, order: number): void {
+    if (!this.toRelay || this.#request.ended) return;
+    const flags = { hasProperties: false, first: false, endsGroup: false };
+    const header = { alias: this.alias, group, subgroup, priority, ...flags };
+    const stream: OutStream = this.#open({
+      order: () => order,
+      stalled: () => stream.reset(ResetCode.CANCELLED),
+    });
+    stream.write(writeSubgroupHeader(new Writer(), header).finish());
+    stream.finish();
   }
 
   /** Opens a fill fetch stream. */

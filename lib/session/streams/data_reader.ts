@@ -13,17 +13,17 @@ import {
   ViolationCode,
 } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
-import { finIsProof } from "../compat/endings.ts";
+import { emptyStreamIsLoss, finIsProof } from "../compat/endings.ts";
 import type { InStream } from "./in_stream.ts";
 import type { FetchSink, StreamEnd, StreamSink, SubgroupSink } from "./sinks.ts";
 
 interface Pump {
   readonly parser: { readonly midObject: boolean };
   readonly sink: StreamSink;
-  /** What a FIN between Objects means. */
-  readonly fin: StreamEnd;
   /** The Track Alias of a subgroup stream. */
   readonly alias?: Id;
+  /** What a FIN between Objects means. */
+  fin(): StreamEnd;
   /** Hands one Object to the sink, or returns false. */
   step(): boolean;
 }
@@ -33,38 +33,51 @@ async function pump(
   input: InStream,
   { parser, sink, fin, alias, step }: Pump,
 ): Promise<void> {
+  const { unfinishedObjects } = context;
   let end: StreamEnd = "reset";
   let unfinished = 0;
-  const stop = (limit: "objectSize" | "unfinishedBytes", reason: string) => {
+  const refuse = (limit: "objectSize" | "unfinishedBytes", reason: string) => {
     context.meter.refuse(limit);
     context.log.warn("stopped a data stream: {reason}", { reason });
+    input.refusal = reason;
     input.stop(ResetCode.EXCESSIVE_LOAD);
     if (alias !== undefined) context.spawn(context.refusals.tell(alias, reason));
   };
+  const share = {
+    get received() {
+      return input.received;
+    },
+    refuse: (reason: string) => refuse("unfinishedBytes", reason),
+  };
+  const hold = async (until: Promise<void>) => {
+    input.held = true;
+    await until;
+    input.held = false;
+  };
+  input.onStop = () => unfinishedObjects.dismiss(share);
   try {
-    do {
-      while (!input.stopped && step());
-      context.unfinished += input.buffer.length - unfinished;
+    while (!input.stopped) {
+      let tookObject = false;
+      while (!input.stopped && step()) tookObject = true;
+      unfinishedObjects.count(share, input.buffer.length - unfinished, tookObject);
       unfinished = input.buffer.length;
-      if (unfinished > 0 && context.unfinished > context.limits.unfinishedBytes) {
-        return stop("unfinishedBytes", `unfinished Objects may take ${context.limits.unfinishedBytes} bytes`);
-      }
-      const busy = sink.busy?.();
-      if (!busy) continue;
-      input.held = true;
-      await busy;
-      input.held = false;
-    } while (await input.fill());
+      const busy = sink.busy?.(input.received);
+      if (busy) await hold(busy);
+      const turn = unfinished > 0 && !input.stopped && unfinishedObjects.turn(share);
+      if (turn) await hold(turn);
+      if (!await input.fill()) break;
+    }
     if (input.stopped) return;
     if (parser.midObject || input.buffer.length > 0) {
       throw violation("a data stream ends inside an Object", ViolationCode.TRUNCATED_OBJECT);
     }
-    end = fin;
+    end = fin();
   } catch (error) {
-    if (error instanceof TooLarge) stop("objectSize", error.message);
+    if (error instanceof TooLarge) refuse("objectSize", error.message);
     else if (!(error instanceof StreamError || error instanceof ClosedError)) throw error;
   } finally {
-    context.unfinished -= unfinished;
+    unfinishedObjects.count(share, -unfinished, true);
+    if (input.refusal !== undefined) sink.lost?.(`a limit refused an Object: ${input.refusal}`);
     sink.end(end);
   }
 }
@@ -76,9 +89,17 @@ export function readSubgroup(
   { header, sink }: { header: SubgroupHeader; sink: SubgroupSink },
 ): Promise<void> {
   const parser = new SubgroupParser(header, context.limits.objectSize);
-  const fin = finIsProof(context) ? "complete" : "cut";
+  let empty = true;
+  const fin = () => {
+    if (!empty || !emptyStreamIsLoss(context)) return finIsProof(context) ? "complete" : "cut";
+    sink.lost?.("Objects were lost upstream");
+    return "reset";
+  };
   const listener: SubgroupListener = {
-    begin: (id) => sink.begin(id),
+    begin(id) {
+      empty = false;
+      sink.begin(id);
+    },
     object(id, body) {
       context.count(body);
       // The sink may have cancelled when it was told that the Object had begun.
@@ -102,5 +123,5 @@ export function readFetch(
     if (item) sink.item(item);
     return item !== undefined;
   };
-  return pump(context, input, { parser, sink, fin: "complete", step });
+  return pump(context, input, { parser, sink, fin: () => "complete", step });
 }

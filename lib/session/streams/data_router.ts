@@ -19,6 +19,9 @@ const EARLY_OVERHEAD = 1024;
 /** How many aliases of ended subscriptions are remembered, so that their late data is discarded at once. */
 const MAX_RETIRED = 256;
 
+/** For how many unknown aliases, and for how long, a stream that was dropped is remembered. */
+const DROPPED = { aliases: 256, ms: 10_000 } as const;
+
 /** The subscription that a Track Alias stands for. */
 export interface AliasTarget {
   /** The track's name in the safe form. */
@@ -47,6 +50,8 @@ export class DataRouter {
   readonly #fetches = new Map<Id, (input: InStream) => void>();
   readonly #retired = new Set<Id>();
   readonly #early = new Set<Early>();
+  /** For each unknown alias the first stream that was dropped, whose loss the subscription must hear of. */
+  readonly #dropped = new Map<Id, { readonly at: number; readonly deliver: Early["deliver"] }>();
   #earlyBytes = 0;
 
   constructor(context: Context) {
@@ -70,6 +75,9 @@ export class DataRouter {
       this.#release(early);
       early.deliver(target);
     }
+    const dropped = this.#dropped.get(alias);
+    this.#dropped.delete(alias);
+    if (dropped && this.#context.clock.now() - dropped.at < DROPPED.ms) dropped.deliver(target);
   }
 
   unbind(alias: Id, target: AliasTarget): void {
@@ -107,9 +115,18 @@ export class DataRouter {
     if (target) return deliver(target);
     const drop = (code: number = ResetCode.CANCELLED) => void (data instanceof InStream && data.stop(code));
     if (this.#context.closed || (this.#retired.has(alias) && this.unanswered === 0)) return drop();
+    const refuse = (code: number, reason: string) => {
+      drop(code);
+      if (this.#retired.has(alias)) return;
+      this.#context.spawn(this.#context.refusals.tell(alias, reason));
+      if (!(data instanceof InStream)) return;
+      data.refusal = reason;
+      data.buffer.takeBytes(data.buffer.length);
+      this.#remember(alias, deliver);
+    };
     const timer = this.#context.clock.after(ALIAS_WAIT_MS, () => {
       this.#release(early);
-      drop();
+      refuse(ResetCode.CANCELLED, `its Track Alias was unknown for ${ALIAS_WAIT_MS} ms`);
     });
     const early = { alias, timer, deliver, cost: 0 };
     this.#early.add(early);
@@ -119,12 +136,18 @@ export class DataRouter {
       if (this.#earlyBytes <= this.#context.limits.unknownAliasBytes) return true;
       this.#context.meter.refuse("unknownAliasBytes");
       this.#release(early);
-      drop(ResetCode.EXCESSIVE_LOAD);
+      refuse(ResetCode.EXCESSIVE_LOAD, "too much data waits for its Track Alias");
       return false;
     };
     // An unread stream would fill its flow control window with bytes that no limit counts.
     if (data instanceof InStream) data.readAhead(() => this.#early.has(early) && fits(data.buffer.length));
     else fits(data.body.frame.length);
+  }
+
+  #remember(alias: Id, deliver: Early["deliver"]): void {
+    const dropped = this.#dropped;
+    if (!dropped.has(alias)) dropped.set(alias, { at: this.#context.clock.now(), deliver });
+    if (dropped.size > DROPPED.aliases) dropped.delete(dropped.keys().next().value!);
   }
 
   #release(early: Early): void {

@@ -10,6 +10,10 @@ export class InStream {
   received = 0;
   /** Whether this end is holding its reads back, so that silence is not the peer's doing. */
   held = false;
+  /** Why a limit has stopped the stream, if one has. */
+  refusal?: string;
+  /** Called when this end stops reading. */
+  onStop?: () => void;
   readonly #stream: ReceiveStream;
   #stopped = false;
   /** The read that `readAhead` has under way, or the read that ended the stream. */
@@ -79,6 +83,7 @@ export class InStream {
   stop(code: number): void {
     this.#stopped = true;
     this.#stream.stop(code);
+    this.onStop?.();
   }
 
   async #read(): Promise<boolean> {

@@ -7,8 +7,13 @@ export type StreamEnd = "complete" | "cut" | "reset";
 
 /** What the sinks of subgroup streams and fetch streams have in common. */
 export interface StreamSink {
-  /** Asked before each read. A promise holds the read back, so that flow control slows the peer down. */
-  busy?(): Promise<void> | undefined;
+  /**
+   * Asked before each read. A promise holds the read back, so that flow control slows the peer down.
+   * @param received How many bytes the stream has brought so far.
+   */
+  busy?(received: number): Promise<void> | undefined;
+  /** Objects of the stream are lost for good: a limit has refused one, or the peer has said so. A "reset" follows. */
+  lost?(reason: string): void;
   /** Always the last call. */
   end(how: StreamEnd): void;
 }

@@ -47,12 +47,19 @@ export class SubgroupWriter {
   }
 
   /**
-   * Sends an Object and returns the bytes that it took.
+   * Whether the Object can be sent. A second publisher may bring Properties to a Subgroup that began without. They
+   * need a new stream, and nothing may follow a FIN that ends the old stream in place of a reset.
+   */
+  carries(body: Body): boolean {
+    return !this.#lacksProperties(body) || this.#context.connection.resets || this.mayReopen;
+  }
+
+  /**
+   * Sends an Object that it `carries`, and returns the bytes that it took.
    * @param first Whether it is the first that was ever published in the Subgroup.
    */
   write(id: Id, body: Body, first: boolean): number {
-    if (this.#current && !this.#current.hasProperties && body.properties.length > 0) {
-      // Only a second publisher can bring Properties to a Subgroup that began without.
+    if (this.#lacksProperties(body)) {
       this.abandon(ResetCode.CANCELLED);
       this.#current = undefined;
     }
@@ -95,5 +102,9 @@ export class SubgroupWriter {
     if (!this.#current) return;
     suspendSubgroup(this.#context, this.#current.stream, code);
     if (this.#current.stream.ended) this.#current = undefined;
+  }
+
+  #lacksProperties(body: Body): boolean {
+    return body.properties.length > 0 && this.#current?.hasProperties === false;
   }
 }
