@@ -23,7 +23,8 @@ import {
 } from "../wire/mod.ts";
 import { type FetchOptions, type FetchReader, openFetch } from "./fetch_reader.ts";
 import { Inbox } from "../inbox.ts";
-import { type SubscribeOptions, TrackReader } from "./track_reader.ts";
+import type { SubscribeOptions } from "./subscribe_options.ts";
+import { TrackReader } from "./track_reader.ts";
 import { planTrack, type TrackOptions, TrackWriter } from "./track_writer.ts";
 
 /** How much of its own tracks a client keeps. */

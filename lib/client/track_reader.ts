@@ -12,18 +12,20 @@ import {
   type FullName,
   type Id,
   type Location,
-  type LocationFilter,
   type MoqObject,
   type Offer,
   type Pair,
-  type Params,
+  pastRange,
   RequestError,
   Status,
   type SubgroupHeader,
 } from "../wire/mod.ts";
-import { checkDuration, checkLocation, checkPriority } from "./checks.ts";
+import { checkPriority } from "./checks.ts";
+import { DeliveryError, GapWatch, History, Ledger, Repairer, Reporter } from "./gaps/mod.ts";
 import { Inbox } from "../inbox.ts";
 import { type OrderedStream, Sequencer } from "./sequencer.ts";
+import { beginningOf, paramsOf, type SubscribeOptions } from "./subscribe_options.ts";
+import { isComplete, isRestart } from "./track_end.ts";
 
 /** An Object as a client receives it. */
 export interface ReceivedObject extends Location {
@@ -32,21 +34,6 @@ export interface ReceivedObject extends Location {
   readonly priority: number;
   readonly properties: readonly Pair[];
   readonly payload: Uint8Array;
-}
-
-/** What to subscribe to, and how. */
-export interface SubscribeOptions {
-  /** Where to begin: with the next Object (the default), the start of the current or the next Group, or a Location. */
-  readonly start?: "next-object" | "current-group" | "next-group" | Location;
-  /** The subscriber's priority, 0 to 255, lower first. */
-  readonly priority?: number;
-  readonly paused?: boolean;
-  /** Milliseconds for which the relay may hold the request until the track has a publisher. */
-  readonly wait?: number;
-  /** Milliseconds after which an Object is no longer worth sending. */
-  readonly timeout?: number;
-  /** Whether to hold a Group back until earlier ones have ended or fallen silent for a second. */
-  readonly ordered?: boolean;
 }
 
 /** The Object as the application sees it. */
@@ -62,26 +49,6 @@ export function received({ group, object, subgroup, priority, body }: MoqObject)
   };
 }
 
-function filterOf(start: NonNullable<SubscribeOptions["start"]>): LocationFilter {
-  if (start === "next-group") return { kind: "relative", groups: 0 };
-  if (start === "next-object" || start === "current-group") return { kind: "next" };
-  if (typeof start !== "object") throw new RangeError(`a subscription cannot start at ${start}`);
-  return { kind: "absolute", start: checkLocation(start) };
-}
-
-function paramsOf({ start = "next-object", priority, paused, wait, timeout }: SubscribeOptions): Params {
-  return {
-    filter: filterOf(start),
-    fill: start === "current-group"
-      ? { filter: { kind: "relative", groups: 1 }, descending: false }
-      : undefined,
-    priority: checkPriority(priority),
-    forward: paused ? false : undefined,
-    rendezvousTimeout: checkDuration(wait, "wait"),
-    objectTimeout: checkDuration(timeout, "timeout"),
-  };
-}
-
 const UNORDERED: OrderedStream = { push: (emit) => emit(), busy: () => undefined, end() {} };
 
 /** A subscription, as an async iterable of its Objects. Leaving the loop cancels it. */
@@ -91,28 +58,48 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
   readonly #sequencer?: Sequencer;
   readonly #established = Promise.withResolvers<void>();
   readonly #ended = Promise.withResolvers<TrackEnd>();
+  readonly #reliable: boolean;
+  readonly #history: History;
+  /** Absent unless gaps are to be reported or repaired. */
+  #watch?: GapWatch;
   #offer?: Offer;
-  #fillStream = UNORDERED;
+  #fillSink?: FetchSink;
+  /** Set once the subscription has ended, though its last holes may still be being resolved. */
+  #end?: TrackEnd;
+  /** How many pauses have been asked for, so that the answer to a resumption cannot undo a later pause. */
+  #pauses = 0;
+  #closed = false;
 
   private constructor(session: Session, track: FullName, options: SubscribeOptions) {
     const params = paramsOf(options);
-    if (options.ordered) this.#sequencer = new Sequencer(session.clock, () => !!this.#inbox.busy());
+    this.#reliable = options.delivery === "reliable";
+    this.#history = new History(session, track);
+    if (options.ordered && !this.#reliable) {
+      this.#sequencer = new Sequencer(session.clock, () => !!this.#inbox.busy());
+    }
     this.#receiver = TrackReceiver.subscribe(session, { track, params }, {
       peer: "the relay",
       established: (offer) => {
         this.#offer = offer;
-        // The fill comes before all that is live, even if its stream is the later to arrive.
-        if (params.fill && offer.params.largest && !options.paused) this.#fillStream = this.#stream(-1);
+        if (this.#reliable || options.onGap) this.#watch = this.#watchForGaps(session, options);
+        const past = params.fill && !options.paused && pastRange(params.fill.filter, offer.params.largest);
+        if (past) {
+          // The fill comes before all that is live, even if its stream is the later to arrive.
+          const sink = this.#fill(this.#stream(-1));
+          this.#fillSink = this.#watch?.fill(past, sink) ?? sink;
+        }
         this.#established.resolve();
       },
       refused: (error) => this.#established.reject(error),
       subgroup: (header) => this.#subgroup(header),
-      fill: () => this.#fill(),
+      fill: () => this.#fillSink ?? this.#fill(UNORDERED),
       datagram: (datagram) => {
         // Flow control cannot hold datagrams back.
-        if (!this.#inbox.busy()) this.#take(UNORDERED, { ...datagram, priority: this.#priority(datagram) });
+        if (this.#inbox.busy()) return;
+        this.#take(UNORDERED, { ...datagram, priority: this.#priority(datagram) });
+        if (datagram.endsGroup) this.#watch?.endGroupAt(datagram);
       },
-      ended: (end) => this.#end(end),
+      ended: (end) => this.#finish(end),
     });
   }
 
@@ -145,13 +132,18 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
         priority: checkPriority(priority),
         forward: paused === undefined ? undefined : !paused,
       };
-      this.#receiver.update(params, (answer) => answer instanceof RequestError ? reject(answer) : resolve());
+      if (paused && !this.#end) this.#watch?.pause();
+      const pauses = this.#pauses += paused ? 1 : 0;
+      this.#receiver.update(params, (answer) => {
+        if (answer instanceof RequestError) return reject(answer);
+        if (paused === false && pauses === this.#pauses) this.#watch?.resume(answer.largest);
+        resolve();
+      });
     });
   }
 
   cancel(): void {
-    this.#receiver.cancel();
-    this.#end({ code: DoneCode.TRACK_ENDED, reason: "cancelled" });
+    this.#close({ code: DoneCode.TRACK_ENDED, reason: "cancelled" });
   }
 
   [Symbol.asyncIterator](): AsyncIterableIterator<ReceivedObject, void> {
@@ -170,16 +162,16 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
     const stream = this.#stream(header.group);
     const priority = this.#priority(header);
     let { subgroup } = header;
-    return {
+    const sink: SubgroupSink = {
       begin: (id) => subgroup ??= id,
       object: (object, body) => this.#take(stream, { group: header.group, object, subgroup, priority, body }),
       busy: () => stream.busy() ?? this.#inbox.busy(),
       end: () => stream.end(),
     };
+    return this.#watch?.subgroup(header, sink) ?? sink;
   }
 
-  #fill(): FetchSink {
-    const stream = this.#fillStream;
+  #fill(stream: OrderedStream): FetchSink {
     return {
       item: (item) => "body" in item && this.#take(stream, item),
       busy: () => this.#inbox.busy(),
@@ -187,16 +179,57 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
     };
   }
 
-  #take(stream: OrderedStream, object: MoqObject): void {
-    const { status, frame } = object.body;
-    if (status === Status.NORMAL) {
-      stream.push(() => this.#inbox.push(received(object), frame.length), frame.length);
-    }
+  #watchForGaps({ clock }: Session, options: SubscribeOptions): GapWatch {
+    const ledger = new Ledger(clock, beginningOf(options, this.largest));
+    const busy = () => this.#inbox.busy();
+    const fail = (error: Error) => this.#fail(error);
+    const deliver = (object: MoqObject) => this.#deliver(object);
+    const remedy = this.#reliable
+      ? new Repairer(ledger, this.#history, { priority: options.priority, deliver, busy, fail })
+      : new Reporter(ledger, this.#history, (gap) => this.#closed || options.onGap!(gap));
+    if (options.paused) ledger.pause();
+    return new GapWatch({ clock, ledger, remedy, busy, fail });
   }
 
-  #end(end: TrackEnd): void {
+  #take(stream: OrderedStream, object: MoqObject): void {
+    const { status, frame } = object.body;
+    const emit = () => status === Status.NORMAL && stream.push(() => this.#deliver(object), frame.length);
+    if (this.#watch) this.#watch.take(object, emit);
+    else emit();
+  }
+
+  #deliver(object: MoqObject): void {
+    this.#inbox.push(received(object), object.body.frame.length);
+  }
+
+  #finish(end: TrackEnd): void {
+    this.#end = end;
+    if (!this.#watch) return this.#close(end);
     this.#sequencer?.close();
-    this.#inbox.end();
-    this.#ended.resolve(end);
+    // What the relay has of a track that has started over belongs to the new incarnation.
+    if (isRestart(end)) this.#history.close();
+    const early = this.#reliable && !isComplete(end)
+      ? new DeliveryError(`the subscription ended before the track did: ${end.reason || `code ${end.code}`}`)
+      : undefined;
+    this.#watch.finish(isComplete(end)).then(() => this.#close(end, early), (error) => this.#fail(error));
+  }
+
+  #fail(error: Error): void {
+    this.#close({ code: DoneCode.INTERNAL_ERROR, reason: error.message }, error);
+  }
+
+  /** @param error What the iteration throws after the Objects that are waiting. */
+  #close(end: TrackEnd, error?: Error): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    // A track that ended properly does not excuse a failed repair, but any other end is the repair's cause.
+    const cause = this.#end && !(error && isComplete(this.#end)) ? this.#end : end;
+    this.#end = cause;
+    this.#watch?.stop();
+    this.#history.close();
+    this.#receiver.cancel();
+    this.#sequencer?.close();
+    this.#inbox.end(error);
+    this.#ended.resolve(cause);
   }
 }

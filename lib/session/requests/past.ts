@@ -12,6 +12,8 @@ export interface PastRequest {
   readonly track: FullName;
   readonly filter: LocationFilter;
   readonly descending: boolean;
+  /** The subscriber's priority. */
+  readonly priority?: number;
 }
 
 /** The sessions whose peer has shown that it does not support FETCH. */
@@ -28,8 +30,8 @@ export function askPast(session: Session, request: PastRequest, sink: ResponseSi
   if (beyondFetch || (servesFills && (quirks.noFetch || refusers.has(session)))) {
     return askByFill(session, request, sink);
   }
-  const { track, filter, descending } = request;
-  const receiver = new FetchReceiver(session, { track, params: { filter, descending } }, {
+  const { track, filter, descending, priority } = request;
+  const receiver = new FetchReceiver(session, { track, params: { filter, descending, priority } }, {
     eager: sink.eager,
     accepted: (ok) => sink.accepted(ok),
     item: (item) => sink.item(item),
@@ -69,7 +71,7 @@ function askInTwoSteps(session: Session, request: PastRequest, sink: ResponseSin
 /** Subscribes only for the fill. A paused subscription opens no fill, so the filter starts at the Next Group. */
 function askByFill(
   session: Session,
-  { track, filter, descending }: PastRequest,
+  { track, filter, descending, priority }: PastRequest,
   sink: ResponseSink,
 ): () => void {
   let over = false;
@@ -82,7 +84,7 @@ function askByFill(
     cancel();
     sink.end(how);
   };
-  const params = { filter: { kind: "relative", groups: 0 }, fill: { filter, descending } } as const;
+  const params = { filter: { kind: "relative", groups: 0 }, fill: { filter, descending, priority } } as const;
   const receiver: TrackReceiver = TrackReceiver.subscribe(session, { track, params }, {
     established({ params: { largest }, properties }) {
       const last = pastRange(filter, largest)?.end;

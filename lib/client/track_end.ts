@@ -1,0 +1,16 @@
+/** What the end of a subscription says of its track. */
+
+import type { TrackEnd } from "../session/mod.ts";
+import { DoneCode } from "../wire/mod.ts";
+
+const RESTARTED: TrackEnd = { code: DoneCode.TRACK_ENDED, reason: "the publisher started the track over" };
+
+/** Whether a Sluice relay ended the subscription because the track has started over. */
+export function isRestart({ code, reason }: TrackEnd): boolean {
+  return code === RESTARTED.code && reason === RESTARTED.reason;
+}
+
+/** Whether the publisher ended the track, and the subscription lasted until then. */
+export function isComplete(end: TrackEnd): boolean {
+  return end.code === DoneCode.TRACK_ENDED && !isRestart(end);
+}
