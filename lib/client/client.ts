@@ -26,6 +26,7 @@ import { Inbox } from "../inbox.ts";
 import type { SubscribeOptions } from "./subscribe_options.ts";
 import { TrackReader } from "./track_reader.ts";
 import { planTrack, type TrackOptions, TrackWriter } from "./track_writer.ts";
+import { WriteWatch } from "./write_watch.ts";
 
 /** How much of its own tracks a client keeps. */
 const OWN_CACHE = { size: 64 * 2 ** 20, age: 60_000 } as const;
@@ -67,6 +68,7 @@ export class Client {
   readonly #peer: Peer;
   /** Tracks that reach the relay only if it subscribes. */
   readonly #unsent = new WeakMap<TrackWriter, Track>();
+  readonly #watches = new Set<WriteWatch>();
 
   private constructor(session: Session, { clock, live }: ClientOptions) {
     // What it publishes goes through a hub of its own, which brings filters, priorities and a cache with it.
@@ -75,6 +77,7 @@ export class Client {
     this.#scope = hub.enter("/").scope;
     this.#peer = hub.attach(session, { path: "/", profile: live ? UNSHAPED : LOSSLESS, mayPublish: false });
     this.closed = session.closed.then(async (info) => {
+      for (const watch of this.#watches) watch.sessionEnded();
       await hub.close();
       return info;
     });
@@ -132,10 +135,12 @@ export class Client {
     if (!this.#session.isOpen) throw new RequestEnded("lost");
     const track = this.#scope.track(fullName);
     if (track.live) throw new TypeError("this client already publishes that track");
-    const writer = new TrackWriter(this.#peer, track, plan);
-    const refusal = options.onDemand
-      ? undefined
-      : await this.#peer.subscriptions.publish(track).sender.answered;
+    const watch: WriteWatch = new WriteWatch(this.#peer, track, () => this.#watches.delete(watch));
+    this.#watches.add(watch);
+    const writer = new TrackWriter(this.#peer, track, { ...plan, watch });
+    const subscription = options.onDemand ? undefined : this.#peer.subscriptions.publish(track);
+    const refusal = await subscription?.sender.answered;
+    if (subscription && !refusal) watch.follow(subscription);
     if (!refusal || refusal.code === RequestCode.NOT_SUPPORTED || refusal.code === RequestCode.UNINTERESTED) {
       if (refusal || options.onDemand) this.#unsent.set(writer, track);
       return writer;
@@ -199,6 +204,7 @@ export class Client {
 
   /** Ends the session at once. End its tracks first, or what is still in flight is lost. */
   async close(): Promise<void> {
+    if (this.#session.isOpen) { for (const watch of this.#watches) watch.closing(); }
     this.#session.close();
     await Promise.all([this.closed, this.#session.connection.closed]);
   }

@@ -1,14 +1,17 @@
 import { hasRestarted } from "../hub/mod.ts";
-import { RequestEnded, type TrackEnd } from "../session/mod.ts";
+import type { TrackEnd } from "../session/mod.ts";
 import {
   compare,
   DoneCode,
   type Location,
   type NamespaceText,
+  predecessor,
   RequestError,
   successor,
 } from "../wire/mod.ts";
 import type { Client } from "./client.ts";
+import { DeliveryError } from "./delivery_error.ts";
+import type { Gap } from "./gaps/mod.ts";
 import type { ReconnectingClient } from "./reconnecting_client.ts";
 import type { ReceivedObject, TrackReader } from "./track_reader.ts";
 
@@ -18,13 +21,16 @@ export interface SubscribedTrack {
   readonly name: string;
   /** Subscribes to it on one session: in order, and from the start of the current Group. */
   readonly subscribe: (client: Client) => Promise<TrackReader>;
+  /** Told of what was lost between two sessions. If it throws, so does the iteration. */
+  readonly onGap?: (gap: Gap) => void;
 }
 
 /** The subscription on one session. */
 interface SessionReader {
   readonly client: Client;
   readonly reader: TrackReader;
-  readonly objects: AsyncIterator<ReceivedObject, void>;
+  /** The next Object, or nothing once the subscription has ended. */
+  readonly next: () => Promise<ReceivedObject | void>;
   /** The first Object, which is read early to learn where the subscription begins. */
   readonly first: Promise<ReceivedObject | void>;
   begins?: Location;
@@ -72,13 +78,16 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
 
   #add(client: Client, reader: TrackReader): void {
     const objects = reader[Symbol.asyncIterator]();
-    const current: SessionReader = {
-      client,
-      reader,
-      objects,
-      first: objects.next().then(({ value }) => value),
-    };
-    current.first.then((object) => current.begins = object ?? undefined);
+    const next = () =>
+      objects.next().then(({ value }) => value, (error) => {
+        // `end` tells why a reliable subscription ended early, and the next session fetches what this one could not.
+        const mendable = error instanceof DeliveryError &&
+          (!error.gap || this.#reconnecting.isEnding(client));
+        if (!mendable) throw error;
+      });
+    const current: SessionReader = { client, reader, next, first: next() };
+    // The iteration meets any error when it comes to this session.
+    current.first.then((object) => current.begins = object ?? undefined, () => {});
     this.#readers.push(current);
     this.#arrival?.();
   }
@@ -106,7 +115,7 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
         yield* this.#between(current.client, this.#last, object);
       }
       const had = this.#last;
-      for (; object; object = (await current.objects.next()).value) {
+      for (; object; object = await current.next()) {
         if (had && compare(object, had) <= 0) continue;
         if (!this.#last || compare(object, this.#last) > 0) this.#last = object;
         yield object;
@@ -119,14 +128,19 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
   }
 
   async *#between(client: Client, last: Location, first: Location): AsyncGenerator<ReceivedObject, void> {
-    const { namespace, name } = this.#track;
+    const { namespace, name, onGap } = this.#track;
+    const to = predecessor(first);
+    let start = successor(last);
     try {
-      for await (const object of await client.fetch(namespace, name, { from: successor(last), to: first })) {
-        if ("payload" in object && compare(object, first) < 0) yield this.#last = object;
+      for await (const item of await client.fetch(namespace, name, { from: start, to })) {
+        const end = { group: item.group, object: item.object };
+        if ("payload" in item) yield this.#last = item;
+        else onGap?.({ start, end, certain: false });
+        start = successor(end);
       }
     } catch (error) {
-      // What the new relay cannot get is a gap like any other.
-      if (!(error instanceof RequestError || error instanceof RequestEnded)) throw error;
+      if (!(error instanceof RequestError)) throw error;
+      if (compare(start, to) <= 0) onGap?.({ start, end: to, certain: false });
     }
   }
 }

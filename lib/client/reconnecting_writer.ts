@@ -1,4 +1,5 @@
 import type { Client } from "./client.ts";
+import type { DeliveryError } from "./delivery_error.ts";
 import type { NamespaceText } from "../wire/mod.ts";
 import type { ReconnectingClient } from "./reconnecting_client.ts";
 import type { TrackWriter } from "./track_writer.ts";
@@ -37,6 +38,8 @@ export class ReconnectingWriter {
   readonly #namespace: NamespaceText;
   readonly #track: PublishedTrack;
   readonly #writers = new Map<Client, { readonly writer: TrackWriter; inStep: boolean }>();
+  readonly #failed = Promise.withResolvers<DeliveryError>();
+  #error?: DeliveryError;
   #group = Date.now();
   #replay: Uint8Array[] = [];
   #bytes = 0;
@@ -48,16 +51,22 @@ export class ReconnectingWriter {
     this.#track = track;
   }
 
+  /** Resolves once a relay has refused part of the track. What a session that is being replaced loses does not count. */
+  get failed(): Promise<DeliveryError> {
+    return this.#failed.promise;
+  }
+
   /** Publishes the track on one more session. */
   async join(client: Client): Promise<void> {
     const { name, priority } = this.#track;
     const writer = await client.publish(this.#namespace, name, { priority });
+    writer.failed.then((error) => this.#note(client, error));
     writer.nextGroup(this.#group);
     for (const payload of this.#replay) writer.write(payload);
     this.#writers.set(client, { writer, inStep: this.#bytes <= REPLAY_BYTES });
     this.#joined.resolve();
     this.#joined = Promise.withResolvers();
-    if (this.#ended) await writer.end();
+    if (this.#ended) await writer.end().catch((error) => this.#note(client, error));
   }
 
   /** Adds an Object to the present Group. It never waits, even while there is no session. */
@@ -80,11 +89,14 @@ export class ReconnectingWriter {
     }
   }
 
-  /** Resolves once there is a session, and every connection has taken what was written. */
+  /** Resolves once there is a session, and every connection has taken what was written. Rejects once `failed`. */
   async ready(): Promise<void> {
     do {
       if (this.#openWriters().size === 0) await this.#joined.promise;
-      for (const { writer } of this.#openWriters().values()) await writer.ready();
+      for (const [client, { writer }] of this.#openWriters()) {
+        await writer.ready().catch((error) => this.#note(client, error));
+      }
+      if (this.#error) throw this.#error;
     } while (this.#openWriters().size === 0);
   }
 
@@ -93,10 +105,19 @@ export class ReconnectingWriter {
     for (const [client, { writer }] of this.#openWriters()) await client.demand(writer);
   }
 
-  /** Ends the track on every session. */
+  /** Ends the track on every session. Rejects once `failed`. */
   async end(): Promise<void> {
     this.#ended = true;
-    await Promise.all([...this.#writers.values()].map(({ writer }) => writer.end()));
+    await Promise.all(
+      [...this.#writers].map(([client, { writer }]) =>
+        writer.end().catch((error) => this.#note(client, error))
+      ),
+    );
+    if (this.#error) throw this.#error;
+  }
+
+  #note(client: Client, error: DeliveryError): void {
+    if (client.isOpen && !client.goingAway) this.#failed.resolve(this.#error ??= error);
   }
 
   #openWriters(): ReadonlyMap<Client, { readonly writer: TrackWriter; inStep: boolean }> {

@@ -1,9 +1,8 @@
 /** What the end of a subscription says of its track. */
 
+import { RESTARTED } from "../hub/mod.ts";
 import type { TrackEnd } from "../session/mod.ts";
 import { DoneCode } from "../wire/mod.ts";
-
-const RESTARTED: TrackEnd = { code: DoneCode.TRACK_ENDED, reason: "the publisher started the track over" };
 
 /** Whether a Sluice relay ended the subscription because the track has started over. */
 export function isRestart({ code, reason }: TrackEnd): boolean {

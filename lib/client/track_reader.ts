@@ -21,7 +21,8 @@ import {
   type SubgroupHeader,
 } from "../wire/mod.ts";
 import { checkPriority } from "./checks.ts";
-import { DeliveryError, GapWatch, History, Ledger, Repairer, Reporter } from "./gaps/mod.ts";
+import { DeliveryError } from "./delivery_error.ts";
+import { GapWatch, History, Ledger, Repairer, Reporter } from "./gaps/mod.ts";
 import { Inbox } from "../inbox.ts";
 import { type OrderedStream, Sequencer } from "./sequencer.ts";
 import { beginningOf, paramsOf, type SubscribeOptions } from "./subscribe_options.ts";

@@ -1,4 +1,4 @@
-import type { Peer, Track, UpstreamSubscription } from "../hub/mod.ts";
+import { declaredGaps, Malformed, type Peer, type Track, type UpstreamSubscription } from "../hub/mod.ts";
 import type { SubgroupSink } from "../session/mod.ts";
 import { ClosedError } from "../transport/connection.ts";
 import {
@@ -6,6 +6,7 @@ import {
   Body,
   DoneCode,
   EMPTY,
+  encodeDatagram,
   type Id,
   type Location,
   MAX_OBJECT_PROPERTIES,
@@ -17,12 +18,17 @@ import {
   TrackProperties,
 } from "../wire/mod.ts";
 import { checkInteger, checkPriority, checkProperties } from "./checks.ts";
+import type { DeliveryError } from "./delivery_error.ts";
+import type { WriteWatch } from "./write_watch.ts";
 
 /** What a control message has room for beside the longest name and its parameters. */
 const MAX_TRACK_PROPERTIES = 60_000;
 
 /** How often `ready` looks again while the connection is behind. */
 const BACKLOG_POLL_MS = 10;
+
+/** The most that a datagram's fields add to an Object's frame. */
+const DATAGRAM_HEADER_BYTES = 40;
 
 /** What a track is like. */
 export interface TrackOptions {
@@ -69,14 +75,24 @@ export class TrackWriter {
   readonly #peer: Peer;
   readonly #track: Track;
   readonly #upstream: UpstreamSubscription;
+  readonly #watch: WriteWatch;
   readonly #subgroups = new Map<Id, SubgroupSink>();
   #group: Id;
   #lastUsedGroup: Id = -1;
+  /** The last Group before the present one that has Objects, or -1. */
+  #priorGroup: Id = -1;
+  /** The first Group that the present Group's Prior Group ID Gap skips. */
+  #skippedFrom?: Id;
   #object = 0;
   #lastSubgroup: Id | "datagram" = 0;
   #ended?: Promise<void>;
 
-  constructor(peer: Peer, track: Track, { properties, firstGroup }: TrackPlan) {
+  constructor(
+    peer: Peer,
+    track: Track,
+    { properties, firstGroup, watch }: TrackPlan & { watch: WriteWatch },
+  ) {
+    this.#watch = watch;
     this.#peer = peer;
     this.#track = track;
     this.#group = firstGroup;
@@ -84,19 +100,27 @@ export class TrackWriter {
     this.#upstream.established({ alias: 0, params: {}, properties });
   }
 
+  /** Resolves, with the error that `ready` and `end` reject with, once something written cannot have arrived. */
+  get failed(): Promise<DeliveryError> {
+    return this.#watch.failed;
+  }
+
   /**
    * Adds an Object to the present Group and returns its Location. It never waits: see `ready`.
-   * Throws a ClosedError once the session has ended.
+   * Throws a RangeError if the Object is malformed or too large, and a ClosedError once the session has ended.
    */
   write(payload: Uint8Array, { subgroup = 0, properties }: WriteOptions = {}): Location {
     this.#checkOpen();
     if (!(payload instanceof Uint8Array)) throw new TypeError("a payload must be a Uint8Array");
     const { objectSize } = this.#peer.session.limits;
     if (payload.length > objectSize) throw new RangeError(`an Object may have at most ${objectSize} bytes`);
-    return this.#put(
-      { payload, properties: properties ? checkProperties(properties, MAX_OBJECT_PROPERTIES) : EMPTY },
-      subgroup === "datagram" ? subgroup : checkInteger(subgroup, "a Subgroup ID"),
-    );
+    const encoded = properties ? checkProperties(properties, MAX_OBJECT_PROPERTIES) : EMPTY;
+    const route = subgroup === "datagram" ? subgroup : checkInteger(subgroup, "a Subgroup ID");
+    const body = new Body({ payload, properties: encoded }, route !== "datagram");
+    if (route === "datagram") this.#checkFits(body);
+    if (encoded.length > 0) this.#checkGaps(body);
+    this.#watch.wrote();
+    return this.#put(body, route);
   }
 
   /** Ends the present Group, unless it is empty and no `id` is given. The next has that ID, or the one that follows. */
@@ -104,9 +128,11 @@ export class TrackWriter {
     this.#checkOpen();
     const used = this.#object > 0;
     const next = checkInteger(id ?? (used ? add(this.#group, 1) : this.#group), "a Group ID");
-    if (next <= this.#lastUsedGroup) throw new RangeError("Group IDs must increase");
+    // The Groups that an earlier call skipped have been declared empty.
+    const skipped = this.#lastUsedGroup >= 0 && next < this.#group;
+    if (next <= this.#lastUsedGroup || skipped) throw new RangeError("Group IDs must increase");
     if (used && this.#lastSubgroup !== "datagram") {
-      this.#put({ status: Status.END_OF_GROUP }, this.#lastSubgroup);
+      this.#put(new Body({ status: Status.END_OF_GROUP }, true), this.#lastSubgroup);
     }
     this.#closeSubgroups();
     if (this.#lastUsedGroup >= 0) {
@@ -114,23 +140,73 @@ export class TrackWriter {
       const start = { group: this.#group, object: this.#object };
       this.#track.log.markAbsent({ start, end: predecessor({ group: next, object: 0 }) });
     }
+    this.#priorGroup = this.#lastUsedGroup;
+    this.#skippedFrom = undefined;
     this.#group = next;
     this.#object = 0;
   }
 
-  /** Resolves once the connection has taken what was written. A source that can wait awaits this between writes. */
-  async ready(): Promise<void> {
+  /**
+   * Resolves once the connection has taken what was written. A source that can wait awaits this between writes.
+   * Rejects with a DeliveryError once something that was written cannot have arrived.
+   */
+  ready(): Promise<void> {
+    return handled(this.#ready());
+  }
+
+  /** Ends the track, and resolves once the relay has everything. Rejects as `ready` does. */
+  end(): Promise<void> {
+    return this.#ended ??= handled(this.#end());
+  }
+
+  async #ready(): Promise<void> {
     const { clock } = this.#track;
     // What was just written goes out in a microtask.
     await undefined;
-    while (this.#subscriptions().some((subscription) => subscription.backlog > 0)) {
+    while (this.#watch.subscriptions().some(({ backlog }) => backlog > 0) && !this.#watch.error) {
       await new Promise<void>((resolve) => clock.after(BACKLOG_POLL_MS, resolve));
+    }
+    this.#checkArrived();
+  }
+
+  #checkArrived(): void {
+    if (!this.#peer.session.isOpen) this.#watch.sessionEnded();
+    if (this.#watch.error) throw this.#watch.error;
+  }
+
+  #checkFits(body: Body): void {
+    const { maxDatagramSize } = this.#peer.session.connection;
+    if (body.frame.length + DATAGRAM_HEADER_BYTES <= maxDatagramSize) return;
+    const { priority } = this.#track.log.properties;
+    const fields = { alias: 0, group: this.#group, object: this.#object, priority, endsGroup: false };
+    const { length } = encodeDatagram({ ...fields, body });
+    if (length > maxDatagramSize) {
+      throw new RangeError(`a datagram of ${length} bytes does not fit the ${maxDatagramSize} of this path`);
     }
   }
 
-  /** Ends the track, and resolves once the relay has everything or is gone. */
-  end(): Promise<void> {
-    return this.#ended ??= this.#end();
+  /** Throws a RangeError if the Object's Properties would make the track malformed. */
+  #checkGaps(body: Body): void {
+    try {
+      const { groups, objects } = declaredGaps({
+        group: this.#group,
+        object: this.#object,
+        priority: 0,
+        body,
+      });
+      const from = groups?.start.group;
+      // Object IDs are consecutive here, so any gap in them covers an Object.
+      if (
+        (objects && objects.start.object !== this.#object) || (from !== undefined && from <= this.#priorGroup)
+      ) {
+        throw new Malformed("a prior gap covers an Object");
+      }
+      if (from !== undefined && from !== (this.#skippedFrom ??= from)) {
+        throw new Malformed("a Group's Objects differ in Prior Group ID Gap");
+      }
+    } catch (error) {
+      throw error instanceof Malformed ? new RangeError(error.message) : error;
+    }
   }
 
   #checkOpen(): void {
@@ -139,24 +215,35 @@ export class TrackWriter {
   }
 
   async #end(): Promise<void> {
-    if (!this.#peer.session.isOpen) return;
-    this.#put({ status: Status.END_OF_TRACK }, this.#lastSubgroup === "datagram" ? 0 : this.#lastSubgroup);
+    try {
+      if (this.#peer.session.isOpen) await this.#finish();
+      this.#checkArrived();
+    } finally {
+      this.#watch.retire();
+    }
+  }
+
+  /** A track that is known to lack Objects is not called complete. */
+  async #finish(): Promise<void> {
+    const subscriptions = this.#watch.subscriptions();
+    const { error } = this.#watch;
+    const subgroup = this.#lastSubgroup === "datagram" ? 0 : this.#lastSubgroup;
+    if (!error) this.#put(new Body({ status: Status.END_OF_TRACK }, true), subgroup);
     this.#closeSubgroups();
-    const subscriptions = this.#subscriptions();
-    this.#upstream.ended({ code: DoneCode.TRACK_ENDED, reason: "" });
-    await Promise.all(subscriptions.map((subscription) => subscription.over));
+    this.#upstream.ended(
+      error
+        ? { code: DoneCode.INTERNAL_ERROR, reason: error.message }
+        : { code: DoneCode.TRACK_ENDED, reason: "" },
+    );
+    await Promise.all(subscriptions.map(({ over }) => over));
   }
 
-  #subscriptions(): { readonly backlog: number; readonly over: Promise<void> }[] {
-    return [...this.#peer.subscriptions].filter((subscription) => subscription.trackLog === this.#track.log);
-  }
-
-  #put(content: ConstructorParameters<typeof Body>[0], subgroup: Id | "datagram"): Location {
+  #put(body: Body, subgroup: Id | "datagram"): Location {
     const location = { group: this.#group, object: this.#object++ };
     this.#lastUsedGroup = this.#group;
     this.#lastSubgroup = subgroup;
     if (subgroup === "datagram") {
-      this.#upstream.datagram({ ...location, alias: 0, endsGroup: false, body: new Body(content) });
+      this.#upstream.datagram({ ...location, alias: 0, endsGroup: false, body });
       return location;
     }
     let sink = this.#subgroups.get(subgroup);
@@ -173,7 +260,7 @@ export class TrackWriter {
       this.#subgroups.set(subgroup, sink = this.#upstream.subgroup(header));
     }
     sink.begin(location.object);
-    sink.object(location.object, new Body(content, true));
+    sink.object(location.object, body);
     return location;
   }
 
@@ -181,4 +268,10 @@ export class TrackWriter {
     for (const sink of this.#subgroups.values()) sink.end("complete");
     this.#subgroups.clear();
   }
+}
+
+/** A program that does not await the promise is not ended by its rejection. */
+function handled(promise: Promise<void>): Promise<void> {
+  promise.catch(() => {});
+  return promise;
 }

@@ -71,6 +71,11 @@ export class Broadcast {
     return new Broadcast(named, writers, clock);
   }
 
+  /** Resolves once the relay has refused part of a track, which `end` then rejects for. */
+  get failed(): Promise<unknown> {
+    return Promise.race(this.#writers.map((writer) => writer.failed));
+  }
+
   /** Sends a fragment, cut at each keyframe inside it. Video before the first keyframe is of no use to anyone. */
   write({ track, samples }: Fragment): void {
     let from = 0;
@@ -85,7 +90,10 @@ export class Broadcast {
   async end(): Promise<void> {
     this.#ended = true;
     this.#timer?.cancel();
-    await Promise.all(this.#writers.map((writer) => writer.end()));
+    const endings = this.#writers.map((writer) => writer.end());
+    // The other tracks are ended properly even if one has failed.
+    await Promise.allSettled(endings);
+    await Promise.all(endings);
   }
 
   #send(fragment: Fragment): void {

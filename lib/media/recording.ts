@@ -3,16 +3,30 @@ import { compare, type Location, successor } from "../wire/mod.ts";
 import { writeFragment, writeHeader } from "./boxes.ts";
 import { memoryBytes } from "./bytes.ts";
 import { readFragments } from "./fragments.ts";
-import { MediaError, type MediaTrack } from "./model.ts";
+import { type Fragment, MediaError, type MediaTrack, spanOf } from "./model.ts";
 
 /** A step back of more seconds than this is no encoder's rounding. */
 const RESTART = 0.25;
 
-/** CMSF tracks as one fragmented MP4. */
+/** How far a track has been written. */
+interface Progress {
+  /** The last Object, unless the track has started over since. */
+  last?: Location;
+  /** When its last Object begins and ends in the MP4, in seconds. */
+  start: number;
+  end: number;
+  /** The seconds that are added to the publisher's times. */
+  shift: number;
+  /** How many of the recording's splices the track has been through. */
+  splices: number;
+}
+
+/** CMSF tracks as one fragmented MP4. When the publisher's times go back, the MP4's go on. */
 export class Recording {
   readonly #tracks: readonly MediaTrack[];
-  /** Each track's last Object that was written. */
-  readonly #last = new Map<MediaTrack, Location & { readonly time: number }>();
+  readonly #progress = new Map<MediaTrack, Progress>();
+  /** The latest splice, whose shift all tracks take up so that they stay in step. */
+  #splice = { count: 0, shift: 0 };
   #sequence = 0;
 
   constructor(tracks: readonly MediaTrack[]) {
@@ -29,12 +43,18 @@ export class Recording {
     return this.#sequence === 0;
   }
 
+  /** The track's next Objects are a new publisher's, and may have lower IDs. */
+  restart(track: MediaTrack): void {
+    const progress = this.#progress.get(track);
+    if (progress) progress.last = undefined;
+  }
+
   /** The Object's part of the MP4. It has none if it is late, or is video that needs a frame that is missing. */
   async add(
     track: MediaTrack,
     object: Pick<ReceivedObject, "group" | "object" | "payload">,
   ): Promise<Uint8Array[]> {
-    const last = this.#last.get(track);
+    const last = this.#progress.get(track)?.last;
     if (last && compare(object, last) <= 0) return [];
     const fragments = await Array.fromAsync(readFragments(memoryBytes(object.payload), [track]))
       .catch((error) => {
@@ -45,12 +65,31 @@ export class Recording {
       });
     const follows = last && compare(successor(last), object) === 0;
     if (!follows && !fragments[0]?.samples[0]?.key) return [];
-    const time = fragments[0]?.samples[0]?.time ?? last!.time;
-    if (last && time < last.time - RESTART * track.timescale) {
-      throw new MediaError("the broadcast has begun again, and one MP4 cannot go back in time");
-    }
-    this.#last.set(track, { group: object.group, object: object.object, time });
+    const progress = this.#progress.get(track) ??
+      { start: -Infinity, end: -Infinity, shift: this.#splice.shift, splices: this.#splice.count };
+    this.#progress.set(track, progress);
+    progress.last = { group: object.group, object: object.object };
     const id = this.#tracks.indexOf(track) + 1;
-    return fragments.map((fragment) => writeFragment(fragment, id, ++this.#sequence));
+    return fragments.map((fragment) => writeFragment(this.#place(fragment, progress), id, ++this.#sequence));
+  }
+
+  /** The fragment at its time in the MP4. */
+  #place(fragment: Fragment, progress: Progress): Fragment {
+    const { start, end } = spanOf(fragment);
+    if (start + progress.shift < progress.start - RESTART) {
+      if (progress.splices === this.#splice.count) {
+        const latest = Math.max(...this.#progress.values().map((each) => each.end));
+        this.#splice = { count: progress.splices + 1, shift: latest - start };
+      }
+      progress.splices = this.#splice.count;
+      progress.shift = Math.max(this.#splice.shift, progress.end - start);
+    }
+    progress.start = start + progress.shift;
+    progress.end = end + progress.shift;
+    const { track, samples } = fragment;
+    const ticks = Math.round(progress.shift * track.timescale);
+    return ticks === 0
+      ? fragment
+      : { track, samples: samples.map((each) => ({ ...each, time: each.time + ticks })) };
   }
 }

@@ -77,6 +77,8 @@ export interface Connection {
   readonly origin?: string;
   /** Whether this end can send RESET_STREAM. Deno cannot. */
   readonly resets: boolean;
+  /** The most bytes that a datagram may have at present. */
+  readonly maxDatagramSize: number;
   /** Settles when the connection has ended, and never rejects. */
   readonly closed: Promise<CloseInfo>;
 

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { ReconnectingClient } from "../../lib/client/mod.ts";
 import { writeFragment } from "../../lib/media/boxes.ts";
+import { readFragments } from "../../lib/media/fragments.ts";
 import * as media from "../../lib/media/mod.ts";
 import { VirtualClock } from "../support/network/virtual_clock.ts";
 import { rigTest } from "../support/rig.ts";
@@ -63,7 +64,15 @@ Deno.test("a recording begins on a keyframe, waits for the next after a gap, and
   const counts = [];
   for (const at of [5, 0, 1, 1, 3, 4, 30, 31]) counts.push(await add(at));
   assert.deepEqual(counts, [0, 1, 1, 0, 0, 0, 1, 1]);
-  await assert.rejects(add(0, 9), /has begun again/);
+  recording.restart(video);
+  const [bytes] = await recording.add(video, {
+    group: 0,
+    object: 0,
+    payload: writeFragment(frames[0]!, 1, 1),
+  });
+  const [spliced] = await Array.fromAsync(readFragments(media.memoryBytes(bytes!), [video]));
+  // Each of the two readings adds the track's shift.
+  assert.equal(spliced!.samples[0]!.time - 2 * video.shift, frames[32]!.samples[0]!.time);
 });
 
 Deno.test("a catalog that cannot be used is refused with the reason", async () => {

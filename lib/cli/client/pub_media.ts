@@ -56,7 +56,7 @@ export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
         if (!broadcast) return;
         status.show(progress(namespace, broadcast, reconnecting));
         try {
-          await Promise.race([send(fragments, broadcast, notify), requested]);
+          await Promise.race([send(fragments, broadcast, notify), requested, broadcast.failed]);
         } finally {
           await broadcast.end();
         }

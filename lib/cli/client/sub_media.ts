@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ReceivedObject } from "../../client/mod.ts";
 import { CATALOG, type NamedTrack, readCatalog, Recording } from "../../media/mod.ts";
 import { type ClientFlags, withOutput } from "./client_command.ts";
-import { objectsOf } from "./subscription.ts";
+import { type LossFlags, objectsOf } from "./subscription.ts";
 import { UsageError } from "../usage.ts";
 
 /** How long after its catalog has ended a track may still begin. */
@@ -14,19 +14,21 @@ const LATE_MS = 2000;
 type Objects = AsyncGenerator<ReceivedObject, void>;
 
 /** Writes a broadcast to standard output until it ends. */
-export async function subMedia(url: URL, namespace: string, flags: ClientFlags): Promise<void> {
+export async function subMedia(url: URL, namespace: string, flags: ClientFlags & LossFlags): Promise<void> {
   if (Deno.stdout.isTerminal()) {
     throw new UsageError("this writes MP4: add `| ffplay -` or `> FILE`, or --track NAME to print lines");
   }
   await withOutput(url, { ...flags, reconnect: true }, async (_client, output, reconnecting) => {
-    const catalogs = catalogsOf(objectsOf(reconnecting, namespace, CATALOG));
+    const { reliable, follow } = flags;
+    const catalogs = catalogsOf(objectsOf(reconnecting, { namespace, name: CATALOG, follow, quiet: true }));
     const { value: tracks } = await catalogs.next();
     if (!tracks) throw new Error("the broadcast ended before it had a catalog");
     const recording = new Recording(tracks.map(({ track }) => track));
     await output.write(recording.header);
     const over = checkUnchanged(tracks, catalogs).then(() => sleep(LATE_MS, { value: undefined }));
     const copied = Promise.all(tracks.map(async ({ name, track }) => {
-      const objects = objectsOf(reconnecting, namespace, name);
+      const onRestart = () => recording.restart(track);
+      const objects = objectsOf(reconnecting, { namespace, name, reliable, follow, onRestart });
       let { value: object } = await Promise.race([objects.next(), over]);
       for (; object; object = (await objects.next()).value) {
         await output.write(...await recording.add(track, object));

@@ -3,13 +3,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   type Client,
+  DeliveryError,
+  describeGap,
+  type Gap,
+  isComplete,
+  isRestart,
   parseNamespace,
   type ReceivedObject,
   type ReconnectingClient,
   ReconnectingReader,
+  type SubscribeOptions,
   type TrackReader,
 } from "../../client/mod.ts";
-import { isReserved } from "../../session/mod.ts";
+import { isReserved, type TrackEnd } from "../../session/mod.ts";
 import { DoneCode, RequestCode, RequestError } from "../../wire/mod.ts";
 import { coded, say } from "../report.ts";
 
@@ -22,27 +28,83 @@ const NOTICE_MS = 500;
 /** The least time between two requests, for a relay that holds none. */
 const RETRY_MS = 1000;
 
+/** The least time between two subscriptions to a track. */
+const RESUBSCRIBE_MS = 100;
+
 /** The refusals that mean "not yet". A relay that holds no requests answers DOES_NOT_EXIST at once. */
 const NO_PUBLISHER: readonly number[] = [RequestCode.TIMEOUT, RequestCode.DOES_NOT_EXIST];
+
+/** The ends that are a publisher's doing, after which another publisher may come. */
+const PUBLISHER_GONE: readonly number[] = [
+  DoneCode.TRACK_ENDED,
+  DoneCode.INTERNAL_ERROR,
+  DoneCode.MALFORMED_TRACK,
+];
+
+/** The flags that say what `sub` does about loss. */
+export interface LossFlags {
+  readonly reliable?: boolean;
+  readonly follow?: boolean;
+}
+
+/** A track for {@linkcode objectsOf}. */
+export interface Wanted extends LossFlags {
+  readonly namespace: string;
+  readonly name: string;
+  /** Whether its gaps go unreported, since each Group replaces the one before. */
+  readonly quiet?: boolean;
+  /** Called before the Objects of a later publisher, whose IDs may be lower. */
+  readonly onRestart?: () => void;
+}
 
 /** A track's Objects from its current Group on, once it has a publisher. Throws if it ends in an error. */
 export async function* objectsOf(
   reconnecting: ReconnectingClient,
-  namespace: string,
-  name: string,
+  wanted: Wanted,
 ): AsyncGenerator<ReceivedObject, void> {
-  const subscribe = (client: Client) => awaitPublisher(client, namespace, name);
-  const reader = new ReconnectingReader(reconnecting, { namespace, name, subscribe });
-  yield* reader;
-  const { code, reason, lost } = reader.end;
-  if (lost) throw new Error(reason);
-  if (code !== DoneCode.TRACK_ENDED) {
-    throw new Error(`the track ended in an error: ${coded(DoneCode, code, reason)}`);
+  const { namespace, name, reliable, follow, quiet } = wanted;
+  const onGap = quiet ? undefined : (gap: Gap) => {
+    if (reliable) throw new DeliveryError(`${describeGap(gap)} cannot be had`, gap);
+    say(`gap in ${name}: ${describeGap(gap)} ${gap.certain ? "did not arrive" : "may have been lost"}`);
+  };
+  const options = reliable ? { delivery: "reliable" } as const : { ordered: true, onGap };
+  const subscribe = (client: Client) => awaitPublisher(client, wanted, options);
+  while (true) {
+    const began = performance.now();
+    const reader = new ReconnectingReader(reconnecting, { namespace, name, subscribe, onGap });
+    try {
+      yield* reader;
+    } catch (error) {
+      throw error instanceof DeliveryError
+        ? new Error(`gap in ${name}: ${error.message}`, { cause: error })
+        : error;
+    }
+    const { end } = reader;
+    const goesOn = follow ? !end.lost && PUBLISHER_GONE.includes(end.code) : isRestart(end) && !reliable;
+    if (!goesOn) return conclude(end);
+    if (!quiet) say(`${describeEnd(end)}; subscribing to ${name} again`);
+    wanted.onRestart?.();
+    // A relay that ends each subscription at once is not to be asked in a tight loop.
+    await sleep(Math.max(0, began + RESUBSCRIBE_MS - performance.now()));
   }
-  if (reason) say(`the track ended: ${reason}`);
 }
 
-async function awaitPublisher(client: Client, namespace: string, track: string): Promise<TrackReader> {
+function conclude(end: TrackEnd): void {
+  if (!isComplete(end)) throw new Error(describeEnd(end));
+  if (end.reason) say(describeEnd(end));
+}
+
+function describeEnd({ code, reason, lost }: TrackEnd): string {
+  if (lost) return reason;
+  if (code !== DoneCode.TRACK_ENDED) return `the track ended in an error: ${coded(DoneCode, code, reason)}`;
+  return `the track ended${reason && `: ${reason}`}`;
+}
+
+async function awaitPublisher(
+  client: Client,
+  { namespace, name: track }: Wanted,
+  options: SubscribeOptions,
+): Promise<TrackReader> {
   const notice = setTimeout(() => say(`waiting for a publisher of ${track} in ${namespace}`), NOTICE_MS);
   try {
     while (true) {
@@ -50,7 +112,7 @@ async function awaitPublisher(client: Client, namespace: string, track: string):
       try {
         return await client.subscribe(namespace, track, {
           start: "current-group",
-          ordered: true,
+          ...options,
           wait: WAIT_MS,
         });
       } catch (error) {

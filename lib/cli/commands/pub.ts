@@ -50,7 +50,7 @@ async function pub(
     if (!writer) return;
     try {
       const sent = awaitDemand(writer).then(() => send(input.chunks(), writer, signal));
-      await Promise.race([sent, requested]);
+      await Promise.race([sent, requested, writer.failed]);
     } finally {
       await writer.end();
     }

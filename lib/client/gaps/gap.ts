@@ -9,21 +9,6 @@ export interface Gap extends Range {
   readonly certain: boolean;
 }
 
-/** A reliable subscription cannot deliver every Object. */
-export class DeliveryError extends Error {
-  override readonly name = "DeliveryError";
-
-  /** @param gap What is missing. Absent if the subscription itself ended early, as its `ended` then tells. */
-  constructor(message: string, readonly gap?: Gap) {
-    super(message);
-  }
-
-  /** The error for a gap that no FETCH could fill. */
-  static of(gap: Gap): DeliveryError {
-    return new DeliveryError(`${describeGap(gap)} cannot be had`, gap);
-  }
-}
-
 /** A gap in words, such as "Objects 7:3 to the end of Group 9". */
 export function describeGap({ start, end }: Range): string {
   const [from, to] = [place(start), place(end)];

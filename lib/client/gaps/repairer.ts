@@ -9,7 +9,8 @@ import {
   Status,
 } from "../../wire/mod.ts";
 import { bisect, type Hole } from "./coverage.ts";
-import { DeliveryError, describeGap } from "./gap.ts";
+import { DeliveryError } from "../delivery_error.ts";
+import { describeGap } from "./gap.ts";
 import type { History } from "./history.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Remedy } from "./remedy.ts";
@@ -91,7 +92,10 @@ export class Repairer implements Remedy {
     const rest = ledger.coverage.hole ?? { ...hole, start: ledger.coverage.next, end: LAST };
     if (compare(rest.start, hole.start) !== 0 || compare(rest.end, hole.end) !== 0 || ledger.paused) return;
     const lost = ledger.suspect(hole) ?? (await this.#isEmpty(hole, unanswered) ? undefined : hole);
-    if (lost) throw DeliveryError.of({ start: lost.start, end: lost.end, certain: false });
+    if (lost) {
+      const gap = { start: lost.start, end: lost.end, certain: false };
+      throw new DeliveryError(`${describeGap(gap)} cannot be had`, gap);
+    }
     if (this.#passed.push(hole) > MAX_PASSED) this.#passed.shift();
     ledger.settle(hole);
   }

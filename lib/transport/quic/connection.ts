@@ -97,6 +97,10 @@ export class QuicConnection implements Connection {
     return next?.value && !this.#ended ? this.#halves(next.value) : null;
   }
 
+  get maxDatagramSize(): number {
+    return this.#ended ? 0 : this.#conn.maxDatagramSize;
+  }
+
   sendDatagram(bytes: Uint8Array): boolean {
     const size = bytes.length;
     if (this.#ended || size > this.#conn.maxDatagramSize) return false;

@@ -87,6 +87,10 @@ export class WebTransportSession implements Connection {
     return null;
   }
 
+  get maxDatagramSize(): number {
+    return Math.max(0, this.#http.quic.maxDatagramSize - this.#datagramHeader.length);
+  }
+
   sendDatagram(bytes: Uint8Array): boolean {
     return this.#http.quic.sendDatagram(concat(this.#datagramHeader, bytes));
   }

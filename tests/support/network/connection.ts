@@ -128,6 +128,10 @@ export class MemoryConnection implements Connection {
     return this.#bidi.take();
   }
 
+  get maxDatagramSize(): number {
+    return this.#settings.maxDatagramSize;
+  }
+
   sendDatagram(bytes: Uint8Array): boolean {
     if (this.#error || bytes.length > this.#settings.maxDatagramSize) return false;
     const copy = new Uint8Array(bytes);
