@@ -54,6 +54,8 @@ export class TrackLog implements CacheOwner {
   final?: Location & Claim;
   /** Whether publishers have overlapped, so that one may finish what another broke off. */
   shared = false;
+  /** The Group from which on it is another publisher's than before. That one's earlier Groups are not the track's. */
+  handedOverAt: Id = 0;
   /** Whether it has turned out to be malformed. */
   condemned = false;
   /** Until when a link or a publisher that has failed may come back and take up the Subgroups that broke off. */

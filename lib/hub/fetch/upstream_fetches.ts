@@ -2,6 +2,7 @@ import type { Session } from "../../session/mod.ts";
 import {
   filterToIntegers,
   type FullName,
+  later,
   type Location,
   type LocationFilter,
   type Range,
@@ -68,7 +69,8 @@ export class UpstreamFetches {
     const running = this.#fetches.values().find((fetch) => fetch.log === log && fetch.approaches(at));
     if (running) return running;
     const sessions = this.sessionsFor(log);
-    if (sessions.length === 0) return undefined;
+    if (sessions.length === 0 || at.group < log.handedOverAt) return undefined;
+    range = { start: later(range.start, { group: log.handedOverAt, object: 0 }), end: range.end };
     const manyGroups = range.start.group !== range.end.group;
     return this.#add({
       filter: { kind: "absolute", ...range },

@@ -27,6 +27,8 @@ export class Pull {
   #asked = new WeakSet<RemoteRelay>();
   /** The nodes that have gained a publisher since they were last asked. */
   readonly #offered = new WeakSet<RemoteRelay>();
+  /** The nodes whose links have failed, which are asked again even while another publisher serves the track. */
+  readonly #failed = new WeakSet<RemoteRelay>();
   readonly #backoff = new Backoff(RETRY);
   #retriedAt = -Infinity;
 
@@ -100,6 +102,12 @@ export class Pull {
     } else mended();
   }
 
+  /** The link to a relay has failed. */
+  failed(relay: RemoteRelay): void {
+    this.#failed.add(relay);
+    this.retry();
+  }
+
   /** Asks again after a pause, if anyone is still waiting then. */
   retry(): void {
     if (!this.#interest.patient || this.#relays.length === 0) return;
@@ -136,9 +144,11 @@ export class Pull {
   }
 
   #park(): void {
-    if (!this.#interest.patient || !this.#unserved) return;
+    const failed = this.#remote.nodesWith(this.#name).filter((relay) => this.#failed.delete(relay));
+    if (!this.#interest.patient || (!this.#unserved && failed.length === 0)) return;
     this.#retriedAt = this.#remote.resources.clock.now();
     this.#backoff.count();
+    if (!this.#unserved) return failed.forEach((relay) => this.offer(relay));
     for (const relay of this.#relays) {
       if (!this.#upstreams.uses(relay)) this.#upstreams.through(relay, { parked: true });
     }

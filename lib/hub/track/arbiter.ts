@@ -96,11 +96,11 @@ export class Arbiter {
   /** The subscription has ended or been cancelled. */
   forget(upstream: UpstreamSubscription): void {
     const seat = this.#standings.get(upstream)?.seat;
-    this.#standings.delete(upstream);
     if (upstream.role === "heard") this.#formerSentAt = Math.max(this.#formerSentAt, upstream.writer.sentAt);
     else if (upstream.isEstablished) discard(upstream.writer.log);
     if (this.#upstreams.size < 2) this.#watch.clear();
     seat?.leave();
+    this.#standings.delete(upstream);
   }
 
   /** Publishers have come or gone, or a standby election has been decided. */
@@ -143,9 +143,9 @@ export class Arbiter {
     }
     if (!standing.redundant) this.#lookForTwin(standing, arrival);
     if (role === "probation") return standing.redundant ? this.#endProbation(upstream) : this.#watch.insist();
-    for (const other of this.#upstreams) if (other.role === "probation") this.#endProbation(other);
     if (writer.group < writer.floor) this.#awaitNextGroup(upstream);
     else if (writer.group < this.#head) this.#judgeLowerGroup(upstream, isFirst);
+    else for (const other of this.#upstreams) if (other.role === "probation") this.#endProbation(other);
   }
 
   /** A publisher has contradicted what the one with this session ID said. The one that is sending wins, or the earlier. */
@@ -243,6 +243,8 @@ export class Arbiter {
   #takeOver(upstream: UpstreamSubscription): void {
     const { writer } = upstream;
     const [own, head] = [writer.log, this.#head];
+    // What a publisher sent before it fell quiet is not news. If the publisher is alive, that can still be fetched.
+    if (upstream.role === "replaced" || this.#standingOf(upstream).seat?.quiet) own.clear();
     const agrees = agree(own, this.#upstreams.log);
     const subgroups = own.subgroupsFrom(0).filter(({ isEmpty }) => !isEmpty);
     // A standby's older Groups were never meant to be heard, so only its present one has to lie above the track's.
@@ -253,14 +255,17 @@ export class Arbiter {
     if (this.#upstreams.log.final || upstream.role === "replaced" || (goesBack && !agrees)) {
       this.#listener.restart();
       this.#hear(upstream, 0);
-    } else if (agrees || subgroups.length === 0) this.#hear(upstream, head);
-    else {
+    } else if (agrees || subgroups.length === 0) {
+      if (!agrees) this.#upstreams.log.handedOverAt = add(head, 1);
+      this.#hear(upstream, head);
+    } else {
       // It begins with the Group that it was in when the track fell silent, or the first whole one above the track's.
       const missed = subgroups.filter(({ group, newest }) =>
         group === writer.group || newest!.storedAt > silentSince
       );
       writer.floor = missed.find((log) => log.group > head && log.from(0)!.first)?.group ??
         add(writer.group, 1);
+      this.#upstreams.log.handedOverAt = writer.floor;
       this.#hear(upstream, writer.floor);
     }
     this.#listener.tookOver(upstream);
@@ -270,6 +275,7 @@ export class Arbiter {
   /** A publisher has taken over in mid-Group. If that Group goes on too long, subscribers are not left waiting. */
   #awaitNextGroup({ writer }: UpstreamSubscription): void {
     if (this.#store.clock.now() - this.#formerSentAt < NEXT_GROUP_MS) return;
+    this.#upstreams.log.handedOverAt = writer.group;
     writer.floor = 0;
     if (writer.group <= this.#head) this.#listener.restart();
   }

@@ -18,7 +18,7 @@ import {
 } from "../../wire/mod.ts";
 import type { Malformed } from "../cache/malformed.ts";
 import { TrackLog } from "../cache/track_log.ts";
-import { forwardable, forwardableEnd, NO_PUBLISHER } from "../errors.ts";
+import { forwardable, forwardableEnd, NO_PUBLISHER, UNREACHABLE } from "../errors.ts";
 import type { LogWriter } from "../ingest/log_writer.ts";
 import { type UpstreamPlan, UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 import { UpstreamSubscriptions } from "../ingest/upstream_subscriptions.ts";
@@ -337,6 +337,7 @@ export class Publishers {
     }
     this.upstreams.delete(upstream);
     this.#arbiter.review();
+    if (relay && why === UNREACHABLE) this.pull.failed(relay);
     if (!end) this.pull.proceed();
     else if (end.reason === RESTARTED.reason && relay && !linkFailed) {
       if (this.live) this.pull.offer(relay);
@@ -351,7 +352,7 @@ export class Publishers {
     const { relay } = upstream;
     const { publisherGrace } = this.#routing.resources;
     if (relay && upstream.brokeOff(end)) {
-      this.pull.retry();
+      this.pull.failed(relay);
       if (!this.live && this.#interest.wants("remote")) this.#wait(Math.max(relay.grace, publisherGrace));
       return;
     }

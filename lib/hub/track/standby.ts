@@ -5,7 +5,7 @@ import { Session } from "../../session/mod.ts";
 import { hasPrefix, type Namespace, safeNamespace } from "../../wire/mod.ts";
 import type { Listing, RemoteRelay } from "../remote/network.ts";
 import type { RemotePublishers } from "../remote/remote_publishers.ts";
-import { QuietWatch } from "./quiet_watch.ts";
+import { QUIET_MS, QuietWatch } from "./quiet_watch.ts";
 
 let lastSeniority = 0;
 
@@ -18,6 +18,8 @@ export function seniority(): number {
 export interface Seat {
   /** Whether its publisher is the one that serves the namespace. */
   readonly serves: boolean;
+  /** Whether its publisher has been found quiet while another was sending, and has sent nothing since. */
+  readonly quiet: boolean;
   /** Its publisher has sent an Object while it does not serve. */
   challenge(): void;
   leave(): void;
@@ -42,6 +44,9 @@ interface Candidate {
   /** When it was first asked, from which on its silence counts. */
   readonly since: number;
   readonly members: Set<Member>;
+  /** When a subscription that has left last brought data. */
+  sentAt: number;
+  quiet?: boolean;
 }
 
 /** Who serves one namespace: the most senior candidate that has not been found quiet. */
@@ -54,8 +59,11 @@ class Election {
 
   constructor(clock: Clock) {
     this.watch = new QuietWatch(clock, {
-      lastSent: () => Math.max(this.serving!.since, lastSent(this.serving!)),
-      quiet: () => this.#passOver(),
+      lastSent: () => activeAt(this.serving!),
+      quiet: () => {
+        const since = activeAt(this.serving!);
+        if (this.candidates.values().some((candidate) => lastSent(candidate) > since)) this.demote(since);
+      },
     });
   }
 
@@ -72,20 +80,25 @@ class Election {
     return [...this.candidates.values()].sort((a, b) => a.rank - b.rank);
   }
 
-  #passOver(): void {
+  /** Ranks those who have not been active after this time behind all others, and elects anew. */
+  demote(time: number): void {
     const ranked = this.#ranked();
-    const quietSince = Math.max(this.serving!.since, lastSent(this.serving!));
-    const successor = ranked.findIndex((candidate) => lastSent(candidate) > quietSince);
-    for (const candidate of ranked.slice(0, Math.max(successor, 0))) {
-      // Another node's clock may be ahead of this one's.
-      this.demoted.set(candidate.identity, candidate.rank = Math.max(seniority(), ranked.at(-1)!.rank + 1));
+    // Another node's clock may be ahead of this one's.
+    let last = Math.max(seniority(), ranked.at(-1)?.rank ?? 0);
+    for (const candidate of ranked.filter((each) => activeAt(each) <= time)) {
+      candidate.quiet = true;
+      this.demoted.set(candidate.identity, candidate.rank = ++last);
     }
     this.elect();
   }
 }
 
-function lastSent({ members }: Candidate): number {
-  return members.values().reduce((latest, member) => Math.max(latest, member.sentAt()), -Infinity);
+function lastSent({ members, sentAt }: Candidate): number {
+  return members.values().reduce((latest, member) => Math.max(latest, member.sentAt()), sentAt);
+}
+
+function activeAt(candidate: Candidate): number {
+  return Math.max(candidate.since, lastSent(candidate));
 }
 
 /** The elections of one scope. */
@@ -125,6 +138,7 @@ export class Standby {
       rank: Math.max(this.#rank(identity, namespace), election.demoted.get(identity) ?? 0),
       since: clock.now(),
       members: new Set(),
+      sentAt: -Infinity,
     };
     this.#elections.set(key, election);
     election.candidates.set(identity, candidate);
@@ -133,12 +147,19 @@ export class Standby {
       get serves() {
         return election.serving === candidate;
       },
-      challenge: () => election.watch.challenge(),
+      get quiet() {
+        return !!candidate.quiet;
+      },
+      challenge() {
+        candidate.quiet = false;
+        election.watch.challenge();
+      },
       leave: () => {
+        candidate.sentAt = Math.max(candidate.sentAt, member.sentAt());
         if (!candidate.members.delete(member) || candidate.members.size > 0) return;
         election.candidates.delete(identity);
         if (election.candidates.size === 0) this.#elections.delete(key);
-        election.elect();
+        election.demote(candidate.sentAt - QUIET_MS);
       },
     });
     if (candidate.members.size === 1) election.elect();
