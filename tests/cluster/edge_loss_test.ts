@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { shippedProfile } from "../../lib/shape/mod.ts";
 import { DoneCode, Status } from "../../lib/wire/mod.ts";
-import { doneCode, range } from "../hub/delivery/shaping.ts";
+import { burst, doneCode, narrow, range } from "../hub/delivery/shaping.ts";
 import { meshTest, play, publish, received } from "./mesh.ts";
 
 const TRACK = "live/video";
@@ -99,3 +99,37 @@ for (const [who, [setup, params, count]] of Object.entries(JOINERS)) {
     assert.deepEqual(both.map((viewer) => received(viewer).length), [count, count]);
   });
 }
+
+meshTest("an outage in a quiet Subgroup is no loss", async (mesh) => {
+  const [origin, edge] = chain(mesh);
+  const writer = await publish(origin);
+  const [, reliable] = await viewers(mesh, edge);
+  await mesh.settled(writer.write(Uint8Array.of(1)));
+  await mesh.settled(origin.cutOff(), 20_000);
+  await mesh.settled(origin.reachable = true, 12_000);
+  await mesh.settled(writer.write(Uint8Array.of(2)), 6000);
+  assert.deepEqual([received(reliable), doneCode(reliable)], [["0/0", "0/1"], undefined]);
+});
+
+meshTest("a Group that is shed on a link ends reliable viewers further on", async (mesh) => {
+  const [origin, edge] = chain(mesh);
+  const publisher = await mesh.settled(origin.peer().publish(TRACK));
+  const [live, reliable] = await viewers(mesh, edge);
+  [...origin.hub.peers].find(({ session }) => session.peerIsRelay).reshape(narrow().profile);
+  burst(publisher.subgroup(0), range(0, 200)).fin();
+  await mesh.clock.advance(2000);
+  await mesh.settled(publisher.subgroup(1).objects(0), 500);
+  assert.deepEqual([doneCode(live), doneCode(reliable)], [undefined, DoneCode.INTERNAL_ERROR]);
+  assert.equal(received(live).at(-1), "1/0");
+});
+
+meshTest("a Subgroup that is shed on a link and resumes reaches live viewers further on", async (mesh) => {
+  const [origin, edge] = chain(mesh);
+  const publisher = await mesh.settled(origin.peer().publish(TRACK));
+  const [live, reliable] = await viewers(mesh, edge);
+  [...origin.hub.peers].find(({ session }) => session.peerIsRelay).reshape(narrow().profile);
+  const stream = await mesh.settled(burst(publisher.subgroup(0), range(0, 200)), 8000);
+  await mesh.settled(stream.objects(200), 6000);
+  assert.deepEqual([doneCode(live), doneCode(reliable)], [undefined, DoneCode.INTERNAL_ERROR]);
+  assert.deepEqual(received(live).slice(-2), ["0/199", "0/200"]);
+});

@@ -21,7 +21,8 @@ const IN_FLIGHT_MS = 2000;
 /** Objects that may be lost: those in `hole`, or with no `hole` the rest of the Subgroup. */
 interface Doubt {
   readonly log: SubgroupLog;
-  readonly since: number;
+  /** When the doubt arose, or when the link that might settle it was last down. */
+  since: number;
   readonly hole?: Range;
 }
 
@@ -150,13 +151,12 @@ export class LossWatch {
     const { trackLog } = this.#delivery;
     const now = this.#now;
     for (const doubt of [...this.#tails.values(), ...this.#holes]) {
-      const { log, since, hole } = doubt;
+      const { log, hole } = doubt;
       // The IDs that a Subgroup skips may belong to other Subgroups.
       const harmless = !this.#matters(doubt) || (hole && isKnown(trackLog, hole, log.subgroup));
       const certain = !hole && log.loss !== undefined;
-      const deadline = certain
-        ? since + (trackLog.shared ? SECOND_COPY_MS : 0)
-        : Math.max(since + REPAIR_MS, trackLog.awaitedUntil);
+      if (!certain && now < trackLog.awaitedUntil) doubt.since = now;
+      const deadline = doubt.since + (!certain ? REPAIR_MS : trackLog.shared ? SECOND_COPY_MS : 0);
       if (!harmless && !final && now < deadline) {
         this.#alarm.set(now + REVIEW_MS);
         continue;
