@@ -19,7 +19,7 @@ const SUBGROUP_OVERHEAD = 1100;
 
 /** Something that a publisher has said of a track. */
 export interface Claim {
-  /** The ID of the publisher's session. */
+  /** Tells the publisher from the track's others. */
   readonly publisher?: number;
 }
 
@@ -48,7 +48,7 @@ export class CachedObject extends Cached implements MoqObject {
   readonly first: boolean;
   /** Whether a FETCH brought it, and not a subscription. */
   readonly fetched: boolean;
-  /** The ID of the session that brought it. */
+  /** The publisher that brought it. */
   readonly publisher?: number;
   /** The bytes that its Subgroup's log had taken in before it. */
   offset = 0;

@@ -67,6 +67,8 @@ export class UpstreamFetch implements ResponseSink {
   /** Where upstream's answer ends. Its silence about what lies beyond says nothing. */
   #vouchedEnd?: Location;
   #session?: Session;
+  /** Whose claims that session's answers are. */
+  #publisher = 0;
   #cancel?: () => void;
   #ended = false;
   #complete = false;
@@ -171,8 +173,7 @@ export class UpstreamFetch implements ResponseSink {
     } catch (error) {
       if (!(error instanceof Malformed)) throw error;
       // A FETCH that contradicts another publisher is of another incarnation, and only that FETCH is at fault.
-      const { id } = this.#session!;
-      if ((error.against?.publisher ?? id) !== id) return this.#end();
+      if ((error.against?.publisher ?? this.#publisher) !== this.#publisher) return this.#end();
       if (this.log === this.#publishers.log) this.#publishers.malformed(this.#session, error.message);
       else this.log!.condemn();
       this.#end();
@@ -184,7 +185,7 @@ export class UpstreamFetch implements ResponseSink {
     const { log, held, filter } = this.plan;
     if (log) {
       if (ok.endOfTrack && compare(ok.end, log.largest ?? ok.end) >= 0) {
-        log.final = { ...ok.end, publisher: this.#session!.id };
+        log.final = { ...ok.end, publisher: this.#publisher };
       }
       return log;
     }
@@ -200,7 +201,7 @@ export class UpstreamFetch implements ResponseSink {
   #take(item: FetchItem): void {
     const [order, next, log] = [this.#order, this.#next, this.log!];
     if ("ends" in item) {
-      return void (this.covers(item) && log.markEnding({ ...item, publisher: this.#session!.id }));
+      return void (this.covers(item) && log.markEnding({ ...item, publisher: this.#publisher }));
     }
     // A descending range's lowest Group ends at 2^64 - 1, and publishers may say so of the highest too.
     const location = "cause" in item && item.group === order.range.end.group
@@ -209,7 +210,7 @@ export class UpstreamFetch implements ResponseSink {
     if (!next || !this.covers(location) || order.compareTo(location, next) < 0) return this.#end();
     if ("body" in item) {
       if (order.compareTo(next, item) < 0) this.#markAbsent(next, order.before(item));
-      log.add({ ...item, at: this.#clock.now(), fetched: true, publisher: this.#session!.id });
+      log.add({ ...item, at: this.#clock.now(), fetched: true, publisher: this.#publisher });
       this.#ahead += item.body.frame.length;
     } else if (item.cause === "absent") this.#markAbsent(next, location);
     else this.cause = item.cause;
@@ -261,6 +262,7 @@ export class UpstreamFetch implements ResponseSink {
       return this.#end();
     }
     this.#trusted = false;
+    this.#publisher = this.#publishers.upstreams.publisherOf(this.#session);
     this.#patience.begin(this.#clock.now());
     this.#heard();
     this.#session.meter.upstreamFetches++;

@@ -15,10 +15,12 @@ export interface WriterListener {
   others(): readonly LogWriter[];
 }
 
+let writers = 0;
+
 /** One publisher's way into the cache: what the publisher has claimed, and which log its Objects go to. */
 export class LogWriter implements Claim {
-  /** The ID of the publisher's session, or 0 for a publisher in this process. */
-  publisher = 0;
+  /** Unique in this process. It is not the session's ID, since one session may publish a track again from scratch. */
+  readonly publisher: number = ++writers;
   /** The largest Location that the publisher has reported or sent. */
   largest?: Location;
   /** When the publisher last sent data of its newest Groups. */

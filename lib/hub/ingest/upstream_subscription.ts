@@ -178,7 +178,6 @@ export class UpstreamSubscription implements TrackSink {
   established(offer: Offer): void {
     this.params = offer.params;
     this.properties = offer.properties;
-    this.writer.publisher = this.session?.id ?? 0;
     this.writer.paused = offer.params.forward === false;
     this.writer.touch(0);
     this.#listener.established(offer);

@@ -71,6 +71,11 @@ export class UpstreamSubscriptions {
     );
   }
 
+  /** Whose claims a session's answers to FETCH are: its subscription's, if it has one. */
+  publisherOf(session: Session): number {
+    return this.heard.find((upstream) => upstream.session === session)?.writer.publisher ?? -session.id;
+  }
+
   /** Whether a subscription goes to this relay, on a session that has had no GOAWAY. */
   uses(relay: RemoteRelay): boolean {
     return this.some((upstream) => upstream.relay === relay && !upstream.stale);

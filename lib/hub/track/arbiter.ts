@@ -148,7 +148,7 @@ export class Arbiter {
     else for (const other of this.#upstreams) if (other.role === "probation") this.#endProbation(other);
   }
 
-  /** A publisher has contradicted what the one with this session ID said. The one that is sending wins, or the earlier. */
+  /** A publisher has contradicted another. The one that is sending wins, or the earlier. */
   contradicted(upstream: UpstreamSubscription, { message, against }: Malformed): void {
     const standing = this.#standingOf(upstream);
     const rivals = this.#upstreams.heard.filter(({ writer }) => writer.publisher === against!.publisher);

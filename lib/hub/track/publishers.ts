@@ -180,7 +180,7 @@ export class Publishers {
     this.#trust(session, ok.params);
     log.advance(ok.end);
     if (!this.live) log.properties = ok.properties;
-    if (ok.endOfTrack) log.final = { ...ok.end, publisher: session.id };
+    if (ok.endOfTrack) log.final = { ...ok.end, publisher: this.upstreams.publisherOf(session) };
     return log;
   }
 
