@@ -3,6 +3,7 @@ import type { TrackEnd } from "../session/mod.ts";
 import {
   compare,
   DoneCode,
+  later,
   type Location,
   type NamespaceText,
   predecessor,
@@ -20,8 +21,8 @@ export interface SubscribedTrack {
   readonly namespace: NamespaceText;
   readonly name: string;
   /** Subscribes to it on one session: in order, and from the start of the current Group. */
-  readonly subscribe: (client: Client) => Promise<TrackReader>;
-  /** Told of what was lost between two sessions. If it throws, so does the iteration. */
+  readonly subscribe: (client: Client, onGap: (gap: Gap) => void) => Promise<TrackReader>;
+  /** Told of what no session brought. If it throws for a gap between two sessions, so does the iteration. */
   readonly onGap?: (gap: Gap) => void;
 }
 
@@ -33,7 +34,34 @@ interface SessionReader {
   readonly next: () => Promise<ReceivedObject | void>;
   /** The first Object, which is read early to learn where the subscription begins. */
   readonly first: Promise<ReceivedObject | void>;
+  readonly gaps: SessionGaps;
   begins?: Location;
+}
+
+/** The gaps of one session's subscription, less what the session before it delivered. */
+class SessionGaps {
+  readonly #report?: (gap: Gap) => void;
+  /** Absent once the session is the one being read. */
+  #waiting?: Gap[] = [];
+  #had?: Location;
+
+  constructor(report: ((gap: Gap) => void) | undefined) {
+    this.#report = report;
+  }
+
+  add(gap: Gap): void {
+    const had = this.#had;
+    if (this.#waiting) this.#waiting.push(gap);
+    else if (!had) this.#report?.(gap);
+    else if (compare(gap.end, had) > 0) this.#report?.({ ...gap, start: later(gap.start, successor(had)) });
+  }
+
+  /** The session takes over after this Location. */
+  takeOver(had: Location | undefined): void {
+    const waiting = this.#waiting ?? [];
+    [this.#had, this.#waiting] = [had, undefined];
+    for (const gap of waiting) this.add(gap);
+  }
 }
 
 /**
@@ -57,7 +85,8 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
   async *[Symbol.asyncIterator](): AsyncGenerator<ReceivedObject, void> {
     let over = false;
     const joined = this.#reconnecting.follow(async (client) => {
-      if (!over) this.#add(client, await this.#track.subscribe(client));
+      const gaps = new SessionGaps(this.#track.onGap);
+      if (!over) this.#add(client, await this.#track.subscribe(client, (gap) => gaps.add(gap)), gaps);
     });
     try {
       await joined;
@@ -76,7 +105,7 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
     }
   }
 
-  #add(client: Client, reader: TrackReader): void {
+  #add(client: Client, reader: TrackReader, gaps: SessionGaps): void {
     const objects = reader[Symbol.asyncIterator]();
     const next = () =>
       objects.next().then(({ value }) => value, (error) => {
@@ -85,7 +114,7 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
           (!error.gap || this.#reconnecting.isEnding(client));
         if (!mendable) throw error;
       });
-    const current: SessionReader = { client, reader, next, first: next() };
+    const current: SessionReader = { client, reader, next, gaps, first: next() };
     // The iteration meets any error when it comes to this session.
     current.first.then((object) => current.begins = object ?? undefined, () => {});
     this.#readers.push(current);
@@ -115,6 +144,7 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
         yield* this.#between(current.client, this.#last, object);
       }
       const had = this.#last;
+      current.gaps.takeOver(had);
       for (; object; object = await current.next()) {
         if (had && compare(object, had) <= 0) continue;
         if (!this.#last || compare(object, this.#last) > 0) this.#last = object;

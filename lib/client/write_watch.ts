@@ -83,7 +83,7 @@ export class WriteWatch {
   #fail(reason: string): void {
     if (this.#retired || this.error) return;
     this.#fault ??= reason === CANCELLED
-      ? "the relay cancelled the track, as it does when another publisher replaces this one"
+      ? "the relay cancelled the track"
       : reason.replace(/^the peer/, "the relay");
     if (!this.#written) return;
     this.error = new DeliveryError(`not all that was written has arrived: ${this.#fault}`);

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { DeliveryError } from "../../lib/client/mod.ts";
-import { Property } from "../../lib/wire/mod.ts";
+import { parseName, Property } from "../../lib/wire/mod.ts";
 import { rigTest, rigTestBothWays } from "../support/rig.ts";
 
 const BYTE = Uint8Array.of(1);
@@ -76,4 +76,16 @@ rigTestBothWays("a subscriber that leaves a track on demand is no failure", asyn
   await rig.clock.run(writer.ready());
   await rig.clock.run(writer.end());
   assert.ok(subscriber.locations.includes("5/0"));
+});
+
+rigTestBothWays("a PUBLISH that the relay cancels fails the writes that follow", async (rig) => {
+  const { writer } = await writing(rig);
+  const { upstreams } = rig.hub.scopes.get("/").track(parseName("live", "video")).publishers;
+  for (const upstream of upstreams) upstream.receiver.cancel();
+  await rig.settle(1000);
+  await writer.ready();
+  writer.write(BYTE);
+  await assert.rejects(writer.ready(), /the relay cancelled the track/);
+  await assert.rejects(rig.clock.run(writer.end()), DeliveryError);
+  for (const upstream of upstreams) upstream.ended({ code: 0, reason: "" });
 });

@@ -67,8 +67,12 @@ export async function* objectsOf(
     if (reliable) throw new DeliveryError(`${describeGap(gap)} cannot be had`, gap);
     say(`gap in ${name}: ${describeGap(gap)} ${gap.certain ? "did not arrive" : "may have been lost"}`);
   };
-  const options = reliable ? { delivery: "reliable" } as const : { ordered: true, onGap };
-  const subscribe = (client: Client) => awaitPublisher(client, wanted, options);
+  const subscribe = (client: Client, onGap: (gap: Gap) => void) =>
+    awaitPublisher(
+      client,
+      wanted,
+      reliable ? { delivery: "reliable" } : { ordered: true, onGap: quiet ? undefined : onGap },
+    );
   while (true) {
     const began = performance.now();
     const reader = new ReconnectingReader(reconnecting, { namespace, name, subscribe, onGap });
