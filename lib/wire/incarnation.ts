@@ -1,6 +1,7 @@
 /**
  * Sluice's one extension (section 6.3.2). A relay that dials another offers it with a Setup Option, which peers that
- * do not know it ignore. Only then may the other end put SLUICE_INCARNATION in its answers.
+ * do not know it ignore. Only then may the other end put SLUICE_INCARNATION in SUBSCRIBE_OK and FETCH_OK.
+ * A relay that has been told one so may put it in a TRACK_STATUS, which is refused unless that is still the track.
  */
 
 import type { Draft } from "./drafts/draft.ts";
@@ -23,6 +24,7 @@ export function withIncarnations(draft: Draft): Draft {
       ...scopes,
       SUBSCRIBE_OK: [...scopes.SUBSCRIBE_OK, "incarnation"],
       FETCH_OK: [...scopes.FETCH_OK, "incarnation"],
+      TRACK_STATUS: [...scopes.TRACK_STATUS, "incarnation"],
     },
   };
 }

@@ -33,7 +33,7 @@ export interface Params {
   readonly includeProperties?: boolean;
   /** In a PUBLISH, the Request ID of the SUBSCRIBE_TRACKS that it answers. From draft 23. */
   readonly offerId?: Id;
-  /** Sluice's extension, in SUBSCRIBE_OK and FETCH_OK between its relays: which incarnation of the track is served. */
+  /** Which incarnation of the track is meant. Only between Sluice relays: see `incarnation.ts`. */
   readonly incarnation?: Incarnation;
 }
 

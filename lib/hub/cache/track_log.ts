@@ -10,6 +10,7 @@ import {
   endOfGroup,
   FIRST,
   type Id,
+  type Incarnation,
   isEmpty,
   LAST,
   later,
@@ -64,8 +65,8 @@ export class TrackLog implements CacheOwner {
   onEmpty?: () => void;
   /** The sessions whose Objects it holds, and that are not known to have ended the track since. */
   readonly publishers: WeakSet<Session> = new WeakSet();
-  /** For each Sluice relay whose Objects it holds, by that relay's instance, the serial of the incarnation there. */
-  readonly upstreamSerials: Map<number, number> = new Map();
+  /** For each Sluice relay whose Objects it holds, by that relay's instance, what the incarnation is called there. */
+  readonly upstreamNames: Map<number, Incarnation & { readonly session: Session }> = new Map();
   /** The Objects that it has ever taken in. */
   readonly received: Tally = { objects: 0, bytes: 0 };
   /** What it takes up in the cache. */

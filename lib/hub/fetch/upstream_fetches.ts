@@ -1,3 +1,4 @@
+import { within } from "../../clock.ts";
 import type { Session } from "../../session/mod.ts";
 import {
   filterToIntegers,
@@ -6,6 +7,7 @@ import {
   type Location,
   type LocationFilter,
   type Range,
+  RequestCode,
   type RequestError,
 } from "../../wire/mod.ts";
 import type { TrackLog } from "../cache/track_log.ts";
@@ -23,6 +25,7 @@ export class UpstreamFetches {
   readonly #fetches = new Set<UpstreamFetch>();
   /** The latest probe for each filter and order. */
   readonly #probes = new Map<string, UpstreamFetch>();
+  #confirming?: Promise<void>;
 
   constructor(publishers: Publishers, track: { name: FullName; routing: Routing; reach: Reach }) {
     this.#publishers = publishers;
@@ -46,9 +49,23 @@ export class UpstreamFetches {
     );
   }
 
-  /** Dials the other relays that may be asked. Absent if there is nothing to wait for. */
-  dial(): Promise<unknown> | undefined {
-    return reaches(this.#reach, "remote") ? this.#publishers.pull.dial() : undefined;
+  /**
+   * Gets ready to answer for the track's past: dials the other relays that may be asked, and has the cache
+   * confirmed if it came from one. Absent if there is nothing to wait for.
+   */
+  prepare({ cacheOnly = false } = {}): Promise<unknown> | undefined {
+    const { upstreams, log, pull } = this.#publishers;
+    const unconfirmed = !this.#publishers.live && log.upstreamNames.size > 0;
+    if (upstreams.upToDate || (cacheOnly && !unconfirmed)) return undefined;
+    const dialled = reaches(this.#reach, "remote") ? pull.dial() : undefined;
+    if (!unconfirmed) return dialled;
+    this.#confirming ??= this.#confirm(log).finally(() => this.#confirming = undefined);
+    return Promise.all([dialled, this.#confirming]);
+  }
+
+  /** Whether the cache holds what publishers would serve now, or all that is left of a track that has none. */
+  get isCurrent(): boolean {
+    return this.candidates.length === 0 || this.sessionsFor(this.#publishers.log).length > 0;
   }
 
   /** The sessions that may be asked for the past of this incarnation, which leaves out newcomers. */
@@ -94,6 +111,27 @@ export class UpstreamFetches {
     }, key);
     this.#probes.set(key, probe);
     return probe;
+  }
+
+  /** While no subscription watches, another Sluice relay may go on to a new incarnation unseen, so it is asked. */
+  async #confirm(log: TrackLog): Promise<void> {
+    const { clock, fetchTimeout } = this.#routing.resources;
+    await Promise.all([...log.upstreamNames.values()].map(async ({ relay, serial, session }) => {
+      if (!session.takesRequests) return;
+      const request = session.request({
+        kind: "TRACK_STATUS",
+        track: this.#name,
+        params: { incarnation: { relay, serial } },
+      });
+      const answer = new Promise<RequestError | void>((resolve) =>
+        request.listener = { message: () => resolve(), end: resolve }
+      );
+      const refusal = await within(clock, fetchTimeout, answer);
+      request.finish();
+      if (refusal?.code === RequestCode.DOES_NOT_EXIST && log === this.#publishers.log) {
+        this.#publishers.distrust();
+      }
+    }));
   }
 
   #add(plan: Omit<FetchPlan, "track" | "timeout" | "done">, probeKey = ""): UpstreamFetch {

@@ -25,6 +25,7 @@ export interface UpstreamsListener {
 export class UpstreamSubscriptions {
   readonly #name: FullName;
   readonly #listener: UpstreamsListener;
+  readonly #latest = new WeakMap<Session, number>();
   readonly #all = new Set<UpstreamSubscription>();
 
   /** @param log The log that the heard publishers write to, which is the present incarnation. */
@@ -71,9 +72,9 @@ export class UpstreamSubscriptions {
     );
   }
 
-  /** Whose claims a session's answers to FETCH are: its subscription's, if it has one. */
+  /** Whose claims a session's answers to FETCH are: its latest subscription's, if it has had one. */
   publisherOf(session: Session): number {
-    return this.heard.find((upstream) => upstream.session === session)?.writer.publisher ?? -session.id;
+    return this.#latest.get(session) ?? -session.id;
   }
 
   /** Whether a subscription goes to this relay, on a session that has had no GOAWAY. */
@@ -135,8 +136,9 @@ export class UpstreamSubscriptions {
     if (!old.isEstablished) this.cancel((upstream) => upstream === old);
   }
 
-  /** With this subscription established, those that are parked or on a draining relay are no longer needed. */
+  /** The subscription is established, so those that are parked or on a draining relay are no longer needed. */
   supersedeWith(upstream: UpstreamSubscription): void {
+    if (upstream.session) this.#latest.set(upstream.session, upstream.writer.publisher);
     if (upstream.stale) return;
     this.cancel(({ parked, isEstablished }) => parked && !isEstablished);
     upstream.parked = false;

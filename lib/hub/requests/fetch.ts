@@ -2,7 +2,6 @@ import { FetchWriter, type Request } from "../../session/mod.ts";
 import {
   compare,
   DEFAULT_PRIORITY,
-  earlier,
   isEmpty,
   type Location,
   type LocationFilter,
@@ -73,11 +72,8 @@ class FetchService {
   }
 
   start(): void {
-    const { upstreams, log } = this.#track.publishers;
-    const needsUpstream = !upstreams.upToDate &&
-      (this.#params.fillTimeout !== 0 || log.upstreamSerials.size > 0);
-    const dialled = needsUpstream ? this.#upstreamFetches.dial() : undefined;
-    if (dialled) this.#serving.session.spawn(dialled.then(() => this.#request.ended || this.#begin()));
+    const prepared = this.#upstreamFetches.prepare({ cacheOnly: this.#params.fillTimeout === 0 });
+    if (prepared) this.#serving.session.spawn(prepared.then(() => this.#request.ended || this.#begin()));
     else this.#begin();
   }
 
@@ -93,40 +89,17 @@ class FetchService {
     // What is held is of use only if it came from a publisher who is still here.
     const { log } = track;
     const largest = this.#upstreamFetches.sessionsFor(log).length > 0 ? log.largest : undefined;
-    // Another Sluice relay may have gone on to a new incarnation unseen, and a probe of one Object will tell.
-    const unverified = !!largest && !track.live && log.upstreamSerials.size > 0;
     const cacheOnly = this.#params.fillTimeout === 0;
-    if (largest && !unverified && (log.final || compare(end, largest) <= 0 || cacheOnly)) {
-      return this.#answer();
-    }
-    if (cacheOnly && !unverified) return this.#request.reject(OUT_OF_TIME);
-    if (largest && cacheOnly) return this.#verify(earlier(end, largest));
+    if (largest && (log.final || compare(end, largest) <= 0 || cacheOnly)) return this.#answer();
+    if (cacheOnly) return this.#request.reject(OUT_OF_TIME);
     if (!largest || filter.kind === "relative" || compare(start, largest) >= 0) {
       return this.#probe(filter, !!largest);
     }
     this.#probe({
       kind: "absolute",
-      start: earlier(end, largest),
+      start: largest,
       end: filter.kind === "absolute" ? filter.end : undefined,
     }, true);
-  }
-
-  /** Answers from the cache alone, once upstream has said which incarnation it serves. */
-  #verify(held: Location): void {
-    const probe = this.#upstreamFetches.probe({ kind: "absolute", start: held, end: held }, false);
-    const { log } = this.#track;
-    const check = () => {
-      if (!probe.answer || this.#request.ended || this.#response) return;
-      if (probe.answer instanceof RequestError && probe.answer.code === RequestCode.INVALID_RANGE) {
-        this.#track.publishers.distrust();
-      }
-      if (this.#track.log === log) this.#answer();
-      else this.#request.reject(OUT_OF_TIME);
-      probe.leave(check);
-    };
-    this.#stopProbing = () => probe.leave(check);
-    probe.join(check);
-    check();
   }
 
   /** @param holds Whether the log is good for an answer if upstream gives none. */

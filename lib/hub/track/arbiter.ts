@@ -244,7 +244,8 @@ export class Arbiter {
     const { writer } = upstream;
     const [own, head] = [writer.log, this.#head];
     // What a publisher sent before it fell quiet is not news. If the publisher is alive, that can still be fetched.
-    if (upstream.role === "replaced" || this.#standingOf(upstream).seat?.quiet) own.clear();
+    const wasQuiet = upstream.role === "replaced" || this.#standingOf(upstream).seat?.quiet;
+    if (wasQuiet) own.clear();
     const agrees = agree(own, this.#upstreams.log);
     const subgroups = own.subgroupsFrom(0).filter(({ isEmpty }) => !isEmpty);
     // A standby's older Groups were never meant to be heard, so only its present one has to lie above the track's.
@@ -252,7 +253,7 @@ export class Arbiter {
     const goesBack = writer.largest && (this.isSeated(upstream) ? lowest < head : lowest <= head);
     const silentSince = Math.max(lastSent(this.#upstreams.heard), this.#formerSentAt);
     for (const loser of this.#upstreams.heard) this.#dismiss(loser);
-    if (this.#upstreams.log.final || upstream.role === "replaced" || (goesBack && !agrees)) {
+    if (this.#upstreams.log.final || wasQuiet || (goesBack && !agrees)) {
       this.#listener.restart();
       this.#hear(upstream, 0);
     } else if (agrees || subgroups.length === 0) {

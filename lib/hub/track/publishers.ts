@@ -267,7 +267,7 @@ export class Publishers {
   /** Whether a publisher that has just been established may go on with the present incarnation. */
   #continues({ session }: UpstreamSubscription, params: Params): boolean {
     const { incarnation, largest } = params;
-    const serial = incarnation && this.log.upstreamSerials.get(incarnation.relay);
+    const serial = incarnation && this.log.upstreamNames.get(incarnation.relay)?.serial;
     if (serial !== undefined) return serial === incarnation!.serial;
     // Its Objects will show whether it has started over.
     if (this.live || this.#interest.subscribers.size > 0) return true;
@@ -279,13 +279,15 @@ export class Publishers {
   /** Whether what is cached came from this session, or from the incarnation that it names. */
   #hasServed(session: Session, { incarnation }: Params): boolean {
     return incarnation
-      ? this.log.upstreamSerials.get(incarnation.relay) === incarnation.serial
+      ? this.log.upstreamNames.get(incarnation.relay)?.serial === incarnation.serial
       : this.log.publishers.has(session);
   }
 
   #trust(session: Session | undefined, { incarnation }: Params): void {
     if (session) this.log.publishers.add(session);
-    if (incarnation) this.log.upstreamSerials.set(incarnation.relay, incarnation.serial);
+    if (session && incarnation) {
+      this.log.upstreamNames.set(incarnation.relay, { ...incarnation, session });
+    }
   }
 
   /** The publisher is heard from now on. */
@@ -333,7 +335,7 @@ export class Publishers {
     if (relay && !linkFailed) {
       // The track has ended at that relay, so whatever it serves next is another incarnation.
       if (session) this.log.publishers.delete(session);
-      if (params.incarnation) this.log.upstreamSerials.delete(params.incarnation.relay);
+      if (params.incarnation) this.log.upstreamNames.delete(params.incarnation.relay);
     }
     this.upstreams.delete(upstream);
     this.#arbiter.review();
