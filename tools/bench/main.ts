@@ -11,6 +11,7 @@ import { history } from "./history.ts";
 import { hop, originOutput, twoNodes } from "./links.ts";
 import { overload, scale, storm } from "./scale.ts";
 import { shaping } from "./shaping.ts";
+import { standby } from "./standby.ts";
 import { stalled } from "./stalled.ts";
 import { audio, meetings, memoryPerSubscriber, video } from "./versus.ts";
 
@@ -22,6 +23,7 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   controllers,
   "fast-link": fastLink,
   stalled,
+  standby,
   history,
   "first-frame": firstFrame,
   video,

@@ -1,5 +1,4 @@
 import type { Clock } from "../../clock.ts";
-import type { Session } from "../../session/mod.ts";
 import type { Tally } from "../../shape/mod.ts";
 import {
   add,
@@ -10,8 +9,6 @@ import {
   endOfGroup,
   FIRST,
   type Id,
-  type Incarnation,
-  isEmpty,
   LAST,
   later,
   type Location,
@@ -25,15 +22,14 @@ import {
 } from "../../wire/mod.ts";
 import type { Cache, Cached, CacheOwner } from "./cache.ts";
 import { type Arrival, CachedObject, type Claim, Gap } from "./cached_object.ts";
+import { Consistency } from "./consistency.ts";
 import { type Item, LocationIndex } from "./location_index.ts";
-import { declaredGaps, difference, Malformed } from "./malformed.ts";
 import { Notifier } from "./notifier.ts";
+import { Provenance } from "./provenance.ts";
 import { type SubgroupKey, SubgroupLog } from "./subgroup_log.ts";
 
 /** MAX_CACHE_DURATION is taken as no less than this, or a value of 0 would let nothing through at all. */
 const MIN_LIFETIME_MS = 50;
-
-const BEYOND_END = "an Object lies beyond the end of its Group or track";
 
 let serials = 0;
 
@@ -63,10 +59,7 @@ export class TrackLog implements CacheOwner {
   awaitedUntil = -Infinity;
   /** Called when its last item has been evicted. */
   onEmpty?: () => void;
-  /** The sessions whose Objects it holds, and that are not known to have ended the track since. */
-  readonly publishers: WeakSet<Session> = new WeakSet();
-  /** For each Sluice relay whose Objects it holds, by that relay's instance, what the incarnation is called there. */
-  readonly upstreamNames: Map<number, Incarnation & { readonly session: Session }> = new Map();
+  readonly provenance: Provenance = new Provenance();
   /** The Objects that it has ever taken in. */
   readonly received: Tally = { objects: 0, bytes: 0 };
   /** What it takes up in the cache. */
@@ -74,15 +67,13 @@ export class TrackLog implements CacheOwner {
   readonly notifier: Notifier;
   readonly #store: Store;
   readonly #index = new LocationIndex();
+  readonly consistency: Consistency = new Consistency(this.#index);
   readonly #groups = new Map<Id, Map<Id, SubgroupLog>>();
   readonly #open = new Set<SubgroupLog>();
   readonly #watchers = new Set<() => void>();
   readonly #readers = new Set<() => void>();
   #largest?: Location;
   #newest?: Location & { readonly subgroup?: Id };
-  /** Who has said where each Subgroup ends. */
-  readonly #subgroupEnds = new WeakMap<SubgroupLog, Claim>();
-  #groupGap?: Range & Claim;
   #live = false;
 
   constructor(store: Store) {
@@ -181,14 +172,14 @@ export class TrackLog implements CacheOwner {
   add(arrival: Arrival, log?: SubgroupLog): CachedObject | undefined {
     const { cache, clock } = this.#store;
     const entry = new CachedObject(this, arrival, log?.isEmpty);
-    if (log) this.#checkSubgroup(log, entry);
+    if (log) this.consistency.checkSubgroup(log, entry);
     const isNew = this.#isNew(entry);
     // An End of Track status is recorded even at a Location that is known to have no Object.
     if (entry.body.status === Status.END_OF_TRACK) {
       this.final = { group: entry.group, object: entry.object, publisher: entry.publisher };
     }
     if (!isNew) return void this.#notify();
-    const gaps = entry.body.properties.length > 0 ? this.#gapsBefore(entry) : undefined;
+    const gaps = entry.body.properties.length > 0 ? this.consistency.gapsBefore(entry) : undefined;
     this.#index.add(entry);
     log?.add(entry, clock.now());
     if (entry.exists && !entry.fetched && (!this.#newest || compare(entry, this.#newest) > 0)) {
@@ -219,26 +210,16 @@ export class TrackLog implements CacheOwner {
   /** Records that a datagram has the END_OF_GROUP bit. Throws if a later Object is held. */
   endGroupAt({ group, object, publisher }: Location & Claim): void {
     const rest = { start: successor({ group, object }), end: endOfGroup(group) };
-    this.#checkEmpty(rest, BEYOND_END);
+    this.consistency.checkEmpty(rest);
     this.markAbsent(rest, { publisher });
   }
 
   /** Records that an Object is the last of its Group or track. Throws if a later one is held. */
   markEnding({ group, object, ends, publisher }: Ending & Claim): void {
     const rest = { start: successor({ group, object }), end: endOfGroup(group) };
-    this.#checkEmpty(ends === "track" ? { ...rest, end: LAST } : rest, BEYOND_END);
+    this.consistency.checkEmpty(ends === "track" ? { ...rest, end: LAST } : rest);
     if (ends === "track") this.final = { group, object, publisher };
     this.markAbsent(rest);
-  }
-
-  /** Records that a FIN has proved this Object to be the last of its Subgroup. Throws if more is known. */
-  endSubgroupAt(log: SubgroupLog, id: Id, claim: Claim): void {
-    try {
-      log.finalize(id);
-    } catch (error) {
-      throw this.#attributed(error, log);
-    }
-    if (!this.#subgroupEnds.has(log)) this.#subgroupEnds.set(log, claim);
   }
 
   /** Takes all of it out of the cache. */
@@ -331,57 +312,13 @@ export class TrackLog implements CacheOwner {
 
   #isNew(entry: CachedObject): boolean {
     const known = this.covering(entry);
-    if (!entry.exists) this.#checkEmpty({ start: entry, end: entry.end }, BEYOND_END);
-    else if (this.final && compare(entry, this.final) > 0) throw new Malformed(BEYOND_END, this.final);
+    this.consistency.checkObject(entry, known, this.final);
     if (!known) return true;
-    if (!entry.exists) return false;
-    if (known instanceof Gap && !known.declared) return false;
-    if (known instanceof Gap || !known.exists) {
-      throw new Malformed(
-        "an Object was declared not to exist",
-        known instanceof Gap ? known.declared : known,
-      );
-    }
-    const differs = difference(known, entry);
-    if (differs) throw new Malformed(`two copies of an Object differ in ${differs}`, known);
+    if (!entry.exists || known instanceof Gap) return false;
     // A copy that a FETCH brought first has not been forwarded, so the subscription's takes its place.
     if (!known.fetched || entry.fetched) return false;
     this.#store.cache.evict(known);
     return true;
-  }
-
-  #checkEmpty(range: Range, fault: string): void {
-    const held = this.#index.firstIn(range);
-    if (held) throw new Malformed(fault, held);
-  }
-
-  #checkSubgroup(log: SubgroupLog, entry: CachedObject): void {
-    try {
-      log.check(entry);
-    } catch (error) {
-      throw this.#attributed(error, log);
-    }
-  }
-
-  /** What contradicts a Subgroup contradicts whoever ended it, or else whoever wrote to it last. */
-  #attributed(error: unknown, log: SubgroupLog): unknown {
-    return error instanceof Malformed
-      ? new Malformed(error.message, this.#subgroupEnds.get(log) ?? log.newest)
-      : error;
-  }
-
-  #gapsBefore(entry: CachedObject): Range[] {
-    const { groups, objects } = declaredGaps(entry);
-    const earlierGap = this.#groupGap;
-    if (
-      groups && earlierGap?.end.group === groups.end.group && earlierGap.start.group !== groups.start.group
-    ) {
-      throw new Malformed("a Group's Objects differ in Prior Group ID Gap", earlierGap);
-    }
-    if (groups) this.#groupGap = { ...groups, publisher: entry.publisher };
-    const gaps = [groups, objects].filter((gap) => gap !== undefined).filter((gap) => !isEmpty(gap));
-    for (const gap of gaps) this.#checkEmpty(gap, "a prior gap covers an Object");
-    return gaps;
   }
 
   #outlived(item: Item): boolean {

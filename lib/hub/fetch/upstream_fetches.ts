@@ -55,7 +55,7 @@ export class UpstreamFetches {
    */
   prepare({ cacheOnly = false } = {}): Promise<unknown> | undefined {
     const { upstreams, log, pull } = this.#publishers;
-    const unconfirmed = !this.#publishers.live && log.upstreamNames.size > 0;
+    const unconfirmed = !this.#publishers.live && log.provenance.names.size > 0;
     if (upstreams.upToDate || (cacheOnly && !unconfirmed)) return undefined;
     const dialled = reaches(this.#reach, "remote") ? pull.dial() : undefined;
     if (!unconfirmed) return dialled;
@@ -116,7 +116,7 @@ export class UpstreamFetches {
   /** While no subscription watches, another Sluice relay may go on to a new incarnation unseen, so it is asked. */
   async #confirm(log: TrackLog): Promise<void> {
     const { clock, fetchTimeout } = this.#routing.resources;
-    await Promise.all([...log.upstreamNames.values()].map(async ({ relay, serial, session }) => {
+    await Promise.all([...log.provenance.names.values()].map(async ({ relay, serial, session }) => {
       if (!session.takesRequests) return;
       const request = session.request({
         kind: "TRACK_STATUS",

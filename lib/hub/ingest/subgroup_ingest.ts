@@ -125,7 +125,7 @@ export class SubgroupIngest implements SubgroupSink, IngestPosition {
     const writer = this.#writer;
     writer.checked(() => {
       const log = this.attach();
-      if (log) writer.log.endSubgroupAt(log, last, { publisher: writer.publisher });
+      if (log) writer.log.consistency.endSubgroupAt(log, last, { publisher: writer.publisher });
     });
     if (this.#ended || !this.#header.endsGroup || last !== this.#previous || last === MAX_ID) return;
     // Subscribers are told of a Group's end by a status, since their streams may be cut short with a FIN.

@@ -302,7 +302,7 @@ export class Arbiter {
     if (upstream.role === "heard" && role !== "probation") {
       this.#formerSentAt = Math.max(this.#formerSentAt, writer.sentAt);
     }
-    if (session) this.#upstreams.log.publishers.delete(session);
+    this.#upstreams.log.provenance.delete(session);
     upstream.role = role;
     writer.floor = 0;
     upstream.moveTo(own, writer.group);

@@ -14,7 +14,7 @@ export function answerPending(
   const final = refusal.code === RequestCode.UNSUPPORTED_EXTENSION;
   if (pending.size > 0) publishers.resume();
   for (const request of pending) {
-    const { log, bornAt, end } = publishers;
+    const { log, bornAt, handover: { end } } = publishers;
     const live = upstreams.live(request.reach);
     if (!live && !final && (upstreams.asking(request.reach) || request.patient)) continue;
     if (

@@ -1,5 +1,4 @@
 import { getLogger } from "@logtape/logtape";
-import { Alarm } from "../../clock.ts";
 import type { Session, TrackEnd } from "../../session/mod.ts";
 import {
   compare,
@@ -26,6 +25,7 @@ import { reaches } from "../reach.ts";
 import type { Listing, RemoteRelay } from "../remote/network.ts";
 import { Pull } from "../remote/pull.ts";
 import { Arbiter } from "./arbiter.ts";
+import { Handover } from "./handover.ts";
 import type { Interest } from "./interest.ts";
 import { RESTARTED } from "./restart.ts";
 import type { Routing } from "./routing.ts";
@@ -33,19 +33,7 @@ import { seniority } from "./standby.ts";
 
 const logger = getLogger(["sluice", "track"]);
 
-/** How long subscribers wait for a publisher that has been asked, once the last one that was sending has left. */
-const HANDOVER_MS = 3000;
-
-/** The least time before a publisher that has refused is asked again. */
-const SOONEST_RETRY_MS = 100;
-
 const NOBODY: readonly LogWriter[] = [];
-
-/** The PUBLISH_DONE after `--publisher-grace`. A relay that gets it does not wait all over again. */
-const GRACE_OVER: TrackEnd = {
-  code: DoneCode.INTERNAL_ERROR,
-  reason: "the publisher was lost, and none took its place",
-};
 
 /** Hears what becomes of a track's publishers. */
 export interface PublishersListener {
@@ -65,18 +53,14 @@ export interface PublishersListener {
 export class Publishers {
   readonly upstreams: UpstreamSubscriptions;
   readonly pull: Pull;
+  readonly handover: Handover;
   /** When a local publisher last brought the track to life. */
   bornAt = -Infinity;
-  /** What subscribers are told if the track is over now. */
-  end: TrackEnd = RESTARTED;
   readonly #name: FullName;
   readonly #routing: Routing;
   readonly #interest: Interest;
   readonly #listener: PublishersListener;
   readonly #arbiter: Arbiter;
-  readonly #handover: Alarm;
-  /** Whether subscribers are being kept for a publisher to come back, rather than for a link to be mended. */
-  #inGrace = false;
 
   constructor(
     name: FullName,
@@ -88,15 +72,15 @@ export class Publishers {
     this.#routing = routing;
     this.#interest = interest;
     this.#listener = listener;
-    this.#handover = new Alarm(resources.clock, () => {
-      this.#finish(this.#inGrace ? GRACE_OVER : this.end);
-      this.#settle();
-    });
     this.upstreams = new UpstreamSubscriptions(name, this.#newLog(), {
       create: (plan) => this.#create(plan),
       added: (upstream) => upstream.parked || this.#seat(upstream),
       deleted: (upstream) => this.#arbiter.forget(upstream),
-      superseded: (upstream) => this.#ended(upstream, this.end),
+      superseded: (upstream) => this.#ended(upstream, this.handover.cause),
+    });
+    this.handover = new Handover(this.upstreams, resources, () => {
+      this.#finish();
+      this.#settle();
     });
     this.#arbiter = new Arbiter(this.upstreams, resources, {
       restart: () => this.#restart(),
@@ -157,7 +141,7 @@ export class Publishers {
 
   /** Stops waiting for a link or a publisher to come back, if no subscriber is left to wait. */
   stopWaitingIfUnwatched(): void {
-    if (this.#interest.subscribers.size === 0 && this.log.awaitedUntil > -Infinity) this.#finish(this.end);
+    if (this.#interest.subscribers.size === 0 && this.log.awaitedUntil > -Infinity) this.#finish();
   }
 
   /** Whether what the session sends in answer to a FETCH belongs to this incarnation. */
@@ -166,7 +150,7 @@ export class Publishers {
     const isAside = this.upstreams.some((upstream) =>
       upstream.session === session && upstream.isEstablished && upstream.role !== "heard"
     );
-    return !isAside && (this.live || log.publishers.has(session));
+    return !isAside && (this.live || log.provenance.has(session));
   }
 
   /**
@@ -175,9 +159,9 @@ export class Publishers {
    */
   probed(session: Session, ok: Message<"FETCH_OK">, expected?: Location): TrackLog {
     const hasLess = expected && compare(ok.end, expected) < 0;
-    if (this.log.largest && (hasLess || !this.#hasServed(session, ok.params))) this.distrust();
+    if (this.log.largest && (hasLess || !this.log.provenance.has(session, ok.params))) this.distrust();
     const { log } = this;
-    this.#trust(session, ok.params);
+    log.provenance.add(session, ok.params);
     log.advance(ok.end);
     if (!this.live) log.properties = ok.properties;
     if (ok.endOfTrack) log.final = { ...ok.end, publisher: this.upstreams.publisherOf(session) };
@@ -204,7 +188,7 @@ export class Publishers {
 
   /** Stops the timers. */
   close(): void {
-    this.#handover.clear();
+    this.handover.stop();
     this.#arbiter.close();
     this.log.notifier.releaseAll();
     this.pull.rest();
@@ -267,42 +251,27 @@ export class Publishers {
   /** Whether a publisher that has just been established may go on with the present incarnation. */
   #continues({ session }: UpstreamSubscription, params: Params): boolean {
     const { incarnation, largest } = params;
-    const serial = incarnation && this.log.upstreamNames.get(incarnation.relay)?.serial;
-    if (serial !== undefined) return serial === incarnation!.serial;
+    const { log } = this;
+    const matches = incarnation && log.provenance.matches(incarnation);
+    if (matches !== undefined) return matches;
     // Its Objects will show whether it has started over.
     if (this.live || this.#interest.subscribers.size > 0) return true;
     // A publisher that is asked again may serve the track from scratch, and then reports less than is held.
-    return !!session && this.#hasServed(session, params) && !this.log.final && !!largest &&
-      compare(largest, this.log.largest!) >= 0;
-  }
-
-  /** Whether what is cached came from this session, or from the incarnation that it names. */
-  #hasServed(session: Session, { incarnation }: Params): boolean {
-    return incarnation
-      ? this.log.upstreamNames.get(incarnation.relay)?.serial === incarnation.serial
-      : this.log.publishers.has(session);
-  }
-
-  #trust(session: Session | undefined, { incarnation }: Params): void {
-    if (session) this.log.publishers.add(session);
-    if (session && incarnation) {
-      this.log.upstreamNames.set(incarnation.relay, { ...incarnation, session });
-    }
+    return !!session && log.provenance.has(session, params) && !log.final && !!largest &&
+      compare(largest, log.largest!) >= 0;
   }
 
   /** The publisher is heard from now on. */
   #adopt(upstream: UpstreamSubscription): void {
-    this.#trust(upstream.session, upstream.params);
+    this.log.provenance.add(upstream.session, upstream.params);
     this.log.properties = upstream.properties;
-    this.#handover.clear();
-    if (this.#inGrace) this.log.awaitedUntil = -Infinity;
-    this.#inGrace = false;
+    this.handover.succeed();
     this.#pinNewestGroup();
   }
 
   #tookOver(upstream: UpstreamSubscription): void {
     this.#adopt(upstream);
-    this.log.awaitedUntil = -Infinity;
+    this.handover.stop();
     this.#routing.resources.meter.takeovers++;
     logger.info("Session {session} has taken over {track}", this.#details(upstream.session));
     // A listing, however brief, makes the nodes that were refused while this publisher was aside ask again.
@@ -331,12 +300,9 @@ export class Publishers {
       ? why.code !== RequestCode.DOES_NOT_EXIST
       : upstream.brokeOff(why);
     if (!this.upstreams.some((each) => each === upstream)) return;
-    if (end && role === "heard") this.end = forwardableEnd(end);
-    if (relay && !linkFailed) {
-      // The track has ended at that relay, so whatever it serves next is another incarnation.
-      if (session) this.log.publishers.delete(session);
-      if (params.incarnation) this.log.upstreamNames.delete(params.incarnation.relay);
-    }
+    if (end && role === "heard") this.handover.cause = forwardableEnd(end);
+    // The track has ended at that relay, so whatever it serves next is another incarnation.
+    if (relay && !linkFailed) this.log.provenance.delete(session, params);
     this.upstreams.delete(upstream);
     this.#arbiter.review();
     if (relay && why === UNREACHABLE) this.pull.failed(relay);
@@ -345,45 +311,22 @@ export class Publishers {
       if (this.live) this.pull.offer(relay);
       else this.#finish(RESTARTED);
     } else if (!this.log.final) this.#lookElsewhere(upstream, end);
-    if (why instanceof RequestError && why.retry && session && !relay) this.#askAgain(session, why.retry);
+    if (why instanceof RequestError && session && !relay) this.handover.refused(session, why);
     this.#settle(why instanceof RequestError ? forwardable(why) : NO_PUBLISHER);
   }
 
   /** A subscription has ended without End of Track, so another publisher may carry the track on. */
   #lookElsewhere(upstream: UpstreamSubscription, end: TrackEnd): void {
     const { relay } = upstream;
-    const { publisherGrace } = this.#routing.resources;
     if (relay && upstream.brokeOff(end)) {
       this.pull.failed(relay);
-      if (!this.live && this.#interest.wants("remote")) this.#wait(Math.max(relay.grace, publisherGrace));
+      if (!this.live && this.#interest.wants("remote")) this.handover.awaitLink(relay);
       return;
     }
     if (relay) this.pull.ended(relay);
     if (this.live || upstream.role !== "heard") return;
     this.#listener.orphaned(upstream);
-    const deliberate = end.code === DoneCode.TRACK_ENDED || end.code === DoneCode.MALFORMED_TRACK;
-    if (publisherGrace === 0 || deliberate || end.reason === GRACE_OVER.reason || this.live) return;
-    this.#wait(publisherGrace);
-    this.#inGrace = true;
-    this.pull.retry();
-  }
-
-  /** Keeps the subscribers, and their streams, for so long. */
-  #wait(ms: number): void {
-    this.#handover.clear();
-    this.#handover.set(this.log.awaitedUntil = this.log.clock.now() + ms);
-  }
-
-  /** While subscribers are kept for it, a publisher that has said when to try again is asked then. */
-  #askAgain(session: Session, retry: number): void {
-    const { log } = this;
-    if (!this.#inGrace) return;
-    session.after(Math.max(retry - 1, SOONEST_RETRY_MS), () => {
-      const asked = this.upstreams.some((upstream) => upstream.session === session);
-      if (this.#inGrace && log === this.log && !asked && session.takesRequests) {
-        this.upstreams.subscribe(session, {});
-      }
-    });
+    if (!this.live && this.handover.awaitPublisher(end)) this.pull.retry();
   }
 
   /** Finishes the subscribers that no publisher is left to serve, and has pending requests answered. */
@@ -393,12 +336,12 @@ export class Publishers {
     const now = log.clock.now();
     if (!this.live && now >= log.awaitedUntil) {
       this.#pinNewestGroup();
-      if (!upstreams.asking()) this.#finish(this.#inGrace ? GRACE_OVER : this.end);
-      else if (subscribers.size > 0) this.#handover.set(now + HANDOVER_MS);
+      if (!upstreams.asking()) this.#finish();
+      else if (subscribers.size > 0) this.handover.awaitAnswer();
     }
-    const localIsDue = !this.live && (this.#inGrace || upstreams.asking("local"));
+    const localIsDue = !this.live && (this.handover.inGrace || upstreams.asking("local"));
     if (!upstreams.live("local") && !localIsDue) {
-      subscribers.finish(this.end, ({ reach }) => !reaches(reach, "remote"));
+      subscribers.finish(this.handover.cause, ({ reach }) => !reaches(reach, "remote"));
     }
     if (!this.live && subscribers.size === 0) this.#arbiter.reinstate();
     this.#listener.changed(refusal);
@@ -424,11 +367,9 @@ export class Publishers {
     if (this.live) this.#listener.published();
   }
 
-  #finish(end: TrackEnd): void {
-    this.#handover.clear();
-    this.#inGrace = false;
+  #finish(end: TrackEnd = this.handover.end): void {
     this.log.notifier.releaseAll();
-    this.log.awaitedUntil = -Infinity;
+    this.handover.stop();
     this.#pinNewestGroup();
     this.#interest.subscribers.finish(end);
     this.#listener.emptied();

@@ -1,0 +1,33 @@
+import type { Session } from "../../session/mod.ts";
+import type { Incarnation, Params } from "../../wire/mod.ts";
+
+/** Where a log's Objects came from, which tells whether a publisher that is asked later still serves the same. */
+export class Provenance {
+  /** For each Sluice relay among them, by that relay's instance, what it calls the incarnation. */
+  readonly names: Map<number, Incarnation & { readonly session: Session }> = new Map();
+  readonly #sessions = new WeakSet<Session>();
+
+  /** Notes a session that has begun to serve the log, with the parameters of its answer. */
+  add(session: Session | undefined, { incarnation }: Params): void {
+    if (!session) return;
+    this.#sessions.add(session);
+    if (incarnation) this.names.set(incarnation.relay, { ...incarnation, session });
+  }
+
+  /** What the session serves from now on is not known to be this incarnation. */
+  delete(session: Session | undefined, { incarnation }: Params = {}): void {
+    if (session) this.#sessions.delete(session);
+    if (incarnation) this.names.delete(incarnation.relay);
+  }
+
+  /** Whether the log came from the incarnation that the parameters name, or if they name none, from this session. */
+  has(session: Session, { incarnation }: Params = {}): boolean {
+    return incarnation ? this.matches(incarnation) ?? false : this.#sessions.has(session);
+  }
+
+  /** Whether a relay's incarnation is the one that the log came from. Absent if nothing came from that relay. */
+  matches({ relay, serial }: Incarnation): boolean | undefined {
+    const known = this.names.get(relay);
+    return known && known.serial === serial;
+  }
+}
