@@ -1,6 +1,6 @@
 /** Comparing and copying Objects between two logs of a track, for when a publisher moves from one to the other. */
 
-import { add, type Id, MAX_ID, type MoqObject } from "../../wire/mod.ts";
+import { add, FIRST, type Id, MAX_ID, type MoqObject, successor } from "../../wire/mod.ts";
 import { CachedObject, type Claim } from "./cached_object.ts";
 import { difference, Malformed } from "./malformed.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
@@ -18,13 +18,11 @@ export function twinOf(log: TrackLog, object: MoqObject & Claim): CachedObject |
 /** Whether two logs are of one incarnation, going by the Locations that both know. Absent if they share none. */
 export function agree(own: TrackLog, other: TrackLog): boolean | undefined {
   let verdict: boolean | undefined;
-  for (const subgroup of own.subgroupsFrom(0)) {
-    for (const object of objectsOf(subgroup)) {
-      const held = object.exists ? other.covering(object) : undefined;
-      if (!held) continue;
-      if (!held.exists || difference(held, object)) return false;
-      verdict = true;
-    }
+  for (const object of objectsIn(own)) {
+    const held = other.covering(object);
+    if (!held) continue;
+    if (!held.exists || difference(held, object)) return false;
+    verdict = true;
   }
   return verdict;
 }
@@ -71,6 +69,14 @@ export function copyObjects(source: TrackLog, target: TrackLog, { from, publishe
     };
   });
   return () => closers.forEach((close) => close());
+}
+
+/** The Objects proper of a track's log, whether streams or datagrams brought them. */
+function* objectsIn(log: TrackLog): Generator<CachedObject> {
+  for (let at = log.knownFrom(FIRST); at; at = log.knownFrom(successor(at))) {
+    const item = log.covering(at);
+    if (item instanceof CachedObject && item.exists) yield item;
+  }
 }
 
 function* objectsOf(log: SubgroupLog): Generator<CachedObject> {

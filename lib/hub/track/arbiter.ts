@@ -83,6 +83,11 @@ export class Arbiter {
     return this.#standingOf(upstream).hasSent ? upstream.writer.sentAt : -Infinity;
   }
 
+  /** Whether the subscription's publisher has been silent for long enough that it may be dead. */
+  isQuiet({ writer }: UpstreamSubscription): boolean {
+    return this.#store.clock.now() - writer.sentAt >= QUIET_MS;
+  }
+
   /** The subscription has been established with this Largest Object. Returns false if it has been set aside. */
   admit(upstream: UpstreamSubscription, largest: Location | undefined): boolean {
     this.#standingOf(upstream).order = this.#established++;
@@ -243,20 +248,21 @@ export class Arbiter {
   #takeOver(upstream: UpstreamSubscription): void {
     const { writer } = upstream;
     const [own, head] = [writer.log, this.#head];
+    const silentSince = Math.max(lastSent(this.#upstreams.heard), this.#formerSentAt);
     // What a publisher sent before it fell quiet is not news. If the publisher is alive, that can still be fetched.
-    const wasQuiet = upstream.role === "replaced" || this.#standingOf(upstream).seat?.quiet;
+    const fellSilent = this.#standingOf(upstream).seat?.quiet ?? silentSince - writer.sentAt >= QUIET_MS;
+    const wasQuiet = upstream.role === "replaced" || (fellSilent && !!writer.largest);
     if (wasQuiet) own.clear();
     const agrees = agree(own, this.#upstreams.log);
     const subgroups = own.subgroupsFrom(0).filter(({ isEmpty }) => !isEmpty);
     // A standby's older Groups were never meant to be heard, so only its present one has to lie above the track's.
     const lowest = this.isSeated(upstream) ? writer.group : subgroups[0]?.group ?? writer.group;
     const goesBack = writer.largest && (this.isSeated(upstream) ? lowest < head : lowest <= head);
-    const silentSince = Math.max(lastSent(this.#upstreams.heard), this.#formerSentAt);
     for (const loser of this.#upstreams.heard) this.#dismiss(loser);
     if (this.#upstreams.log.final || wasQuiet || (goesBack && !agrees)) {
       this.#listener.restart();
       this.#hear(upstream, 0);
-    } else if (agrees || subgroups.length === 0) {
+    } else if (agrees || own.isEmpty) {
       if (!agrees) this.#upstreams.log.handedOverAt = add(head, 1);
       this.#hear(upstream, head);
     } else {

@@ -361,7 +361,9 @@ export class Publishers {
     for (const upstream of this.upstreams) {
       if (upstream.role === "asked") upstream.moveTo(log);
       if (upstream.role !== "heard") continue;
-      upstream.moveTo(log, old.condemned ? Infinity : upstream.writer.group);
+      // A quiet publisher may be dead, so its last Group is not carried over. If it is alive, that can be fetched.
+      const isStale = old.condemned || this.#arbiter.isQuiet(upstream);
+      upstream.moveTo(log, isStale ? Infinity : upstream.writer.group);
       this.#adopt(upstream);
     }
     if (this.live) this.#listener.published();

@@ -43,6 +43,16 @@ rigTest("a standby with lower IDs begins a new incarnation", async (rig) => {
   assert.deepEqual(textsOf(viewer), Array(3).fill("backup"));
 }, STANDBY);
 
+rigTest("a standby that has yet to send takes over without a restart", async (rig) => {
+  const [main, backup] = [encoder(rig.peer(), "main"), encoder(rig.peer(), "backup", { group: 1000 })];
+  await rig.settle();
+  const viewer = await rig.subscriber();
+  await run(rig.clock, [main], 3000);
+  await rig.settled(main.peer.close());
+  await run(rig.clock, [backup], 500);
+  assert.deepEqual([feedsOf(viewer), doneOf(viewer)], [["main from 0", "backup from 0"], undefined]);
+}, STANDBY);
+
 rigTest("one track that goes on keeps the whole namespace with its session", async (rig) => {
   const { main, backup, viewers } = await stage(rig);
   main.tracks.shift();
