@@ -94,7 +94,7 @@ export class Context {
   }
 
   close(code: number, reason: string): void {
-    this.connection.close(code, reason);
+    this.connection.close(this.draft.codes.close.fit(code), reason);
     this.#end({ code, reason, local: true });
   }
 

@@ -7,8 +7,8 @@ import {
   ClosedError,
   type CloseInfo,
   type Connection,
-  HIGHEST_ORDER,
   LOWEST_ORDER,
+  REQUEST_ORDER,
 } from "../transport/connection.ts";
 import {
   draftOf,
@@ -31,8 +31,6 @@ import { DataRouter } from "./streams/data_router.ts";
 import { InStream } from "./streams/in_stream.ts";
 import { StreamAcceptor } from "./streams/stream_acceptor.ts";
 import { StreamOpener } from "./streams/stream_opener.ts";
-
-const REQUEST_ORDER = HIGHEST_ORDER - 1;
 
 /** How many requests may wait for the peer to allow another stream. */
 const MAX_UNOPENED = 1024;

@@ -109,3 +109,6 @@ export const LOWEST_ORDER = -(2 ** 31);
 
 /** The send order of control streams. */
 export const HIGHEST_ORDER = 2 ** 31 - 1;
+
+/** The send order of both halves of request streams, which go ahead of all data. */
+export const REQUEST_ORDER = HIGHEST_ORDER - 1;

@@ -54,7 +54,7 @@ for (const resets of [true, false]) {
     await rig.settled(stream.objects(1));
     assert.deepEqual([viewer.locations.at(-1), viewer.last("PUBLISH_DONE").code], [
       "1/0",
-      DoneCode.EXPIRED_AUTH_TOKEN,
+      DoneCode.UNAUTHORIZED,
     ]);
     assert.equal(viewer.peer.closed, undefined);
     assertRefusals(rig.hub.meter, { expiredToken: 1 });
@@ -92,7 +92,7 @@ for (const resets of [true, false]) {
     await rig.stage("room/late");
     assert.equal(await flows(rig, track, peer.requests[0]), false);
     assert.deepEqual([listed(names), peer.requests.length], [["room"], 1]);
-    assert.equal(peer.requests[0].last("PUBLISH_DONE").code, DoneCode.EXPIRED_AUTH_TOKEN);
+    assert.equal(peer.requests[0].last("PUBLISH_DONE").code, DoneCode.UNAUTHORIZED);
   });
 }
 
@@ -143,7 +143,7 @@ for (
     );
     assert.deepEqual([await flows(rig, hall, other), other.last("PUBLISH_DONE").code], [
       false,
-      DoneCode.EXPIRED_AUTH_TOKEN,
+      DoneCode.UNAUTHORIZED,
     ]);
     await rig.reach(9010);
     assert.equal(peer.closed.code, SessionCode.EXPIRED_AUTH_TOKEN);

@@ -1,4 +1,4 @@
-import { type Connection, HIGHEST_ORDER } from "../../transport/connection.ts";
+import { type Connection, REQUEST_ORDER } from "../../transport/connection.ts";
 import { type Draft, encodeMessage, fromText, type FullName, type Id, toText } from "../../wire/mod.ts";
 import type { Quirks } from "../quirks.ts";
 import type { RequestIds } from "../requests/request_ids.ts";
@@ -36,7 +36,7 @@ export class Refusals {
     const { connection, requestIds, draft, quirks } = this.#sender;
     if (!quirks.cutsWithFin || this.#unanswered.has(alias) || this.#unanswered.size >= MAX_UNANSWERED) return;
     this.#unanswered.add(alias);
-    const { send, receive } = await connection.openBidi(HIGHEST_ORDER - 1);
+    const { send, receive } = await connection.openBidi(REQUEST_ORDER);
     const track = { namespace: [...PREFIX, String(alias)], name: fromText(reason) };
     const notice = { kind: "TRACK_STATUS", id: requestIds.take(), track, params: {} } as const;
     // A peer that stops or resets the notice does not want it, so neither failure matters.

@@ -1,6 +1,7 @@
 import type { Timer } from "../../clock.ts";
 import { type SendStream, StreamError } from "../../transport/connection.ts";
 import {
+  type Draft,
   encodeMessage,
   type Id,
   type Message,
@@ -203,6 +204,7 @@ export class Request<K extends RequestKind = RequestKind> {
     let bytes;
     try {
       const { draft } = this.#context;
+      message = withCodeOf(draft, message);
       bytes = encodeMessage(draft.translation?.toWire(message, this.#request) ?? message, draft);
     } catch (error) {
       if (!(error instanceof RangeError)) throw error;
@@ -325,7 +327,7 @@ export class Request<K extends RequestKind = RequestKind> {
 
   #peerFinished(): void {
     this.#updatesOut.close(new RequestEnded("finished"));
-    if (this.#checker.sawPublishDone || survivesFin(this.#request.kind, this, this.#context.quirks)) return;
+    if (this.#checker.sawPublishDone || survivesFin(this.#request.kind, this, this.#context)) return;
     this.#endAndReport("fin", new RequestEnded("finished"));
   }
 
@@ -373,6 +375,15 @@ export class Request<K extends RequestKind = RequestKind> {
     const params = provokingUpdate(this.#context, this.#request.kind, this.incoming);
     if (params) this.send({ kind: "REQUEST_UPDATE", id: this.#context.requestIds.take(), params });
   }
+}
+
+/** The message with a code that the draft defines. The reason still tells the true cause. */
+function withCodeOf({ codes }: Draft, message: Message): Message {
+  if (message.kind === "PUBLISH_DONE") return { ...message, code: codes.done.fit(message.code) };
+  if (message.kind !== "REQUEST_ERROR") return message;
+  const { error } = message;
+  const code = codes.request.fit(error.code);
+  return code === error.code ? message : { ...message, error: new RequestError(code, error.message, error) };
 }
 
 /** The code with which the streams of a revoked request are ended. */

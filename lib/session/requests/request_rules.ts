@@ -11,7 +11,6 @@ import {
   ViolationCode,
 } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
-import type { Quirks } from "../quirks.ts";
 import { NamespaceLedger } from "./namespace_ledger.ts";
 
 /** What one kind of request's stream carries. */
@@ -52,8 +51,14 @@ const RULES: Readonly<Record<RequestKind, Rules>> = {
 type Standing = { readonly incoming: boolean; readonly accepted: boolean };
 
 /** The peer's FIN ends a request only if the peer still owed a message on it (section 6.4.2.2). */
-export function survivesFin(kind: RequestKind, { incoming, accepted }: Standing, quirks: Quirks): boolean {
-  return incoming ? kind !== "PUBLISH" && !quirks.finCancels : accepted && !!RULES[kind].outlivesFin;
+export function survivesFin(
+  kind: RequestKind,
+  { incoming, accepted }: Standing,
+  { quirks, draft }: Context,
+): boolean {
+  if (!incoming) return accepted && !!RULES[kind].outlivesFin;
+  const discovers = kind === "SUBSCRIBE_NAMESPACE" || kind === "SUBSCRIBE_TRACKS";
+  return kind !== "PUBLISH" && !quirks.finCancels && !(discovers && draft.behavior.finCancelsDiscovery);
 }
 
 /** Whether the peer's STOP_SENDING ends a request. Otherwise it only means that the peer wants no more updates. */

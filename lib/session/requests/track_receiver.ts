@@ -39,6 +39,8 @@ export type { TrackEnd };
 export interface TrackSink extends DataSink {
   /** What the reason of a subscription that breaks off calls the peer. By default "the publisher". */
   readonly peer?: string;
+  /** Whether a publisher whose PUBLISH is paused should begin to send. */
+  wanted?(): boolean;
   /** The subscription is established. No subgroup or datagram comes before this. */
   established(offer: Offer): void;
   /** The subscription was never established. */
@@ -234,6 +236,9 @@ export class TrackReceiver implements AliasTarget {
       if (request.incoming) request.reject(error);
       this.cancel();
       return this.#sink.refused(error);
+    }
+    if (request.incoming && context.draft.behavior.paramsInPublishOk && this.#sink.wanted?.()) {
+      offer = { ...offer, params: { ...offer.params, forward: true } };
     }
     // In a draft whose OK has a FORWARD, leaving it out would resume a publisher that began paused.
     const okParams = fitParameterScope(

@@ -74,6 +74,11 @@ export class TrackSender {
     return this.#request.message;
   }
 
+  /** Whether PUBLISH_DONE has been sent, or the request has ended in another way. */
+  get ended(): boolean {
+    return this.#request.ended;
+  }
+
   /** Whether the peer expects PUBLISH_DONE once the track has passed the end of its filter. */
   get endsWithFilter(): boolean {
     return this.#session.context.draft.behavior.endsWithFilter ?? false;

@@ -1,4 +1,4 @@
-import { type BidiStream, StreamError } from "../../transport/connection.ts";
+import { type BidiStream, REQUEST_ORDER, StreamError } from "../../transport/connection.ts";
 import {
   checkParameterScope,
   decodeDatagram,
@@ -100,6 +100,7 @@ export class StreamAcceptor {
   async #readRequest({ send, receive }: BidiStream, handle: (request: Request) => void): Promise<void> {
     const context = this.#context;
     const input = new InStream(receive);
+    send.setOrder(REQUEST_ORDER);
     let message;
     try {
       message = await input.message(context, (reader) => readMessage(reader, context.draft), "a request");

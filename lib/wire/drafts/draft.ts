@@ -1,6 +1,7 @@
 import type { FetchFormat } from "../fetch_stream.ts";
 import type { ControlFormat, Message, RequestKind } from "../messages/mod.ts";
 import type { ParameterScopes } from "../parameter_scope.ts";
+import type { Codes } from "./codes.ts";
 
 /** Where drafts differ in what an endpoint does, and not in bytes. Each is false in draft 22. */
 export interface DraftBehavior {
@@ -20,6 +21,8 @@ export interface DraftBehavior {
   readonly endsWithFilter?: boolean;
   /** A session has at most one subscription to a track in each direction. */
   readonly oneSubscription?: boolean;
+  /** FIN cancels a SUBSCRIBE_NAMESPACE or SUBSCRIBE_TRACKS. */
+  readonly finCancelsDiscovery?: boolean;
 }
 
 /** Converts those messages on a request stream whose meaning depends on the request. */
@@ -34,6 +37,7 @@ export interface Draft extends ControlFormat {
   readonly number: number;
   readonly parameterScopes: ParameterScopes;
   readonly fetch: FetchFormat;
+  readonly codes: Codes;
   readonly behavior: DraftBehavior;
   readonly translation?: Translation;
 }

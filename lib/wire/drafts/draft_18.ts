@@ -2,6 +2,7 @@
 
 import type { Codec } from "../messages/codec.ts";
 import { type Message, MESSAGES } from "../messages/mod.ts";
+import { CODES_18 } from "./codes.ts";
 import type { Draft } from "./draft.ts";
 import { converted, DRAFT_19 } from "./draft_19.ts";
 
@@ -42,5 +43,6 @@ export const DRAFT_18: Draft = {
     PUBLISH_OK: [...DRAFT_19.parameterScopes.PUBLISH_OK, "descending"],
     SUBSCRIBE_TRACKS: ["tokens", "forward"],
   },
-  behavior: { ...DRAFT_19.behavior, oneSubscription: true },
+  codes: CODES_18,
+  behavior: { ...DRAFT_19.behavior, oneSubscription: true, finCancelsDiscovery: true },
 };

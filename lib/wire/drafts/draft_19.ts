@@ -17,6 +17,7 @@ import { PARAMETER_SCOPES } from "../parameter_scope.ts";
 import { PARAMETERS, readParams, writeParams } from "../parameters.ts";
 import { type Reader, readWhole } from "../reader.ts";
 import { Writer } from "../writer.ts";
+import { CODES_19 } from "./codes.ts";
 import type { Draft } from "./draft.ts";
 import { DRAFT_22 } from "./draft_22.ts";
 
@@ -157,5 +158,6 @@ export const DRAFT_19: Draft = {
     PUBLISH_OK: [...PARAMETER_SCOPES.PUBLISH_UPDATE.filter((key) => key !== "tokens"), "expires"],
   },
   fetch: { ...FETCH_FORMAT, causes: new Map([[0x8c, "absent"], [0x10c, "unknown"]]), rangeEndLength: true },
+  codes: CODES_19,
   behavior: { absoluteFetch: true, joiningFetch: true, paramsInPublishOk: true, endsWithFilter: true },
 };

@@ -5,6 +5,7 @@ import { sizedFilter } from "../location_filter.ts";
 import { MESSAGES, SHORT_LENGTH } from "../messages/mod.ts";
 import { PARAMETER_SCOPES } from "../parameter_scope.ts";
 import { PARAMETERS } from "../parameters.ts";
+import { CODES_22 } from "./codes.ts";
 import type { Draft } from "./draft.ts";
 
 export const DRAFT_22: Draft = {
@@ -14,6 +15,7 @@ export const DRAFT_22: Draft = {
   parameters: PARAMETERS,
   parameterScopes: PARAMETER_SCOPES,
   fetch: FETCH_FORMAT,
+  codes: CODES_22,
   behavior: {},
 };
 

@@ -14,6 +14,7 @@ import { choice, type Parameter, PARAMETERS, type Params, readParams, writeParam
 import { decodePairs, encodePairs } from "../properties.ts";
 import { checkId, readWhole } from "../reader.ts";
 import { Writer } from "../writer.ts";
+import { CODES_23 } from "./codes.ts";
 import type { Draft, Translation } from "./draft.ts";
 import { DRAFT_22 } from "./draft_22.ts";
 
@@ -148,6 +149,7 @@ export const DRAFT_23: Draft = {
   },
   parameterScopes,
   fetch,
+  codes: CODES_23,
   behavior: { preciseCodes: true, overlappingPrefixes: true, absoluteFetch: true, goAwayFromResponder: true },
   translation,
 };
