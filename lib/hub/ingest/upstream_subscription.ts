@@ -31,6 +31,8 @@ interface Prelude {
 
 /** Hears how an upstream subscription is getting on. */
 export interface UpstreamListener extends WriterListener {
+  /** Whether the track has a subscriber that is not paused. */
+  wanted(): boolean;
   established(offer: Offer): void;
   /** The publisher has sent GOAWAY on the subscription, which is to be made anew. */
   goAway(): void;
@@ -123,6 +125,10 @@ export class UpstreamSubscription implements TrackSink {
   brokeOff({ code, lost }: TrackEnd): boolean {
     const linkLost = !!lost && this.session?.isOpen === false;
     return !!this.relay && (linkLost || LINK_CODES.includes(code) || this.stale || !!this.relay.leaving);
+  }
+
+  wanted(): boolean {
+    return this.#listener.wanted();
   }
 
   /** Asks a paused publisher to send. */

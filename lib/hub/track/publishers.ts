@@ -196,6 +196,7 @@ export class Publishers {
 
   #create(plan: UpstreamPlan): UpstreamSubscription {
     const upstream: UpstreamSubscription = new UpstreamSubscription(this.log, {
+      wanted: () => this.#interest.forwards,
       established: (offer) => this.#established(upstream, offer),
       goAway: () => this.upstreams.reissue(upstream),
       reported: () => {
