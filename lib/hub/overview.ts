@@ -65,7 +65,7 @@ export function viewSession({ session, sendLoop, label, since, subscriptions }: 
     path: session.target.path,
     profile: sendLoop.scheduler.profile.name,
     age: Math.round(now - since),
-    subscriptions: subscriptions.size,
+    subscriptions: subscriptions.served,
     queueDelay: Math.round(subscriptions.values().reduce((most, each) => Math.max(most, each.delay(now)), 0)),
     received: { ...received },
     sent: { objects: total("objects"), bytes: total("bytes") },

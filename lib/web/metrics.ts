@@ -119,7 +119,7 @@ function trafficOf({ peers, scopes, cache, meter }: Hub): Family[] {
     family(
       "sluice_subscriptions",
       "Subscriptions being served",
-      sum(peers, (peer) => peer.subscriptions.size),
+      sum(peers, (peer) => peer.subscriptions.served),
     ),
     family("sluice_tracks", "Tracks that have a publisher", sum(tracks, ({ live }) => Number(live))),
     family("sluice_queued_bytes", "What waits for all subscribers", sum(peers, ({ queued }) => queued)),

@@ -14,6 +14,11 @@ export class Subscriptions extends Set<Subscription> {
     super();
   }
 
+  /** How many are being served. The others have had PUBLISH_DONE, and wait for the peer to close its half. */
+  get served(): number {
+    return this.values().reduce((count, { sender }) => count + Number(!sender.ended), 0);
+  }
+
   /** Answers a SUBSCRIBE with SUBSCRIBE_OK. The caller adds the subscription to the track's subscribers. */
   accept(track: Track, request: Request<"SUBSCRIBE">, rangeFilters: RangeFilters): Subscription {
     const { params } = request.message;
