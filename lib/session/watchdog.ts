@@ -1,9 +1,13 @@
 import type { Clock, Timer } from "../clock.ts";
+import { Turns } from "../turns.ts";
 
 /** How long a peer may accept no bytes and allow no stream before a write that waits for it is given up. */
 export const STALL_MS = 10_000;
 
 const TICK_MS = 500;
+
+/** What giving up one item costs in the steps of {@linkcode Turns}. */
+const STALL_STEPS = 10;
 
 /** Something that is waiting for the peer. */
 export interface Watched {
@@ -46,12 +50,23 @@ export class Watchdog {
   #tick(): void {
     this.#timer = undefined;
     const now = this.clock.now();
+    const stalled: Watched[] = [];
     for (const [item, seen] of this.#watched) {
       if (item.progress !== seen.progress) this.#watched.set(item, { progress: item.progress, since: now });
-      else if (now - seen.since >= STALL_MS && this.#watched.delete(item)) {
-        this.guard(() => item.stalled());
-      }
+      else if (now - seen.since >= STALL_MS) stalled.push(item);
     }
+    if (stalled.length > 0) Turns.of(this.clock).run(this, this.#giveUp(stalled, now));
     if (this.#watched.size > 0) this.#arm();
+  }
+
+  /** An item may make progress, or be unwatched, before its turn comes. */
+  *#giveUp(items: readonly Watched[], now: number): Generator<number> {
+    for (const item of items) {
+      const seen = this.#watched.get(item);
+      if (!seen || seen.progress !== item.progress || now - seen.since < STALL_MS) continue;
+      this.#watched.delete(item);
+      this.guard(() => item.stalled());
+      yield STALL_STEPS;
+    }
   }
 }

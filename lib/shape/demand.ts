@@ -1,5 +1,5 @@
 import { compareIds, type Id } from "../wire/mod.ts";
-import type { ShapeClass } from "./profile.ts";
+import type { ShapeClass, ShapeProfile } from "./profile.ts";
 
 /** A subscription or a FETCH, as its streams share it. */
 export interface Requester {
@@ -23,7 +23,12 @@ export interface Demand {
   readonly subgroup: Id;
   /** Whether it is a fill whose Group Order differs from its subscription's, and so yields to it. */
   readonly yields?: boolean;
+  /** Whether the Object would open a stream, for which the peer may have given no credit. */
+  readonly needsStream?: boolean;
 }
+
+/** Where a stream stands among those of its subscription. */
+export type Position = Pick<Demand, "group" | "subgroup" | "yields">;
 
 /** The `subgroup` of a fill's or a FETCH's {@linkcode Demand}. */
 export const FILL = -2;
@@ -31,15 +36,21 @@ export const FILL = -2;
 /** The `subgroup` of a datagram's {@linkcode Demand}. */
 export const DATAGRAM = -1;
 
-/** Negative when `a` goes first by the two priorities (section 5.1.2, rules 1 and 2). */
-export function byPriority(a: Demand, b: Demand): number {
-  return (a.subscriberPriority ?? a.requester.priority) - (b.subscriberPriority ?? b.requester.priority) ||
-    a.publisherPriority - b.publisherPriority;
+/** The two priorities as one number of 16 bits. Lower goes first (section 5.1.2, rules 1 and 2). */
+export function priorityOf(demand: Demand): number {
+  return (demand.subscriberPriority ?? demand.requester.priority) * 256 + demand.publisherPriority;
+}
+
+/** The class's rank, where the discipline heeds it, and then the two priorities, as one number. Higher goes first. */
+export function urgencyOf(demand: Demand, discipline: ShapeProfile["discipline"]): number {
+  // A fetch stream opens before its first Object has a class.
+  const rank = discipline === "strict" ? demand.shapeClass?.rank ?? 0 : 0;
+  return rank * 0x10000 + 0xffff - priorityOf(demand);
 }
 
 /** Negative when `a` goes first among two streams of one subscription (section 5.1.2, rules 3 and 4). */
-export function byPosition(a: Demand, b: Demand): number {
+export function byPosition(a: Position, b: Position, descending: boolean): number {
   if (a.group === b.group) return compareIds(a.subgroup, b.subgroup);
   return Number(a.yields ?? false) - Number(b.yields ?? false) ||
-    compareIds(a.group, b.group) * (a.requester.descending ? -1 : 1);
+    compareIds(a.group, b.group) * (descending ? -1 : 1);
 }

@@ -1,7 +1,8 @@
 import { Bucket } from "./bucket.ts";
-import { byPriority, type Demand } from "./demand.ts";
+import { DatagramAllowance } from "./datagram_allowance.ts";
+import { DATAGRAM, type Demand, urgencyOf } from "./demand.ts";
 import { Gate } from "./gate.ts";
-import { Line } from "./line.ts";
+import { Line, type Place } from "./line.ts";
 import { match, type ObjectMeta, type OptionalField } from "./matcher.ts";
 import type { ShapeClass, ShapeProfile } from "./profile.ts";
 import { ShapeStats, type Tally } from "./stats.ts";
@@ -36,8 +37,8 @@ export interface SchedulerOptions {
 const NOW: Verdict = { when: "now" };
 
 interface Waiter {
-  readonly shapeClass: ShapeClass;
   readonly line: Line;
+  place: Place;
   gate?: Gate;
   /** The time at which the stream was told to ask again. */
   promised?: number;
@@ -53,11 +54,13 @@ export class Scheduler {
   #default!: ShapeClass;
   #lines: Line[] = [];
   readonly #lineOf = new Map<ShapeClass, Line>();
+  #allowances = new Map<string | undefined, DatagramAllowance>();
   /** An entry is cleared and not deleted, since a map that keeps changing size makes garbage for every Object. */
   readonly #waiters = new WeakMap<Demand, Waiter | undefined>();
   readonly #report?: (report: ShapeReport) => void;
   readonly #reported = new Set<string>();
   #room = Infinity;
+  #streamBar = -Infinity;
   /** How many streams have a demand. */
   #demands = 0;
   #perObject = false;
@@ -76,6 +79,16 @@ export class Scheduler {
   /** Whether a bucket or the window could hold an Object back. */
   get limits(): boolean {
     return this.#room < Infinity || this.#profile.buckets.length > 0;
+  }
+
+  /** How many streams have a demand. */
+  get waiting(): number {
+    return this.#demands;
+  }
+
+  /** The demands that are passed over for lack of stream credit. */
+  get barred(): Demand[] {
+    return this.#lines.flatMap((line) => line.demands).filter((demand) => this.#isBarred(demand));
   }
 
   /** Whether the Objects of one subgroup stream can differ in their class. */
@@ -106,6 +119,8 @@ export class Scheduler {
     this.#profile = profile;
     this.#default = fallback;
     this.#lines = lines;
+    this.#allowances = new Map(profile.buckets.map((spec) => [spec.name, new DatagramAllowance(spec, now)]));
+    for (const line of lines) line.streamBar = this.#streamBar;
     this.#lineOf.clear();
     for (const line of lines) for (const shapeClass of line.classes) this.#lineOf.set(shapeClass, line);
     this.#reported.clear();
@@ -138,15 +153,14 @@ export class Scheduler {
 
   /** Records the Object that a stream would send next. The stream competes from now on, until it withdraws. */
   demand(demand: Demand): void {
-    const { shapeClass } = demand;
-    let waiter = this.#waiters.get(demand);
-    if (waiter?.shapeClass !== shapeClass) {
-      if (waiter) waiter.line.remove(demand, waiter.shapeClass);
+    const line = this.#lineOf.get(demand.shapeClass)!;
+    const waiter = this.#waiters.get(demand);
+    if (waiter?.line === line) waiter.place = line.put(demand, waiter.place);
+    else {
+      if (waiter) waiter.line.remove(waiter.place);
       else this.#demands++;
-      waiter = { shapeClass, line: this.#lineOf.get(shapeClass)!, gate: waiter?.gate };
-      this.#waiters.set(demand, waiter);
+      this.#waiters.set(demand, { line, place: line.put(demand), gate: waiter?.gate });
     }
-    waiter.line.put(demand, shapeClass);
     this.#wake();
   }
 
@@ -156,7 +170,7 @@ export class Scheduler {
     if (!waiter) return;
     this.#demands--;
     this.#waiters.set(demand, undefined);
-    waiter.line.remove(demand, waiter.shapeClass);
+    waiter.line.remove(waiter.place);
     this.#wake();
   }
 
@@ -177,7 +191,7 @@ export class Scheduler {
     if (this.#hasRival(demand, line, now)) return starve(waiter);
 
     line.bucket?.take(demand.bytes, Math.max(at, Math.min(promised ?? now, now), now - MAX_LATENESS_MS));
-    line.served(demand);
+    line.served(waiter.place);
     this.#room -= demand.bytes;
     this.#wake();
     return NOW;
@@ -189,9 +203,37 @@ export class Scheduler {
     this.#wake();
   }
 
+  /** Starves the demands that need a stream, unless their urgency is above `bar`. Other demands go past them. */
+  setStreamBar(bar: number): void {
+    this.#streamBar = bar;
+    for (const line of this.#lines) line.streamBar = bar;
+    this.#wake();
+  }
+
+  /** A demand's class and priorities as one number. Higher goes first. */
+  urgency(demand: Demand): number {
+    return urgencyOf(demand, this.#profile.discipline);
+  }
+
+  /**
+   * Counts a datagram, once. Returns whether it is worth waiting for: the datagrams that are at least as urgent keep
+   * to the bucket's rate, and no more urgent stream waits ahead of it.
+   */
+  admitDatagram(demand: Demand, now: number): boolean {
+    const urgency = this.urgency(demand);
+    const { head } = this.#lineOf.get(demand.shapeClass)!;
+    if (head && head.subgroup !== DATAGRAM && this.urgency(head) > urgency) return false;
+    return this.#allowances.get(demand.shapeClass.bucket)?.take(demand.bytes, urgency, now) ?? true;
+  }
+
+  #isBarred(demand: Demand): boolean {
+    return this.#streamBar > -Infinity && !!demand.needsStream && this.urgency(demand) <= this.#streamBar;
+  }
+
   /** With no rival and no shortage there is nothing to decide, which on a good link is nearly always. */
   #passAlone(demand: Demand, now: number): boolean {
     const { bucket } = this.#lineOf.get(demand.shapeClass)!;
+    if (this.#isBarred(demand)) return false;
     if (!this.#fitsWindow(demand) || (bucket && bucket.readyAt(demand.bytes) > now)) return false;
     bucket?.take(demand.bytes, now);
     this.#room -= demand.bytes;
@@ -210,8 +252,7 @@ export class Scheduler {
       if (!rival || !this.#fitsWindow(rival) || (line.bucket?.readyAt(rival.bytes) ?? now) > now) {
         return false;
       }
-      const rank = this.#profile.discipline === "strict" ? demand.shapeClass.rank - rival.shapeClass.rank : 0;
-      return (rank || byPriority(rival, demand) || rival.since - demand.since) < 0;
+      return (this.urgency(demand) - this.urgency(rival) || rival.since - demand.since) < 0;
     });
   }
 

@@ -218,6 +218,16 @@ export class SendWindow {
     this.#resize();
   }
 
+  /** No receipt can be sent for now, so a late answer says nothing of the link. The limit is lifted until a ping is answered. */
+  suspend(): void {
+    if (this.#state === "unproven") return;
+    this.#state = "unproven";
+    this.#receipts = [];
+    this.#ping = this.#retry = undefined;
+    this.#arrived = this.#covered = this.#released;
+    this.#resize();
+  }
+
   get #rate(): number {
     return Math.max(0, ...this.#rates);
   }

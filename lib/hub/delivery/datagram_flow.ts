@@ -5,7 +5,7 @@ import type { CachedObject } from "../cache/cached_object.ts";
 import type { Delivery } from "./delivery.ts";
 import type { Flow } from "./send_loop.ts";
 
-/** One datagram on its way to one subscriber. It gets one try, after its class's delay, and is never queued. */
+/** One datagram on its way to one subscriber. It waits only for traffic that is no more urgent, and no longer than `max_hold`. */
 export class DatagramFlow implements Flow {
   readonly requester: Requester;
   shapeClass: ShapeClass;
@@ -20,6 +20,8 @@ export class DatagramFlow implements Flow {
   readonly #done: (flow: DatagramFlow) => void;
   #entry?: CachedObject;
   #alarm?: Alarm;
+  /** Whether the Scheduler has counted the datagram and lets it wait. */
+  #admitted = false;
 
   constructor(
     delivery: Delivery,
@@ -41,12 +43,13 @@ export class DatagramFlow implements Flow {
     this.#stats = sendLoop.scheduler.stats.of(this.shapeClass.name);
     this.#stats.offer(this.bytes);
     if (this.shapeClass.delay === 0) sendLoop.wake(this);
-    else (this.#alarm = new Alarm(sendLoop.clock, () => sendLoop.wake(this))).set(this.since);
+    else this.#wakeAt(this.since);
   }
 
   /** The session's profile has been swapped. */
   reclassify(): void {
     this.shapeClass = classify(this.#delivery, this.#entry!);
+    if (this.#admitted) this.#delivery.sendLoop.wake(this);
   }
 
   prepare(now: number): boolean {
@@ -57,11 +60,13 @@ export class DatagramFlow implements Flow {
       this.#delivery.trackLog.lifetime,
     );
     if (this.#entry && (!params.passes(this.#entry) || now - this.#entry.at > timeout)) this.drop();
+    if (this.#admitted && now >= this.#deadline) this.drop();
     return this.#entry !== undefined;
   }
 
   release(now: number): void {
     const { group, object, priority, body, storedAt } = this.#entry!;
+    if (!this.#admitted) this.#delivery.sendLoop.scheduler.admitDatagram(this, now);
     this.#delivery.sendLoop.meter.transit.add(now - storedAt);
     const sent = this.#delivery.sender.datagram({
       group,
@@ -74,14 +79,29 @@ export class DatagramFlow implements Flow {
     this.#end(sent > 0);
   }
 
-  held(_now: number, at?: number): void {
-    // A flow of higher priority may finish within this flush, and then there is room for this datagram too.
-    if (at === undefined) queueMicrotask(() => this.drop());
-    else this.drop();
+  held(_now: number, at = Infinity): void {
+    if (this.#admitted) return this.#wakeAt(Math.min(at, this.#deadline));
+    const { sendLoop } = this.#delivery;
+    // A more urgent flow may finish within this flush, and then there is room for this datagram too.
+    sendLoop.afterFlush((now) => {
+      if (!this.#entry) return;
+      this.#admitted ||= sendLoop.scheduler.admitDatagram(this, now);
+      if (this.#admitted) this.held(now, at);
+      else this.drop();
+    });
   }
 
   drop(): void {
     this.#end(false);
+  }
+
+  get #deadline(): number {
+    return this.since + this.shapeClass.queue.maxHold;
+  }
+
+  #wakeAt(time: number): void {
+    const { sendLoop } = this.#delivery;
+    (this.#alarm ??= new Alarm(sendLoop.clock, () => sendLoop.wake(this))).set(time);
   }
 
   #end(sent: boolean): void {

@@ -166,7 +166,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
       if (this.#queue.objects === 0) this.#idle(now);
       return false;
     }
-    if (this.#writer.blocked || (this.#writer.needsStream && !this.#delivery.sendLoop.mayOpen(this))) {
+    if (this.#writer.blocked) {
       this.#shedder.watch(now);
       // A stream mostly opens within the turn. If it does not, `expire` applies the depth.
       if (!this.#unopened) this.#discardExcess(now);
@@ -197,6 +197,16 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
 
   order(): number {
     return this.#delivery.sendLoop.order(this);
+  }
+
+  urgency(): number {
+    return this.#delivery.sendLoop.scheduler.urgency(this);
+  }
+
+  displaced(): void {
+    if (this.state !== "retired") {
+      this.#shedder.giveUp("the subscriber allows too few streams for its tracks");
+    }
   }
 
   unblocked(): void {

@@ -3,24 +3,32 @@ import type { Meter } from "../../meter.ts";
 import type { Session } from "../../session/mod.ts";
 import { type Demand, Scheduler, type ShapeProfile, type ShapeReport } from "../../shape/mod.ts";
 import { type Ask, SendWindow } from "../../shape/send_window.ts";
+import { type Owner, Turns } from "../../turns.ts";
 import { Flusher } from "./flusher.ts";
+import { SendOrder } from "./send_order.ts";
 
 /** One stream's worth of Objects on their way to a subscriber. Its Demand describes the next. */
 export interface Flow extends Demand {
   /** Whether the flow is queued for the next flush. Only the SendLoop sets this. */
   woken?: boolean;
-  /** Whether its next Object would open a stream, of which the peer may allow only one more. */
-  readonly needsStream?: boolean;
   /** Brings the Demand up to date. Returns false when nothing can be sent now, whatever the Scheduler says. */
   prepare(now: number): boolean;
   /** Sends the Object. */
   release(now: number): void;
   /** It may not go yet: until `at`, or else until the SendLoop is woken for it. */
   held(now: number, at?: number): void;
+  /** The peer allows too few streams for the flow to have one. */
+  displaced?(): void;
 }
 
-/** How many streams a send order can tell apart beside the two priorities. */
-const SERIALS = 2 ** 14;
+/** A flush of up to this many steps, while no more flows than this wait, is too small to take turns with other work. */
+const SMALL_FLUSH = 32;
+
+/** How many steps a flush does before other sessions have a turn. A step declares a flow or offers an Object. */
+const TURN_STEPS = 128;
+
+/** What a step of a flush costs in the steps of {@linkcode Turns}. */
+const STEP_COST = 2;
 
 /**
  * A relay's first subscribers need not wait for its last to be written to, and QUIC finds their state still in the
@@ -29,23 +37,30 @@ const SERIALS = 2 ** 14;
 const FLUSHERS = { relay: new Flusher(16), client: new Flusher(Infinity) } as const;
 
 /** The one place where a session's data leaves: whatever is due passes the Scheduler and is written together. */
-export class SendLoop {
+export class SendLoop implements Owner {
   readonly clock: Clock;
   readonly scheduler: Scheduler;
   readonly meter: Meter;
   readonly window: SendWindow = new SendWindow();
   readonly #session: Session;
   readonly #ready: Flow[] = [];
-  readonly #wantStream = new Set<Flow>();
+  readonly #afterFlush: ((now: number) => void)[] = [];
+  readonly #order = new SendOrder();
+  readonly #turns: Turns;
   readonly #pause: Alarm;
   readonly #flusher: Flusher;
-  #streams = 0;
+  /** How many of the ready flows have been drained, and how many declared, by a flush that is under way. */
+  #drained = 0;
+  #declared = 0;
+  /** How many steps the flush has done in this turn. */
+  #steps = 0;
 
   constructor(session: Session, profile: ShapeProfile) {
     this.#session = session;
     this.#flusher = session.isServer ? FLUSHERS.relay : FLUSHERS.client;
     this.clock = session.clock;
     this.meter = session.meter;
+    this.#turns = Turns.of(this.clock);
     this.scheduler = new Scheduler(profile, {
       now: this.clock.now(),
       report: (report) => this.#report(report),
@@ -55,10 +70,16 @@ export class SendLoop {
       () => session.guard(() => this.#tendWindow(this.clock.now())),
     );
     session.onClose(() => this.#pause.clear());
-    session.streams.onRoom = () => {
-      for (const flow of this.#wantStream) this.wake(flow);
-      this.#wantStream.clear();
+    session.streams.listener = {
+      barMoved: (bar) => this.scheduler.setStreamBar(bar),
+      usedUp: () => this.#suspendWindow(),
+      refused: (urgency) => this.#turns.run(this, this.#refuse(this.scheduler.barred as Flow[], urgency)),
     };
+  }
+
+  /** The loop takes turns in its own name, so that data does not wait behind the session's other work. */
+  guard(callback: () => void): void {
+    this.#session.guard(callback);
   }
 
   /** Queues the flow for the next flush. */
@@ -76,73 +97,127 @@ export class SendLoop {
   /** The flow has ended. */
   forget(flow: Flow): void {
     flow.woken = false;
-    this.#wantStream.delete(flow);
     this.scheduler.withdraw(flow);
   }
 
-  /** Whether the flow may open a stream now. If not, it is woken when it may. */
-  mayOpen(flow: Flow): boolean {
-    if (this.#session.streams.full) this.#wantStream.add(flow);
-    return !this.#session.streams.full;
+  /** Runs the callback once every flow that is due has had its try. Only for use within a flush. */
+  afterFlush(callback: (now: number) => void): void {
+    this.#afterFlush.push(callback);
   }
 
   /**
-   * The transport's send order for a stream that opens now: by the two priorities, and then by the Group Order,
-   * for which the order of opening stands in (section 5.1.2). A peer that gives no receipts has its backlog in the
-   * transport, where nothing can be shed, so its newest stream goes first, unless its class is reliable.
+   * The transport's send order for a stream that opens now. A peer that gives no receipts has its backlog in the
+   * transport, where nothing can be shed, so its newest Group goes first, unless its class is reliable.
    */
-  order(
-    { requester, shapeClass, subscriberPriority = requester.priority, publisherPriority }: Demand,
-  ): number {
-    const serial = this.#streams++ % SERIALS;
-    const live = shapeClass?.queue.overflow !== "reliable";
-    const newestFirst = requester.descending || (live && this.window.silent(this.clock.now()));
-    const position = newestFirst ? serial : SERIALS - 1 - serial;
-    return ((255 - subscriberPriority) * 256 + 255 - publisherPriority) * SERIALS + position;
+  order(demand: Demand): number {
+    const live = demand.shapeClass?.queue.overflow !== "reliable";
+    return this.#order.of(
+      demand,
+      demand.requester.descending || (live && this.window.silent(this.clock.now())),
+    );
   }
 
-  /** Sends what is due. */
+  /** Sends what is due. A relay that has much to send does a part, and goes on in a later turn. */
   flush(): void {
     const now = this.clock.now();
+    this.#steps = 0;
     try {
-      // Every demand must be known before any is granted, or the first to be woken would win.
-      if (this.#contested) this.#ready.forEach((flow) => flow.woken && this.#declare(flow, now));
-      for (const flow of this.#ready) {
-        if (!flow.woken) continue;
-        flow.woken = false;
-        this.#drain(flow, now);
-      }
-      // Setting the length would free the array's store, and the next Object would need a new one.
-      while (this.#ready.pop());
+      if (this.#declareAll(now) && this.#drainAll(now)) {
+        // Setting the length would free the array's store, and the next Object would need a new one.
+        while (this.#ready.pop());
+        this.#drained = this.#declared = 0;
+        if (this.#afterFlush.length > 0) { for (const callback of this.#afterFlush.splice(0)) callback(now); }
+      } else this.#postpone();
       this.#tendWindow(now);
     } catch (error) {
-      this.#ready.length = 0;
+      this.#ready.length = this.#drained = this.#declared = 0;
       this.#session.fail(error);
     }
   }
 
-  /** Whether the flows that are due could run short of rate, window or streams, so that their order matters. */
+  /** Counts a step, and returns whether it may be done in this turn. A turn's first step always may. */
+  #step(): boolean {
+    const steps = ++this.#steps;
+    if (!this.#session.isServer || (steps <= SMALL_FLUSH && this.scheduler.waiting <= SMALL_FLUSH)) {
+      return true;
+    }
+    return (this.#turns.spend(STEP_COST) && steps <= TURN_STEPS) || steps === 1;
+  }
+
+  #postpone(): void {
+    if (2 * this.#drained > this.#ready.length) {
+      this.#ready.splice(0, this.#drained);
+      this.#declared = Math.max(this.#declared - this.#drained, 0);
+      this.#drained = 0;
+    }
+    this.#turns.later(this, () => this.flush());
+  }
+
+  /** Whether the flows that are due could run short of rate, window, streams or time, so that their order matters. */
   get #contested(): boolean {
     const ready = this.#ready;
-    return ready.length > 1 && (this.scheduler.limits || ready.filter((flow) => flow.needsStream).length > 1);
+    if (ready.length <= 1) return false;
+    if (this.scheduler.limits || this.#declared > 0 || ready.length > SMALL_FLUSH) return true;
+    return ready.findIndex(needsStream) !== ready.findLastIndex(needsStream);
   }
 
-  #declare(flow: Flow, now: number): void {
-    if (flow.prepare(now)) this.scheduler.demand(flow);
-    else this.scheduler.withdraw(flow);
+  /** Every demand must be known before any is granted, or the first to be woken would win. */
+  #declareAll(now: number): boolean {
+    if (!this.#contested) return true;
+    const ready = this.#ready;
+    this.#declared = Math.max(this.#declared, this.#drained);
+    for (; this.#declared < ready.length; this.#declared++) {
+      const flow = ready[this.#declared]!;
+      if (!flow.woken) continue;
+      if (!this.#step()) return false;
+      if (flow.prepare(now)) this.scheduler.demand(flow);
+      else this.scheduler.withdraw(flow);
+    }
+    return true;
   }
 
-  #drain(flow: Flow, now: number): void {
+  #drainAll(now: number): boolean {
+    for (; this.#drained < this.#ready.length; this.#drained++) {
+      const flow = this.#ready[this.#drained]!;
+      if (flow.woken && !this.#drain(flow, now)) return false;
+    }
+    return true;
+  }
+
+  /** Sends the flow's Objects for as long as they may go. Returns false if the turn is over first. */
+  #drain(flow: Flow, now: number): boolean {
+    if (!this.#step()) return false;
+    flow.woken = false;
     while (flow.prepare(now)) {
       const verdict = this.scheduler.acquire(flow, now);
-      if (verdict.when === "now") this.#release(flow, now);
-      else if (verdict.when === "later") return flow.held(now, verdict.at);
-      else {
-        verdict.gate.wait(() => this.wake(flow));
-        return flow.held(now);
+      if (verdict.when !== "now") {
+        if (verdict.when === "starved") verdict.gate.wait(() => this.wake(flow));
+        flow.held(now, verdict.when === "later" ? verdict.at : undefined);
+        return true;
       }
+      this.#release(flow, now);
+      if (this.#step()) continue;
+      flow.woken = true;
+      return false;
     }
     this.scheduler.withdraw(flow);
+    return true;
+  }
+
+  /** Tells the flows that have not even been given a place among the streams that wait to open. */
+  *#refuse(flows: readonly Flow[], urgency: number): Generator<number> {
+    for (const flow of flows) {
+      if (flow.needsStream && this.scheduler.urgency(flow) <= urgency) flow.displaced?.();
+      yield 4 * STEP_COST;
+    }
+  }
+
+  /** A receipt of the transport's own needs stream credit too, and the window must not close for the lack of it. */
+  #suspendWindow(): void {
+    if (!this.#session.connection.receipt) return;
+    const { room } = this.window;
+    this.window.suspend();
+    this.#tendWindow(this.clock.now(), room);
   }
 
   #release(flow: Flow, now: number): void {
@@ -175,4 +250,8 @@ export class SendLoop {
       log.warn("profile {profile}: class {shapeClass} passes no bucket", details);
     } else log.warn("profile {profile}: class {shapeClass} needs a {field}, which an Object lacks", details);
   }
+}
+
+function needsStream(flow: Flow): boolean {
+  return flow.needsStream ?? false;
 }

@@ -111,6 +111,10 @@ export class FetchResponse implements Flow, StreamOwner {
     return this.#parts.sendLoop.order(this);
   }
 
+  urgency(): number {
+    return this.#parts.sendLoop.scheduler.urgency(this);
+  }
+
   unblocked(): void {
     if (!this.#ended) this.#parts.sendLoop.wake(this);
   }

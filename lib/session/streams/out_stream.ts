@@ -15,6 +15,8 @@ const SMALL_BYTES = 4096;
 
 /** Hears how an {@linkcode OutStream} is getting on. */
 export interface OutListener {
+  /** Whoever feeds the stream, if it is a data stream. */
+  readonly owner?: StreamOwner;
   /** The transport has opened the stream. */
   opened?(): void;
   /** The stream was blocked and no longer is. */
@@ -33,11 +35,16 @@ export interface OutListener {
 export interface StreamOwner extends Pick<OutListener, "unblocked" | "stopped" | "stalled"> {
   /** The send order for a stream that opens now. */
   order(): number;
+  /** Its claim on stream credit. Higher goes first, and the default is 0. */
+  urgency?(): number;
+  /** Its stream must end, because the peer allows too few and other streams are more urgent. */
+  displaced?(): void;
 }
 
 /** A listener that passes on what concerns the owner. */
 export function listenerOf(owner: StreamOwner): OutListener {
   return {
+    owner,
     unblocked: () => owner.unblocked?.(),
     stopped: () => owner.stopped?.(),
     stalled: () => owner.stalled?.(),

@@ -1,64 +1,107 @@
 import type { SendStream } from "../../transport/connection.ts";
 import type { Context } from "../context.ts";
+import { type CreditListener, CreditWatch, type StreamClaim } from "./credit_watch.ts";
 import { type OutListener, OutStream } from "./out_stream.ts";
 
-/** How many streams may wait to open: enough for one turn, while further Objects wait where priorities apply. */
+/** How many streams may wait ahead of a new stream: enough for one turn, while further Objects wait in their queues. */
 const MAX_WAITING = 32;
 
+/** Hears how a session's stream credit stands. */
+export interface OpenerListener extends CreditListener {
+  /** The opener's `bar` has changed. */
+  barMoved(bar: number): void;
+}
+
 /**
- * Opens a session's data streams one at a time. An open that waits for credit cannot be cancelled, so there is
- * only ever one such open, and its stream goes to a writer that still wants a stream.
+ * Opens a session's data streams one at a time, the most urgent first. An open that waits for credit cannot be
+ * cancelled, so there is only ever one such open, and its stream goes to a writer that still wants a stream.
  */
 export class StreamOpener {
-  /** Called when `full` turns false. */
-  onRoom?: () => void;
+  listener?: OpenerListener;
   readonly #context: Context;
-  readonly #waiting = new Map<OutStream, number>();
+  /** The most urgent first, and among equals the oldest. */
+  readonly #waiting: StreamClaim[] = [];
+  readonly #watch: CreditWatch;
+  #bar = -Infinity;
   #spare?: SendStream;
   #opening = false;
 
   constructor(context: Context) {
     this.#context = context;
+    this.#watch = new CreditWatch(context, () => this.#resort(), () => this.listener);
   }
 
-  /** Whether so many streams wait to open that callers should hold further streams back if they can. */
+  /** Whether so many streams wait to open that callers should hold back those that are not above the bar. */
   get full(): boolean {
-    return this.#waiting.size >= MAX_WAITING;
+    return this.#waiting.length >= MAX_WAITING;
   }
 
   /** Returns a stream that can be written to at once, and that is sent with this send order. */
   open(order: number, listener: OutListener): OutStream {
-    const stream: OutStream = new OutStream(this.#context, {
+    const stream = new OutStream(this.#context, {
       ...listener,
       settled: () => {
-        this.#remove(stream);
+        if (stream.isOpen) this.#watch.ended(claim);
+        else this.#remove(claim);
         listener.settled?.();
       },
     });
-    this.#waiting.set(stream, order);
-    if (!this.#opening) this.#context.spawn(this.#serve(order));
+    const { owner } = listener;
+    const since = this.#context.clock.now();
+    const claim: StreamClaim = { stream, owner, order, urgency: owner?.urgency?.() ?? 0, since };
+    this.#waiting.splice(this.#countFrom(claim.urgency), 0, claim);
+    this.#moveBar();
+    this.#watch.start();
+    if (!this.#opening) this.#context.spawn(this.#serve());
     return stream;
   }
 
-  async #serve(firstOrder: number): Promise<void> {
+  async #serve(): Promise<void> {
     this.#opening = true;
-    let order = firstOrder;
-    while (true) {
+    while (this.#waiting.length > 0) {
+      const { order } = this.#waiting[0]!;
       const opened = await (this.#spare ?? this.#context.connection.openUni(order));
-      const [next] = this.#waiting;
-      if (!next || this.#spare || next[1] !== order) opened.setOrder(next?.[1] ?? order);
+      const next = this.#waiting.shift();
+      if (next && (this.#spare || next.order !== order)) opened.setOrder(next.order);
       this.#spare = next ? undefined : opened;
-      if (next) {
-        this.#remove(next[0]);
-        next[0].attach(opened);
-      }
-      if (this.#waiting.size === 0) break;
-      order = this.#waiting.values().next().value!;
+      if (!next) break;
+      this.#watch.opened(next);
+      this.#moveBar();
+      next.stream.attach(opened);
     }
     this.#opening = false;
   }
 
-  #remove(stream: OutStream): void {
-    if (this.#waiting.delete(stream) && this.#waiting.size === MAX_WAITING - 1) this.onRoom?.();
+  /** How many waiting streams are at least this urgent. */
+  #countFrom(urgency: number): number {
+    let [low, high] = [0, this.#waiting.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (this.#waiting[middle]!.urgency >= urgency) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  #remove(claim: StreamClaim): void {
+    this.#waiting.splice(this.#waiting.indexOf(claim), 1);
+    this.#moveBar();
+  }
+
+  /** Takes note of priorities that have changed, and returns the streams that wait. */
+  #resort(): readonly StreamClaim[] {
+    for (const claim of this.#waiting) {
+      const urgency = claim.owner?.urgency?.() ?? claim.urgency;
+      if (urgency !== claim.urgency) Object.assign(claim, { urgency, order: claim.owner!.order() });
+    }
+    this.#waiting.sort((a, b) => b.urgency - a.urgency);
+    this.#moveBar();
+    return this.#waiting;
+  }
+
+  /** The bar is the urgency that a new stream must exceed to be among the first {@linkcode MAX_WAITING}. */
+  #moveBar(): void {
+    const bar = this.#waiting[MAX_WAITING - 1]?.urgency ?? -Infinity;
+    if (bar !== this.#bar) this.listener?.barMoved(this.#bar = bar);
   }
 }
