@@ -1,7 +1,11 @@
+import { getLogger } from "@logtape/logtape";
 import type { Clock } from "./clock.ts";
 
 /** How many steps are done before the network gets a turn. A step is a few microseconds of work, such as one message. */
 export const SLICE_STEPS = 1000;
+
+/** What sending, accepting or refusing a request counts as. */
+export const REQUEST_STEPS = 10;
 
 /** How many steps an owner does before the next owner's turn. */
 const QUANTUM = 50;
@@ -12,8 +16,21 @@ export interface Owner {
   guard(callback: () => void): void;
 }
 
+/** An owner for work that is done for many sessions at once. An error in such work is a bug, and is logged. */
+export function sharedOwner(): Owner {
+  return {
+    guard(callback) {
+      try {
+        callback();
+      } catch (error) {
+        getLogger(["sluice", "relay"]).error("internal error: {error}", { error });
+      }
+    },
+  };
+}
+
 /** Work in steps. Each value is how many steps it has just done, by default 1. */
-export type Work = Iterator<number | void, unknown>;
+export type Work = Iterator<number | void, void>;
 
 const instances = new WeakMap<Clock, Turns>();
 

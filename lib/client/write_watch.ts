@@ -41,7 +41,7 @@ export class WriteWatch {
 
   /** The relay's subscriptions to the track, which are followed from now on. */
   subscriptions(): Outgoing[] {
-    const all = [...this.#peer.subscriptions].filter(({ trackLog }) => trackLog === this.#track.log);
+    const all = [...this.#peer.subscriptions.of(this.#track)];
     for (const subscription of all) this.follow(subscription);
     return all;
   }

@@ -72,6 +72,8 @@ export class Link implements RemoteRelay {
   #moved?: URL;
   #retryAt = -Infinity;
   #lastCause?: string;
+  /** The open requests on all its sessions. */
+  #requests = 0;
 
   constructor(context: LinkContext, plan: LinkPlan) {
     this.grace = plan.grace;
@@ -117,13 +119,13 @@ export class Link implements RemoteRelay {
     const session = this.#current;
     if (session) return Promise.resolve(session);
     if (!patient && this.#context.hub.clock.now() < this.#retryAt) return Promise.resolve(UNREACHABLE);
-    return this.#attempt ??= this.#connect().finally(() => {
+    return this.#attempt ??= this.#connect(patient).finally(() => {
       this.#attempt = undefined;
       this.#retireIfIdle();
     });
   }
 
-  async #connect(): Promise<Session | RequestError> {
+  async #connect(patient: boolean): Promise<Session | RequestError> {
     const { hub, active, signal } = this.#context;
     const { key, path } = this.#plan;
     const { release } = hub.enter(path);
@@ -131,7 +133,7 @@ export class Link implements RemoteRelay {
       await sleep(hub.clock, this.#retryAt - hub.clock.now(), signal);
       const home = this.#plan.destination();
       if (!home || signal.aborted) throw new Error("it has gone");
-      if (!active.has(key) && active.size >= MAX_LINKS) {
+      if (!active.has(key) && active.size >= MAX_LINKS && !this.#makeRoom(patient)) {
         throw new Error(`a relay may have ${MAX_LINKS} links`);
       }
       active.set(key, this);
@@ -149,6 +151,22 @@ export class Link implements RemoteRelay {
     }
   }
 
+  /**
+   * Closes a link that has no requests. For a new request it may also be one that has only ever waited, so that
+   * waiting in many scopes keeps nobody else out. Returns whether a link was closed.
+   */
+  #makeRoom(patient: boolean): boolean {
+    const links = () => this.#context.active.values().filter((link) => link.#sessions.size > 0);
+    const carries = (link: Link) => link.#sessions.values().some(({ received }) => received.objects > 0);
+    const victim = links().find((link) => link.#requests === 0) ??
+      (patient ? undefined : links().find((link) => !carries(link)));
+    if (!victim) return false;
+    for (const session of victim.#sessions) {
+      session.close(SessionCode.NO_ERROR, "the link is needed for another scope");
+    }
+    return true;
+  }
+
   #keep(session: Session, relay: string): void {
     const { hub, signal } = this.#context;
     const { scope, release } = hub.enter(this.#plan.path);
@@ -158,6 +176,7 @@ export class Link implements RemoteRelay {
     let requests = 0;
     const count = (change: number) => {
       idle.clear();
+      this.#requests += change;
       if ((requests += change) === 0 && session.isOpen) {
         idle.set(hub.clock.now() + (session.goAway ? 0 : IDLE_MS));
       }

@@ -53,3 +53,10 @@ export function revocation({ code, message: reason }: RequestError): TrackEnd {
   if (code === RequestCode.EXPIRED_AUTH_TOKEN) return { code: DoneCode.EXPIRED_AUTH_TOKEN, reason };
   return { code: DoneCode.UPDATE_FAILED, reason };
 }
+
+/** The refusal of a further publisher of a track that has as many as it may. */
+export const TOO_MANY_PUBLISHERS: RequestError = new RequestError(
+  RequestCode.EXCESSIVE_LOAD,
+  "the track has too many publishers",
+  { retry: 1001 },
+);

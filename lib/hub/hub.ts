@@ -68,6 +68,7 @@ export class Hub {
       clock,
       cache: this.cache,
       meter: this.meter,
+      limits: this.limits,
       fetchTimeout,
       publisherGrace,
       standby,

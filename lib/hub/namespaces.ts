@@ -1,54 +1,120 @@
+import type { Clock } from "../clock.ts";
 import type { Session } from "../session/mod.ts";
-import { type FullName, type Namespace, safeNamespace } from "../wire/mod.ts";
-import { NamespaceTree } from "./namespace_tree.ts";
+import { sharedOwner, Turns } from "../turns.ts";
+import { type FullName, type Namespace, safe, safeNamespace } from "../wire/mod.ts";
+import { BTree } from "./cache/btree.ts";
 
-/** Hears of the namespaces under a prefix as they come and go, by the same array both times. */
-export type NamespaceWatcher = (namespace: Namespace, announced: boolean) => void;
-
-/** One namespace and everyone who has announced it. */
-interface Announced {
+/** A namespace has been announced or withdrawn. The changes under one prefix are a list that all its watchers read. */
+export interface Change {
+  readonly key: string;
   readonly namespace: Namespace;
-  readonly by: Set<{ readonly session?: Session }>;
+  readonly announced: boolean;
+  /** How many changes came before it in the list. */
+  readonly index: number;
+  next?: Change;
 }
 
-/** The namespaces that have been announced in one scope, and those who watch for them. */
+/** The changes under one watched prefix. Only the newest is held here, so the rest go once all have read them. */
+export interface ChangeFeed {
+  last: Change;
+  /** What wakes each watcher that has read all. */
+  waiting: Set<() => void>;
+  watchers: number;
+}
+
+/** One namespace, and how often each session has announced it. Other relays' announcements have no session. */
+interface Announced {
+  readonly namespace: Namespace;
+  readonly by: Map<Session | undefined, number>;
+}
+
+/** A namespace as text that sorts it next to all that begin with it, and that begins with the text of its prefixes. */
+export function keyOf(namespace: Namespace): string {
+  return namespace.length > 0 ? `${safeNamespace(namespace)}-` : "";
+}
+
+/** The namespaces that have been announced in one scope, and the changes to them. */
 export class Namespaces {
-  readonly #announced = new Map<string, Announced>();
-  readonly #tree = new NamespaceTree<Announced>();
-  readonly #watchers = new NamespaceTree<NamespaceWatcher>();
+  readonly #turns: Turns;
+  readonly #owner = sharedOwner();
+  readonly #announced = new BTree<string, Announced>();
+  readonly #feeds = new Map<string, ChangeFeed>();
+
+  constructor(clock: Clock) {
+    this.#turns = Turns.of(clock);
+  }
 
   /** The sessions that have announced the track's namespace or a prefix of it. */
   announcers({ namespace }: FullName): Session[] {
-    return this.#tree.above(namespace).flatMap(({ by }) => [...by].flatMap(({ session }) => session ?? []));
+    if (this.#announced.isEmpty) return [];
+    return prefixKeys(namespace).flatMap((key) => [...this.#announced.get(key)?.by.keys() ?? []]).filter((
+      session,
+    ) => session !== undefined);
   }
 
-  /** The announced namespaces that begin with the prefix. */
-  under(prefix: Namespace): Namespace[] {
-    return this.#tree.below(prefix).map(({ namespace }) => namespace);
+  /** All the announced namespaces. */
+  get all(): Namespace[] {
+    return this.#announced.valuesArray().map(({ namespace }) => namespace);
   }
 
-  /** Adds a session's announcement, or with no session another relay's. Returns a function that withdraws it. */
+  /** The first namespace under a prefix whose key is above `after`, or with no `after` the first of all. */
+  next(prefixKey: string, after: string | undefined): Pick<Change, "key" | "namespace"> | undefined {
+    const [key, announced] =
+      (after === undefined
+        ? this.#announced.getPairOrNextHigher(prefixKey)
+        : this.#announced.nextHigherPair(after)) ?? [];
+    return key?.startsWith(prefixKey) ? { key, namespace: announced!.namespace } : undefined;
+  }
+
+  /** Adds a session's announcement, or with no session another relay's. Call the result once to withdraw it. */
   add(namespace: Namespace, session?: Session): () => void {
-    const key = safeNamespace(namespace);
-    const announced = this.#announced.get(key) ?? { namespace, by: new Set() };
-    const announcement = { session };
-    if (announced.by.add(announcement).size === 1) {
-      this.#announced.set(key, announced);
-      this.#tree.add(namespace, announced);
-      for (const watcher of this.#watchers.above(namespace)) watcher(namespace, true);
+    const key = keyOf(namespace);
+    const { by } = this.#announced.get(key) ?? { by: new Map<Session | undefined, number>() };
+    const isNew = by.size === 0;
+    by.set(session, (by.get(session) ?? 0) + 1);
+    if (isNew) {
+      this.#announced.set(key, { namespace, by });
+      this.#record(namespace, true);
     }
     return () => {
-      if (!announced.by.delete(announcement) || announced.by.size > 0) return;
+      const left = by.get(session)! - 1;
+      if (left > 0) return void by.set(session, left);
+      by.delete(session);
+      if (by.size > 0) return;
       this.#announced.delete(key);
-      this.#tree.delete(namespace, announced);
-      for (const watcher of this.#watchers.above(namespace)) watcher(announced.namespace, false);
+      this.#record(namespace, false);
     };
   }
 
-  /** Tells `watcher` of present and future namespaces, until the function that is returned is called. */
-  watch(prefix: Namespace, watcher: NamespaceWatcher): () => void {
-    this.#watchers.add(prefix, watcher);
-    for (const namespace of this.under(prefix)) watcher(namespace, true);
-    return () => this.#watchers.delete(prefix, watcher);
+  /** The changes under a prefix, which are kept until `unfollow` is called as often. */
+  follow(prefixKey: string): ChangeFeed {
+    const feed = this.#feeds.get(prefixKey) ??
+      { last: { key: "", namespace: [], announced: false, index: 0 }, waiting: new Set(), watchers: 0 };
+    this.#feeds.set(prefixKey, feed);
+    feed.watchers++;
+    return feed;
   }
+
+  unfollow(prefixKey: string): void {
+    if (--this.#feeds.get(prefixKey)!.watchers === 0) this.#feeds.delete(prefixKey);
+  }
+
+  #record(namespace: Namespace, announced: boolean): void {
+    if (this.#feeds.size === 0) return;
+    const keys = prefixKeys(namespace);
+    for (const feed of keys.flatMap((key) => this.#feeds.get(key) ?? [])) {
+      feed.last = feed.last.next = { key: keys.at(-1)!, namespace, announced, index: feed.last.index + 1 };
+      const { waiting } = feed;
+      if (waiting.size === 0) continue;
+      feed.waiting = new Set();
+      this.#turns.run(this.#owner, waiting.values().map((wake) => wake()));
+    }
+  }
+}
+
+/** The keys of the namespace's prefixes, from the empty one to the namespace itself. */
+function prefixKeys(namespace: Namespace): string[] {
+  const keys = [""];
+  for (const field of namespace) keys.push(`${keys.at(-1)}${safe(field)}-`);
+  return keys;
 }

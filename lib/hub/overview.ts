@@ -107,6 +107,6 @@ function broadcastsOf(scope: Scope): Namespace[] {
   const known = new Set(live.map(({ namespace }) => safeNamespace(namespace)));
   return [
     ...live.filter(({ name }) => name === CATALOG).map(({ namespace }) => namespace),
-    ...scope.namespaces.under([]).filter((namespace) => !known.has(safeNamespace(namespace))),
+    ...scope.namespaces.all.filter((namespace) => !known.has(safeNamespace(namespace))),
   ];
 }

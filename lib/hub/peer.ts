@@ -42,6 +42,7 @@ export class Peer {
   readonly since: number;
   readonly #scope: Scope;
   readonly #mayPublish: boolean;
+  readonly #trusted?: boolean;
   readonly #quota: Quota;
   readonly #authorizer?: Authorizer;
   readonly #namespacePrefixes: Prefixes;
@@ -61,6 +62,7 @@ export class Peer {
     this.#namespacePrefixes = new Prefixes(session.allowsOverlap);
     this.#trackPrefixes = new Prefixes(session.allowsOverlap);
     this.#mayPublish = mayPublish;
+    this.#trusted = trusted;
     this.#quota = new Quota(session, { exempt: trusted });
     this.#authorizer = authorizer;
     session.onRequest = (request) => this.#screenUpdates(request, authorizer?.follow(request));
@@ -126,6 +128,7 @@ export class Peer {
       subscriptions,
       scope: this.#scope,
       reach: subscriptions.reach,
+      trusted: this.#trusted,
       rangeFilters,
       permit,
     };

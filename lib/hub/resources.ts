@@ -1,3 +1,4 @@
+import type { Limits } from "../limits.ts";
 import type { Meter } from "../meter.ts";
 import type { Namespace } from "../wire/mod.ts";
 import type { Store } from "./cache/track_log.ts";
@@ -14,6 +15,7 @@ export interface Resources extends Store {
   /** Tells this run of the relay from every other. */
   readonly instance: number;
   readonly meter: Meter;
+  readonly limits: Limits;
   /** The relays around this one. */
   network: Network;
 }

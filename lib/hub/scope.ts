@@ -1,8 +1,9 @@
 import type { Clock } from "../clock.ts";
 import type { Session } from "../session/mod.ts";
+import { type Owner, REQUEST_STEPS, sharedOwner, Turns } from "../turns.ts";
 import { type FullName, type Namespace, safeName } from "../wire/mod.ts";
 import { NamespaceTree } from "./namespace_tree.ts";
-import { Namespaces, type NamespaceWatcher } from "./namespaces.ts";
+import { Namespaces } from "./namespaces.ts";
 import { type Reach, reaches } from "./reach.ts";
 import type { Listing, NetworkScope, RemoteRelay } from "./remote/network.ts";
 import { RemotePublishers } from "./remote/remote_publishers.ts";
@@ -15,11 +16,12 @@ import { Track, type TrackListener } from "./track/track.ts";
 export class Scope implements NetworkScope, Routing {
   readonly clock: Clock;
   readonly path: string;
-  readonly namespaces: Namespaces = new Namespaces();
+  readonly namespaces: Namespaces;
   readonly remote: RemotePublishers;
   readonly standby: Standby;
   /** The namespaces that this relay's own sessions have announced. */
-  readonly #localNamespaces = new Namespaces();
+  readonly #localNamespaces: Namespaces;
+  readonly #owner = sharedOwner();
   readonly #tracks = new Map<string, Track>();
   readonly #trackTree = new NamespaceTree<Track>();
   readonly #trackWatchers = new NamespaceTree<(track: Track) => void>();
@@ -29,11 +31,13 @@ export class Scope implements NetworkScope, Routing {
   constructor(readonly resources: Resources, { path, idle }: { path: string; idle(): void }) {
     this.clock = resources.clock;
     this.path = path;
+    this.namespaces = new Namespaces(this.clock);
+    this.#localNamespaces = new Namespaces(this.clock);
     this.remote = new RemotePublishers(resources, this);
     this.standby = new Standby(this.remote);
     this.#trackListener = {
       published: (track) =>
-        this.#trackWatchers.above(track.name.namespace).forEach((watcher) => watcher(track)),
+        this.#forEach(this.#trackWatchers.above(track.name.namespace), (watcher) => watcher(track)),
       idle: (track) => {
         const key = safeName(track.name);
         if (this.#tracks.get(key) !== track) return;
@@ -59,16 +63,27 @@ export class Scope implements NetworkScope, Routing {
     return track;
   }
 
-  /** The tracks whose namespace begins with the prefix. */
-  tracksUnder(prefix: Namespace): Track[] {
-    return this.#trackTree.below(prefix);
+  /** The tracks whose namespace begins with the prefix, one at a time. */
+  tracksUnder(prefix: Namespace): IteratorObject<Track> {
+    return this.#trackTree.walk(prefix);
   }
 
   /** Tells `watcher` of each track that is published under the prefix, until the function that is returned is called. */
-  watchTracks(prefix: Namespace, watcher: (track: Track) => void): () => void {
-    this.#trackWatchers.add(prefix, watcher);
-    for (const name of this.remote.tracksUnder(prefix)) this.#pullOnce(name);
-    return () => this.#trackWatchers.delete(prefix, watcher);
+  watchTracks(
+    prefix: Namespace,
+    { session, watcher }: { session: Session; watcher: (track: Track) => void },
+  ): () => void {
+    let watching = true;
+    const guarded = (track: Track) => watching && session.guard(() => watcher(track));
+    this.#trackWatchers.add(prefix, guarded);
+    this.#forEach(this.remote.tracksUnder(prefix), (name) => this.#pullOnce(name), {
+      owner: session,
+      while: () => watching,
+    });
+    return () => {
+      watching = false;
+      this.#trackWatchers.delete(prefix, guarded);
+    };
   }
 
   /** Makes the namespace known and routes its requests to the session, until the function that is returned is called. */
@@ -76,22 +91,22 @@ export class Scope implements NetworkScope, Routing {
     const withdraw = this.namespaces.add(namespace, session);
     if (!session) return withdraw;
     const withdrawLocal = this.#localNamespaces.add(namespace, session);
-    for (const track of this.tracksUnder(namespace)) track.ask(session);
+    let announced = true;
+    this.#forEach(this.tracksUnder(namespace), (track) => track.ask(session), {
+      owner: session,
+      while: () => announced,
+    });
     return () => {
+      announced = false;
       withdrawLocal();
       withdraw();
     };
   }
 
-  /** Tells `watcher` of the namespaces within its reach, until the function that is returned is called. */
-  watchNamespaces(prefix: Namespace, watcher: NamespaceWatcher, reach: Reach = "remote"): () => void {
-    if (!reaches(reach, "remote")) return this.#localNamespaces.watch(prefix, watcher);
-    const unwatch = this.namespaces.watch(prefix, watcher);
-    const stopDiscovering = this.resources.network.discover(this);
-    return () => {
-      unwatch();
-      stopDiscovering();
-    };
+  /** The namespaces within a reach. Upstream's are among them at least until `release` is called. */
+  discover(reach: Reach): { namespaces: Namespaces; release(): void } {
+    if (!reaches(reach, "remote")) return { namespaces: this.#localNamespaces, release() {} };
+    return { namespaces: this.namespaces, release: this.resources.network.discover(this) };
   }
 
   /** Takes in another node's listing, until the function that is returned is called. */
@@ -99,17 +114,34 @@ export class Scope implements NetworkScope, Routing {
     const { namespace, name } = listing;
     const erase = this.remote.add(listing, relay);
     const withdraw = name === undefined ? this.announce(namespace) : undefined;
-    const tracks = name === undefined
-      ? this.tracksUnder(namespace)
-      : [this.#tracks.get(safeName({ namespace, name }))];
-    for (const track of tracks) track?.publishers.listed(listing, relay);
-    if (name !== undefined && this.#trackWatchers.above(namespace).length > 0) {
-      this.#pullOnce({ namespace, name });
+    if (name === undefined) {
+      this.#forEach(this.tracksUnder(namespace), (track) => track.publishers.listed(listing, relay));
+    } else {
+      this.#tracks.get(safeName({ namespace, name }))?.publishers.listed(listing, relay);
+      if (this.#trackWatchers.above(namespace).length > 0) this.#pullOnce({ namespace, name });
     }
     return () => {
       erase();
       withdraw?.();
     };
+  }
+
+  /** Does something that may send a request for each of however many items, in slices. */
+  #forEach<T>(
+    items: Iterable<T>,
+    act: (item: T) => void,
+    options: { owner?: Owner; while?(): boolean } = {},
+  ): void {
+    Turns.of(this.clock).run(
+      options.owner ?? this.#owner,
+      function* () {
+        for (const item of items) {
+          if (options.while?.() === false) return;
+          act(item);
+          yield REQUEST_STEPS;
+        }
+      }(),
+    );
   }
 
   /** Brings another node's track to life here for a moment, so that SUBSCRIBE_TRACKS hears of it. */

@@ -94,7 +94,8 @@ export class TrackProperties {
   /** A track that has none. */
   static readonly NONE: TrackProperties = new TrackProperties(new Uint8Array(0));
 
-  readonly pairs: readonly Pair[];
+  /** Whether any Property is mandatory to understand. The draft defines no such Property. */
+  readonly mandatory: boolean;
   readonly priority: number;
   readonly descending: boolean;
   readonly dynamicGroups: boolean;
@@ -107,24 +108,28 @@ export class TrackProperties {
 
   /** Throws a SessionError when the bytes or a known Property's value are illegal. */
   constructor(readonly bytes: Uint8Array) {
-    this.pairs = decodeProperties(bytes);
-    this.priority = this.#ranged("DEFAULT_PRIORITY", 0, 255) ?? DEFAULT_PRIORITY;
-    this.descending = this.#ranged("DEFAULT_GROUP_ORDER", 1, 2) === 2;
-    this.dynamicGroups = this.#ranged("DYNAMIC_GROUPS", 0, 1) === 1;
-    this.objectTimeout = this.#ranged("OBJECT_DELIVERY_TIMEOUT") ?? 0;
-    this.subgroupTimeout = this.#ranged("SUBGROUP_DELIVERY_TIMEOUT") ?? 0;
-    this.maxCacheDuration = this.#ranged("MAX_CACHE_DURATION") ?? Infinity;
+    const { pairs } = this;
+    this.mandatory = pairs.some((pair) => isMandatory(pair.type));
+    this.priority = this.#ranged(pairs, "DEFAULT_PRIORITY", 0, 255) ?? DEFAULT_PRIORITY;
+    this.descending = this.#ranged(pairs, "DEFAULT_GROUP_ORDER", 1, 2) === 2;
+    this.dynamicGroups = this.#ranged(pairs, "DYNAMIC_GROUPS", 0, 1) === 1;
+    this.objectTimeout = this.#ranged(pairs, "OBJECT_DELIVERY_TIMEOUT") ?? 0;
+    this.subgroupTimeout = this.#ranged(pairs, "SUBGROUP_DELIVERY_TIMEOUT") ?? 0;
+    this.maxCacheDuration = this.#ranged(pairs, "MAX_CACHE_DURATION") ?? Infinity;
   }
 
-  /** Whether any Property is mandatory to understand. The draft defines no such Property. */
-  get mandatory(): boolean {
-    return this.pairs.some((pair) => isMandatory(pair.type));
+  /** Decoded anew each time, since a relay keeps many tracks and the pairs can take twenty times their bytes. */
+  get pairs(): readonly Pair[] {
+    return decodeProperties(this.bytes);
   }
 
-  #ranged(name: keyof typeof Property, least = 0, most = Infinity): number | undefined {
-    const values = this.pairs.filter((pair) => pair.type === Property[name]).map((pair) =>
-      Number(pair.value)
-    );
+  #ranged(
+    pairs: readonly Pair[],
+    name: keyof typeof Property,
+    least = 0,
+    most = Infinity,
+  ): number | undefined {
+    const values = pairs.filter((pair) => pair.type === Property[name]).map((pair) => Number(pair.value));
     const illegal = values.find((value) => value < least || value > most);
     if (illegal !== undefined) {
       throw violation(`the Track Property ${name} is ${illegal}`, ViolationCode.MALFORMED_KEY_VALUE);

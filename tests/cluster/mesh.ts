@@ -41,7 +41,7 @@ export class MeshRelay {
   }
 
   link() {
-    const link = memoryLink(this.mesh.clock, { resets: this.mesh.resets });
+    const link = memoryLink(this.mesh.clock, { resets: this.mesh.resets, maxStreams: this.mesh.maxStreams });
     this.mesh.links.push(link);
     this.acceptor.admit(link.server);
     return link;

@@ -1,4 +1,5 @@
 import { Alarm, type Clock } from "../../clock.ts";
+import { SLICE_STEPS } from "../../turns.ts";
 import { BTree } from "./btree.ts";
 
 /** Expiry is swept no more often than this. */
@@ -14,6 +15,8 @@ export interface CacheBounds {
 
 /** The log that an item belongs to. */
 export interface CacheOwner {
+  /** Owners with the same share stand together when room is short. By default all do. */
+  readonly share?: string;
   /** Whether the item is to outlast its age and other owners' traffic. */
   keeps(item: Cached): boolean;
   /** The item has left the cache. */
@@ -62,24 +65,55 @@ class Queue {
   }
 }
 
+/** A share is filed anew once its size has changed by this part, so that most items cost no reordering. */
+const REFILE = 1 / 16;
+
+/** The items of one share. */
+class Share {
+  readonly main = new Queue();
+  readonly kept = new Map<CacheOwner, Queue>();
+  readonly keptBySize = new BTree<Queue, Queue>(undefined, (a, b) => a.bytes - b.bytes || a.id - b.id);
+  readonly alarm: Alarm;
+  /** What its items and their owners take. */
+  bytes = 0;
+  keptBytes = 0;
+  /** Its size when it was last filed among the others. */
+  filedAs = 0;
+
+  constructor(readonly name: string, alarm: (share: Share) => Alarm) {
+    this.alarm = alarm(this);
+  }
+
+  changeKept(owner: CacheOwner, change: (queue: Queue) => void): void {
+    const queue = this.kept.get(owner) ?? new Queue();
+    this.keptBySize.delete(queue);
+    this.keptBytes -= queue.bytes;
+    change(queue);
+    this.keptBytes += queue.bytes;
+    if (!queue.oldest) return void this.kept.delete(owner);
+    this.kept.set(owner, queue);
+    this.keptBySize.set(queue, queue);
+  }
+}
+
 /**
- * Bounds what all logs hold together. The oldest item goes first. An item that its owner keeps is set aside instead;
- * kept items may fill half the cache, and beyond that whoever keeps the most loses its oldest.
+ * Bounds what all logs hold together. When room is short, the largest share loses its oldest item. An item that its
+ * owner keeps is set aside instead; those may fill half the share, and beyond that whoever keeps the most loses.
  */
 export class Cache {
   readonly #clock: Clock;
   readonly bounds: CacheBounds;
-  readonly #alarm: Alarm;
-  readonly #main = new Queue();
-  readonly #kept = new Map<CacheOwner, Queue>();
-  readonly #keptBySize = new BTree<Queue, Queue>(undefined, (a, b) => a.bytes - b.bytes || a.id - b.id);
+  readonly #shares = new Map<string, Share>();
+  readonly #bySize = new BTree<Share, Share>(
+    undefined,
+    (a, b) => a.filedAs - b.filedAs || a.main.id - b.main.id,
+  );
   #bytes = 0;
   #closed = false;
 
   constructor(clock: Clock, bounds: CacheBounds) {
     this.#clock = clock;
     this.bounds = bounds;
-    this.#alarm = new Alarm(clock, () => this.#sweep());
   }
 
   /** What it holds, overhead included. */
@@ -87,67 +121,110 @@ export class Cache {
     return this.#bytes;
   }
 
-  /** Takes an item in and makes room for it. An item larger than the cache stays until the next is added. */
+  /** Takes an item in and makes room for it. One larger than the cache stays until the next comes. */
   add(item: Cached): void {
+    const share = this.#shareOf(item.owner);
     item.storedAt = this.#clock.now();
-    this.#main.insert(item, this.#main.newest);
-    this.#bytes += item.cost;
-    this.#sweep(item);
+    share.main.insert(item, share.main.newest);
+    this.#resize(share, item.cost);
+    this.#makeRoom(item);
+    this.#expire(share, item);
+  }
+
+  /** Counts what an owner holds beside its items, or with a negative number no longer does. Room is made later. */
+  charge(owner: CacheOwner, bytes: number): void {
+    const share = this.#shareOf(owner);
+    this.#resize(share, bytes);
+    if (this.#bytes > this.bounds.size && !this.#closed) share.alarm.set(this.#clock.now());
   }
 
   /** Evicts an item now. */
   evict(item: Cached): void {
-    const { queue } = item;
+    const { queue, owner } = item;
     if (!queue) return;
-    if (queue === this.#main) queue.remove(item);
-    else this.#changeKept(item.owner, () => queue.remove(item));
-    this.#bytes -= item.cost;
-    item.owner.evicted(item);
+    const share = this.#shareOf(owner);
+    if (queue === share.main) queue.remove(item);
+    else share.changeKept(owner, () => queue.remove(item));
+    this.#resize(share, -item.cost);
+    owner.evicted(item);
   }
 
   /** The owner may no longer keep what it kept, so those items become the next to be evicted. */
   reconsider(owner: CacheOwner): void {
-    if (!this.#kept.has(owner)) return;
-    this.#changeKept(owner, (queue) => {
+    const share = this.#shares.get(owner.share ?? "");
+    if (!share?.kept.has(owner)) return;
+    share.changeKept(owner, (queue) => {
       for (let item; (item = queue.newest);) {
         queue.remove(item);
-        this.#main.insert(item, undefined);
+        share.main.insert(item, undefined);
       }
     });
-    if (!this.#closed) this.#alarm.set(this.#clock.now() + SWEEP_MS);
+    if (!this.#closed) share.alarm.set(this.#clock.now() + SWEEP_MS);
   }
 
-  /** Stops its timer for good. */
+  /** Stops its timers for good. */
   close(): void {
     this.#closed = true;
-    this.#alarm.clear();
+    for (const { alarm } of this.#shares.values()) alarm.clear();
   }
 
-  #sweep(spared?: Cached): void {
-    const { size, age } = this.bounds;
-    const now = this.#clock.now();
-    while (true) {
-      const item = this.#main.oldest === spared ? undefined : this.#main.oldest;
-      const keptBytes = this.#bytes - this.#main.bytes;
-      if (this.#bytes > size && keptBytes > (item ? size / 2 : 0)) {
-        this.evict(this.#keptBySize.maxKey()!.oldest!);
-      } else if (!item || (this.#bytes <= size && now - item.storedAt < age)) break;
-      else if (!item.owner.keeps(item)) this.evict(item);
-      else {
-        this.#main.remove(item);
-        this.#changeKept(item.owner, (queue) => queue.insert(item, queue.newest));
-      }
+  #shareOf({ share: name = "" }: CacheOwner): Share {
+    let share = this.#shares.get(name);
+    if (share) return share;
+    share = new Share(name, (share) =>
+      new Alarm(this.#clock, () => {
+        this.#makeRoom();
+        this.#expire(share);
+      }));
+    this.#shares.set(name, share);
+    return share;
+  }
+
+  #resize(share: Share, change: number): void {
+    this.#bytes += change;
+    share.bytes += change;
+    if (share.bytes > 0 && Math.abs(share.bytes - share.filedAs) <= share.filedAs * REFILE) return;
+    this.#bySize.delete(share);
+    share.filedAs = share.bytes;
+    if (share.bytes > 0) return void this.#bySize.set(share, share);
+    share.alarm.clear();
+    this.#shares.delete(share.name);
+  }
+
+  #makeRoom(spared?: Cached): void {
+    const { size } = this.bounds;
+    while (this.#bytes > size) {
+      let share = this.#bySize.maxKey()!;
+      const isSpent = ({ main, keptBytes }: Share) => (main.oldest ?? spared) === spared && keptBytes === 0;
+      if (isSpent(share)) share = this.#bySize.nextLowerKey(share) ?? share;
+      if (isSpent(share)) return;
+      const item = share.main.oldest === spared ? undefined : share.main.oldest;
+      const room = size - (this.#bytes - share.bytes);
+      if (!item || (share.keptBytes > 0 && share.keptBytes > room / 2)) {
+        this.evict(share.keptBySize.maxKey()!.oldest!);
+      } else this.#retire(share, item);
     }
-    const next = this.#main.oldest;
-    if (next && !this.#closed) this.#alarm.set(Math.max(next.storedAt + age, now + SWEEP_MS));
   }
 
-  #changeKept(owner: CacheOwner, change: (queue: Queue) => void): void {
-    const queue = this.#kept.get(owner) ?? new Queue();
-    this.#keptBySize.delete(queue);
-    change(queue);
-    if (!queue.oldest) return void this.#kept.delete(owner);
-    this.#kept.set(owner, queue);
-    this.#keptBySize.set(queue, queue);
+  #expire(share: Share, spared?: Cached): void {
+    const { age } = this.bounds;
+    const now = this.#clock.now();
+    let item;
+    for (
+      let count = 0;
+      (item = share.main.oldest) && item !== spared && now - item.storedAt >= age;
+      count++
+    ) {
+      if (count === SLICE_STEPS) return this.#closed ? undefined : share.alarm.set(now);
+      this.#retire(share, item);
+    }
+    if (item && !this.#closed) share.alarm.set(Math.max(item.storedAt + age, now + SWEEP_MS));
+  }
+
+  /** Evicts the oldest item of a share, or sets it aside if its owner keeps it. */
+  #retire(share: Share, item: Cached): void {
+    if (!item.owner.keeps(item)) return this.evict(item);
+    share.main.remove(item);
+    share.changeKept(item.owner, (queue) => queue.insert(item, queue.newest));
   }
 }

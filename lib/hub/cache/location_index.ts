@@ -14,6 +14,9 @@ import type { CachedObject, Gap } from "./cached_object.ts";
 /** An Object, or Locations that are known to have none. */
 export type Item = CachedObject | Gap;
 
+/** A search gives up after so many statuses and gaps, of which a publisher can make as many as it likes. */
+export const MAX_RUN = 1000;
+
 /** One track's items by the Location where each begins. Whatever none of them covers is unknown. */
 export class LocationIndex {
   readonly #items = new BTree<Location, Item>(undefined, compare);
@@ -54,9 +57,9 @@ export class LocationIndex {
   /** The first Object proper that is held in the range. */
   firstIn(range: Range): CachedObject | undefined {
     for (
-      let item = this.from(range.start);
-      item && contains(range, item);
-      item = this.from(successor(item))
+      let item = this.from(range.start), count = 0;
+      item && contains(range, item) && count < MAX_RUN;
+      item = this.from(successor(item)), count++
     ) {
       if (item.exists) return item;
     }
@@ -66,7 +69,7 @@ export class LocationIndex {
   /** The parts of a range that are unknown. */
   holes({ start, end }: Range): Range[] {
     const holes: Range[] = [];
-    for (let at = start; !isEmpty({ start: at, end });) {
+    for (let at = start, count = 0; !isEmpty({ start: at, end }) && count < MAX_RUN; count++) {
       const known = this.covering(at);
       const next = known ?? this.from(at);
       if (!known) holes.push({ start: at, end: next ? earlier(predecessor(next), end) : end });

@@ -1,5 +1,6 @@
 import type { Clock } from "../../clock.ts";
 import type { Tally } from "../../shape/mod.ts";
+import { Turns, type Work } from "../../turns.ts";
 import {
   add,
   compare,
@@ -23,7 +24,7 @@ import {
 import type { Cache, Cached, CacheOwner } from "./cache.ts";
 import { type Arrival, CachedObject, type Claim, Gap } from "./cached_object.ts";
 import { Consistency } from "./consistency.ts";
-import { type Item, LocationIndex } from "./location_index.ts";
+import { type Item, LocationIndex, MAX_RUN } from "./location_index.ts";
 import { Notifier } from "./notifier.ts";
 import { Provenance } from "./provenance.ts";
 import { type SubgroupKey, SubgroupLog } from "./subgroup_log.ts";
@@ -31,12 +32,19 @@ import { type SubgroupKey, SubgroupLog } from "./subgroup_log.ts";
 /** MAX_CACHE_DURATION is taken as no less than this, or a value of 0 would let nothing through at all. */
 const MIN_LIFETIME_MS = 50;
 
+/** What a track and its log take beyond the name and the Properties, as measured. */
+const TRACK_OVERHEAD = 6000;
+
 let serials = 0;
 
-/** What all logs of a hub share. */
+/** Where a log keeps its items. */
 export interface Store {
   readonly clock: Clock;
   readonly cache: Cache;
+  /** The path of the track's scope, whose share of the cache the log is in. */
+  readonly path?: string;
+  /** What the track takes in memory because of its name, roughly. */
+  readonly nameBytes?: number;
 }
 
 /**
@@ -75,10 +83,16 @@ export class TrackLog implements CacheOwner {
   #largest?: Location;
   #newest?: Location & { readonly subgroup?: Id };
   #live = false;
+  /** What the cache has been charged for the track itself. */
+  #charged = 0;
 
   constructor(store: Store) {
     this.#store = store;
     this.notifier = new Notifier(store.clock);
+  }
+
+  get share(): string | undefined {
+    return this.#store.path;
   }
 
   get clock(): Clock {
@@ -119,6 +133,7 @@ export class TrackLog implements CacheOwner {
   set live(live: boolean) {
     this.#live = live;
     if (!live) this.#store.cache.reconsider(this);
+    this.#recharge();
   }
 
   /** The Track Properties for the answer to a request with these parameters. */
@@ -222,9 +237,9 @@ export class TrackLog implements CacheOwner {
     this.markAbsent(rest);
   }
 
-  /** Takes all of it out of the cache. */
-  clear(): void {
-    for (let item; (item = this.#index.from(FIRST));) this.#store.cache.evict(item);
+  /** Takes all of it out of the cache, an item at a time. */
+  *clear(): Work {
+    for (let item; (item = this.#index.from(FIRST));) yield this.#store.cache.evict(item);
   }
 
   /** The Location itself, or if it is the end of a whole Group, the last Object that the Group is known to have. */
@@ -238,7 +253,14 @@ export class TrackLog implements CacheOwner {
   endingOf(entry: CachedObject): Ending | undefined {
     const { group, object } = entry;
     let known: Location = entry;
-    for (let next; (next = this.covering(successor(known))) && !next.exists;) known = next.end;
+    for (
+      let count = 0, next;
+      count < MAX_RUN && (next = this.covering(successor(known))) && !next.exists;
+      count++
+    ) {
+      known = next.end;
+      if (!this.final && compare(known, endOfGroup(group)) >= 0) break;
+    }
     const last = this.final && compare(known, this.final) >= 0;
     if (last || compare(known, endOfGroup(group)) >= 0) {
       return { group, object, ends: last ? "track" : "group" };
@@ -302,12 +324,25 @@ export class TrackLog implements CacheOwner {
       log.remove(item as CachedObject);
       this.#forgetIfSpent(log);
     }
-    if (this.isEmpty) this.onEmpty?.();
+    if (!this.isEmpty) return;
+    this.#recharge();
+    this.onEmpty?.();
   }
 
   #cache(item: Item): void {
     this.cost += item.cost;
+    if (!this.#live) this.#recharge();
     this.#store.cache.add(item);
+  }
+
+  /** A live track counts against its publisher's limits. Once only its items keep it in memory, it is the cache's. */
+  #recharge(): void {
+    const { cache, nameBytes = 0 } = this.#store;
+    const due = this.#live || this.isEmpty ? 0 : TRACK_OVERHEAD + nameBytes + this.properties.bytes.length;
+    if (due === this.#charged) return;
+    cache.charge(this, due - this.#charged);
+    this.cost += due - this.#charged;
+    this.#charged = due;
   }
 
   #isNew(entry: CachedObject): boolean {
@@ -334,6 +369,7 @@ export class TrackLog implements CacheOwner {
   }
 
   #arriving(): Location[] {
+    Turns.of(this.clock).spend(this.#open.size / 10);
     return [...this.#open].flatMap((log) => log.arriving().map((object) => ({ group: log.group, object })));
   }
 

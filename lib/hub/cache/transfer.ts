@@ -1,10 +1,13 @@
 /** Comparing and copying Objects between two logs of a track, for when a publisher moves from one to the other. */
 
-import { add, FIRST, type Id, MAX_ID, type MoqObject, successor } from "../../wire/mod.ts";
+import { add, FIRST, type Id, MAX_ID, type MoqObject, subtract, successor } from "../../wire/mod.ts";
 import { CachedObject, type Claim } from "./cached_object.ts";
 import { difference, Malformed } from "./malformed.ts";
 import type { SubgroupLog } from "./subgroup_log.ts";
 import type { TrackLog } from "./track_log.ts";
+
+/** No more Objects than this are compared or copied, since that is done within one turn. The rest can be fetched. */
+const MAX_OBJECTS = 4000;
 
 /** The Object that another publisher has put at this one's Location, if the two are the same. */
 export function twinOf(log: TrackLog, object: MoqObject & Claim): CachedObject | undefined {
@@ -18,7 +21,7 @@ export function twinOf(log: TrackLog, object: MoqObject & Claim): CachedObject |
 /** Whether two logs are of one incarnation, going by the Locations that both know. Absent if they share none. */
 export function agree(own: TrackLog, other: TrackLog): boolean | undefined {
   let verdict: boolean | undefined;
-  for (const object of objectsIn(own)) {
+  for (const object of objectsIn(own).take(MAX_OBJECTS)) {
     const held = other.covering(object);
     if (!held) continue;
     if (!held.exists || difference(held, object)) return false;
@@ -38,7 +41,11 @@ export interface Selection extends Claim {
  * that is returned is called, so that the publisher's real streams can take them up first.
  */
 export function copyObjects(source: TrackLog, target: TrackLog, { from, publisher }: Selection): () => void {
-  const closers = source.subgroupsFrom(from).map((original) => {
+  let room = MAX_OBJECTS;
+  const newest = source.subgroupsFrom(from).reverse().filter(({ objects }) =>
+    (room -= objects || 1) + (objects || 1) > 0
+  );
+  const closers = newest.reverse().map((original) => {
     const log = target.open(original);
     const stream = { position: MAX_ID, midObject: false };
     let end = original.end ?? "reset";
@@ -79,6 +86,9 @@ function* objectsIn(log: TrackLog): Generator<CachedObject> {
   }
 }
 
+/** A Subgroup's Objects, or the newest of a very long one. */
 function* objectsOf(log: SubgroupLog): Generator<CachedObject> {
-  for (let object = log.from(0); object; object = log.from(add(object.object, 1))) yield object;
+  const newest = log.newest?.object ?? 0;
+  const first = log.objects > MAX_OBJECTS && newest > MAX_OBJECTS ? subtract(newest, MAX_OBJECTS) : 0;
+  for (let object = log.from(first); object; object = log.from(add(object.object, 1))) yield object;
 }

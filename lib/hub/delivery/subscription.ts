@@ -324,7 +324,7 @@ export class Subscription implements Subscriber, Delivery {
     for (const fill of this.#fills) fill.reorder();
     if (params.fill && !this.#stopped) this.#fill(id, params.fill);
     if (params.newGroup !== undefined) this.#track.publishers.requestGroup(params.newGroup);
-    this.#track.publishers.resume();
+    this.#track.updated(this);
   }
 
   /** A failed update ends the subscription (section 9.5.1). */

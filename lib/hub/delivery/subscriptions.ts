@@ -1,4 +1,5 @@
 import { type Request, type Session, TrackSender } from "../../session/mod.ts";
+import type { TrackLog } from "../cache/track_log.ts";
 import type { Reach } from "../reach.ts";
 import type { Track } from "../track/track.ts";
 import { RangeFilters } from "./range_filters.ts";
@@ -10,6 +11,8 @@ type Asked = Pick<SubscriptionParts, "params" | "rangeFilters">;
 
 /** One session's downstream subscriptions, and the two ways to begin one. */
 export class Subscriptions extends Set<Subscription> {
+  readonly #byLog = new Map<TrackLog, Set<Subscription>>();
+
   constructor(readonly session: Session, readonly sendLoop: SendLoop, public reach: Reach) {
     super();
   }
@@ -44,11 +47,14 @@ export class Subscriptions extends Set<Subscription> {
     return subscription;
   }
 
+  /** The subscriptions to the track's present incarnation. */
+  of({ log }: Track): IteratorObject<Subscription> {
+    return (this.#byLog.get(log) ?? new Set<Subscription>()).values();
+  }
+
   /** Whether the session has sent SUBSCRIBE for the track's present incarnation. */
-  subscribesTo({ log }: Track): boolean {
-    return this.values().some(({ sender, trackLog, ending }) =>
-      trackLog === log && !ending && sender.message.kind === "SUBSCRIBE"
-    );
+  subscribesTo(track: Track): boolean {
+    return this.of(track).some(({ sender, ending }) => !ending && sender.message.kind === "SUBSCRIBE");
   }
 
   #begin(track: Track, sender: TrackSender, asked: Asked): Subscription {
@@ -59,7 +65,13 @@ export class Subscriptions extends Set<Subscription> {
       reach: this.reach,
     });
     this.add(subscription);
-    subscription.over.then(() => this.delete(subscription));
+    const { log } = track;
+    const siblings = this.#byLog.get(log) ?? new Set();
+    this.#byLog.set(log, siblings.add(subscription));
+    subscription.over.then(() => {
+      this.delete(subscription);
+      if (siblings.delete(subscription) && siblings.size === 0) this.#byLog.delete(log);
+    });
     return subscription;
   }
 }

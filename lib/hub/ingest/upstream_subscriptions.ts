@@ -8,6 +8,9 @@ import type { UpstreamPlan, UpstreamSubscription } from "./upstream_subscription
 /** The RENDEZVOUS_TIMEOUT of a subscription that is parked at another relay. */
 const PARKED_MS = 60_000;
 
+/** How many publishers a track may have at once. Each of their Objects is weighed against all the others. */
+const MAX_PUBLISHERS = 64;
+
 /** How long a subscription that has been made anew overlaps the old one, for what is still in flight on that. */
 const OVERLAP_MS = 1000;
 
@@ -25,6 +28,10 @@ export interface UpstreamsListener {
 export class UpstreamSubscriptions {
   readonly #name: FullName;
   readonly #listener: UpstreamsListener;
+  readonly #established = new Set<UpstreamSubscription>();
+  /** Those to other relays, which are few, and how many each local session has. */
+  readonly #remote = new Set<UpstreamSubscription>();
+  readonly #local = new Map<Session, number>();
   readonly #latest = new WeakMap<Session, number>();
   readonly #all = new Set<UpstreamSubscription>();
 
@@ -39,17 +46,29 @@ export class UpstreamSubscriptions {
   }
 
   get established(): UpstreamSubscription[] {
-    return [...this.#all].filter((upstream) => upstream.isEstablished);
+    return [...this.#established];
+  }
+
+  /** The subscriptions to other relays. */
+  get remote(): UpstreamSubscription[] {
+    return [...this.#remote];
+  }
+
+  /** Whether the track takes no further publisher. */
+  get isFull(): boolean {
+    return this.#established.size >= MAX_PUBLISHERS;
   }
 
   /** The subscriptions whose Objects go into the track's log. */
   get heard(): UpstreamSubscription[] {
-    return [...this.#all].filter(({ role }) => role === "heard");
+    return this.established.filter(({ role }) => role === "heard");
   }
 
   /** Whether the track's Largest Object is its publisher's, as it is while a subscription is sending. */
   get upToDate(): boolean {
-    return this.some(({ role, writer, refreshing }) => role === "heard" && !writer.paused && !refreshing);
+    return this.#established.values().some(({ role, writer, refreshing }) =>
+      role === "heard" && !writer.paused && !refreshing
+    );
   }
 
   [Symbol.iterator](): Iterator<UpstreamSubscription> {
@@ -62,7 +81,9 @@ export class UpstreamSubscriptions {
 
   /** Whether a subscription within this reach is heard. */
   live(reach: Reach = "remote"): boolean {
-    return this.some(({ role, distance }) => role === "heard" && reaches(reach, distance));
+    return this.#established.values().some(({ role, distance }) =>
+      role === "heard" && reaches(reach, distance)
+    );
   }
 
   /** Whether a publisher within this reach is about to answer, or waits to take over. */
@@ -72,6 +93,23 @@ export class UpstreamSubscriptions {
     );
   }
 
+  has(upstream: UpstreamSubscription): boolean {
+    return this.#all.has(upstream);
+  }
+
+  /** Whether a local session has been asked for the track, or has sent PUBLISH. */
+  includes(session: Session): boolean {
+    return this.#local.has(session);
+  }
+
+  /** The publisher has accepted. Returns false, and does nothing, if the track takes no further one. */
+  establish(upstream: UpstreamSubscription): boolean {
+    if (this.isFull) return false;
+    this.#established.add(upstream);
+    if (upstream.session) this.#latest.set(upstream.session, upstream.writer.publisher);
+    return true;
+  }
+
   /** Whose claims a session's answers to FETCH are: its latest subscription's, if it has had one. */
   publisherOf(session: Session): number {
     return this.#latest.get(session) ?? -session.id;
@@ -79,7 +117,7 @@ export class UpstreamSubscriptions {
 
   /** Whether a subscription goes to this relay, on a session that has had no GOAWAY. */
   uses(relay: RemoteRelay): boolean {
-    return this.some((upstream) => upstream.relay === relay && !upstream.stale);
+    return this.#remote.values().some((upstream) => upstream.relay === relay && !upstream.stale);
   }
 
   /** Sends SUBSCRIBE. */
@@ -107,6 +145,8 @@ export class UpstreamSubscriptions {
   add(plan: UpstreamPlan = {}): UpstreamSubscription {
     const upstream = this.#listener.create(plan);
     this.#all.add(upstream);
+    if (plan.relay) this.#remote.add(upstream);
+    else if (plan.session) this.#local.set(plan.session, (this.#local.get(plan.session) ?? 0) + 1);
     this.#listener.added(upstream);
     return upstream;
   }
@@ -114,17 +154,20 @@ export class UpstreamSubscriptions {
   /** Forgets a subscription that has ended. Returns false if it had been forgotten already. */
   delete(upstream: UpstreamSubscription): boolean {
     if (!this.#all.delete(upstream)) return false;
+    this.#established.delete(upstream);
+    const { session } = upstream;
+    if (!this.#remote.delete(upstream) && session) {
+      const left = this.#local.get(session)! - 1;
+      if (left > 0) this.#local.set(session, left);
+      else this.#local.delete(session);
+    }
     this.#listener.deleted(upstream);
     return true;
   }
 
   /** Cancels and forgets the subscriptions that pass the test. */
   cancel(test: (upstream: UpstreamSubscription) => boolean, code?: number): void {
-    for (const upstream of this.#all) {
-      if (!test(upstream)) continue;
-      upstream.cancel(code);
-      this.delete(upstream);
-    }
+    for (const upstream of this.#all) if (test(upstream)) this.#cancel(upstream, code);
   }
 
   /** Makes a subscription anew, after the publisher's GOAWAY on it. */
@@ -133,16 +176,20 @@ export class UpstreamSubscriptions {
     const successor = this.subscribe(old.session, { newGroup: old.openingRequest, relay: old.relay });
     successor.onEstablished = () => this.#phaseOut(old, successor);
     // A subscription that was never answered has nothing in flight, and such would only pile up.
-    if (!old.isEstablished) this.cancel((upstream) => upstream === old);
+    if (!old.isEstablished) this.#cancel(old);
   }
 
   /** The subscription is established, so those that are parked or on a draining relay are no longer needed. */
   supersedeWith(upstream: UpstreamSubscription): void {
-    if (upstream.session) this.#latest.set(upstream.session, upstream.writer.publisher);
     if (upstream.stale) return;
-    this.cancel(({ parked, isEstablished }) => parked && !isEstablished);
+    for (const each of this.#remote) if (each.parked && !each.isEstablished) this.#cancel(each);
     upstream.parked = false;
     for (const old of this.established) if (old.stale) this.#phaseOut(old, upstream);
+  }
+
+  #cancel(upstream: UpstreamSubscription, code?: number): void {
+    upstream.cancel(code);
+    this.delete(upstream);
   }
 
   #phaseOut(old: UpstreamSubscription, successor: UpstreamSubscription): void {

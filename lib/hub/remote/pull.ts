@@ -15,7 +15,8 @@ const RETRY = { shortest: 50, longest: 2000 } as const;
 
 /**
  * Gets one track from other relays: from every node that lists it, and from upstream if nobody else has it.
- * While its subscribers wait, a subscription is parked at each of those relays.
+ * While its subscribers wait, a subscription is parked at each of those relays, or if the links have no place for
+ * that, the relays are asked again every few seconds.
  */
 export class Pull {
   readonly #remote: RemotePublishers;
@@ -23,6 +24,7 @@ export class Pull {
   readonly #interest: Interest;
   readonly #upstreams: UpstreamSubscriptions;
   readonly #retry: Alarm;
+  readonly #poll: Alarm;
   /** The relays that have been asked since the track was last wanted anew. */
   #asked = new WeakSet<RemoteRelay>();
   /** The nodes that have gained a publisher since they were last asked. */
@@ -30,6 +32,8 @@ export class Pull {
   /** The nodes whose links have failed, which are asked again even while another publisher serves the track. */
   readonly #failed = new WeakSet<RemoteRelay>();
   readonly #backoff = new Backoff(RETRY);
+  /** Gives back the track's place among those that may be parked. */
+  #unpark?: () => void;
   #retriedAt = -Infinity;
 
   constructor(
@@ -41,6 +45,7 @@ export class Pull {
     this.#interest = track.interest;
     this.#upstreams = track.upstreams;
     this.#retry = new Alarm(remote.resources.clock, () => this.#park());
+    this.#poll = new Alarm(remote.resources.clock, () => this.start());
   }
 
   /** The open sessions with those relays. */
@@ -116,9 +121,17 @@ export class Pull {
     this.#retry.set(now + this.#backoff.pause());
   }
 
-  /** Stops its timer. */
+  /** Stops its timers. */
   rest(): void {
     this.#retry.clear();
+    this.#poll.clear();
+    this.unpark();
+  }
+
+  /** The track needs no place to wait in any more. */
+  unpark(): void {
+    this.#unpark?.();
+    this.#unpark = undefined;
   }
 
   get #relays(): RemoteRelay[] {
@@ -149,8 +162,13 @@ export class Pull {
     this.#retriedAt = this.#remote.resources.clock.now();
     this.#backoff.count();
     if (!this.#unserved) return failed.forEach((relay) => this.offer(relay));
+    const { shares } = this.#remote;
+    // Subscribers have had their place on the link before, and keep it through an outage.
+    const parked = this.#interest.subscribers.wants("remote") ||
+      !!(this.#unpark ??= shares.park(this.#interest.waiters));
+    if (!parked) return this.#poll.set(shares.nextPoll());
     for (const relay of this.#relays) {
-      if (!this.#upstreams.uses(relay)) this.#upstreams.through(relay, { parked: true });
+      if (!this.#upstreams.uses(relay)) this.#upstreams.through(relay, { parked });
     }
   }
 }

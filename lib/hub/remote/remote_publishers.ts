@@ -1,6 +1,7 @@
 import { type FullName, type Namespace, safeName } from "../../wire/mod.ts";
 import { NamespaceTree } from "../namespace_tree.ts";
 import type { Resources } from "../resources.ts";
+import { LinkShares } from "./link_shares.ts";
 import type { Listing, NetworkScope, RemoteRelay } from "./network.ts";
 
 interface NodeListing extends Listing {
@@ -13,7 +14,16 @@ export class RemotePublishers {
   readonly #tracks = new NamespaceTree<NodeListing>();
   readonly #byName = new Map<string, Set<NodeListing>>();
 
-  constructor(readonly resources: Resources, readonly scope: NetworkScope) {}
+  readonly shares: LinkShares;
+
+  constructor(readonly resources: Resources, readonly scope: NetworkScope) {
+    this.shares = new LinkShares(resources);
+  }
+
+  /** Whether a request for the track could be passed to another relay. */
+  mayHave(track: FullName): boolean {
+    return this.upstreamRelay !== undefined || this.nodesWith(track).length > 0;
+  }
 
   get upstreamRelay(): RemoteRelay | undefined {
     return this.resources.network.upstreamRelay(this.scope);
@@ -57,7 +67,7 @@ export class RemotePublishers {
   }
 
   /** The tracks that other nodes have been sent under a prefix. */
-  tracksUnder(prefix: Namespace): FullName[] {
-    return this.#tracks.below(prefix).map(({ namespace, name }) => ({ namespace, name: name! }));
+  tracksUnder(prefix: Namespace): Iterable<FullName> {
+    return this.#tracks.walk(prefix).map(({ namespace, name }) => ({ namespace, name: name! }));
   }
 }

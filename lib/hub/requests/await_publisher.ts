@@ -2,6 +2,8 @@ import type { Request } from "../../session/mod.ts";
 import { RequestCode, RequestError } from "../../wire/mod.ts";
 import type { PendingRequest } from "../track/interest.ts";
 import type { Track } from "../track/track.ts";
+import { claimLink } from "./link_share.ts";
+import type { Serving } from "./serving.ts";
 
 /** How long a publisher that has been asked for a track may take to answer. */
 const ANSWER_MS = 5000;
@@ -13,8 +15,10 @@ const MAX_RENDEZVOUS_MS = 5 * 60_000;
 export function awaitPublisher(
   track: Track,
   request: Request<"SUBSCRIBE"> | Request<"TRACK_STATUS">,
-  { start, reach, fromRelay = false }: Pick<PendingRequest, "start" | "reach"> & { fromRelay?: boolean },
+  { serving, start }: { serving: Serving } & Pick<PendingRequest, "start">,
 ): void {
+  const { session, reach } = serving;
+  if (!track.live && !claimLink(track, request, serving)) return;
   const { params, kind } = request.message;
   const subscribes = kind === "SUBSCRIBE";
   const rendezvous = Math.min(params.rendezvousTimeout ?? 0, MAX_RENDEZVOUS_MS);
@@ -29,15 +33,17 @@ export function awaitPublisher(
   // A publisher that was found within a short rendezvous still gets its time to answer.
   let timer = track.clock.after(rendezvous || ANSWER_MS, () => {
     if (rendezvous === 0 || rendezvous >= ANSWER_MS || !track.publishers.upstreams.asking()) return expire();
-    pending.patient = false;
+    track.replace(pending, pending = { ...pending, patient: false });
     timer = track.clock.after(ANSWER_MS - rendezvous, expire);
   });
-  const pending: PendingRequest = {
+  let pending: PendingRequest = {
+    session,
     reach,
     patient: rendezvous > 0,
     forwards: subscribes && params.forward !== false,
     // Another relay passes Largest Object on to all its subscribers.
-    needsLargest: !subscribes || fromRelay || (params.forward !== false && !!(params.filter ?? params.fill)),
+    needsLargest: !subscribes || session.peerIsRelay ||
+      (params.forward !== false && !!(params.filter ?? params.fill)),
     newGroup: params.newGroup,
     start() {
       timer.cancel();

@@ -21,6 +21,7 @@ import { FetchResponse } from "../fetch/response.ts";
 import type { UpstreamFetch } from "../fetch/upstream_fetch.ts";
 import type { UpstreamFetches } from "../fetch/upstream_fetches.ts";
 import type { Track } from "../track/track.ts";
+import { claimLink } from "./link_share.ts";
 import type { Serving } from "./serving.ts";
 
 const BEYOND = new RequestError(
@@ -34,7 +35,9 @@ const OUT_OF_TIME = new RequestError(
 
 /** Serves a FETCH: it finds where the range ends, asking upstream if need be, and starts the response. */
 export function serveFetch(request: Request<"FETCH">, serving: Serving): void {
-  new FetchService(request, serving).start();
+  if (claimLink(serving.scope.track(request.message.track), request, serving)) {
+    new FetchService(request, serving).start();
+  }
 }
 
 class FetchService {

@@ -10,6 +10,8 @@ export interface Serving {
   readonly session: Session;
   readonly scope: Scope;
   readonly reach: Reach;
+  /** Whether the session carries many clients' requests, and so has no share of its own. */
+  readonly trusted?: boolean;
   readonly sendLoop: SendLoop;
   readonly subscriptions: Subscriptions;
   /** The request's Range Filters, which have been checked. */

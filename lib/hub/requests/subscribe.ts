@@ -6,8 +6,9 @@ import type { Serving } from "./serving.ts";
 /** Serves a SUBSCRIBE: once the track has a publisher, the request becomes a Subscription. */
 export function serveSubscribe(
   request: Request<"SUBSCRIBE">,
-  { session, scope, reach, subscriptions, rangeFilters }: Serving,
+  serving: Serving,
 ): void {
+  const { scope, subscriptions, rangeFilters } = serving;
   const track = scope.track(request.message.track);
   const { upstreams } = track.publishers;
   let asked: UpstreamSubscription[] | undefined = undefined;
@@ -18,6 +19,6 @@ export function serveSubscribe(
     if (!waited && !upstreams.live("local")) subscription.expectPast();
     return subscription;
   };
-  awaitPublisher(track, request, { reach, fromRelay: session.peerIsRelay, start });
-  asked = [...upstreams].filter(({ parked }) => !parked);
+  awaitPublisher(track, request, { serving, start });
+  asked = upstreams.remote.filter(({ parked }) => !parked);
 }

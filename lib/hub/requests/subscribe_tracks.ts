@@ -1,5 +1,6 @@
 import { within } from "../../clock.ts";
 import type { Permit, Request } from "../../session/mod.ts";
+import { REQUEST_STEPS, Turns } from "../../turns.ts";
 import { hasPrefix, type Namespace, type Params, RequestError } from "../../wire/mod.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import { RangeFilters, rangeFiltersOf } from "../delivery/range_filters.ts";
@@ -90,16 +91,22 @@ class TrackOffers {
   #watch(): void {
     const { session } = this.#subscriptions;
     this.#unwatch?.();
-    this.#unwatch = this.#scope.watchTracks(this.#prefix, (track) => {
-      this.#offered.delete(track.log);
-      session.spawn(this.#offer(track));
+    this.#unwatch = this.#scope.watchTracks(this.#prefix, {
+      session,
+      watcher: (track) => {
+        this.#offered.delete(track.log);
+        session.spawn(this.#offer(track));
+      },
     });
     session.spawn(this.#offerPresent(this.#unwatch));
   }
 
   /** One at a time, so that a long list is paced by stream credit and not skipped for the lack of it. */
   async #offerPresent(watch: () => void): Promise<void> {
+    const { session } = this.#subscriptions;
+    const turns = Turns.of(session.clock);
     for (const track of this.#scope.tracksUnder(this.#prefix)) {
+      if (!turns.spend(REQUEST_STEPS)) await new Promise<void>((resolve) => turns.later(session, resolve));
       if (this.#unwatch !== watch || this.#request.ended) return;
       await this.#offer(track);
     }
@@ -109,8 +116,11 @@ class TrackOffers {
     if (this.#permit?.sees(track.name.namespace) === false) return;
     const { session } = this.#subscriptions;
     const { log } = track;
-    const rangeFilters = this.#rangeFilters.forTrack(log.properties.pairs);
-    if (!rangeFilters || this.#request.ended || !track.live || this.#offered.has(log)) return;
+    if (this.#request.ended || !track.live || this.#offered.has(log)) return;
+    const rangeFilters = this.#rangeFilters.isOpen
+      ? this.#rangeFilters
+      : this.#rangeFilters.forTrack(log.properties.pairs);
+    if (!rangeFilters) return;
     // A session is not offered its own tracks.
     if (track.publishers.upstreams.established.some((upstream) => upstream.session === session)) return;
     if (this.#subscriptions.subscribesTo(track) || this.#running.get(log)?.ending === false) return;

@@ -3,12 +3,14 @@ import { type Incarnation, RequestCode, RequestError } from "../../wire/mod.ts";
 import type { Reach } from "../reach.ts";
 import type { Track } from "../track/track.ts";
 import { awaitPublisher } from "./await_publisher.ts";
+import { claimLink } from "./link_share.ts";
 import type { Serving } from "./serving.ts";
 
 const SUPERSEDED = new RequestError(RequestCode.DOES_NOT_EXIST, "that incarnation of the track is over");
 
 /** Serves a TRACK_STATUS by subscribing, which works even with publishers that ignore that request (section 9.13). */
-export function serveTrackStatus(request: Request<"TRACK_STATUS">, { session, scope, reach }: Serving): void {
+export function serveTrackStatus(request: Request<"TRACK_STATUS">, serving: Serving): void {
+  const { session, scope, reach } = serving;
   const track = scope.track(request.message.track);
   const { params } = request.message;
   const start = () => {
@@ -16,7 +18,8 @@ export function serveTrackStatus(request: Request<"TRACK_STATUS">, { session, sc
     request.finish();
     return undefined;
   };
-  if (!params.incarnation) return awaitPublisher(track, request, { reach, start });
+  if (!params.incarnation) return awaitPublisher(track, request, { serving, start });
+  if (!track.live && !claimLink(track, request, serving)) return;
   session.spawn(
     isCurrent(track, params.incarnation, reach).then((yes) => yes ? start() : request.reject(SUPERSEDED)),
   );

@@ -1,4 +1,5 @@
 import type { Session } from "../../session/mod.ts";
+import { sharedOwner, Turns } from "../../turns.ts";
 import { add, compare, type Id, type Location } from "../../wire/mod.ts";
 import type { Arrival } from "../cache/cached_object.ts";
 import type { Malformed } from "../cache/malformed.ts";
@@ -150,7 +151,9 @@ export class Arbiter {
     if (role === "probation") return standing.redundant ? this.#endProbation(upstream) : this.#watch.insist();
     if (writer.group < writer.floor) this.#awaitNextGroup(upstream);
     else if (writer.group < this.#head) this.#judgeLowerGroup(upstream, isFirst);
-    else for (const other of this.#upstreams) if (other.role === "probation") this.#endProbation(other);
+    else {for (const other of this.#upstreams.established) {
+        if (other.role === "probation") this.#endProbation(other);
+      }}
   }
 
   /** A publisher has contradicted another. The one that is sending wins, or the earlier. */
@@ -201,7 +204,7 @@ export class Arbiter {
     const twin = twinOf(this.#upstreams.log, arrival);
     if (!twin) return;
     standing.redundant = true;
-    for (const other of this.#upstreams) {
+    for (const other of this.#upstreams.established) {
       if (other.writer.publisher === twin.publisher) this.#standingOf(other).redundant = true;
     }
   }
@@ -252,7 +255,6 @@ export class Arbiter {
     // What a publisher sent before it fell quiet is not news. If the publisher is alive, that can still be fetched.
     const fellSilent = this.#standingOf(upstream).seat?.quiet ?? silentSince - writer.sentAt >= QUIET_MS;
     const wasQuiet = upstream.role === "replaced" || (fellSilent && !!writer.largest);
-    if (wasQuiet) own.clear();
     const agrees = agree(own, this.#upstreams.log);
     const subgroups = own.subgroupsFrom(0).filter(({ isEmpty }) => !isEmpty);
     // A standby's older Groups were never meant to be heard, so only its present one has to lie above the track's.
@@ -261,7 +263,7 @@ export class Arbiter {
     for (const loser of this.#upstreams.heard) this.#dismiss(loser);
     if (this.#upstreams.log.final || wasQuiet || (goesBack && !agrees)) {
       this.#listener.restart();
-      this.#hear(upstream, 0);
+      this.#hear(upstream, wasQuiet ? Infinity : 0);
     } else if (agrees || own.isEmpty) {
       if (!agrees) this.#upstreams.log.handedOverAt = add(head, 1);
       this.#hear(upstream, head);
@@ -331,5 +333,5 @@ function lastSent(upstreams: UpstreamSubscription[]): number {
 
 function discard(log: TrackLog): void {
   log.live = false;
-  log.clear();
+  Turns.of(log.clock).run(sharedOwner(), log.clear());
 }

@@ -64,7 +64,7 @@ export class Handover {
     const upstreams = this.#upstreams;
     if (!this.inGrace || !retry) return;
     session.after(Math.max(retry - 1, SOONEST_RETRY_MS), () => {
-      const asked = upstreams.some((upstream) => upstream.session === session);
+      const asked = upstreams.includes(session);
       if (this.inGrace && !asked && session.takesRequests) upstreams.subscribe(session, {});
     });
   }

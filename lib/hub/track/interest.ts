@@ -1,12 +1,16 @@
-import { compareIds, type Id, type RequestError } from "../../wire/mod.ts";
+import type { Clock } from "../../clock.ts";
+import type { Session } from "../../session/mod.ts";
+import type { Id, RequestError } from "../../wire/mod.ts";
 import { type Reach, reaches } from "../reach.ts";
 import { type Subscriber, Subscribers } from "./subscribers.ts";
 
 /** A SUBSCRIBE or TRACK_STATUS that waits for the track to have a publisher. */
 export interface PendingRequest {
+  /** Absent for a request of the relay's own. */
+  readonly session?: Session;
   readonly reach: Reach;
   /** Whether it goes on waiting when there is no publisher to ask, as RENDEZVOUS_TIMEOUT makes it. */
-  patient: boolean;
+  readonly patient: boolean;
   /** Whether it is a SUBSCRIBE that is not paused. */
   readonly forwards?: boolean;
   /** Whether its answer depends on Largest Object, which is out of date while the publisher is paused. */
@@ -18,36 +22,76 @@ export interface PendingRequest {
   refuse(error: RequestError): void;
 }
 
-/** Who wants one track: the requests that are pending, and the subscribers. */
+/** Who wants one track: the requests that are pending, and the subscribers. No question costs more for their number. */
 export class Interest {
-  readonly pending: Set<PendingRequest> = new Set();
-  readonly subscribers: Subscribers = new Subscribers();
+  readonly subscribers: Subscribers;
+  /** The highest NEW_GROUP_REQUEST among the requests that have been pending together. */
+  newGroup?: Id;
+  /** The pending requests in sets of the same reach and patience, which have the same answer. */
+  readonly #pending = new Map<`${Reach} ${boolean}`, Set<PendingRequest>>();
+  #forwarding = 0;
+  #newest?: PendingRequest;
 
-  /** Whether anyone wants the track who may be served by a publisher at this distance. */
-  wants(distance: Reach = "local"): boolean {
-    const served = ({ reach }: { reach: Reach }) => reaches(reach, distance);
-    return this.subscribers.values().some(served) || this.pending.values().some(served);
+  constructor(clock: Clock) {
+    this.subscribers = new Subscribers(clock);
   }
 
   /** Whether anyone would wait for another relay to get a publisher. */
   get patient(): boolean {
-    return this.subscribers.values().some(({ reach }) => reaches(reach, "remote")) ||
-      this.pending.values().some(({ reach, patient }) => patient && reaches(reach, "remote"));
+    return this.subscribers.wants("remote") || this.#pending.has("remote true");
+  }
+
+  /** The sessions that have waited longest and most lately for another relay to get a publisher. */
+  get waiters(): Session[] {
+    const waiting = this.#pending.get("remote true");
+    const [oldest] = waiting ?? [];
+    return [oldest, this.#newest].flatMap((request) =>
+      request && waiting?.has(request) && request.session || []
+    );
   }
 
   /** Whether anyone is to be sent Objects. */
   get forwards(): boolean {
-    return this.subscribers.values().some(({ paused }) => !paused) ||
-      this.pending.values().some(({ forwards }) => forwards);
+    return this.subscribers.forwards || this.#forwarding > 0;
   }
 
   /** Whether any subscriber would rather be late than lose an Object. */
   get lossless(): boolean {
-    return this.subscribers.values().some(({ lossless }) => lossless);
+    return Iterator.from(this.subscribers).some(({ lossless }) => lossless);
   }
 
-  /** The highest NEW_GROUP_REQUEST among the pending requests. */
-  get newGroup(): Id | undefined {
-    return [...this.pending].flatMap(({ newGroup }) => newGroup ?? []).sort(compareIds).at(-1);
+  /** The pending requests, in sets of the same reach and patience. */
+  get pending(): ReadonlySet<PendingRequest>[] {
+    return [...this.#pending.values()];
+  }
+
+  /** Whether anyone wants the track who may be served by a publisher at this distance. */
+  wants(distance: Reach = "local"): boolean {
+    if (this.subscribers.wants(distance)) return true;
+    return reaches("local", distance)
+      ? this.#pending.size > 0
+      : this.#pending.has("remote true") || this.#pending.has("remote false");
+  }
+
+  add(request: PendingRequest): void {
+    const key = `${request.reach} ${request.patient}` as const;
+    this.#pending.set(key, (this.#pending.get(key) ?? new Set()).add(request));
+    this.#newest = request;
+    if (request.forwards) this.#forwarding++;
+    if (request.newGroup !== undefined && request.newGroup >= (this.newGroup ?? 0)) {
+      this.newGroup = request.newGroup;
+    }
+  }
+
+  /** Returns whether the request was pending. */
+  delete(request: PendingRequest): boolean {
+    const key = `${request.reach} ${request.patient}` as const;
+    const set = this.#pending.get(key);
+    if (!set?.delete(request)) return false;
+    if (set.size === 0) this.#pending.delete(key);
+    if (request.forwards) this.#forwarding--;
+    if (this.#newest === request) this.#newest = undefined;
+    if (this.#pending.size === 0) this.newGroup = undefined;
+    return true;
   }
 }

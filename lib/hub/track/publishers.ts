@@ -16,19 +16,18 @@ import {
   safeName,
 } from "../../wire/mod.ts";
 import type { Malformed } from "../cache/malformed.ts";
-import { TrackLog } from "../cache/track_log.ts";
-import { forwardable, forwardableEnd, NO_PUBLISHER, UNREACHABLE } from "../errors.ts";
+import { type Store, TrackLog } from "../cache/track_log.ts";
+import { forwardable, forwardableEnd, NO_PUBLISHER, TOO_MANY_PUBLISHERS, UNREACHABLE } from "../errors.ts";
 import type { LogWriter } from "../ingest/log_writer.ts";
 import { type UpstreamPlan, UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 import { UpstreamSubscriptions } from "../ingest/upstream_subscriptions.ts";
-import { reaches } from "../reach.ts";
 import type { Listing, RemoteRelay } from "../remote/network.ts";
 import { Pull } from "../remote/pull.ts";
 import { Arbiter } from "./arbiter.ts";
 import { Handover } from "./handover.ts";
 import type { Interest } from "./interest.ts";
 import { RESTARTED } from "./restart.ts";
-import type { Routing } from "./routing.ts";
+import { type Routing, storeFor } from "./routing.ts";
 import { seniority } from "./standby.ts";
 
 const logger = getLogger(["sluice", "track"]);
@@ -58,6 +57,7 @@ export class Publishers {
   bornAt = -Infinity;
   readonly #name: FullName;
   readonly #routing: Routing;
+  readonly #store: Store;
   readonly #interest: Interest;
   readonly #listener: PublishersListener;
   readonly #arbiter: Arbiter;
@@ -70,6 +70,7 @@ export class Publishers {
     const { resources } = routing;
     this.#name = name;
     this.#routing = routing;
+    this.#store = storeFor(name, routing);
     this.#interest = interest;
     this.#listener = listener;
     this.upstreams = new UpstreamSubscriptions(name, this.#newLog(), {
@@ -82,7 +83,7 @@ export class Publishers {
       this.#finish();
       this.#settle();
     });
-    this.#arbiter = new Arbiter(this.upstreams, resources, {
+    this.#arbiter = new Arbiter(this.upstreams, this.#store, {
       restart: () => this.#restart(),
       tookOver: (upstream) => this.#tookOver(upstream),
       changed: () => this.#settle(),
@@ -147,8 +148,8 @@ export class Publishers {
   /** Whether what the session sends in answer to a FETCH belongs to this incarnation. */
   speaksFor(session: Session, log: TrackLog): boolean {
     if (log !== this.log) return false;
-    const isAside = this.upstreams.some((upstream) =>
-      upstream.session === session && upstream.isEstablished && upstream.role !== "heard"
+    const isAside = this.upstreams.established.some((upstream) =>
+      upstream.session === session && upstream.role !== "heard"
     );
     return !isAside && (this.live || log.provenance.has(session));
   }
@@ -229,6 +230,10 @@ export class Publishers {
 
   #established(upstream: UpstreamSubscription, { params }: Offer): void {
     const { largest } = params;
+    if (!this.upstreams.establish(upstream)) {
+      upstream.cancel(ResetCode.EXCESSIVE_LOAD);
+      return this.#ended(upstream, TOO_MANY_PUBLISHERS);
+    }
     this.#seat(upstream);
     const isHeard = this.#arbiter.admit(upstream, largest);
     const [wasLive, watched] = [this.live, this.#interest.subscribers.size > 0];
@@ -300,7 +305,7 @@ export class Publishers {
     const linkFailed = why instanceof RequestError
       ? why.code !== RequestCode.DOES_NOT_EXIST
       : upstream.brokeOff(why);
-    if (!this.upstreams.some((each) => each === upstream)) return;
+    if (!this.upstreams.has(upstream)) return;
     if (end && role === "heard") this.handover.cause = forwardableEnd(end);
     // The track has ended at that relay, so whatever it serves next is another incarnation.
     if (relay && !linkFailed) this.log.provenance.delete(session, params);
@@ -342,7 +347,7 @@ export class Publishers {
     }
     const localIsDue = !this.live && (this.handover.inGrace || upstreams.asking("local"));
     if (!upstreams.live("local") && !localIsDue) {
-      subscribers.finish(this.handover.cause, ({ reach }) => !reaches(reach, "remote"));
+      subscribers.finishLocal(this.handover.cause);
     }
     if (!this.live && subscribers.size === 0) this.#arbiter.reinstate();
     this.#listener.changed(refusal);
@@ -384,7 +389,7 @@ export class Publishers {
   }
 
   #newLog(): TrackLog {
-    const log = new TrackLog(this.#routing.resources);
+    const log = new TrackLog(this.#store);
     log.notifier.reader = this.#interest.subscribers;
     log.onEmpty = () => this.#listener.emptied();
     return log;

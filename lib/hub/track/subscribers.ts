@@ -1,9 +1,11 @@
+import type { Clock } from "../../clock.ts";
 import type { TrackEnd } from "../../session/mod.ts";
+import { type Owner, REQUEST_STEPS, sharedOwner, Turns, type Work } from "../../turns.ts";
 import type { Location } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { LogReader } from "../cache/notifier.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
-import type { Reach } from "../reach.ts";
+import { type Reach, reaches } from "../reach.ts";
 
 /** A downstream subscription, as its track sees it. */
 export interface Subscriber extends LogReader {
@@ -19,23 +21,131 @@ export interface Subscriber extends LogReader {
   abort(end: TrackEnd, resetCode: number): void;
 }
 
-/** The fan-out: it tells each of a track's subscribers what has come into the log. */
-export class Subscribers extends Set<Subscriber> implements LogReader {
+/** Up to this many subscribers are told within the call. More are told in slices. */
+const AT_ONCE = 1000;
+
+/** How much news may wait for its slices. Beyond that the oldest is told at once, which slows the publisher down. */
+const MAX_BACKLOG = 64;
+
+/** The fan-out: it tells each of a track's subscribers what has come into the log, in the order in which it came. */
+export class Subscribers implements LogReader {
+  readonly #turns: Turns;
+  readonly #all = new Set<Subscriber>();
+  readonly #unpaused = new Set<Subscriber>();
+  /** Subscribers that have left by themselves, and are told no news that was still waiting. */
+  readonly #left = new WeakSet<Subscriber>();
+  readonly #backlog: Work[] = [];
+  #owner?: Owner;
+  /** All of them as an array, which is shared by the news that waits until one comes or goes. */
+  #snapshot?: Subscriber[];
+  #remote = 0;
+
+  constructor(clock: Clock) {
+    this.#turns = Turns.of(clock);
+  }
+
+  get size(): number {
+    return this.#all.size;
+  }
+
+  /** Whether any is not paused. */
+  get forwards(): boolean {
+    return this.#unpaused.size > 0;
+  }
+
+  /** Whether any may be served by a publisher at this distance. */
+  wants(distance: Reach): boolean {
+    return (reaches("local", distance) ? this.#all.size : this.#remote) > 0;
+  }
+
+  [Symbol.iterator](): IteratorObject<Subscriber> {
+    return this.#all.values();
+  }
+
+  add(subscriber: Subscriber): void {
+    this.#all.add(subscriber);
+    this.#snapshot = undefined;
+    if (reaches(subscriber.reach, "remote")) this.#remote++;
+    this.updated(subscriber);
+  }
+
+  /** A subscriber may have paused or resumed. */
+  updated(subscriber: Subscriber): void {
+    if (subscriber.paused) this.#unpaused.delete(subscriber);
+    else if (this.#all.has(subscriber)) this.#unpaused.add(subscriber);
+  }
+
+  /** A subscriber has ended by itself. Returns whether it was one of these. */
+  delete(subscriber: Subscriber): boolean {
+    this.#left.add(subscriber);
+    return this.#remove(subscriber);
+  }
+
   changed(log: SubgroupLog, entry?: CachedObject): void {
-    for (const subscriber of this) subscriber.changed(log, entry);
+    if (this.#mustSlice) {
+      return this.#tell(this.#snapshot ??= [...this.#all], (each) => each.changed(log, entry));
+    }
+    for (const subscriber of this.#all) subscriber.changed(log, entry);
   }
 
   datagram(entry: CachedObject, endsGroup: boolean): void {
-    for (const subscriber of this) subscriber.datagram(entry, endsGroup);
+    if (this.#mustSlice) {
+      return this.#tell(this.#snapshot ??= [...this.#all], (each) => each.datagram(entry, endsGroup));
+    }
+    for (const subscriber of this.#all) subscriber.datagram(entry, endsGroup);
   }
 
-  /** Removes and finishes the subscribers that pass the test, by default all. */
-  finish(end: TrackEnd, test: (subscriber: Subscriber) => boolean = () => true): void {
-    for (const subscriber of this) if (test(subscriber) && this.delete(subscriber)) subscriber.finish(end);
+  /** Removes and finishes all. */
+  finish(end: TrackEnd): void {
+    this.#dismiss(() => true, (subscriber) => subscriber.finish(end));
+  }
+
+  /** Removes and finishes those that only a local publisher may serve. */
+  finishLocal(end: TrackEnd): void {
+    if (this.#remote < this.size) {
+      this.#dismiss(({ reach }) => !reaches(reach, "remote"), (subscriber) => subscriber.finish(end));
+    }
   }
 
   /** Removes and aborts all. */
   abort(end: TrackEnd, resetCode: number): void {
-    for (const subscriber of this) if (this.delete(subscriber)) subscriber.abort(end, resetCode);
+    this.#dismiss(() => true, (subscriber) => subscriber.abort(end, resetCode));
+  }
+
+  get #mustSlice(): boolean {
+    return this.#all.size > AT_ONCE || this.#backlog.length > 0;
+  }
+
+  #remove(subscriber: Subscriber): boolean {
+    if (!this.#all.delete(subscriber)) return false;
+    this.#unpaused.delete(subscriber);
+    this.#snapshot = undefined;
+    if (reaches(subscriber.reach, "remote")) this.#remote--;
+    return true;
+  }
+
+  #dismiss(test: (subscriber: Subscriber) => boolean, act: (subscriber: Subscriber) => void): void {
+    // Ending a subscription costs as much as a request does.
+    const atOnce = this.#all.size * REQUEST_STEPS <= AT_ONCE && this.#backlog.length === 0;
+    const dismissed = [...this.#all].filter((subscriber) => test(subscriber) && this.#remove(subscriber));
+    if (atOnce) dismissed.forEach(act);
+    else this.#tell(dismissed, act, REQUEST_STEPS);
+  }
+
+  #tell(subscribers: Subscriber[], act: (subscriber: Subscriber) => void, steps = 1): void {
+    const backlog = this.#backlog;
+    const left = this.#left;
+    const work = function* () {
+      try {
+        for (const subscriber of subscribers) {
+          if (!left.has(subscriber)) act(subscriber);
+          yield steps;
+        }
+      } finally {
+        backlog.shift();
+      }
+    }();
+    if (backlog.push(work) > MAX_BACKLOG) { for (const oldest = backlog[0]!; !oldest.next().done;); }
+    this.#turns.run(this.#owner ??= sharedOwner(), work);
   }
 }

@@ -1,5 +1,6 @@
 import { Alarm, type Clock } from "../../clock.ts";
 import type { Session } from "../../session/mod.ts";
+import { REQUEST_STEPS, sharedOwner, Turns, type Work } from "../../turns.ts";
 import { type FullName, RequestCode, RequestError } from "../../wire/mod.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import { NO_PUBLISHER } from "../errors.ts";
@@ -7,13 +8,16 @@ import { UpstreamFetches } from "../fetch/upstream_fetches.ts";
 import type { UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 import type { Reach } from "../reach.ts";
 import { Interest, type PendingRequest } from "./interest.ts";
-import { answerPending } from "./pending_requests.ts";
+import { PendingRequests } from "./pending_requests.ts";
 import { Publishers } from "./publishers.ts";
 import type { Routing } from "./routing.ts";
 import type { Subscriber } from "./subscribers.ts";
 
 /** How long upstream subscriptions outlive the last subscriber, so that a page's reload costs the publisher nothing. */
 const LINGER_MS = 500;
+
+/** So many of the sessions that have announced a namespace are asked within the call, and the rest in slices. */
+const ASKED_AT_ONCE = 50;
 
 /** Hears what concerns a track's scope. */
 export interface TrackListener {
@@ -29,15 +33,19 @@ export class Track {
   readonly publishers: Publishers;
   readonly #routing: Routing;
   readonly #listener: TrackListener;
-  readonly #interest = new Interest();
+  readonly #interest: Interest;
+  readonly #pending: PendingRequests;
   readonly #fetches = new Map<Reach, UpstreamFetches>();
   readonly #linger: Alarm;
   #holds = 0;
+  /** Whether announcers are being asked in slices. */
+  #asking = false;
 
   constructor(readonly name: FullName, routing: Routing, listener: TrackListener) {
     this.clock = routing.resources.clock;
     this.#routing = routing;
     this.#listener = listener;
+    this.#interest = new Interest(this.clock);
     this.#linger = new Alarm(this.clock, () => {
       this.publishers.release((upstream) => this.#unwanted(upstream));
       this.#forgetIfIdle();
@@ -46,7 +54,10 @@ export class Track {
       interest: this.#interest,
       listener: {
         published: () => listener.published(this),
-        changed: (refusal) => this.#answerPending(refusal),
+        changed: (refusal) => {
+          this.#pending.answerAll(refusal);
+          this.#review();
+        },
         orphaned: (by) => this.#askAll(by),
         emptied: () => this.#review(),
         malformed: (reason) => {
@@ -55,6 +66,7 @@ export class Track {
         },
       },
     });
+    this.#pending = new PendingRequests(this.#interest, this.publishers, () => this.#review());
   }
 
   /** The present incarnation. */
@@ -93,19 +105,26 @@ export class Track {
   request(pending: PendingRequest): void {
     // While others are being served, each publisher has been asked already, and has given its answer.
     const ask = !this.publishers.upstreams.live(pending.reach) || !this.#interest.wants(pending.reach);
-    this.#interest.pending.add(pending);
+    this.#interest.add(pending);
     if (ask) this.#askAll();
     if (pending.needsLargest && !pending.forwards) {
       for (const upstream of this.publishers.upstreams.heard) {
         if (upstream.writer.paused && !upstream.refreshing) upstream.refresh();
       }
     }
-    this.#answerPending(NO_PUBLISHER);
+    this.#pending.answer(pending, NO_PUBLISHER);
+    this.#review();
+  }
+
+  /** Puts another request in the place of one that is pending, without asking anyone again. */
+  replace(old: PendingRequest, pending: PendingRequest): void {
+    this.#interest.add(pending);
+    this.#interest.delete(old);
   }
 
   /** Takes back a request that is still pending. */
   withdraw(pending: PendingRequest): void {
-    if (this.#interest.pending.delete(pending)) this.#review();
+    if (this.#interest.delete(pending)) this.#review();
   }
 
   /** Adds a subscriber that needs no answer from a publisher, because the relay has sent it PUBLISH. */
@@ -117,6 +136,12 @@ export class Track {
     this.#review();
   }
 
+  /** A subscriber's parameters have changed. */
+  updated(subscriber: Subscriber): void {
+    this.#interest.subscribers.updated(subscriber);
+    this.publishers.resume();
+  }
+
   leave(subscriber: Subscriber): void {
     if (this.#interest.subscribers.delete(subscriber)) this.#review();
   }
@@ -125,7 +150,7 @@ export class Track {
   ask(session: Session): void {
     const { upstreams } = this.publishers;
     if (!this.#interest.wants() || !session.takesRequests) return;
-    if (upstreams.some((upstream) => upstream.session === session)) return;
+    if (upstreams.includes(session)) return;
     upstreams.subscribe(session, { newGroup: this.#interest.newGroup });
   }
 
@@ -136,24 +161,40 @@ export class Track {
   }
 
   #askAll(except?: UpstreamSubscription): void {
-    for (const session of this.#routing.namespaces.announcers(this.name)) {
-      if (session !== except?.session) this.ask(session);
+    const { upstreams } = this.publishers;
+    const sessions = this.#routing.namespaces.announcers(this.name).filter((session) =>
+      session !== except?.session && !upstreams.includes(session)
+    );
+    for (const session of sessions.splice(0, ASKED_AT_ONCE)) this.ask(session);
+    if (sessions.length > 0 && !this.#asking) {
+      Turns.of(this.clock).run(sharedOwner(), this.#askInSlices(sessions));
     }
     this.publishers.pull.start(except?.relay);
   }
 
-  #answerPending(refusal: RequestError): void {
-    answerPending(this.#interest, this.publishers, refusal);
-    this.#review();
+  /** A subscription that stands for those not asked yet keeps requests from being refused meanwhile. */
+  *#askInSlices(sessions: Session[]): Work {
+    const standIn = this.publishers.upstreams.add({ onDemand: true });
+    this.#asking = true;
+    for (const session of sessions) {
+      if (!this.#interest.wants()) break;
+      this.ask(session);
+      yield REQUEST_STEPS;
+    }
+    this.#asking = false;
+    standIn.refused(NO_PUBLISHER);
   }
 
   /** Interest has changed, so upstream subscriptions may no longer be needed, nor the track itself. */
   #review(): void {
     const { upstreams, pull } = this.publishers;
-    if (upstreams.some((upstream) => this.#unwanted(upstream))) {
+    const unwanted = !this.#interest.wants("remote") &&
+      upstreams.some((upstream) => this.#unwanted(upstream));
+    if (unwanted) {
       this.#linger.set(this.clock.now() + LINGER_MS);
     } else this.#linger.clear();
     if (!this.#interest.wants("remote")) pull.rest();
+    else if (this.live) pull.unpark();
     this.publishers.stopWaitingIfUnwatched();
     this.#forgetIfIdle();
   }
