@@ -14,6 +14,7 @@ import { copyObjects } from "../cache/transfer.ts";
 import { UNREACHABLE } from "../errors.ts";
 import type { Reach } from "../reach.ts";
 import type { RemoteRelay } from "../remote/network.ts";
+import { RESTARTED } from "../track/restart.ts";
 import { LogWriter, type WriterListener } from "./log_writer.ts";
 import { SubgroupIngest } from "./subgroup_ingest.ts";
 
@@ -192,6 +193,11 @@ export class UpstreamSubscription implements TrackSink {
     if (group && group > largest) this.#groupRequest ??= { group, largest };
     this.openingRequest = undefined;
     this.onEstablished?.();
+  }
+
+  /** Subscribers are to hear of a restart at once, and have no use for stragglers of the old incarnation. */
+  isUrgent({ reason }: TrackEnd): boolean {
+    return reason === RESTARTED.reason;
   }
 
   goAway(): void {

@@ -14,6 +14,9 @@ export function seniority(): number {
   return lastSeniority = Math.max(Date.now() * 1000, lastSeniority + 1);
 }
 
+/** What is added to the rank of a publisher that has been found quiet, to put it behind all that have not. */
+const DEMOTED = 2 ** 52;
+
 /** One upstream subscription's place in its namespace's election. */
 export interface Seat {
   /** Whether its publisher is the one that serves the namespace. */
@@ -82,12 +85,9 @@ class Election {
 
   /** Ranks those who have not been active after this time behind all others, and elects anew. */
   demote(time: number): void {
-    const ranked = this.#ranked();
-    // Another node's clock may be ahead of this one's.
-    let last = Math.max(seniority(), ranked.at(-1)?.rank ?? 0);
-    for (const candidate of ranked.filter((each) => activeAt(each) <= time)) {
+    for (const candidate of this.#ranked().filter((each) => activeAt(each) <= time)) {
       candidate.quiet = true;
-      this.demoted.set(candidate.identity, candidate.rank = ++last);
+      this.demoted.set(candidate.identity, candidate.rank = DEMOTED + seniority());
     }
     this.elect();
   }
@@ -140,6 +140,14 @@ export class Standby {
       members: new Set(),
       sentAt: -Infinity,
     };
+    const { serving } = election;
+    if (
+      serving && serving !== candidate && serving.rank > DEMOTED && clock.now() - lastSent(serving) < QUIET_MS
+    ) {
+      // It has come back and serves again, so a newcomer waits behind it.
+      serving.rank = Math.min(candidate.rank, seniority()) - 1;
+      election.demoted.delete(serving.identity);
+    }
     this.#elections.set(key, election);
     election.candidates.set(identity, candidate);
     candidate.members.add(member);

@@ -53,6 +53,8 @@ export interface TrackSink extends DataSink {
   fill?(id: Id): FetchSink;
   /** The subscription is over, and its data has all come or been waited for long enough. */
   ended(end: TrackEnd): void;
+  /** Whether this end is not to wait long for counted streams, which may have been reset before their header. */
+  isUrgent?(end: TrackEnd): boolean;
 }
 
 /** The subscriber's end of a subscription, whether SUBSCRIBE or PUBLISH began it. */
@@ -282,7 +284,8 @@ export class TrackReceiver implements AliasTarget {
     const { context } = this.#session;
     const { streams } = this.#done;
     if (context.closed || (this.#open.size === 0 && this.#streams >= streams)) return this.#finish();
-    const wait = LINGER_MS[this.#open.size > 0 ? "open" : streams === MAX_ID ? "uncounted" : "counted"];
+    const brief = streams === MAX_ID || this.#sink.isUrgent?.(this.#done);
+    const wait = LINGER_MS[this.#open.size > 0 ? "open" : brief ? "uncounted" : "counted"];
     const before = this.#activity();
     this.#linger?.cancel();
     this.#linger = context.after(wait, () => {
