@@ -22,6 +22,9 @@ export const DEFAULT_FETCH_TIMEOUT_MS = 2000;
 /** How often the queues of all sessions are added up. */
 const REVIEW_MS = 1000;
 
+/** Once sessions have taken on this part of the limit since the last review, the next comes after this time. */
+const EARLY_REVIEW = { part: 1 / 4, ms: 50 } as const;
+
 /** How to build a {@linkcode Hub}. */
 export interface HubOptions {
   readonly clock: Clock;
@@ -49,6 +52,8 @@ export class Hub {
   readonly #review: Alarm;
   readonly #peers = new Set<Peer>();
   readonly #scopes = new Map<string, { readonly scope: Scope; users: number }>();
+  /** The bytes that sessions have taken on since the last review. */
+  #growth = 0;
 
   constructor(options: HubOptions) {
     const {
@@ -131,6 +136,7 @@ export class Hub {
     const { scope, release } = this.enter(options.path ?? session.target.path);
     const peer = new Peer(session, scope, options);
     this.#peers.add(peer);
+    peer.sendLoop.workload.onGrowth = this.#grew;
     this.#review.set(this.clock.now() + REVIEW_MS);
     session.onClose(() => {
       this.#peers.delete(peer);
@@ -161,14 +167,23 @@ export class Hub {
     return Session.open(connection, { role, clock, limits, meter, setup });
   }
 
-  /** While too much waits for all subscribers together, whoever has the most loses its subscriptions. */
+  readonly #grew = (bytes: number): void => {
+    this.#growth += bytes;
+    if (this.#growth > this.limits.queuedBytes * EARLY_REVIEW.part && this.#peers.size > 0) {
+      this.#review.set(this.clock.now() + EARLY_REVIEW.ms);
+    }
+  };
+
+  /** While too much waits for all subscribers together, whoever has the most is unloaded. */
   #limitQueues(): void {
     this.#review.set(this.clock.now() + REVIEW_MS);
-    let excess = this.#peers.values().reduce((sum, peer) => sum + peer.queued, -this.limits.queuedBytes);
+    this.#growth = 0;
+    const loads = [...this.#peers].map((peer) => ({ peer, queued: peer.queued }));
+    let excess = loads.reduce((sum, { queued }) => sum + queued, -this.limits.queuedBytes);
     if (excess <= 0) return;
-    for (const peer of [...this.#peers].sort((a, b) => b.queued - a.queued)) {
+    for (const { peer, queued } of loads.sort((a, b) => b.queued - a.queued)) {
       if (excess <= 0) break;
-      excess -= peer.queued;
+      excess -= queued;
       this.meter.refuse("queuedBytes");
       peer.session.guard(() => peer.unload());
     }

@@ -1,9 +1,18 @@
-import { type Authorizer, type Permit, relaysPassedBy, type Request, type Session } from "../session/mod.ts";
+import {
+  type Authorizer,
+  type Permit,
+  relaysPassedBy,
+  type Request,
+  type Session,
+  type TrackEnd,
+} from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
 import { DoneCode, RequestCode, RequestError, ResetCode, SessionCode } from "../wire/mod.ts";
 import { rangeFiltersOf } from "./delivery/range_filters.ts";
 import { SendLoop } from "./delivery/send_loop.ts";
+import type { Subscription } from "./delivery/subscription.ts";
 import { Subscriptions } from "./delivery/subscriptions.ts";
+import type { Steps } from "./delivery/workload.ts";
 import { Quota } from "./quota.ts";
 import { reachOf } from "./reach.ts";
 import { serveFetch } from "./requests/fetch.ts";
@@ -16,6 +25,15 @@ import { serveSubscribeNamespace } from "./requests/subscribe_namespace.ts";
 import { serveSubscribeTracks } from "./requests/subscribe_tracks.ts";
 import { serveTrackStatus } from "./requests/track_status.ts";
 import type { Scope } from "./scope.ts";
+
+/** The memory of an Object's place in a queue. */
+const QUEUED_OBJECT_BYTES = 100;
+
+/** A session that must be unloaded twice within this time is closed. */
+const PROBATION_MS = 10_000;
+
+/** How many steps it takes to end a subscription. */
+const ABORT_STEPS = 10;
 
 /** How a session is served. */
 export interface PeerOptions {
@@ -47,6 +65,7 @@ export class Peer {
   readonly #authorizer?: Authorizer;
   readonly #namespacePrefixes: Prefixes;
   readonly #trackPrefixes: Prefixes;
+  #unloadedAt = -Infinity;
 
   constructor(
     readonly session: Session,
@@ -78,18 +97,25 @@ export class Peer {
     return this.#quota.offers > 0;
   }
 
-  /** The bytes that wait for it, in its queues and for the transport. */
+  /** The bytes that it holds for sending: in its queues, for the transport, and in the records of both. */
   get queued(): number {
-    let bytes = this.session.unsent;
-    for (const [, { queued }] of this.sendLoop.scheduler.stats) bytes += queued.bytes;
+    const { workload, scheduler } = this.sendLoop;
+    let bytes = this.session.unsent + workload.bytes - workload.sharedInQueues;
+    for (const [, { queued }] of scheduler.stats) {
+      bytes += queued.bytes + queued.objects * QUEUED_OBJECT_BYTES;
+    }
     return bytes;
   }
 
-  /** Ends its subscriptions to relieve the relay, or if it has none, the session with its FETCHes. */
+  /** Relieves the relay by ending its subscriptions. If it has none, or that has just been tried, it is closed. */
   unload(): void {
     const end = { code: DoneCode.EXCESSIVE_LOAD, reason: "the relay has too much queued" };
-    if (this.subscriptions.size === 0) this.session.close(SessionCode.INTERNAL_ERROR, end.reason);
-    for (const subscription of this.subscriptions) subscription.abort(end, ResetCode.EXCESSIVE_LOAD);
+    const now = this.session.clock.now();
+    if (this.subscriptions.size === 0 || now - this.#unloadedAt < PROBATION_MS) {
+      return this.session.close(SessionCode.INTERNAL_ERROR, end.reason);
+    }
+    this.#unloadedAt = now;
+    this.sendLoop.workload.run(abortAll([...this.subscriptions], end));
   }
 
   /** Swaps its shaping profile, with whatever is queued. */
@@ -144,5 +170,12 @@ export class Peer {
       request.reject(new RequestError(RequestCode.UNINTERESTED, "this endpoint takes no tracks"));
     } else if (request.is("PUBLISH")) servePublish(request, serving);
     else if (request.is("PUBLISH_NAMESPACE")) servePublishNamespace(request, serving);
+  }
+}
+
+function* abortAll(subscriptions: readonly Subscription[], end: TrackEnd): Steps {
+  for (const subscription of subscriptions) {
+    subscription.abort(end, ResetCode.EXCESSIVE_LOAD);
+    yield ABORT_STEPS;
   }
 }

@@ -7,6 +7,7 @@ import { type Body, type Draft, SessionCode, SessionError } from "../wire/mod.ts
 import { Refusals } from "./compat/refusals.ts";
 import type { Quirks } from "./quirks.ts";
 import { RequestIds } from "./requests/request_ids.ts";
+import { SharedBuffers } from "./streams/shared_buffers.ts";
 import { UnfinishedObjects } from "./streams/unfinished_objects.ts";
 import { TokenCache } from "./token_cache.ts";
 import { Watchdog } from "./watchdog.ts";
@@ -43,8 +44,9 @@ export class Context {
   readonly refusals: Refusals = new Refusals(this);
   /** The Objects that have come from the peer. */
   readonly received = { objects: 0, bytes: 0 };
-  /** Bytes that have been written and that the transport has not taken. */
+  /** The memory of writes that the transport has not taken, leaving aside `sharedBuffers`. */
   unsent = 0;
+  readonly sharedBuffers: SharedBuffers = new SharedBuffers();
   /** The part of `unsent` that is on request streams. */
   unread = 0;
   /** The agreed draft. Once the peer's SETUP has come, it is adjusted for the peer's quirks. */

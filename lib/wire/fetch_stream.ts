@@ -77,9 +77,15 @@ export class FetchEncoder {
 
   /** Appends the next item, unless it says nothing new or the draft has no way to say it. */
   write(writer: Writer, item: FetchItem): void {
+    writer.bytes(this.writeHead(writer, item));
+  }
+
+  /** As `write`, but an Object's Properties and payload are returned, uncopied, for the caller to send next. */
+  writeHead(writer: Writer, item: FetchItem): Uint8Array {
+    if ("body" in item) return this.#writeObject(writer, item);
     if ("ends" in item) this.#writeEnding(writer, item);
-    else if ("cause" in item) this.#writeRangeEnd(writer, item);
-    else this.#writeObject(writer, item);
+    else this.#writeRangeEnd(writer, item);
+    return EMPTY;
   }
 
   #writeEnding(writer: Writer, { group, ends }: Ending): void {
@@ -101,7 +107,7 @@ export class FetchEncoder {
     if (this.#format.rangeEndLength) writer.varint(0);
   }
 
-  #writeObject(writer: Writer, item: MoqObject): void {
+  #writeObject(writer: Writer, item: MoqObject): Uint8Array {
     const previous = this.#previous;
     this.#previous = { group: item.group, object: item.object };
     const { group, object, subgroup, priority, body: { properties, payload } } = item;
@@ -118,8 +124,9 @@ export class FetchEncoder {
       writer.varint(sameGroup ? subtract(objectDelta, this.#format.objectStep) : object);
     }
     if (flags & PRIORITY) writer.u8(priority);
-    if (flags & PROPERTIES) writer.prefixed(properties);
-    writer.prefixed(payload);
+    const tail = item.body.tail(properties.length > 0);
+    // The frame of an empty Object ends with a status of one byte, which a fetch stream lacks.
+    return payload.length > 0 ? tail : tail.subarray(0, -1);
   }
 
   #groupDelta(from: Id, to: Id): Id {

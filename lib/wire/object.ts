@@ -11,6 +11,9 @@ export const Status = { NORMAL: 0x0, END_OF_GROUP: 0x3, END_OF_TRACK: 0x4 } as c
 /** The most bytes of Properties that Sluice takes on one Object. */
 export const MAX_OBJECT_PROPERTIES = 64 * 1024;
 
+/** A write costs more than copying this many bytes, so fewer are joined to their neighbours, and more never are. */
+export const SMALL_BYTES = 4096;
+
 /** What an Object holds. */
 export interface Content {
   readonly payload?: Uint8Array;
@@ -56,6 +59,11 @@ export class Body {
 
   get payload(): Uint8Array {
     return this.frame.subarray(this.frame.length - this.#payloadLength);
+  }
+
+  /** The end of `frame`: from its Properties field on if asked, and otherwise from the payload's length on. */
+  tail(withProperties: boolean): Uint8Array {
+    return this.frame.subarray(withProperties ? 1 : this.#propertiesEnd);
   }
 
   /** Encoded Key-Value-Pairs. */

@@ -3,7 +3,7 @@
 import type { Assembler } from "./assembler.ts";
 import { violation, ViolationCode } from "./errors.ts";
 import { add, type Id, subtract } from "./id.ts";
-import { Body, readLength, readProperties, readStatus, Status } from "./object.ts";
+import { Body, readLength, readProperties, readStatus, SMALL_BYTES, Status } from "./object.ts";
 import { checkId, type Reader } from "./reader.ts";
 import { EMPTY, Writer } from "./writer.ts";
 
@@ -78,23 +78,48 @@ export class SubgroupEncoder {
     this.#header = header;
   }
 
-  /** The bytes of the next Object, after the header if the Object is the first. Usually the Body's own frame. */
+  /** Writes the next Object, and returns the bytes that it took. Only a small Body is ever copied. */
+  write(stream: { write(bytes: Uint8Array): void }, id: Id, body: Body): number {
+    if (body.frame.length < SMALL_BYTES || this.#fitsFrame(id, body)) {
+      const bytes = this.encode(id, body);
+      stream.write(bytes);
+      return bytes.length;
+    }
+    const head = new Writer();
+    const tail = this.#writeHead(head, id, body);
+    stream.write(head.finish());
+    stream.write(tail);
+    return head.length + tail.length;
+  }
+
+  /** The next Object in one buffer, after the header if the Object is the first. Usually the Body's own frame. */
   encode(id: Id, body: Body): Uint8Array {
+    if (this.#fitsFrame(id, body)) {
+      this.#previous = id;
+      return body.frame;
+    }
+    const writer = new Writer(body.frame.length + 40);
+    return writer.bytes(this.#writeHead(writer, id, body)).finish();
+  }
+
+  #fitsFrame(id: Id, body: Body): boolean {
+    return this.#previous !== undefined && subtract(id, this.#previous) === 1 &&
+      body.framesProperties === this.#header.hasProperties;
+  }
+
+  /** Writes what differs from the Body's frame, and returns the rest of the frame. */
+  #writeHead(writer: Writer, id: Id, body: Body): Uint8Array {
     const { hasProperties } = this.#header;
-    const { frame } = body.framesProperties === hasProperties ? body : reframe(body, hasProperties);
+    if (!hasProperties && body.properties.length > 0) {
+      throw new RangeError("this stream cannot carry Properties");
+    }
     const previous = this.#previous;
     this.#previous = id;
-    const delta = previous === undefined ? id : subtract(subtract(id, previous), 1);
-    if (previous !== undefined && delta === 0) return frame;
-    const writer = new Writer(frame.length + 40);
-    if (previous === undefined) writeSubgroupHeader(writer, this.#header);
-    return writer.varint(delta).bytes(frame.subarray(1)).finish();
+    if (previous === undefined) writeSubgroupHeader(writer, this.#header).varint(id);
+    else writer.varint(subtract(subtract(id, previous), 1));
+    if (hasProperties && !body.framesProperties) writer.u8(0);
+    return body.tail(hasProperties);
   }
-}
-
-function reframe({ payload, properties, status }: Body, hasProperties: boolean): Body {
-  if (!hasProperties && properties.length > 0) throw new RangeError("this stream cannot carry Properties");
-  return new Body({ payload, properties, status }, hasProperties);
 }
 
 /** Hears of the Objects on a subgroup stream. */

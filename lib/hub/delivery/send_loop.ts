@@ -6,6 +6,7 @@ import { type Ask, SendWindow } from "../../shape/send_window.ts";
 import { type Owner, Turns } from "../../turns.ts";
 import { Flusher } from "./flusher.ts";
 import { SendOrder } from "./send_order.ts";
+import { Workload } from "./workload.ts";
 
 /** One stream's worth of Objects on their way to a subscriber. Its Demand describes the next. */
 export interface Flow extends Demand {
@@ -41,6 +42,7 @@ export class SendLoop implements Owner {
   readonly clock: Clock;
   readonly scheduler: Scheduler;
   readonly meter: Meter;
+  readonly workload: Workload;
   readonly window: SendWindow = new SendWindow();
   readonly #session: Session;
   readonly #ready: Flow[] = [];
@@ -61,6 +63,7 @@ export class SendLoop implements Owner {
     this.clock = session.clock;
     this.meter = session.meter;
     this.#turns = Turns.of(this.clock);
+    this.workload = new Workload(session);
     this.scheduler = new Scheduler(profile, {
       now: this.clock.now(),
       report: (report) => this.#report(report),

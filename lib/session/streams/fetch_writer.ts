@@ -7,6 +7,7 @@ import {
   type Id,
   type Location,
   type Range,
+  SMALL_BYTES,
   Writer,
 } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
@@ -55,11 +56,15 @@ export class FetchWriter {
 
   /** Sends the next item and returns the bytes that it took. */
   write(item: FetchItem): number {
-    const writer = new Writer("body" in item ? item.body.frame.length + 40 : 20);
-    this.#encoder.write(writer, item);
-    if (writer.length > 0) this.stream.write(writer.finish());
+    const size = "body" in item ? item.body.frame.length : 0;
+    const head = new Writer(size < SMALL_BYTES ? size + 40 : 40);
+    const tail = this.#encoder.writeHead(head, item);
+    const length = head.length + tail.length;
+    if (size < SMALL_BYTES) head.bytes(tail);
+    if (head.length > 0) this.stream.write(head.finish());
+    if (size >= SMALL_BYTES) this.stream.write(tail);
     this.#complete = compare(item, this.#last) === 0;
-    return writer.length;
+    return length;
   }
 
   /** Ends the response with FIN, which says that whatever has not been sent or marked does not exist. */

@@ -1,8 +1,9 @@
 import { Buffer } from "node:buffer";
 import { type SendStream, StreamError } from "../../transport/connection.ts";
-import { ResetCode, SessionCode } from "../../wire/mod.ts";
+import { ResetCode, SessionCode, SMALL_BYTES } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
 import type { Watched } from "../watchdog.ts";
+import { type Share, SHARED_BYTES } from "./shared_buffers.ts";
 
 /** A stream counts as blocked once this many bytes wait for the transport. */
 const BLOCKED_BYTES = 128 * 1024;
@@ -10,8 +11,15 @@ const BLOCKED_BYTES = 128 * 1024;
 /** Larger writes are cut up, so that a slow reader shows progress inside one Object. */
 const SLICE_BYTES = 256 * 1024;
 
-/** A write costs more than copying this many bytes, so smaller writes in the same turn are joined. */
-const SMALL_BYTES = 4096;
+/** The memory that a waiting write takes beyond its bytes. */
+const WRITE_OVERHEAD = 256;
+
+/** A large write, by the stream's offsets. */
+interface Claim {
+  readonly share: Share;
+  readonly start: number;
+  readonly end: number;
+}
 
 /** Hears how an {@linkcode OutStream} is getting on. */
 export interface OutListener {
@@ -60,6 +68,11 @@ export class OutStream implements Watched {
   #held: Uint8Array[] = [];
   #pending = 0;
   #taken = 0;
+  /** How many writes the transport has yet to take. */
+  #writes = 0;
+  #claims?: Claim[];
+  /** This stream's part of the session's `unsent`. */
+  #counted = 0;
   #ended = false;
   #settled = false;
 
@@ -110,13 +123,14 @@ export class OutStream implements Watched {
   write(bytes: Uint8Array): void {
     if (this.#ended) return;
     const joinsBurst = this.#pending > 0 && bytes.length < SMALL_BYTES;
+    if (bytes.length >= SHARED_BYTES) this.#claim(bytes);
     this.#pending += bytes.length;
-    this.#tally(bytes.length);
     if (this.#stream && !joinsBurst) {
       this.#flush();
       this.#send(this.#stream, bytes);
     } else if (this.#held.push(bytes) === 1 && this.#stream) this.#context.soon(() => this.#flush());
     if (this.#pending >= BLOCKED_BYTES) this.#context.watchdog.watch(this);
+    this.#tally(bytes.length);
   }
 
   setOrder(order: number): void {
@@ -151,30 +165,55 @@ export class OutStream implements Watched {
     this.#context.close(SessionCode.DATA_STREAM_TIMEOUT, "too far behind: a stream was not read for 10 s");
   }
 
+  /** Sends what is held, with each run of small writes joined. */
   #flush(): void {
     const held = this.#held;
     if (!this.#stream || held.length === 0) return;
     this.#held = [];
-    this.#send(this.#stream, held.length === 1 ? held[0]! : Buffer.concat(held));
+    for (let start = 0, end = 1; start < held.length; start = end++) {
+      while (held[start]!.length < SMALL_BYTES && (held[end]?.length ?? Infinity) < SMALL_BYTES) end++;
+      this.#send(this.#stream, end - start === 1 ? held[start]! : Buffer.concat(held.slice(start, end)));
+    }
   }
 
   #send(stream: SendStream, bytes: Uint8Array): void {
     for (let start = 0; start < bytes.length; start += SLICE_BYTES) {
       const slice = bytes.length > SLICE_BYTES ? bytes.subarray(start, start + SLICE_BYTES) : bytes;
+      this.#writes++;
       stream.write(slice).then(this.#took.bind(this, slice.length), this.#onFailure);
     }
   }
 
+  #claim(bytes: Uint8Array): void {
+    const start = this.#taken + this.#pending;
+    const share = this.#context.sharedBuffers.claim(bytes);
+    (this.#claims ??= []).push({ share, start, end: start + bytes.length });
+  }
+
+  /** Releases the large buffers that are no longer needed, and returns how many bytes of the others still wait. */
+  #reviewClaims(claims: Claim[]): number {
+    while (claims[0] && (this.#settled || claims[0].end <= this.#taken)) {
+      this.#context.sharedBuffers.release(claims.shift()!.share);
+    }
+    if (claims.length === 0) this.#claims = undefined;
+    return claims.reduce((sum, { start, end }) => sum + end - Math.max(start, this.#taken), 0);
+  }
+
   #tally(change: number): void {
-    this.#context.unsent += change;
+    const shared = this.#claims ? this.#reviewClaims(this.#claims) : 0;
+    const overhead = (this.#writes + this.#held.length) * WRITE_OVERHEAD;
+    const counted = this.#settled ? 0 : this.#pending - shared + overhead;
+    this.#context.unsent += counted - this.#counted;
+    this.#counted = counted;
     this.#listener.backlog?.(change);
   }
 
   #took(length: number): void {
     const wasBlocked = this.blocked;
     this.#pending -= length;
-    if (!this.#settled) this.#tally(-length);
     this.#taken += length;
+    this.#writes--;
+    if (!this.#settled) this.#tally(-length);
     if (wasBlocked || this.#ended) this.#reviewGuarded(wasBlocked);
   }
 

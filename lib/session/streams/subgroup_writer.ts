@@ -78,9 +78,7 @@ export class SubgroupWriter {
       this.#current = { stream: this.#open(), encoder: new SubgroupEncoder(header), hasProperties };
     }
     const refused = body.status === Status.END_OF_TRACK && this.#context.quirks.noEndOfTrack;
-    const bytes = this.#current.encoder.encode(id, refused ? END_OF_GROUP : body);
-    this.#current.stream.write(bytes);
-    return bytes.length;
+    return this.#current.encoder.write(this.#current.stream, id, refused ? END_OF_GROUP : body);
   }
 
   setOrder(order: number): void {
