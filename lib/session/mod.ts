@@ -23,3 +23,4 @@ export * from "./requests/track_receiver.ts";
 export * from "./requests/track_sender.ts";
 export type * from "./authorizer.ts";
 export { STALL_MS } from "./watchdog.ts";
+export { type Share, SHARED_BYTES, type SharedBuffers } from "./streams/shared_buffers.ts";

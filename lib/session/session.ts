@@ -29,6 +29,7 @@ import { Request } from "./requests/request.ts";
 import { splitPath } from "./setup.ts";
 import { DataRouter } from "./streams/data_router.ts";
 import { InStream } from "./streams/in_stream.ts";
+import type { SharedBuffers } from "./streams/shared_buffers.ts";
 import { StreamAcceptor } from "./streams/stream_acceptor.ts";
 import { StreamOpener } from "./streams/stream_opener.ts";
 
@@ -160,6 +161,11 @@ export class Session {
   /** Bytes that have been written and that the transport has not taken. */
   get unsent(): number {
     return this.context.unsent;
+  }
+
+  /** The large buffers that it waits to send, which `unsent` leaves out. */
+  get sharedBuffers(): SharedBuffers {
+    return this.context.sharedBuffers;
   }
 
   /** The peer's SETUP. */

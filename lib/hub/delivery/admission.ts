@@ -5,6 +5,7 @@ import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import { Cursor } from "./cursor.ts";
 import type { Delivery } from "./delivery.ts";
 import { ObjectQueue, type QueuedObject } from "./object_queue.ts";
+import type { Deferred } from "./workload.ts";
 
 /**
  * How the stream behind a queue is doing, which decides what becomes of an arrival.
@@ -33,22 +34,33 @@ export function classOf({ name, sender, sendLoop }: Delivery, entry: Omit<MoqObj
 /** Fills one stream's queue from a Subgroup's log: filter, classify, delay, then admit. */
 export class Admission {
   readonly cursor: Cursor;
-  readonly queue: ObjectQueue = new ObjectQueue();
+  readonly queue: ObjectQueue;
   /** The class of the last Object that was classified, which is assumed for Objects that have not been read yet. */
   shapeClass!: ShapeClass;
   /** Whether the cursor has stopped because the queue takes no more. */
   full = false;
+  /** Whether the cursor has stopped until the session's next turn. */
+  deferred = false;
   /** When the class's delay lets the cursor go on, if that is what stopped it. */
   dueAt = Infinity;
   readonly #delivery: Delivery;
   readonly #log: SubgroupLog;
+  readonly #flow: Deferred;
   #stats!: ClassStats;
+  /** The Object that did not fit, while `full`. */
+  #waiting?: QueuedObject;
   /** No Object counts as having waited since before this. */
   #epoch: number;
   /** Objects below this are known to have served their delay. */
   #ripe: Id;
 
-  constructor(delivery: Delivery, log: SubgroupLog, start: CachedObject) {
+  /** @param flow Is woken when the cursor may go on after it was deferred. */
+  constructor(
+    delivery: Delivery,
+    { log, start, flow }: { log: SubgroupLog; start: CachedObject; flow: Deferred },
+  ) {
+    this.queue = new ObjectQueue(delivery.sendLoop.workload);
+    this.#flow = flow;
     this.cursor = new Cursor(log, start);
     this.#delivery = delivery;
     this.#assume(classOf(delivery, start));
@@ -74,17 +86,32 @@ export class Admission {
     const storedBy = this.#delivery.sendLoop.clock.now() - delay;
     for (let entry; (entry = this.#log.from(this.#ripe)); this.#ripe = add(entry.object, 1)) {
       if (entry.storedAt > storedBy) return this.#log.bytes - entry.offset;
+      // The strides double, so that a long log is not walked.
+      for (let stride = 1, far; (far = this.#log.from(add(entry.object, stride))); stride *= 2) {
+        if (far.storedAt > storedBy) break;
+        entry = far;
+      }
     }
     return 0;
   }
 
   /** Moves Objects from the log into the queue. Stops at one that calls for the `reset` policy, and returns it. */
   pull(now: number, outlook: Outlook): QueuedObject | undefined {
-    const { params, sendLoop: { scheduler } } = this.#delivery;
+    const { params, sendLoop: { scheduler, workload } } = this.#delivery;
     const { cursor, queue } = this;
-    this.full = false;
+    // An Object that has been found not to fit is not filtered and charged again while there is no room for it.
+    if (this.full && outlook === "flowing" && this.#waiting && !this.#fits(this.#waiting, now)) {
+      return undefined;
+    }
+    this.full = this.deferred = false;
     this.dueAt = Infinity;
     for (let entry; (entry = cursor.peek()); cursor.pass(entry)) {
+      // The live edge is free, so that a subscriber that keeps up is never deferred.
+      const steps = params.rangeFilters.steps(entry) || Number(entry !== this.#log.newest);
+      if (steps > 0 && !workload.allows(this.#flow, steps)) {
+        this.deferred = true;
+        break;
+      }
       if (!cursor.adjoins(entry)) queue.gap = true;
       if (!params.wants(entry)) {
         // A filter that ends inside this Group has had all it asked for, so that is no gap.
@@ -102,14 +129,24 @@ export class Admission {
         break;
       }
       const { object: id, size, exists } = entry;
-      const queued = { id, size, exists, shapeClass, stats: this.#stats, since, afterGap: false };
+      const queued = {
+        id,
+        size,
+        exists,
+        shapeClass,
+        stats: this.#stats,
+        since,
+        afterGap: false,
+        share: undefined,
+      };
       if (outlook === "abandoned") queue.refuse(queued);
       else if (outlook === "shed") {
-        queue.push(queued);
+        queue.push(queued, entry.body.frame);
         queue.dropBacklog();
-      } else if (this.#fits(queued, now)) queue.push(queued);
+      } else if (this.#fits(queued, now)) queue.push(queued, entry.body.frame);
       else if (outlook === "flowing" || !discards(shapeClass)) {
         this.full = true;
+        this.#waiting = queued;
         break;
       } else if (shapeClass.queue.overflow === "reset") return queued;
       else queue.refuse(queued);
@@ -121,9 +158,23 @@ export class Admission {
   reclassify(now: number): void {
     const { group, subgroup, priority } = this.#log;
     const classify = (object: Id) => classOf(this.#delivery, { group, subgroup, object, priority });
+    this.#waiting = undefined;
     this.queue.reclassify(classify);
     this.queue.refresh(this.#epoch = now);
     this.#assume(classify(this.cursor.peek()?.object ?? this.#ripe));
+  }
+
+  /** The filters have changed, so what they no longer pass is dropped. */
+  refilter(): void {
+    const { params: { rangeFilters }, sendLoop: { workload } } = this.#delivery;
+    this.#waiting = undefined;
+    if (rangeFilters.isOpen) return;
+    this.queue.sift(({ id }) => {
+      const entry = this.#log.from(id);
+      if (entry?.object !== id) return true;
+      workload.spend(rangeFilters.steps(entry));
+      return rangeFilters.passes(entry);
+    });
   }
 
   #assume(shapeClass: ShapeClass): void {

@@ -14,6 +14,9 @@ import type { Sheddable, Shedder, StreamState } from "./shedder.ts";
 /** However short MAX_CACHE_DURATION is, an Object has this long to leave once it is whole. */
 const PASSING_MS = 50;
 
+/** The memory of a forwarder, with its admission, its writer and its stream. */
+const FORWARDER_BYTES = 2048;
+
 /** What a forwarder is made from. */
 export interface ForwarderParts {
   readonly shedder: Shedder;
@@ -22,6 +25,8 @@ export interface ForwarderParts {
   readonly start: CachedObject;
   /** Whether the subscriber has joined a Subgroup that was under way. */
   readonly late: boolean;
+  /** The forwarders that wait for the track to move on rather than for data or bandwidth. Each enters itself. */
+  readonly dormant: Set<Forwarder>;
   /** Called when the forwarder is done, with whether its Subgroup must not be opened again. */
   done(final: boolean): void;
 }
@@ -41,6 +46,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   readonly #delivery: Delivery;
   readonly #shedder: Shedder;
   readonly #done: (final: boolean) => void;
+  readonly #dormant: Set<Forwarder>;
   readonly #queue: ObjectQueue;
   readonly #writer: SubgroupWriter;
   readonly #alarm: Alarm;
@@ -52,8 +58,10 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   /** When the log was found to have ended before the Subgroup did. */
   #brokenAt = Infinity;
   #awaitsGroupEnd = false;
+  /** The revision of the subscription's parameters that it has applied. */
+  #revision: number;
 
-  constructor(delivery: Delivery, { shedder, log, start, late, done }: ForwarderParts) {
+  constructor(delivery: Delivery, { shedder, log, start, late, dormant, done }: ForwarderParts) {
     this.requester = delivery.params;
     this.publisherPriority = log.priority;
     this.group = log.group;
@@ -62,8 +70,11 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.#delivery = delivery;
     this.#shedder = shedder;
     this.#done = done;
+    this.#dormant = dormant;
+    this.#revision = delivery.params.revision;
+    delivery.sendLoop.workload.hold(FORWARDER_BYTES);
     if (late) this.#joinedAfter = log.newest?.object;
-    this.admission = new Admission(delivery, log, start);
+    this.admission = new Admission(delivery, { log, start, flow: this });
     this.#queue = this.admission.queue;
     this.#writer = delivery.sender.subgroup(log, this);
     this.#alarm = new Alarm(delivery.sendLoop.clock, () => this.wake());
@@ -109,6 +120,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
       return false;
     }
     this.#resumeAt = resumeAt;
+    this.#dormant.add(this);
     const refused = this.#unopened;
     this.#writer.suspend(ResetCode.TOO_FAR_BEHIND);
     this.wake();
@@ -138,13 +150,12 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.#retire(true);
   }
 
-  /** The subscription's parameters have changed. */
+  /** Applies any change in the subscription's parameters. */
   revise(): void {
     const { params } = this.#delivery;
-    this.#queue.sift(({ id }) => {
-      const entry = this.log.from(id);
-      return entry?.object !== id || params.rangeFilters.passes(entry);
-    });
+    if (this.#revision === params.revision) return;
+    this.#revision = params.revision;
+    this.admission.refilter();
     const dropped = this.#queue.dropWhile(({ id }) => !params.wants({ group: this.group, object: id }));
     if (params.paused || dropped) this.#writer.suspend(ResetCode.CANCELLED);
     this.#writer.setOrder(this.order());
@@ -158,6 +169,14 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   }
 
   prepare(now: number): boolean {
+    const { stoppedWith, params, sendLoop } = this.#delivery;
+    // The end or the update of a subscription reaches its forwarders in turns, and may not have come to this one.
+    if (stoppedWith !== undefined) this.close(stoppedWith);
+    if (this.state === "retired") return false;
+    if (this.#revision !== params.revision) {
+      if (!sendLoop.workload.allows(this, 1)) return false;
+      this.revise();
+    }
     this.#awaitsGroupEnd = false;
     if (this.state === "shed") this.#leaveShed(now);
     this.#pull(now);
@@ -231,6 +250,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     if (this.#shedder.isOutdated(this)) return this.forsake();
     if (now < this.#resumeAt && !this.#delivery.ending) return this.#alarm.set(this.#resumeAt);
     this.#pull(now);
+    if (this.admission.deferred) return;
     this.#queue.refresh(now);
     this.state = "flowing";
   }
@@ -311,6 +331,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     if (end === "cut" && !this.#writer.mayReopen && this.#mayGoOn) {
       // Nothing could follow a FIN, so the stream stays open until the Group is over.
       this.#awaitsGroupEnd = true;
+      this.#dormant.add(this);
       return;
     }
     if (end !== "reset" && !this.#queue.gap && !cursor.fellOff) {
@@ -320,6 +341,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     }
     const broken = end === "reset" && !ending;
     this.#brokenAt = Math.min(this.#brokenAt, now);
+    this.#dormant.add(this);
     // To end a stream that has yet to open would lose the Objects that came before the break.
     if (end === "reset" && this.#unopened) return;
     // While a link is being mended the stream is left as it is, so that relays further on notice nothing.
@@ -336,6 +358,8 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     if (this.state === "retired") return;
     this.state = "retired";
     this.#alarm.clear();
+    this.#dormant.delete(this);
+    this.#delivery.sendLoop.workload.hold(-FORWARDER_BYTES);
     this.#delivery.sendLoop.forget(this);
     this.#done(final);
   }

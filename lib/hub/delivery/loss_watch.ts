@@ -2,10 +2,12 @@ import { Alarm } from "../../clock.ts";
 import { add, compare, earlier, type Id, type Location, predecessor, type Range } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
-import { isKnown } from "../fetch/known.ts";
+import { findUnknown } from "../fetch/known.ts";
 import { classOf } from "./admission.ts";
 import { Cursor } from "./cursor.ts";
-import type { Delivery } from "./delivery.ts";
+import { type Delivery, keyOf } from "./delivery.ts";
+import { Sweep } from "./sweep.ts";
+import type { Steps } from "./workload.ts";
 
 /** How long a publisher has to take up a Subgroup that broke off, or to bring Objects that were skipped. */
 export const REPAIR_MS = 5000;
@@ -18,12 +20,20 @@ const REVIEW_MS = 250;
 /** What came this shortly before a link's last Object may have been cut short or overtaken when the link ended. */
 const IN_FLIGHT_MS = 2000;
 
+/** Doubtful ends that come within one such period are remembered together. */
+const UNPROVEN_PERIOD_MS = 10;
+
+/** The memory of a doubt. */
+const DOUBT_BYTES = 300;
+
 /** Objects that may be lost: those in `hole`, or with no `hole` the rest of the Subgroup. */
 interface Doubt {
   readonly log: SubgroupLog;
   /** When the doubt arose, or when the link that might settle it was last down. */
   since: number;
   readonly hole?: Range;
+  /** Where the hole's first unknown Location was at the last review. */
+  unknown?: Location;
 }
 
 /** How far a Subgroup has been checked. */
@@ -40,11 +50,13 @@ export class LossWatch {
   readonly #delivery: Delivery;
   readonly #listener: LossListener;
   readonly #alarm: Alarm;
+  readonly #reviews: Sweep;
   /** Largest Object when the watch began. What was lost up to there is not this subscriber's loss. */
   readonly #joinedAt: Location;
   readonly #progress = new WeakMap<SubgroupLog, Progress>();
   readonly #reported = new WeakSet<SubgroupLog>();
-  readonly #tails = new Map<SubgroupLog, Doubt>();
+  /** By `keyOf` the Subgroup. */
+  readonly #tails = new Map<string, Doubt>();
   readonly #holes = new Set<Doubt>();
   /** Where Subgroups have lately ended with a FIN that proves nothing, and where Group IDs have jumped. */
   readonly #unproven: { readonly at: number; readonly from: Location }[] = [];
@@ -53,22 +65,26 @@ export class LossWatch {
   #lastObjectAt = 0;
   /** Whether the publisher has shown that the relay can tell a Subgroup's first Object. */
   #marksFirst = false;
+  /** The bytes that its doubts count for in the session's workload. */
+  #held = 0;
+  #closed = false;
 
   constructor(delivery: Delivery, listener: LossListener) {
     const { trackLog, sendLoop } = delivery;
     this.#delivery = delivery;
     this.#listener = listener;
-    this.#alarm = new Alarm(sendLoop.clock, () => this.#review(false));
+    this.#reviews = new Sweep(sendLoop, () => this.#review(false));
+    this.#alarm = new Alarm(sendLoop.clock, () => this.#reviews.request());
     this.#joinedAt = trackLog.largest ?? { group: -1, object: 0 };
     this.#newestGroup = trackLog.newestGroup;
-    for (const log of trackLog.current()) if (log.newest) this.#follow(log, log.newest);
+    sendLoop.workload.run(this.#followCurrent());
   }
 
   /** Where a FETCH must begin to bring all that a link which has just broken off may have left out. */
   get resumeFrom(): Location | undefined {
     const starts = [
       ...this.#unproven.filter(({ at }) => this.#lastObjectAt - at <= IN_FLIGHT_MS).map(({ from }) => from),
-      ...this.#tails.keys().filter(({ loss }) => !loss).map((log) => this.#lastOf(log)),
+      ...this.#tails.values().filter(({ log }) => !log.loss).map(({ log }) => this.#lastOf(log)),
     ];
     return starts.length > 0 ? starts.reduce((a, b) => earlier(a, b)) : undefined;
   }
@@ -77,26 +93,27 @@ export class LossWatch {
   changed(log: SubgroupLog, entry?: CachedObject): void {
     if (entry && entry.storedAt >= this.#delivery.trackLog.awaitedUntil) this.#lastObjectAt = entry.storedAt;
     this.#follow(log, entry);
-    if (!log.end || log.end === "complete") return void this.#tails.delete(log);
-    if (log.end === "cut") {
-      this.#tails.delete(log);
-      return this.#noteUnproven(this.#lastOf(log));
-    }
+    if (log.end !== "reset" && this.#tails.size > 0) this.#tails.delete(keyOf(log));
+    if (log.end === "cut") this.#noteUnproven(this.#lastOf(log));
+    if (log.end !== "reset") return;
     const concerns = this.#progress.has(log) || log.group >= this.#joinedAt.group;
     if (!concerns || this.#reported.has(log)) return;
-    if (!this.#tails.has(log)) this.#tails.set(log, { log, since: this.#now });
+    if (this.#tails.get(keyOf(log))?.log !== log) this.#tails.set(keyOf(log), { log, since: this.#now });
     this.#alarm.set(this.#now + (log.loss ? 0 : REVIEW_MS));
   }
 
   /** The track is over, so what is still in doubt is lost. */
   conclude(): void {
-    this.#review(true);
+    for (const review = this.#review(true); !review.next().done;);
   }
 
   close(): void {
     this.#alarm.clear();
     this.#tails.clear();
     this.#holes.clear();
+    this.#reviews.close();
+    this.#closed = true;
+    this.#recount();
   }
 
   get #now(): number {
@@ -105,6 +122,20 @@ export class LossWatch {
 
   #lastOf(log: SubgroupLog): Location {
     return { group: log.group, object: this.#progress.get(log)?.last ?? 0 };
+  }
+
+  #recount(): void {
+    const held = (this.#tails.size + this.#holes.size) * DOUBT_BYTES;
+    this.#delivery.sendLoop.workload.hold(held - this.#held);
+    this.#held = held;
+  }
+
+  *#followCurrent(): Steps {
+    for (const log of this.#delivery.trackLog.current()) {
+      if (this.#closed) return;
+      if (log.newest) this.#follow(log, log.newest);
+      yield;
+    }
   }
 
   #follow(log: SubgroupLog, start?: CachedObject): void {
@@ -129,9 +160,7 @@ export class LossWatch {
     if (lacksBeginning && log.group > this.#joinedAt.group) this.#skipped(log, 0, start);
     this.#marksFirst ||= start.first;
     // The cache forgets a log that is empty, so the Subgroup may be taken up in a new log.
-    for (const old of this.#tails.keys()) {
-      if (old.group === log.group && old.subgroup === log.subgroup) this.#tails.delete(old);
-    }
+    if (this.#tails.size > 0) this.#tails.delete(keyOf(log));
   }
 
   #skipped(log: SubgroupLog, from: Id, next: CachedObject): void {
@@ -144,16 +173,30 @@ export class LossWatch {
   #noteUnproven(from: Location): void {
     const unproven = this.#unproven;
     while (unproven[0] && this.#lastObjectAt - unproven[0].at > IN_FLIGHT_MS) unproven.shift();
+    const period = (time: number) => Math.floor(time / UNPROVEN_PERIOD_MS);
+    const last = unproven.at(-1);
+    if (last && period(last.at) === period(this.#now)) from = earlier(from, unproven.pop()!.from);
     unproven.push({ at: this.#now, from });
   }
 
-  #review(final: boolean): void {
+  *#review(final: boolean): Steps {
     const { trackLog } = this.#delivery;
-    const now = this.#now;
+    this.#recount();
     for (const doubt of [...this.#tails.values(), ...this.#holes]) {
+      yield;
       const { log, hole } = doubt;
-      // The IDs that a Subgroup skips may belong to other Subgroups.
-      const harmless = !this.#matters(doubt) || (hole && isKnown(trackLog, hole, log.subgroup));
+      let harmless = !this.#matters(doubt);
+      if (hole && !harmless) {
+        // The IDs that a Subgroup skips may belong to other Subgroups.
+        doubt.unknown = yield* findUnknown(
+          trackLog,
+          { start: doubt.unknown ?? hole.start, end: hole.end },
+          log.subgroup,
+        );
+        harmless = !doubt.unknown;
+      }
+      if (!(hole ? this.#holes.has(doubt) : this.#tails.get(keyOf(log)) === doubt)) continue;
+      const now = this.#now;
       const certain = !hole && log.loss !== undefined;
       if (!certain && now < trackLog.awaitedUntil) doubt.since = now;
       const deadline = doubt.since + (!certain ? REPAIR_MS : trackLog.shared ? SECOND_COPY_MS : 0);
@@ -161,7 +204,10 @@ export class LossWatch {
         this.#alarm.set(now + REVIEW_MS);
         continue;
       }
-      if (!(hole ? this.#holes.delete(doubt) : this.#tails.delete(log)) || harmless) continue;
+      if (hole) this.#holes.delete(doubt);
+      else this.#tails.delete(keyOf(log));
+      this.#recount();
+      if (harmless) continue;
       if (hole) {
         this.#listener(`Objects ${hole.start.object} to ${hole.end.object} of Group ${log.group} never came`);
       } else {

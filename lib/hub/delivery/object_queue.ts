@@ -1,5 +1,7 @@
+import { type Share, SHARED_BYTES } from "../../session/mod.ts";
 import type { ClassStats, ShapeClass, Tally } from "../../shape/mod.ts";
 import type { Id } from "../../wire/mod.ts";
+import type { Workload } from "./workload.ts";
 
 /** An Object in one subscriber's queue. It names the Object and does not hold it, so eviction frees the bytes. */
 export interface QueuedObject {
@@ -14,6 +16,8 @@ export interface QueuedObject {
   since: number;
   /** Whether Objects were left out just before it. */
   afterGap: boolean;
+  /** The claim on its buffer, if that is large. */
+  share?: Share;
 }
 
 /** One stream's waiting Objects. Each enters and leaves through here, which keeps the class's figures true. */
@@ -21,17 +25,26 @@ export class ObjectQueue implements Tally {
   bytes = 0;
   /** Whether Objects were left out after the last that was queued. */
   gap = false;
+  readonly #workload: Workload;
   readonly #objects: QueuedObject[] = [];
+  /** How many at the front have left. They are cut off once they are half of the array. */
+  #left = 0;
+
+  constructor(workload: Workload) {
+    this.#workload = workload;
+  }
 
   get objects(): number {
-    return this.#objects.length;
+    return this.#objects.length - this.#left;
   }
 
   get head(): QueuedObject | undefined {
-    return this.#objects[0];
+    return this.#objects[this.#left];
   }
 
-  push(queued: QueuedObject): void {
+  /** @param frame The Object's buffer, which is not kept. */
+  push(queued: QueuedObject, frame: Uint8Array): void {
+    if (frame.length >= SHARED_BYTES) queued.share = this.#workload.claim(frame);
     queued.afterGap = this.gap;
     queued.stats.offer(queued.size);
     this.gap = false;
@@ -67,13 +80,14 @@ export class ObjectQueue implements Tally {
   /** Drops the Objects that a Range Filter no longer passes, which leaves no gap (section 11.3.2). */
   sift(passes: (queued: QueuedObject) => boolean): void {
     let gap = false;
+    this.#compact();
     for (const queued of this.#objects.splice(0)) {
       gap = queued.afterGap ||= gap;
       if (passes(queued)) {
         this.#objects.push(queued);
         gap = false;
       } else {
-        this.bytes -= queued.size;
+        this.#uncount(queued);
         queued.stats.drop(queued.size);
       }
     }
@@ -82,8 +96,9 @@ export class ObjectQueue implements Tally {
 
   /** Drops all that is older than the newest Object proper. Returns whether it dropped any. */
   dropBacklog(): boolean {
-    const newest = this.#objects.findLast((queued) => queued.exists);
-    return newest !== undefined && this.dropWhile((queued) => queued !== newest);
+    const index = this.#objects.findLastIndex((queued) => queued.exists);
+    const newest = this.#objects[index];
+    return index > this.#left && this.dropWhile((queued) => queued !== newest);
   }
 
   /** Lets everything that waits count as having come at `now`. */
@@ -97,8 +112,23 @@ export class ObjectQueue implements Tally {
   }
 
   #shift(): QueuedObject {
-    const queued = this.#objects.shift()!;
-    this.bytes -= queued.size;
+    const queued = this.#objects[this.#left++]!;
+    if (this.#left * 2 >= this.#objects.length) this.#compact();
+    this.#uncount(queued);
     return queued;
+  }
+
+  #compact(): void {
+    const objects = this.#objects;
+    for (let index = this.#left; index < objects.length; index++) {
+      objects[index - this.#left] = objects[index]!;
+    }
+    // Setting the length would free the array's store, and the next Object would need a new one.
+    for (; this.#left > 0; this.#left--) objects.pop();
+  }
+
+  #uncount({ size, share }: QueuedObject): void {
+    this.bytes -= size;
+    if (share) this.#workload.release(share, size);
   }
 }

@@ -1,11 +1,14 @@
 import { Alarm } from "../../clock.ts";
 import { STALL_MS, type TrackEnd } from "../../session/mod.ts";
-import type { ClassStats, QueuePolicy } from "../../shape/mod.ts";
+import { byPosition, priorityOf } from "../../shape/demand.ts";
+import type { ClassStats, Demand, QueuePolicy } from "../../shape/mod.ts";
 import { isChosen } from "../../shape/profile.ts";
 import { DoneCode, ResetCode } from "../../wire/mod.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import type { Admission } from "./admission.ts";
 import type { Delivery } from "./delivery.ts";
+import { Sweep } from "./sweep.ts";
+import type { Steps } from "./workload.ts";
 
 /** How often a subscription that is behind is reviewed. A subscription that keeps up is never reviewed. */
 const REVIEW_MS = 100;
@@ -34,7 +37,7 @@ const TRICKLE_BYTES = 4800;
 export type StreamState = "flowing" | "shed" | "abandoned" | "retired";
 
 /** One Subgroup on its way to the subscriber, and what a Shedder can do to it. */
-export interface Sheddable {
+export interface Sheddable extends Demand {
   readonly state: StreamState;
   readonly log: SubgroupLog;
   readonly admission: Admission;
@@ -57,6 +60,11 @@ export class Shedder {
   readonly #streams: ReadonlyMap<unknown, Sheddable>;
   readonly #abort: (end: TrackEnd, resetCode: number) => void;
   readonly #alarm: Alarm;
+  readonly #reviews: Sweep;
+  /** Whether the next review is a regular one, which takes a sample. */
+  #sampleDue = false;
+  /** How much of an Object's wait is put down to the subscription's own fill. It falls as the subscriber catches up. */
+  #excused = 0;
   #samples: { readonly at: number; readonly bytes: number }[] = [];
   #refusingSince = Infinity;
   #closed = false;
@@ -71,7 +79,11 @@ export class Shedder {
     this.#delivery = delivery;
     this.#streams = streams;
     this.#abort = abort;
-    this.#alarm = new Alarm(clock, () => this.#tick(clock.now()));
+    this.#reviews = new Sweep(delivery.sendLoop, () => this.#review());
+    this.#alarm = new Alarm(clock, () => {
+      this.#sampleDue = true;
+      this.#reviews.request();
+    });
   }
 
   /** Bytes that wait for the subscriber. */
@@ -81,12 +93,12 @@ export class Shedder {
 
   /** A stream has Objects that it cannot send now. */
   watch(now: number): void {
-    this.#alarm.set(now + REVIEW_MS);
+    if (!this.#closed) this.#alarm.set(now + REVIEW_MS);
   }
 
   /** A new Group has begun, which may make an older one worth giving up. */
-  groupBegan(now: number): void {
-    if (this.#samples.length > 0) this.#review(now, this.backlog);
+  groupBegan(): void {
+    if (this.#samples.length > 0) this.#reviews.request();
   }
 
   /** Gives up a stream because of the `reset` policy, or because it is outdated. `stats` is its class's. */
@@ -135,38 +147,70 @@ export class Shedder {
 
   close(): void {
     this.#closed = true;
+    this.#reviews.close();
     this.#alarm.clear();
   }
 
-  #tick(now: number): void {
-    const bytes = this.backlog;
-    this.#samples = this.#samples.filter((sample) => bytes > 0 && now - sample.at <= TREND_MS.most);
-    if (bytes === 0) return;
-    this.#samples.push({ at: now, bytes });
-    const urgent = this.#streams.values().some((stream) => this.#hasDeadline(stream));
-    this.#alarm.set(now + (urgent ? REVIEW_MS : EVICTION_REVIEW_MS));
-    this.#review(now, bytes);
-  }
-
-  #review(now: number, bytes: number): void {
-    const timeToDrain = this.#timeToDrain(now, bytes);
+  *#review(): Steps {
+    const { clock } = this.#delivery.sendLoop;
+    const regular = this.#sampleDue;
+    this.#sampleDue = false;
+    let [bytes, oldest, urgent] = [0, 0, false];
     for (const stream of this.#streams.values()) {
-      stream.expire(now);
-      const { queue: { head }, full } = stream.admission;
-      if (stream.state !== "flowing" || !head) continue;
-      const [policy, age] = [head.shapeClass.queue, now - head.since];
-      if (policy.overflow === "reset" && age > policy.maxHold) this.drop(stream, head.stats);
-      if (policy.overflow !== "shed" || timeToDrain <= HEALTHY_HOLDS * policy.maxHold) continue;
-      if (bytes <= TRICKLE_BYTES && !full && !isChosen(policy, "maxHold")) continue;
-      if (age <= patience(policy, full, this.#isSuperseded(stream))) continue;
-      if (this.isOutdated(stream)) this.drop(stream, head.stats);
-      else if (stream.suspend(now, now + resumeAfter(policy, stream.log))) head.stats.sheds++;
+      const { head } = stream.admission.queue;
+      const age = head && stream.state === "flowing" ? clock.now() - head.since : 0;
+      if (age > this.#excused && this.#isBehindFill(stream)) this.#excused = age;
+      oldest = Math.max(oldest, age);
+      bytes += stream.backlog;
+      urgent ||= this.#hasDeadline(stream);
+      yield;
+    }
+    const now = clock.now();
+    this.#excused = Math.min(this.#excused, oldest);
+    if (regular) {
+      this.#samples = this.#samples.filter((sample) => bytes > 0 && now - sample.at <= TREND_MS.most);
+      if (bytes === 0) return;
+      this.#samples.push({ at: now, bytes });
+      this.#alarm.set(now + (urgent ? REVIEW_MS : EVICTION_REVIEW_MS));
+    }
+    const backlog = { bytes, timeToDrain: this.#timeToDrain(now, bytes) };
+    let dropped = 0;
+    for (const stream of this.#streams.values()) {
+      const before = stream.backlog;
+      this.#judge(stream, clock.now(), backlog);
+      dropped += before - stream.backlog;
+      yield;
     }
     // What was dropped must not pass for having been sent.
-    const dropped = bytes - this.backlog;
     if (dropped > 0) {
       this.#samples = this.#samples.map((sample) => ({ ...sample, bytes: sample.bytes - dropped }));
     }
+  }
+
+  #judge(
+    stream: Sheddable,
+    now: number,
+    { bytes, timeToDrain }: { bytes: number; timeToDrain: number },
+  ): void {
+    stream.expire(now);
+    const { queue: { head }, full } = stream.admission;
+    if (stream.state !== "flowing" || !head) return;
+    const [policy, age] = [head.shapeClass.queue, now - head.since - this.#excused];
+    if (policy.overflow === "reset" && age > policy.maxHold) this.drop(stream, head.stats);
+    if (policy.overflow !== "shed" || timeToDrain <= HEALTHY_HOLDS * policy.maxHold) return;
+    if (bytes <= TRICKLE_BYTES && !full && !isChosen(policy, "maxHold")) return;
+    if (age <= patience(policy, full, this.#isSuperseded(stream))) return;
+    if (this.isOutdated(stream)) this.drop(stream, head.stats);
+    else if (stream.suspend(now, now + resumeAfter(policy, stream.log))) head.stats.sheds++;
+  }
+
+  /** Whether one of the subscription's fills has Objects to send, and goes before the stream (section 5.1.2). */
+  #isBehindFill(stream: Sheddable): boolean {
+    const { fills, params } = this.#delivery;
+    return fills.values().some((fill) =>
+      fill.sending &&
+      (priorityOf(fill) - priorityOf(stream) || byPosition(fill, stream, params.descending)) < 0
+    );
   }
 
   /** Whether an Object waits that its overflow policy, a timeout or MAX_CACHE_DURATION could drop. */

@@ -1,7 +1,6 @@
 import { Alarm } from "../../clock.ts";
 import { RequestEnded, type TrackEnd, type TrackSender } from "../../session/mod.ts";
 import {
-  add,
   compare,
   DoneCode,
   type FullName,
@@ -25,13 +24,16 @@ import type { Subscriber } from "../track/subscribers.ts";
 import type { Track } from "../track/track.ts";
 import { classOf } from "./admission.ts";
 import { DatagramFlow } from "./datagram_flow.ts";
-import type { Delivery } from "./delivery.ts";
+import { type Delivery, keyOf } from "./delivery.ts";
 import { Forwarder } from "./forwarder.ts";
+import { LateJoin, takesPast } from "./late_join.ts";
 import { LossWatch } from "./loss_watch.ts";
 import { type RangeFilters, rangeFiltersOf } from "./range_filters.ts";
 import type { SendLoop } from "./send_loop.ts";
 import { Shedder } from "./shedder.ts";
 import { SubscriptionParams } from "./subscription_params.ts";
+import { Sweep } from "./sweep.ts";
+import type { Steps } from "./workload.ts";
 
 /** How many fills one subscription may have under way. */
 const MAX_FILLS = 16;
@@ -44,6 +46,9 @@ const LOSS_ORDER = 0;
 
 /** How many Subgroups that were ended early are remembered by their IDs, which outlast their logs. */
 const MAX_CLOSED_EARLY = 64;
+
+/** How many steps it takes to revise or to close a forwarder. */
+const FORWARDER_STEPS = 4;
 
 /** What a subscription is made from. */
 export interface SubscriptionParts {
@@ -66,10 +71,15 @@ export class Subscription implements Subscriber, Delivery {
   readonly reach: Reach;
   /** Called once, when `failure` is set. */
   onFailure?: (error: Error) => void;
+  stoppedWith?: number;
+  readonly fills: Set<FetchResponse> = new Set();
   readonly #track: Track;
   readonly #done = Promise.withResolvers<void>();
   readonly #forwarders = new Map<SubgroupLog, Forwarder>();
-  readonly #fills = new Set<FetchResponse>();
+  readonly #dormant = new Set<Forwarder>();
+  readonly #wakeDormant: Sweep;
+  /** Brings every forwarder up to date with the parameters and with the track's end. */
+  readonly #refresh: Sweep;
   readonly #datagrams = new Set<DatagramFlow>();
   /** Subgroups that must not be opened again. */
   readonly #closed = new WeakSet<SubgroupLog>();
@@ -78,6 +88,8 @@ export class Subscription implements Subscriber, Delivery {
   readonly #stragglers: Alarm;
   /** Absent unless the profile has a `reliable` class. */
   #lossWatch?: LossWatch;
+  /** Present while Subgroups that were under way at the start have yet to be looked at. */
+  #lateJoin?: LateJoin;
   /** Objects up to here are older than the subscription, though another relay has yet to bring them. */
   #past?: Location;
   #newestGroup: Id;
@@ -91,8 +103,10 @@ export class Subscription implements Subscriber, Delivery {
     this.name = track.name;
     this.trackLog = track.log;
     this.params = new SubscriptionParams(params, track.log);
-    this.params.rangeFilters = rangeFilters;
     this.sendLoop = sendLoop;
+    this.#setFilters(rangeFilters);
+    this.#wakeDormant = new Sweep(sendLoop, () => this.#wakeEachDormant());
+    this.#refresh = new Sweep(sendLoop, () => this.#refreshEach());
     this.sender = sender;
     this.#track = track;
     this.#shedder = new Shedder(this, this.#forwarders, (end, code) => this.abort(end, code));
@@ -113,7 +127,7 @@ export class Subscription implements Subscriber, Delivery {
     };
     if (params.newGroup !== undefined) track.publishers.requestGroup(params.newGroup);
     if (params.fill) this.#fill(sender.message.id, params.fill);
-    for (const log of params.fill || this.paused ? [] : this.trackLog.current()) this.#joinLate(log);
+    else if (!this.paused) this.#joinLate();
   }
 
   /** Settles when it is over and PUBLISH_DONE, if one was due, has been acknowledged. */
@@ -174,7 +188,9 @@ export class Subscription implements Subscriber, Delivery {
     const forwarder = this.#forwarders.get(log);
     forwarder?.wake();
     if (!entry) return;
-    if (!forwarder && this.params.wants(entry)) this.#begin(log, entry);
+    if (!forwarder && this.params.wants(entry) && !this.#lateJoin?.postpones(log, entry)) {
+      this.#begin(log, entry);
+    }
     if (!forwarder || !entry.exists) this.#trackMovedOn();
   }
 
@@ -190,7 +206,7 @@ export class Subscription implements Subscriber, Delivery {
     if (graceful) this.#lossWatch?.conclude();
     this.#lossWatch?.close();
     this.#end ??= end;
-    for (const forwarder of this.#forwarders.values()) forwarder.wake();
+    this.#refresh.request();
     this.#finishIfDrained();
   }
 
@@ -242,7 +258,7 @@ export class Subscription implements Subscriber, Delivery {
       return;
     }
     const isPast = this.#past && compare(entry, this.#past) <= 0;
-    if (!isPast || this.#takesPast(log, entry)) this.#forward(log, entry);
+    if (!isPast || takesPast(this, log, entry)) this.#forward(log, entry);
   }
 
   #close(log: SubgroupLog): void {
@@ -258,36 +274,54 @@ export class Subscription implements Subscriber, Delivery {
       if (final) this.#close(log);
       this.#finishIfDrained();
     };
-    const forwarder = new Forwarder(this, { shedder: this.#shedder, log, start, late, done });
+    const parts = { shedder: this.#shedder, log, start, late, dormant: this.#dormant, done };
+    const forwarder = new Forwarder(this, parts);
     this.#forwarders.set(log, forwarder);
     forwarder.wake();
   }
 
-  #joinLate(log: SubgroupLog): void {
-    const { start } = this.params.range;
-    if (log.group < start.group) return;
-    const expiredBefore = this.sendLoop.clock.now() - this.trackLog.lifetime;
-    let entry = log.from(log.group === start.group ? start.object : 0);
-    while (entry && entry.at < expiredBefore) entry = log.from(add(entry.object, 1));
-    if (entry && this.params.wants(entry) && this.#takesPast(log, entry)) this.#forward(log, entry, true);
+  #joinLate(): void {
+    // Without a filter or a `reliable` class nothing of the past is sent.
+    if (!this.params.filter && !this.#lossWatch) return;
+    this.#lateJoin = new LateJoin(this, {
+      past: (log, start) => this.#forward(log, start, true),
+      arrived: (log, entry) => this.#begin(log, entry),
+      done: () => {
+        this.#lateJoin = undefined;
+        this.#finishIfDrained();
+      },
+    });
+    this.sendLoop.workload.run(this.#lateJoin.run());
   }
 
-  /**
-   * A filter that reaches back to a Subgroup's start gets all of it. Under `reliable` a subscriber gets as much
-   * as its filter allows. Anyone else begins with the next Object to come.
-   */
-  #takesPast(log: SubgroupLog, entry: CachedObject): boolean {
-    const { filter, range: { start } } = this.params;
-    const fromStart = filter !== undefined && compare(start, log.from(0) ?? entry) <= 0;
-    return fromStart || classOf(this, entry).queue.overflow === "reliable";
+  #setFilters(rangeFilters: RangeFilters): void {
+    this.sendLoop.workload.hold(rangeFilters.bytes - this.params.rangeFilters.bytes);
+    this.params.rangeFilters = rangeFilters;
+  }
+
+  *#wakeEachDormant(): Steps {
+    for (const forwarder of this.#dormant) {
+      if (forwarder.dormant) forwarder.wake();
+      else this.#dormant.delete(forwarder);
+      yield;
+    }
+  }
+
+  *#refreshEach(): Steps {
+    for (const forwarder of this.#forwarders.values()) {
+      const queued = forwarder.admission.queue.objects;
+      forwarder.revise();
+      forwarder.wake();
+      yield FORWARDER_STEPS + queued;
+    }
   }
 
   /** A new Subgroup has begun, which decides the fate of forwarders that are shed or whose Subgroup broke off. */
   #trackMovedOn(): void {
-    for (const forwarder of this.#forwarders.values()) if (forwarder.dormant) forwarder.wake();
+    if (this.#dormant.size > 0) this.#wakeDormant.request();
     if (this.#newestGroup === this.trackLog.newestGroup) return;
     this.#newestGroup = this.trackLog.newestGroup;
-    this.#shedder.groupBegan(this.sendLoop.clock.now());
+    this.#shedder.groupBegan();
     this.#watchFilterEnd();
   }
 
@@ -302,26 +336,26 @@ export class Subscription implements Subscriber, Delivery {
   }
 
   #endWithFilter(): void {
-    if (!this.#pastFilter || this.#forwarders.size > 0) return this.#watchFilterEnd();
+    if (!this.#pastFilter || this.#forwarders.size > 0 || this.#lateJoin) return this.#watchFilterEnd();
     this.#track.leave(this);
     this.finish({ code: DoneCode.SUBSCRIPTION_ENDED, reason: "the track has passed the filter's end" });
   }
 
   #update({ id, params }: Message<"REQUEST_UPDATE">): void {
     const { largest } = this.trackLog;
-    if (params.fill && this.#fills.size >= MAX_FILLS) {
+    if (params.fill && this.fills.size >= MAX_FILLS) {
       return this.#refuseUpdate(
         new RequestError(RequestCode.EXCESSIVE_LOAD, `over ${MAX_FILLS} fills at once`),
       );
     }
     const rangeFilters = rangeFiltersOf(params, this.params.rangeFilters);
     if (rangeFilters instanceof RequestError) return this.#refuseUpdate(rangeFilters);
-    this.params.rangeFilters = rangeFilters;
+    if (!this.#stopped) this.#setFilters(rangeFilters);
     this.params.update(params, largest);
     this.sender.answerUpdate({ largest });
     this.#watchFilterEnd();
-    for (const forwarder of this.#forwarders.values()) forwarder.revise();
-    for (const fill of this.#fills) fill.reorder();
+    this.#refresh.request();
+    for (const fill of this.fills) fill.reorder();
     if (params.fill && !this.#stopped) this.#fill(id, params.fill);
     if (params.newGroup !== undefined) this.#track.publishers.requestGroup(params.newGroup);
     this.#track.updated(this);
@@ -351,34 +385,45 @@ export class Subscription implements Subscriber, Delivery {
       budget: fill.fillTimeout ?? Infinity,
       fill: { alias: sender.alias, priority: fill.priority, yields: descending !== params.descending },
       open: (owner) => sender.fill({ id, range, descending }, owner),
-      done: () => this.#fills.delete(response) && this.#finishIfDrained(),
+      done: () => this.fills.delete(response) && this.#finishIfDrained(),
     });
-    this.#fills.add(response);
+    this.fills.add(response);
   }
 
   #finishIfDrained(): void {
-    if (!this.#end || this.#stopped || this.#forwarders.size + this.#datagrams.size + this.#fills.size > 0) {
-      return;
-    }
-    this.#stopped = true;
-    this.#shedder.close();
+    if (!this.#end || this.#stopped || this.#lateJoin) return;
+    if (this.#forwarders.size + this.#datagrams.size + this.fills.size > 0) return;
+    this.#release();
     this.sender.finish(this.#end).then(this.#done.resolve);
   }
 
   #stop(resetCode: number): void {
     if (this.#stopped) return;
-    this.#stopped = true;
-    this.#shedder.close();
+    this.stoppedWith = resetCode;
+    this.#release();
     this.#lossWatch?.close();
-    for (const forwarder of this.#forwarders.values()) forwarder.close(resetCode);
+    this.#lateJoin?.cancel();
+    this.sendLoop.workload.run(this.#closeEach(resetCode));
     this.#stragglers.clear();
-    for (const fill of this.#fills) fill.fail(resetCode);
+    for (const fill of this.fills) fill.fail(resetCode);
     for (const datagram of this.#datagrams) datagram.drop();
     this.#track.leave(this);
     this.#done.resolve();
   }
-}
 
-function keyOf({ group, subgroup }: SubgroupLog): string {
-  return `${group}/${subgroup}`;
+  #release(): void {
+    this.#stopped = true;
+    this.#shedder.close();
+    this.#wakeDormant.close();
+    this.#refresh.close();
+    this.sendLoop.workload.hold(-this.params.rangeFilters.bytes);
+  }
+
+  *#closeEach(resetCode: number): Steps {
+    for (const forwarder of this.#forwarders.values()) {
+      const queued = forwarder.admission.queue.objects;
+      forwarder.close(resetCode);
+      yield FORWARDER_STEPS + (queued >> 4);
+    }
+  }
 }

@@ -26,6 +26,8 @@ export class SubscriptionParams implements Requester {
   /** Its Range Filters. */
   rangeFilters: RangeFilters = RangeFilters.OPEN;
   descending: boolean;
+  /** How many times it has been updated. */
+  revision = 0;
   readonly #properties: TrackProperties;
   /** Every Group above this ID is in the range, which spares most Objects a comparison with a bigint. */
   #openAfter: Id = -1;
@@ -40,6 +42,7 @@ export class SubscriptionParams implements Requester {
 
   /** Applies the parameters that are present. */
   update(params: Params, largest: Location | undefined): void {
+    this.revision++;
     this.priority = params.priority ?? this.priority;
     this.descending = params.descending ?? this.descending;
     this.paused = !(params.forward ?? !this.paused);

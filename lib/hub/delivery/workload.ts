@@ -1,5 +1,4 @@
-import type { Session } from "../../session/mod.ts";
-import type { Share, SharedBuffers } from "../../session/streams/shared_buffers.ts";
+import type { Session, Share, SharedBuffers } from "../../session/mod.ts";
 import { Turns, type Work } from "../../turns.ts";
 
 /** How many steps one session's deliveries may take between two of its turns. */
@@ -36,7 +35,7 @@ export class Workload {
   constructor(session: Session) {
     this.#session = session;
     this.#turns = Turns.of(session.clock);
-    this.#buffers = session.context.sharedBuffers;
+    this.#buffers = session.sharedBuffers;
     this.#allowance = session.isServer ? ALLOWANCE : Infinity;
     session.onClose(() => this.#buffers.clear());
   }

@@ -2,11 +2,13 @@ import { STALL_MS } from "../../session/mod.ts";
 import { type Location, type RangeEnd, RequestCode, RequestError } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { RangeFilters } from "../delivery/range_filters.ts";
+import type { Deferred, Workload } from "../delivery/workload.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import type { UpstreamFetches } from "./upstream_fetches.ts";
 import type { UpstreamFetch } from "./upstream_fetch.ts";
 import { lookUp, type Span } from "./look_up.ts";
 import type { FetchOrder } from "./order.ts";
+import { Waiters } from "./waiters.ts";
 
 /** Where a response's items come from. */
 export interface CursorParts {
@@ -23,10 +25,19 @@ export interface CursorParts {
 /** What a response does next: send an item, wait to be woken or until a time, or end. */
 export type Step = CachedObject | RangeEnd | { readonly waitUntil: number } | "end";
 
+const UNTIL_WOKEN = { waitUntil: Infinity } as const;
+
+/** How many steps it takes to look up and to pass one item. */
+const ITEM_STEPS = 2;
+
 /** A response's place in its range: a Location that is looked up again for each item. */
 export class FetchCursor {
   readonly #parts: CursorParts;
   readonly #wake: () => void;
+  readonly #flow: Deferred;
+  readonly #workload: Workload;
+  /** Whether the Object at the cursor has been found to pass the filters. */
+  #passed = false;
   /** Absent at the end. */
   #at?: Location;
   /** The end of the Locations just passed that are known to be empty. */
@@ -39,7 +50,9 @@ export class FetchCursor {
   /** Set once upstream has failed: the cause with which every later hole is marked. */
   #givenUp?: RangeEnd["cause"];
 
-  constructor(parts: CursorParts, wake: () => void) {
+  constructor(parts: CursorParts, workload: Workload, wake: () => void) {
+    this.#workload = workload;
+    this.#flow = { wake };
     this.#parts = parts;
     this.#wake = wake;
     this.#at = parts.order.first;
@@ -47,20 +60,30 @@ export class FetchCursor {
     parts.probe?.join(wake);
   }
 
-  /** The next step. Unless the log changes, it is the same until `pass` is called. */
+  /** Whether the last step was to wait for an Object that has yet to come. */
+  get awaitsUpstream(): boolean {
+    return this.#waitingSince !== undefined;
+  }
+
+  /** The next step. Unless the log changes or the session must wait for its turn, it is the same until `pass`. */
   peek(now: number): Step {
     const { log, order, rangeFilters } = this.#parts;
     this.#stopWaiting(now);
     for (let at; (at = this.#at);) {
       const span = lookUp(log, order, at);
+      // The SendLoop counts the Objects that are sent, so only filtering and what is passed over are counted here.
+      if (span.state === "held" && (this.#passed || rangeFilters.isOpen)) return span.entry;
+      if (!this.#workload.allows(this.#flow, ITEM_STEPS)) return UNTIL_WOKEN;
       if (span.state === "held") {
-        if (rangeFilters.passes(span.entry)) return span.entry;
+        this.#workload.spend(rangeFilters.steps(span.entry));
+        if ((this.#passed = rangeFilters.passes(span.entry))) return span.entry;
         this.pass(at);
       } else if (span.state === "absent") {
         this.pass(span.through);
         // Under a Range Filter an unmarked gap is unknown anyway, and may hold Objects that were left out.
         if (rangeFilters.isOpen) this.#absentThrough = span.through;
       } else {
+        this.#passed = false;
         const step = span.state === "arriving" ? this.#arriving(at, now) : this.#unknown(at, span, now);
         // An End of Range covers all since the last item, so Locations known to be empty are marked first.
         return "cause" in step && this.#absentThrough ? mark(this.#absentThrough, "absent") : step;
@@ -74,10 +97,11 @@ export class FetchCursor {
     this.#at = this.#parts.order.after(location);
     this.#absentThrough = undefined;
     this.#waited = 0;
+    this.#passed = false;
   }
 
   close(): void {
-    this.#parts.log.unwatch(this.#wake);
+    if (this.#waitingSince !== undefined) Waiters.of(this.#parts.log).delete(this.#wake);
     this.#fetch?.leave(this.#wake);
     this.#parts.probe?.leave(this.#wake);
   }
@@ -131,7 +155,7 @@ export class FetchCursor {
 
   #wait(now: number, patience: number): { waitUntil: number } {
     this.#waitingSince = now;
-    this.#parts.log.watch(this.#wake);
+    Waiters.of(this.#parts.log).add(this.#wake);
     return { waitUntil: now + patience };
   }
 
@@ -142,7 +166,7 @@ export class FetchCursor {
     this.#budget -= waited;
     this.#waited += waited;
     this.#waitingSince = undefined;
-    this.#parts.log.unwatch(this.#wake);
+    Waiters.of(this.#parts.log).delete(this.#wake);
   }
 }
 

@@ -6,6 +6,9 @@ import { CachedObject } from "../cache/cached_object.ts";
 import type { Flow, SendLoop } from "../delivery/send_loop.ts";
 import { type CursorParts, FetchCursor } from "./cursor.ts";
 
+/** The memory of a response, with its cursor, its writer and its stream. */
+const RESPONSE_BYTES = 2048;
+
 /** What a FETCH response or a fill is made from. */
 export interface ResponseParts extends CursorParts {
   readonly name: FullName;
@@ -31,6 +34,8 @@ export class FetchResponse implements Flow, StreamOwner {
   since = 0;
   publisherPriority: number;
   group: Id = 0;
+  /** Whether it has Objects at hand, so that it waits for the link and not for upstream. */
+  sending = false;
   readonly #parts: ResponseParts;
   readonly #cursor: FetchCursor;
   readonly #writer: FetchWriter;
@@ -50,7 +55,8 @@ export class FetchResponse implements Flow, StreamOwner {
     this.#parts = parts;
     this.#askedAt = parts.askedAt ?? sendLoop.clock.now();
     this.#alarm = new Alarm(sendLoop.clock, wake);
-    this.#cursor = new FetchCursor(parts, wake);
+    sendLoop.workload.hold(RESPONSE_BYTES + parts.rangeFilters.bytes);
+    this.#cursor = new FetchCursor(parts, sendLoop.workload, wake);
     this.#writer = parts.open(this);
     this.#forgetFault = log.onMalformed(() => this.fail(ResetCode.MALFORMED_TRACK));
   }
@@ -78,6 +84,7 @@ export class FetchResponse implements Flow, StreamOwner {
         this.#writer.finish();
         this.#end(true);
       } else if ("waitUntil" in step) {
+        this.sending &&= !this.#cursor.awaitsUpstream;
         this.#alarm.set(step.waitUntil);
         break;
       } else {
@@ -92,7 +99,8 @@ export class FetchResponse implements Flow, StreamOwner {
     const entry = this.#head!;
     const stats = this.#parts.sendLoop.scheduler.stats.of(this.shapeClass.name);
     this.#head = undefined;
-    this.#writer.write(entry);
+    const written = this.#writer.write(entry);
+    this.#parts.sendLoop.workload.onGrowth?.(written);
     const ending = this.#writer.marksEndings ? this.#parts.log.endingOf(entry) : undefined;
     if (ending) this.#writer.write(ending);
     // Nothing of a Group can be written after its end, though the log may forget that end and take in more.
@@ -139,6 +147,7 @@ export class FetchResponse implements Flow, StreamOwner {
       return false;
     }
     this.#head = entry;
+    this.sending = true;
     this.bytes = entry.size;
     this.publisherPriority = priority;
     this.group = group;
@@ -150,6 +159,7 @@ export class FetchResponse implements Flow, StreamOwner {
     this.#alarm.clear();
     this.#cursor.close();
     this.#forgetFault();
+    this.#parts.sendLoop.workload.hold(-RESPONSE_BYTES - this.#parts.rangeFilters.bytes);
     this.#parts.sendLoop.forget(this);
     this.#parts.done(complete);
   }

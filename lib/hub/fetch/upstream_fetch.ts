@@ -24,6 +24,7 @@ import { NO_PUBLISHER } from "../errors.ts";
 import type { Publishers } from "../track/publishers.ts";
 import { FetchOrder } from "./order.ts";
 import { Patience } from "./patience.ts";
+import { Waiters } from "./waiters.ts";
 
 /** How far an upstream FETCH reads ahead of its fastest waiter, in bytes with the cache's overhead. */
 const READ_AHEAD = 256 * 1024;
@@ -35,6 +36,8 @@ const SILENT = new RequestError(RequestCode.TIMEOUT, "the publisher did not answ
 export interface FetchPlan extends PastRequest {
   /** Milliseconds for which upstream may be silent. */
   readonly timeout: number;
+  /** Called when the FETCH has got further. */
+  moved(): void;
   /** Called when the FETCH is over. */
   done(): void;
   /** Tried in turn until one accepts. */
@@ -58,7 +61,7 @@ export class UpstreamFetch implements ResponseSink {
   readonly #publishers: Publishers;
   readonly #clock: Clock;
   readonly #untried: Session[];
-  readonly #waiters = new Set<() => void>();
+  readonly #waiters: Waiters;
   readonly #alarm: Alarm;
   readonly #patience: Patience;
   #order: FetchOrder;
@@ -80,6 +83,7 @@ export class UpstreamFetch implements ResponseSink {
   constructor(publishers: Publishers, readonly plan: FetchPlan) {
     this.#publishers = publishers;
     this.#clock = publishers.log.clock;
+    this.#waiters = new Waiters(this.#clock);
     this.#untried = [...plan.sessions];
     this.log = plan.log;
     this.eager = plan.log !== undefined && !plan.descending;
@@ -97,6 +101,11 @@ export class UpstreamFetch implements ResponseSink {
   /** Whether upstream accepted so long ago that its answer, and what it brought, may no longer hold. */
   get stale(): boolean {
     return this.#clock.now() - this.#acceptedAt > this.plan.timeout;
+  }
+
+  /** The first Location that it has not passed. Absent at the end. */
+  get next(): Location | undefined {
+    return this.#ended ? undefined : this.#next;
   }
 
   /** Whether its range lies in one Group, and so is the same in either order. */
@@ -301,6 +310,7 @@ export class UpstreamFetch implements ResponseSink {
   }
 
   #notify(): void {
-    for (const waiter of this.#waiters) waiter();
+    this.plan.moved();
+    this.#waiters.notify();
   }
 }

@@ -1,6 +1,7 @@
 import { within } from "../../clock.ts";
 import type { Session } from "../../session/mod.ts";
 import {
+  compare,
   filterToIntegers,
   type FullName,
   later,
@@ -10,11 +11,20 @@ import {
   RequestCode,
   type RequestError,
 } from "../../wire/mod.ts";
+import { BTree } from "../cache/btree.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import { type Reach, reaches } from "../reach.ts";
 import type { Publishers } from "../track/publishers.ts";
 import type { Routing } from "../track/routing.ts";
 import { type FetchPlan, UpstreamFetch } from "./upstream_fetch.ts";
+
+/** How many of the FETCHes that are nearest before a Location are considered for sharing. */
+const NEAREST = 8;
+
+/** Where a FETCH has got to. The serial tells FETCHes at one Location apart. */
+interface Place extends Location {
+  readonly serial: number;
+}
 
 /** One track's upstream FETCHes, which all requests that lack the same Objects share. */
 export class UpstreamFetches {
@@ -23,6 +33,11 @@ export class UpstreamFetches {
   readonly #routing: Routing;
   readonly #reach: Reach;
   readonly #fetches = new Set<UpstreamFetch>();
+  readonly #byPlace = new BTree<Place, UpstreamFetch>(
+    undefined,
+    (a, b) => compare(a, b) || a.serial - b.serial,
+  );
+  #serials = 0;
   /** The latest probe for each filter and order. */
   readonly #probes = new Map<string, UpstreamFetch>();
   #confirming?: Promise<void>;
@@ -83,7 +98,10 @@ export class UpstreamFetches {
     log: TrackLog,
     { at, range, descending }: { at: Location; range: Range; descending: boolean },
   ): UpstreamFetch | undefined {
-    const running = this.#fetches.values().find((fetch) => fetch.log === log && fetch.approaches(at));
+    const nearest = this.#byPlace.entriesReversed({ group: at.group, object: at.object, serial: Infinity });
+    const running = Iterator.from(nearest).take(NEAREST).map(([, fetch]) => fetch).find((fetch) =>
+      fetch.log === log && fetch.approaches(at)
+    );
     if (running) return running;
     const sessions = this.sessionsFor(log);
     if (sessions.length === 0 || at.group < log.handedOverAt) return undefined;
@@ -134,7 +152,14 @@ export class UpstreamFetches {
     }));
   }
 
-  #add(plan: Omit<FetchPlan, "track" | "timeout" | "done">, probeKey = ""): UpstreamFetch {
+  #add(plan: Omit<FetchPlan, "track" | "timeout" | "moved" | "done">, probeKey = ""): UpstreamFetch {
+    const serial = this.#serials++;
+    let place: Place | undefined;
+    const moved = () => {
+      if (place) this.#byPlace.delete(place);
+      place = fetch.next && { group: fetch.next.group, object: fetch.next.object, serial };
+      if (place) this.#byPlace.set(place, fetch);
+    };
     const done = () => {
       this.#fetches.delete(fetch);
       if (this.#probes.get(probeKey) === fetch) this.#probes.delete(probeKey);
@@ -144,9 +169,11 @@ export class UpstreamFetches {
       ...plan,
       track: this.#name,
       timeout,
+      moved,
       done,
     });
     this.#fetches.add(fetch);
+    moved();
     return fetch;
   }
 }

@@ -14,7 +14,9 @@ import {
   ResetCode,
   resolveFilter,
 } from "../../wire/mod.ts";
+import { Turns } from "../../turns.ts";
 import type { TrackLog } from "../cache/track_log.ts";
+import type { Steps } from "../delivery/workload.ts";
 import { forwardable, NO_PUBLISHER } from "../errors.ts";
 import { FetchOrder } from "../fetch/order.ts";
 import { FetchResponse } from "../fetch/response.ts";
@@ -32,6 +34,9 @@ const OUT_OF_TIME = new RequestError(
   RequestCode.TIMEOUT,
   "FILL_TIMEOUT ran out before the publisher answered",
 );
+
+/** How many steps it takes to answer a FETCH and to start its response. */
+const ANSWER_STEPS = 20;
 
 /** Serves a FETCH: it finds where the range ends, asking upstream if need be, and starts the response. */
 export function serveFetch(request: Request<"FETCH">, serving: Serving): void {
@@ -123,9 +128,9 @@ class FetchService {
       stop();
       failed(OUT_OF_TIME);
     });
-    const check = () => {
-      const { answer } = fetch;
-      if (!answer || this.#request.ended) return;
+    const conclude = () => {
+      const answer = fetch.answer!;
+      if (this.#request.ended) return;
       if (answer instanceof RequestError) {
         stop();
         return failed(forwardable(answer));
@@ -133,12 +138,20 @@ class FetchService {
       this.#answer(fetch, answer.end);
       stop();
     };
+    let answered = false;
+    // Any number of requests may share the probe, so they are answered in turns.
+    const check = () => {
+      if (!fetch.answer || answered) return;
+      answered = true;
+      timer?.cancel();
+      Turns.of(track.clock).run(this.#serving.session, answering(conclude));
+    };
     const stop = this.#stopProbing = () => {
       timer?.cancel();
       fetch.leave(check);
     };
     fetch.join(check);
-    if (fetch.answer && !this.#response && this.#stopProbing === stop) check();
+    check();
   }
 
   get #budget(): number {
@@ -186,4 +199,9 @@ class FetchService {
     this.#request.answerUpdate({});
     this.#response?.reorder();
   }
+}
+
+function* answering(answer: () => void): Steps {
+  answer();
+  yield ANSWER_STEPS;
 }
