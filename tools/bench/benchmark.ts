@@ -19,7 +19,7 @@ export interface Benchmark {
 
 /** A figure that should stay below `limit`. */
 export function under(limit: number, figure: Figure): Figure {
-  return { ...figure, target: { text: `under ${limit} ${figure.unit}`, met: figure.value < limit } };
+  return { ...figure, target: { text: `under ${limit} ${figure.unit}`.trim(), met: figure.value < limit } };
 }
 
 /** A figure that should stay above `limit`. */

@@ -34,12 +34,14 @@ const sluiceFrom = (program, flags = []) => ({
 /** This checkout's Sluice, with further flags. */
 export const sluice = (...flags) => sluiceFrom([...DENO, here("../../main.ts")], flags);
 
-/** The Sluice in another folder, with the imports and the Deno flags of that folder's deno.json. */
-export function otherCheckout(folder: string) {
+/** The program of the Sluice in another folder, with the imports and the Deno flags of that folder's deno.json. */
+export function programIn(folder: string): string[] {
   const config = join(folder, "deno.json");
-  const deno = denoRun(JSON.parse(Deno.readTextFileSync(config)));
-  return { ...sluiceFrom([...deno, "--config", config, join(folder, "main.ts")]), name: "other" };
+  return [...denoRun(JSON.parse(Deno.readTextFileSync(config))), "--config", config, join(folder, "main.ts")];
 }
+
+/** The Sluice in another folder. */
+export const otherCheckout = (folder: string) => ({ ...sluiceFrom(programIn(folder)), name: "other" });
 
 export const FLOOR = {
   name: "bare fan-out",

@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Command } from "commander";
+import { abuse } from "./abuse/mod.ts";
 import type { Benchmark } from "./benchmark.ts";
 import { controllers, fastLink, slowLink, slowLinkQuic } from "./congestion.ts";
 import { fanout } from "./fanout.ts";
@@ -13,6 +14,7 @@ import { overload, scale, storm } from "./scale.ts";
 import { shaping } from "./shaping.ts";
 import { standby } from "./standby.ts";
 import { stalled } from "./stalled.ts";
+import { tracks } from "./tracks.ts";
 import { audio, meetings, memoryPerSubscriber, video } from "./versus.ts";
 
 const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
@@ -36,10 +38,12 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   hop,
   "origin-output": originOutput,
   "two-nodes": twoNodes,
+  tracks,
+  ...abuse,
 }));
 
-/** Further names for benchmarks. */
-const ALIASES = new Map([["few-meetings", "meetings"]]);
+/** Further names for benchmarks, and for sets of them. */
+const ALIASES = new Map([["few-meetings", ["meetings"]], ["abuse", Object.keys(abuse)]]);
 
 const command = new Command("deno task bench")
   .argument("[NAME...]", "the benchmarks to run, by default all")
@@ -57,8 +61,9 @@ if (checkout !== undefined && !["main.ts", "deno.json"].every((file) => existsSy
 const choices = [...BENCHMARKS.keys()].filter((name) =>
   checkout === undefined || BENCHMARKS.get(name)!.against
 );
+const usual = choices.filter((name) => checkout === undefined || !(name in abuse));
 const names = new Set(
-  command.args.length > 0 ? command.args.map((name) => ALIASES.get(name) ?? name) : choices,
+  command.args.length > 0 ? command.args.flatMap((name) => ALIASES.get(name) ?? name) : usual,
 );
 const unknown = [...names].find((name) => !choices.includes(name));
 if (unknown !== undefined) {

@@ -27,6 +27,11 @@ export async function cpuSeconds(pid: number): Promise<number> {
   return (Number(user) + Number(system)) / TICKS_A_SECOND;
 }
 
+/** The milliseconds for which the process's main thread has run. Time spent waiting for a core is not among them. */
+export function mainThreadMs(pid: number): number {
+  return parseInt(Deno.readTextFileSync(`/proc/${pid}/task/${pid}/schedstat`)) / 1e6;
+}
+
 function read(pid: number, file: string): Promise<string> {
   return Deno.readTextFile(`/proc/${pid}/${file}`);
 }
