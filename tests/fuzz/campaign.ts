@@ -9,10 +9,15 @@ export interface Plan {
   readonly first?: number;
   readonly cases?: number;
   readonly time?: number;
+  /** The only target whose cases are run. */
+  readonly target?: string;
+  /** How often a flood makes its move. Default 2,000. */
+  readonly repeats?: number;
 }
 
 /** What the worker says. */
 export type Report =
+  | { readonly kind: "ready" }
   | { readonly kind: "began"; readonly index: number; readonly target: string; readonly inputs: number }
   | { readonly kind: "failed"; readonly error: string }
   | { readonly kind: "done" };
@@ -26,13 +31,14 @@ export async function fuzz(plan: Plan): Promise<Map<string, number>> {
   const fail = (cause: string) => reject(new Error(`${cause}\n\nFailed ${latest}`));
   const watchdog = setTimeout(() => fail(`no end after ${HANG_MS / 1000} s`), HANG_MS);
   worker.onmessage = ({ data: report }: MessageEvent<Report>) => {
+    if (report.kind === "ready") return worker.postMessage(plan);
     if (report.kind === "done") return resolve();
     if (report.kind === "failed") return fail(report.error);
     watchdog.refresh();
     latest = `in ${report.target}. To replay: deno task fuzz --seed ${plan.seed} --case ${report.index}`;
+    if (plan.repeats) latest += ` --repeats ${plan.repeats}`;
     counts.set(report.target, (counts.get(report.target) ?? 0) + report.inputs);
   };
-  worker.postMessage(plan);
   try {
     await promise;
     return counts;

@@ -17,6 +17,12 @@ export class Dice {
     return Math.floor((this.#state >>> 0) / 2 ** 32 * bound);
   }
 
+  /** Returns a function that makes the choices from here on come again. */
+  mark(): () => void {
+    const state = this.#state;
+    return () => this.#state = state;
+  }
+
   chance(share = 0.5): boolean {
     return this.below(1e6) < share * 1e6;
   }
