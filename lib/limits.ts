@@ -14,6 +14,10 @@ export interface Limits {
   readonly tracks: number;
   /** One session's requests and updates a second. Twice as many may come at once. */
   readonly requestRate: number;
+  /** One connection's streams and messages a second that serve no purpose. Ten times as many may come at once. */
+  readonly wasteRate: number;
+  /** The bytes of one peer's messages that are half sent or wait to be served, and of what it sends before it is let in. */
+  readonly pendingBytes: number;
   readonly objectSize: number;
   /** The bytes received so far of one session's unfinished Objects. */
   readonly unfinishedBytes: number;
@@ -35,6 +39,12 @@ export interface Limits {
   readonly tokenCache: number;
 }
 
+/** How many seconds' worth of `requestRate` may come at once. */
+export const REQUEST_BURST_SECONDS = 2;
+
+/** How many seconds' worth of `wasteRate` may come at once. */
+export const WASTE_BURST_SECONDS = 10;
+
 /** Limits above any real use. */
 export const DEFAULT_LIMITS: Limits = {
   sessions: 20_000,
@@ -45,6 +55,8 @@ export const DEFAULT_LIMITS: Limits = {
   namespaces: 1500,
   tracks: 1500,
   requestRate: 2000,
+  wasteRate: 2000,
+  pendingBytes: 4 * 2 ** 20,
   objectSize: 16 * 2 ** 20,
   unfinishedBytes: 64 * 2 ** 20,
   unknownAliasBytes: 16 * 2 ** 20,

@@ -1,6 +1,7 @@
 import { Alarm } from "../clock.ts";
 import type { Cause } from "../meter.ts";
 import { type Authorizer, type Permit, relaysPassedBy, type Request, type Session } from "../session/mod.ts";
+import { Turns, type Work } from "../turns.ts";
 import { type Namespace, type Params, RequestCode, RequestError, SessionCode } from "../wire/mod.ts";
 import { allows, type Grant, reaches, type Rights } from "./grant.ts";
 import { EXPIRED, isCompact, type Keyring } from "./keyring.ts";
@@ -10,6 +11,9 @@ const MAX_PRESENTED = 8;
 
 /** How many unexpired tokens one session may have presented. */
 const MAX_HELD = 4096;
+
+/** The steps, as `Turns` counts them, that revoking a request takes. */
+const REVOKE_STEPS = 10;
 
 /** How each refusal is counted, and what it closes a session with. */
 const OUTCOMES: Readonly<Record<number, readonly [Cause, number]>> = {
@@ -47,13 +51,15 @@ export class Access implements Authorizer {
   readonly #shared = new Set<Grant>();
   readonly #claims = new Set<Claim>();
   readonly #expiry: Alarm;
+  /** Takes turns apart from the session, so that an expiry does not wait behind the session's other work. */
+  readonly #owner = { guard: (callback: () => void) => this.#session.guard(callback) };
   #profile?: string;
 
   constructor(session: Session, policy: AccessPolicy) {
     this.#session = session;
     this.#policy = policy;
-    this.#expiry = new Alarm(session.clock, () => session.guard(() => this.#expire()));
-    const unwatch = policy.keyring.watch(() => session.guard(() => this.#rekey()));
+    this.#expiry = new Alarm(session.clock, () => this.#inSlices(this.#expire()));
+    const unwatch = policy.keyring.watch(() => this.#inSlices(this.#rekey()));
     session.onClose(() => {
       unwatch();
       this.#expiry.clear();
@@ -147,36 +153,49 @@ export class Access implements Authorizer {
     this.#expiry.set(this.#session.clock.now() + expires - this.#policy.keyring.now());
   }
 
+  #inSlices(work: Work): void {
+    Turns.of(this.#session.clock).run(this.#owner, work);
+  }
+
   /** Forgets the tokens that are no longer valid, and returns the requests that no remaining token allows. */
-  #sweep(): Request[] {
+  *#sweep(): Generator<number, Request[]> {
+    if (!this.#session.isOpen) return [];
     for (const [token, grant] of this.#held) {
       if (this.#valid(grant)) this.#watch(grant);
       else this.#held.delete(token);
     }
     const grants = [...this.#held.values()];
     this.#adopt(grants.findLast(({ profile }) => profile !== undefined)?.profile);
-    return [...this.#claims].filter((claim) => {
+    const lapsed: Request[] = [];
+    for (const claim of this.#claims) {
+      yield stepsFor(claim.own.size);
       for (const grant of claim.own) if (!this.#valid(grant)) claim.own.delete(grant);
-      if (!this.#objection(claim)) return false;
-      const heir = grants.findLast((grant) => covers(grant, claim));
+      if (!this.#objection(claim)) continue;
+      // The tokens are read afresh, since a renewal may have come between two slices.
+      const heir = [...this.#held.values()].findLast((grant) => covers(grant, claim) && this.#valid(grant));
       if (heir) claim.own.add(heir);
-      return !heir;
-    }).map(({ request }) => request);
+      else lapsed.push(claim.request);
+      yield stepsFor(this.#held.size);
+    }
+    return lapsed.filter(({ ended }) => !ended);
   }
 
-  #expire(): void {
-    const lapsed = this.#sweep();
+  *#expire(): Generator<number> {
+    const lapsed = yield* this.#sweep();
     // A client whose only token is gone can do nothing more here, and its close code is the surest way to say so.
     if (this.#shared.size > 0 && this.#held.size === 0 && lapsed.length === this.#claims.size) {
       return this.#close(EXPIRED);
     }
-    for (const request of lapsed) request.revoke(this.#counted(EXPIRED));
+    for (const request of lapsed) {
+      request.revoke(this.#counted(EXPIRED));
+      yield REVOKE_STEPS;
+    }
   }
 
   /** A session survives the removal of a key only if tokens under other keys have renewed it in full. */
-  #rekey(): void {
+  *#rekey(): Generator<number> {
     if (this.#held.values().every(({ key }) => this.#policy.keyring.has(key))) return;
-    if (this.#sweep().length > 0 || this.#held.size === 0) {
+    if ((yield* this.#sweep()).length > 0 || this.#held.size === 0) {
       this.#close(unauthorized("the token's key has been withdrawn"));
     }
   }
@@ -189,6 +208,11 @@ export class Access implements Authorizer {
   #close({ code, message }: RequestError): void {
     this.#session.expel(...OUTCOMES[code]!, message);
   }
+}
+
+/** The steps, as `Turns` counts them, that looking through so many grants takes. */
+function stepsFor(grants: number): number {
+  return 1 + Math.floor(grants / 16);
 }
 
 function unauthorized(reason: string): RequestError {

@@ -59,6 +59,8 @@ const LIMITS: Record<keyof Limits, [(usual: number) => Omit<Setting<number>, "he
   namespaces: [count, "namespaces that a session announces"],
   tracks: [count, "tracks that a session sends PUBLISH for"],
   requestRate: [count, "a session's requests and updates a second"],
+  wasteRate: [count, "a connection's useless streams and messages a second"],
+  pendingBytes: [size, "a session's messages that are half sent or wait to be served"],
   requestUpdates: [count, "unanswered updates on a request"],
   objectSize: [size, "size of an Object"],
   unfinishedBytes: [size, "a session's unfinished Objects"],

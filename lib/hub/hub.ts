@@ -151,8 +151,8 @@ export class Hub {
   async close(reason = ""): Promise<void> {
     const sessions = [...this.#peers].map(({ session }) => session);
     for (const session of sessions) session.close(SessionCode.NO_ERROR, reason);
-    // Requests hear of the end one turn later, and may set timers as they go.
-    await Promise.all(sessions.map((session) => session.closed));
+    // Requests hear of the end later, and may set timers as they go.
+    await Promise.all(sessions.map((session) => session.released));
     for (const { scope } of this.#scopes.values()) for (const track of scope.tracks.values()) track.close();
     this.cache.close();
   }

@@ -1,6 +1,7 @@
+import { REQUEST_BURST_SECONDS } from "../limits.ts";
 import type { Cause } from "../meter.ts";
+import { Rate } from "../rate.ts";
 import type { Request, Session } from "../session/mod.ts";
-import { Bucket } from "../shape/bucket.ts";
 import { RequestCode, RequestError } from "../wire/mod.ts";
 
 /** How long a peer that is over a limit is told to wait. */
@@ -11,15 +12,18 @@ type Counted = "requests" | "namespaces" | "tracks";
 /** Keeps one session within its limits on requests. */
 export class Quota {
   readonly #session: Session;
-  readonly #rate: Bucket;
+  readonly #rate: Rate;
   readonly #exempt: boolean;
   readonly #open: Record<Counted, number> = { requests: 0, namespaces: 0, tracks: 0 };
 
   constructor(session: Session, { exempt = false }: { exempt?: boolean } = {}) {
     this.#exempt = exempt;
-    const { requestRate: rate } = session.limits;
+    if (exempt) session.trust();
     this.#session = session;
-    this.#rate = new Bucket({ name: "requests", rate, burst: 2 * rate }, session.clock.now());
+    this.#rate = new Rate(session.clock, {
+      perSecond: session.limits.requestRate,
+      burstSeconds: REQUEST_BURST_SECONDS,
+    });
   }
 
   /** How many namespaces and tracks the session offers. */
@@ -44,11 +48,9 @@ export class Quota {
 
   /** Counts a request or an update against the rate, or returns the error to refuse it with. */
   pace(): RequestError | undefined {
-    if (this.#exempt) return undefined;
-    const now = this.#session.clock.now();
-    if (this.#rate.readyAt(1) > now) return this.#refuse("requestRate", "requests a second");
-    this.#rate.take(1, now);
-    return undefined;
+    if (this.#exempt || this.#rate.take()) return undefined;
+    this.#session.waste();
+    return this.#refuse("requestRate", "requests a second");
   }
 
   #refuse(limit: Cause & (Counted | "requestRate"), unit: string): RequestError {

@@ -3,7 +3,9 @@ import type { Clock, Timer } from "../clock.ts";
 import { type Limits, limitsOf } from "../limits.ts";
 import { type Cause, Meter } from "../meter.ts";
 import { ClosedError, type CloseInfo, type Connection } from "../transport/connection.ts";
+import { Turns } from "../turns.ts";
 import { type Body, type Draft, SessionCode, SessionError } from "../wire/mod.ts";
+import { Allowance } from "./allowance.ts";
 import { Refusals } from "./compat/refusals.ts";
 import type { Quirks } from "./quirks.ts";
 import { RequestIds } from "./requests/request_ids.ts";
@@ -26,6 +28,9 @@ const LIMIT_OF_CODE: Readonly<Record<number, Cause>> = {
   [SessionCode.AUTH_TOKEN_CACHE_OVERFLOW]: "tokenCache",
 };
 
+/** The steps, as `Turns` counts them, that ending one request takes. */
+const RELEASE_STEPS = 5;
+
 let sessions = 0;
 
 /** What all the streams of one session share, and the one way to end it. */
@@ -41,6 +46,7 @@ export class Context {
   readonly tokens: TokenCache;
   readonly watchdog: Watchdog;
   readonly unfinishedObjects: UnfinishedObjects;
+  readonly allowance: Allowance;
   readonly refusals: Refusals = new Refusals(this);
   /** The Objects that have come from the peer. */
   readonly received = { objects: 0, bytes: 0 };
@@ -54,7 +60,12 @@ export class Context {
   quirks: Quirks = {};
   /** How many unanswered REQUEST_UPDATEs the peer takes on one request. */
   peerUpdates = Infinity;
+  /** How many of the session's readers wait for a turn. */
+  awaitingTurn = 0;
   #closed?: CloseInfo;
+  readonly #turns: Turns;
+  readonly #parts = new Set<() => void>();
+  readonly #released = Promise.withResolvers<void>();
   readonly #listeners = new Set<(info: CloseInfo) => void>();
 
   constructor(readonly connection: Connection, options: ContextOptions) {
@@ -67,6 +78,14 @@ export class Context {
     this.tokens = new TokenCache(this.limits.tokenCache);
     this.watchdog = new Watchdog(this.clock, (callback) => this.guard(callback));
     this.unfinishedObjects = new UnfinishedObjects(this.clock, this.limits.unfinishedBytes);
+    this.#turns = Turns.of(this.clock);
+    // The draft has no session code for load.
+    this.allowance = new Allowance(
+      this.clock,
+      this.limits,
+      (cause, reason) => this.expel(cause, SessionCode.INTERNAL_ERROR, reason),
+    );
+    this.allowance.trusted = !this.isServer;
     connection.closed.then((info) => this.#end(info));
   }
 
@@ -85,6 +104,36 @@ export class Context {
     if (this.#closed) listener(this.#closed);
     else this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
+  }
+
+  /** Resolves once the session has ended and all its requests have been told. */
+  get released(): Promise<void> {
+    return this.#released.promise;
+  }
+
+  /** As `onClose`, for parts of which a session may have thousands. They are told later, in slices. */
+  onRelease(release: () => void): () => void {
+    if (this.#closed) this.soon(release);
+    else this.#parts.add(release);
+    return () => this.#parts.delete(release);
+  }
+
+  /** Accounts for work that the peer has caused. Returns a promise, in order of asking, if that work must wait. */
+  turn(steps: number): Promise<void> | undefined {
+    if (this.awaitingTurn === 0 && this.#turns.spend(steps)) return undefined;
+    this.awaitingTurn++;
+    return new Promise((resolve) =>
+      this.#turns.later(this, () => {
+        this.awaitingTurn--;
+        this.#turns.spend(steps);
+        resolve();
+      })
+    );
+  }
+
+  /** Runs a guarded callback in its turn, and never in the present call. */
+  inTurn(steps: number, callback: () => void): void {
+    this.spawn(Promise.resolve(this.turn(steps)).then(callback));
   }
 
   /** Counts an Object that has come. */
@@ -158,5 +207,15 @@ export class Context {
     this.watchdog.stop();
     for (const listener of this.#listeners) this.guard(() => listener(info));
     this.#listeners.clear();
+    this.soon(() => this.#turns.run(this, this.#releaseParts()));
+  }
+
+  *#releaseParts(): Generator<number> {
+    for (const release of this.#parts) {
+      this.#parts.delete(release);
+      this.guard(release);
+      yield RELEASE_STEPS;
+    }
+    this.#released.resolve();
   }
 }

@@ -25,6 +25,7 @@ import { ReceiptRequest } from "./compat/receipt_request.ts";
 import { TrackSlots } from "./compat/track_slots.ts";
 import { Context } from "./context.ts";
 import { Control } from "./control.ts";
+import { ReceiptPool } from "./receipt_pool.ts";
 import { Request } from "./requests/request.ts";
 import { splitPath } from "./setup.ts";
 import { DataRouter } from "./streams/data_router.ts";
@@ -33,8 +34,8 @@ import type { SharedBuffers } from "./streams/shared_buffers.ts";
 import { StreamAcceptor } from "./streams/stream_acceptor.ts";
 import { StreamOpener } from "./streams/stream_opener.ts";
 
-/** How many requests may wait for the peer to allow another stream. */
-const MAX_UNOPENED = 1024;
+/** How many requests may wait for the peer to allow another stream. More than it may have open can be made at once. */
+const MAX_UNOPENED = 4096;
 
 /** How to open a session. */
 export interface SessionOptions {
@@ -73,6 +74,7 @@ export class Session {
   readonly #control: Control;
   readonly #acceptor: StreamAcceptor;
   readonly #slots: TrackSlots;
+  readonly #receipts = new ReceiptPool(() => this.#ask(LOWEST_ORDER));
   #givesReceipts = false;
   #aliases = 0;
   /** When each request that still waits for a stream was made, oldest first. */
@@ -138,6 +140,11 @@ export class Session {
     return !this.context.closed;
   }
 
+  /** Resolves once the session has ended and all its requests have been told, which is done in slices. */
+  get released(): Promise<void> {
+    return this.context.released;
+  }
+
   /** Whether new requests may be sent: not after the peer's GOAWAY (section 9.2). */
   get takesRequests(): boolean {
     return this.isOpen && !this.goAway;
@@ -195,12 +202,25 @@ export class Session {
 
   /** Starts taking the peer's requests. `handle` must answer each, now or later. */
   serve(handle: (request: Request) => void): void {
-    this.#acceptor.serve((request) => {
-      const serve = () => handle(request);
+    this.#acceptor.serve((request, served) => {
+      const serve = () => {
+        served();
+        handle(request);
+      };
       if (request.is("SUBSCRIBE")) this.joins.add(request);
       if (request.is("FETCH") && request.message.joins !== undefined) this.joins.resolve(request, serve);
       else this.#slots.admit(request, serve);
     });
+  }
+
+  /** Lifts the limits that one client could make a peer exceed, where that peer carries many clients' traffic. */
+  trust(): void {
+    this.context.allowance.trusted = true;
+  }
+
+  /** Counts a message of the peer's that served no purpose. Too many close the session. */
+  waste(): void {
+    this.context.allowance.waste();
   }
 
   /** Sends a request. Its listener hears nothing before the next turn. */
@@ -240,7 +260,7 @@ export class Session {
    * Where the transport has no receipts, a request that the peer must refuse (section 6.5) waits behind all data.
    */
   receipt(): Promise<boolean> {
-    return this.#ask(LOWEST_ORDER);
+    return this.#receipts.ask();
   }
 
   /** As `receipt`, but sent ahead of all data, to show whether the peer answers and to time the round trip. */

@@ -16,6 +16,9 @@ import type { Request } from "../requests/request.ts";
 /** How long a Joining FETCH waits for a SUBSCRIBE that it may have overtaken. */
 const OVERTAKEN_MS = 2000;
 
+/** The steps, as `Turns` counts them, that beginning a FETCH takes. */
+const FETCH_STEPS = 10;
+
 const UNKNOWN = new RequestError(
   RequestCode.INVALID_JOINING_REQUEST_ID,
   "no subscription has that Request ID",
@@ -32,7 +35,8 @@ interface Joinable {
 export class Joins {
   readonly #context: Context;
   readonly #subscriptions = new Map<Id, Joinable>();
-  readonly #waiting = new Set<() => void>();
+  /** The checks of the FETCHes that wait, by the Request ID that they join. */
+  readonly #waiting = new Map<Id, Set<() => void>>();
 
   constructor(context: Context) {
     this.#context = context;
@@ -45,7 +49,7 @@ export class Joins {
     this.#subscriptions.set(id, { request, forward: params.forward ?? true, location: params.largest });
     request.over.then(() => {
       this.#subscriptions.delete(id);
-      this.#wake();
+      this.#wake(id);
     });
   }
 
@@ -54,7 +58,7 @@ export class Joins {
     const subscription = this.#subscriptions.get(id);
     if (!subscription) return;
     subscription.location = largest;
-    this.#wake();
+    this.#wake(id);
   }
 
   /** Records an accepted update. `largest` is the track's Largest Object at that time. */
@@ -75,7 +79,7 @@ export class Joins {
       const pending = subscription
         ? !subscription.request.accepted
         : patient && context.requestIds.awaits(id);
-      if (pending || request.ended) return;
+      if (pending || request.ended || !checks.has(check)) return;
       stop();
       const fetch = subscription ? standalone(request.message, subscription) : UNKNOWN;
       if (fetch instanceof RequestError) return request.reject(fetch);
@@ -88,15 +92,16 @@ export class Joins {
     });
     const stop = () => {
       timer.cancel();
-      this.#waiting.delete(check);
+      if (checks.delete(check) && checks.size === 0) this.#waiting.delete(id);
     };
-    this.#waiting.add(check);
+    const checks = this.#waiting.get(id) ?? new Set();
+    this.#waiting.set(id, checks.add(check));
     request.over.then(stop);
     check();
   }
 
-  #wake(): void {
-    if (this.#waiting.size > 0) this.#context.soon(() => this.#waiting.forEach((check) => check()));
+  #wake(id: Id): void {
+    for (const check of this.#waiting.get(id) ?? []) this.#context.inTurn(FETCH_STEPS, check);
   }
 }
 

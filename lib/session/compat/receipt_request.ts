@@ -22,7 +22,7 @@ export class ReceiptRequest implements Watched {
   constructor(context: Context) {
     this.answered = new Promise((resolve) => this.#resolve = resolve);
     this.#context = context;
-    this.#forgetClose = context.onClose(() => context.soon(() => this.#end(false)));
+    this.#forgetClose = context.onRelease(() => this.#end(false));
     context.watchdog.watch(this);
   }
 

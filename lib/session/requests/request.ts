@@ -59,6 +59,9 @@ export class RequestEnded extends RequestError {
   }
 }
 
+/** Shared, since a session may lose thousands of requests at once and an Error is costly to make. */
+const LOST = new RequestEnded("lost");
+
 /** One request stream, from either end. It keeps the order of messages legal and ends both halves. */
 export class Request<K extends RequestKind = RequestKind> {
   listener: RequestListener = {};
@@ -104,9 +107,7 @@ export class Request<K extends RequestKind = RequestKind> {
       if (verdict instanceof Promise) context.spawn(verdict.then((error) => this.#updated(update, error)));
       else this.#updated(update, verdict);
     });
-    this.#forgetClose = context.onClose(() =>
-      context.soon(() => this.#endAndReport("abort", new RequestEnded("lost")))
-    );
+    this.#forgetClose = context.onRelease(() => this.#endAndReport("abort", LOST));
     if (!incoming) this.send(message);
   }
 
@@ -185,7 +186,7 @@ export class Request<K extends RequestKind = RequestKind> {
       before?.();
       const parse = (reader: Reader) => readMessage(reader, this.#context.draft);
       for (let message; (message = await input.message(this.#context, parse, "a message"));) {
-        this.#receive(message);
+        this.#receive(message, input.messageSize);
       }
       this.#peerFinished();
     } catch (error) {
@@ -298,7 +299,7 @@ export class Request<K extends RequestKind = RequestKind> {
     return this.message;
   }
 
-  #receive(message: Message): void {
+  #receive(message: Message, size: number): void {
     const context = this.#context;
     const request = this.#request;
     trace(context, "received", message, request.id);
@@ -307,13 +308,14 @@ export class Request<K extends RequestKind = RequestKind> {
       // An alias is registered even by a message that has no other effect (section 8.9).
       message = context.tokens.resolveIn(message);
     }
+    if (this.ended) context.allowance.waste();
     if (this.ended || context.closed) return;
     const awaitsAnswer = !this.incoming && !this.accepted;
     message = context.draft.translation?.fromWire(message, request, awaitsAnswer) ?? message;
     this.#checker.check(message, awaitsAnswer);
 
     // An update that comes ahead of the OK is queued until the OK, so that answers keep their order.
-    if (message.kind === "REQUEST_UPDATE") return this.#updatesIn.add(message);
+    if (message.kind === "REQUEST_UPDATE") return this.#updatesIn.add(message, size);
     if (awaitsAnswer && message.kind !== "GOAWAY") {
       if (message.kind === "REQUEST_ERROR") return this.#endAndReport("fin", message.error);
       this.#establish();

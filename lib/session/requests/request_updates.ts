@@ -85,7 +85,7 @@ export class UpdatesOut {
 export class UpdatesIn {
   readonly #context: Context;
   readonly #offer: (update: Update) => void;
-  readonly #queue: Update[] = [];
+  readonly #queue: { readonly update: Update; readonly size: number }[] = [];
   #open = false;
   #offered = false;
 
@@ -94,11 +94,13 @@ export class UpdatesIn {
     this.#offer = offer;
   }
 
-  add(update: Update): void {
+  /** Takes an update of `size` bytes, which count as pending until it is answered. */
+  add(update: Update, size: number): void {
     if (this.#queue.length >= this.#context.limits.requestUpdates) {
       throw new SessionError(SessionCode.TOO_MANY_REQUEST_UPDATES, "too many unanswered REQUEST_UPDATEs");
     }
-    this.#queue.push(update);
+    this.#queue.push({ update, size });
+    this.#context.allowance.hold(size);
     this.#next();
   }
 
@@ -112,14 +114,14 @@ export class UpdatesIn {
   settle(): boolean {
     if (!this.#offered) return false;
     this.#offered = false;
-    this.#queue.shift();
+    this.#context.allowance.hold(-this.#queue.shift()!.size);
     this.#nextSoon();
     return true;
   }
 
   close(): void {
     this.#open = this.#offered = false;
-    this.#queue.length = 0;
+    for (const { size } of this.#queue.splice(0)) this.#context.allowance.hold(-size);
   }
 
   #nextSoon(): void {
@@ -127,7 +129,7 @@ export class UpdatesIn {
   }
 
   #next(): void {
-    const [update] = this.#queue;
+    const update = this.#queue[0]?.update;
     if (!update || !this.#open || this.#offered) return;
     this.#offered = true;
     this.#offer(update);

@@ -93,7 +93,7 @@ export class TrackReceiver implements AliasTarget {
     };
     // A request that ended before the session cannot report the session's end, so that is watched here.
     const { context } = session;
-    this.#cleanups.push(context.onClose(() => context.soon(() => this.#review())));
+    this.#cleanups.push(context.onRelease(() => this.#review()));
   }
 
   /** Sends SUBSCRIBE. */

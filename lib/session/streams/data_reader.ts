@@ -17,6 +17,9 @@ import { emptyStreamIsLoss, finIsProof } from "../compat/endings.ts";
 import type { InStream } from "./in_stream.ts";
 import type { FetchSink, StreamEnd, StreamSink, SubgroupSink } from "./sinks.ts";
 
+/** How many Objects of one read are passed on before other sessions may need a turn. */
+const OBJECTS_PER_TURN = 64;
+
 interface Pump {
   readonly parser: { readonly midObject: boolean };
   readonly sink: StreamSink;
@@ -57,9 +60,12 @@ async function pump(
   input.onStop = () => unfinishedObjects.dismiss(share);
   try {
     while (!input.stopped) {
-      let tookObject = false;
-      while (!input.stopped && step()) tookObject = true;
-      unfinishedObjects.count(share, input.buffer.length - unfinished, tookObject);
+      let objects = 0;
+      while (!input.stopped && step()) {
+        const pause = ++objects % OBJECTS_PER_TURN === 0 && context.turn(OBJECTS_PER_TURN);
+        if (pause) await hold(pause);
+      }
+      unfinishedObjects.count(share, input.buffer.length - unfinished, objects > 0);
       unfinished = input.buffer.length;
       const busy = sink.busy?.(input.received);
       if (busy) await hold(busy);

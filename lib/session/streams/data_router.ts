@@ -49,14 +49,17 @@ export class DataRouter {
   readonly #aliases = new Map<Id, AliasTarget[]>();
   readonly #fetches = new Map<Id, (input: InStream) => void>();
   readonly #retired = new Set<Id>();
-  readonly #early = new Set<Early>();
+  /** What waits for each unknown alias, oldest first. */
+  readonly #early = new Map<Id, Set<Early>>();
   /** For each unknown alias the first stream that was dropped, whose loss the subscription must hear of. */
   readonly #dropped = new Map<Id, { readonly at: number; readonly deliver: Early["deliver"] }>();
   #earlyBytes = 0;
+  /** Whether the peer has ever been allowed to send a track. */
+  #everBound = false;
 
   constructor(context: Context) {
     this.#context = context;
-    context.onClose(() => this.#early.forEach((early) => this.#release(early)));
+    context.onClose(() => this.#early.forEach((all) => all.forEach((early) => this.#release(early))));
   }
 
   /** Throws DUPLICATE_TRACK_ALIAS if the alias stands for another track. */
@@ -70,8 +73,8 @@ export class DataRouter {
   bind(alias: Id, target: AliasTarget): void {
     this.#aliases.set(alias, [...this.#aliases.get(alias) ?? [], target]);
     this.#retired.delete(alias);
-    for (const early of this.#early) {
-      if (early.alias !== alias) continue;
+    this.#everBound = true;
+    for (const early of this.#early.get(alias) ?? []) {
       this.#release(early);
       early.deliver(target);
     }
@@ -96,8 +99,9 @@ export class DataRouter {
 
   fetch(id: Id, input: InStream): void {
     const take = this.#fetches.get(id);
-    if (take && this.#fetches.delete(id)) take(input);
-    else input.stop(ResetCode.CANCELLED);
+    if (take && this.#fetches.delete(id)) return take(input);
+    input.stop(ResetCode.CANCELLED);
+    this.#context.allowance.waste();
   }
 
   subgroup(header: SubgroupHeader, input: InStream): void {
@@ -113,7 +117,11 @@ export class DataRouter {
     const target = targets?.find((target) => !target.terminated && !target.leaving) ??
       targets?.find((target) => !target.terminated) ?? targets?.[0];
     if (target) return deliver(target);
-    const drop = (code: number = ResetCode.CANCELLED) => void (data instanceof InStream && data.stop(code));
+    const drop = (code: number = ResetCode.CANCELLED) => {
+      if (!(data instanceof InStream)) return;
+      data.stop(code);
+      this.#context.allowance.waste();
+    };
     if (this.#context.closed || (this.#retired.has(alias) && this.unanswered === 0)) return drop();
     const refuse = (code: number, reason: string) => {
       drop(code);
@@ -129,19 +137,27 @@ export class DataRouter {
       refuse(ResetCode.CANCELLED, `its Track Alias was unknown for ${ALIAS_WAIT_MS} ms`);
     });
     const early = { alias, timer, deliver, cost: 0 };
-    this.#early.add(early);
+    const waiting = this.#early.get(alias) ?? new Set();
+    this.#early.set(alias, waiting.add(early));
     const fits = (bytes: number) => {
       this.#earlyBytes += EARLY_OVERHEAD + bytes - early.cost;
       early.cost = EARLY_OVERHEAD + bytes;
-      if (this.#earlyBytes <= this.#context.limits.unknownAliasBytes) return true;
+      if (this.#earlyBytes <= this.#earlyLimit) return true;
       this.#context.meter.refuse("unknownAliasBytes");
       this.#release(early);
       refuse(ResetCode.EXCESSIVE_LOAD, "too much data waits for its Track Alias");
       return false;
     };
     // An unread stream would fill its flow control window with bytes that no limit counts.
-    if (data instanceof InStream) data.readAhead(() => this.#early.has(early) && fits(data.buffer.length));
+    if (data instanceof InStream) data.readAhead(() => waiting.has(early) && fits(data.buffer.length));
     else fits(data.body.frame.length);
+  }
+
+  /** A peer that has been neither asked nor allowed to send a track may have no right to, and gets less room. */
+  get #earlyLimit(): number {
+    const { limits: { unknownAliasBytes, pendingBytes }, allowance } = this.#context;
+    const expected = this.#everBound || this.unanswered > 0 || allowance.trusted;
+    return expected ? unknownAliasBytes : Math.min(unknownAliasBytes, pendingBytes);
   }
 
   #remember(alias: Id, deliver: Early["deliver"]): void {
@@ -152,7 +168,9 @@ export class DataRouter {
 
   #release(early: Early): void {
     early.timer.cancel();
-    this.#early.delete(early);
+    const waiting = this.#early.get(early.alias)!;
+    waiting.delete(early);
+    if (waiting.size === 0) this.#early.delete(early.alias);
     this.#earlyBytes -= early.cost;
   }
 }

@@ -3,6 +3,9 @@ import type { ReceiveStream } from "../../transport/connection.ts";
 import { Assembler, type Reader, SessionCode, violation, ViolationCode } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
 
+/** The steps, as `Turns` counts them, that a control message takes, and the bytes that take one more. */
+const MESSAGE = { steps: 10, bytesPerStep: 256 } as const;
+
 /** A stream being read: parsers work on what is buffered, and wait only for more bytes. */
 export class InStream {
   readonly buffer: Assembler = new Assembler();
@@ -10,12 +13,16 @@ export class InStream {
   received = 0;
   /** Whether this end is holding its reads back, so that silence is not the peer's doing. */
   held = false;
+  /** The bytes of the last control message. */
+  messageSize = 0;
   /** Why a limit has stopped the stream, if one has. */
   refusal?: string;
   /** Called when this end stops reading. */
   onStop?: () => void;
   readonly #stream: ReceiveStream;
   #stopped = false;
+  /** The buffered bytes that count against the session's allowance. */
+  #charged = 0;
   /** The read that `readAhead` has under way, or the read that ended the stream. */
   #ahead?: Promise<boolean>;
 
@@ -44,7 +51,14 @@ export class InStream {
     }
   }
 
-  /** As `next`, for a control message: once it has begun, the rest must come in time. */
+  /** Counts the buffered bytes as pending, until the next `message` has been read. */
+  charge(context: Context, bytes: number = this.buffer.length): void {
+    const change = bytes - this.#charged;
+    this.#charged = bytes;
+    context.allowance.hold(change);
+  }
+
+  /** As `next`, for a control message. Once it has begun the rest must come in time, and it is given in its turn. */
   async message<T>(context: Context, read: (reader: Reader) => T, what: string): Promise<T | undefined> {
     let timer: Timer | undefined;
     const expire = () => {
@@ -52,10 +66,22 @@ export class InStream {
         context.expel("messageTime", SessionCode.CONTROL_MESSAGE_TIMEOUT, `${what} was left half sent`);
       }
     };
+    const partial = () => {
+      timer ??= context.after(context.limits.messageTime, expire);
+      this.charge(context);
+    };
     try {
-      return await this.next(read, what, () => timer ??= context.after(context.limits.messageTime, expire));
+      const start = this.received - this.buffer.length;
+      const message = await this.next(read, what, partial);
+      timer?.cancel();
+      if (message === undefined) return undefined;
+      this.messageSize = this.received - this.buffer.length - start;
+      const turn = context.turn(MESSAGE.steps + Math.floor(this.messageSize / MESSAGE.bytesPerStep));
+      if (turn) await turn;
+      return message;
     } finally {
       timer?.cancel();
+      this.charge(context, 0);
     }
   }
 

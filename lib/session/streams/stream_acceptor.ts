@@ -30,6 +30,23 @@ const PADDING_STREAM = 0x132b3e28;
 
 const RESERVED = new RequestError(RequestCode.DOES_NOT_EXIST, "that namespace is reserved");
 
+/** Any answer serves as a receipt, so this refusal harms none. */
+const TOO_OFTEN = new RequestError(RequestCode.EXCESSIVE_LOAD, "too many requests in reserved namespaces", {
+  retry: 1001,
+});
+
+/** The steps, as `Turns` counts them, that beginning a data stream takes. */
+const STREAM_STEPS = 5;
+
+/** How many datagrams are passed on before other sessions may need a turn. */
+const DATAGRAMS_PER_TURN = 64;
+
+/** How many readers may wait for a turn. QUIC's limit no longer counts a short stream once it has been read. */
+const MAX_AWAITING_TURN = 2048;
+
+/** Takes a request of the peer's. Its bytes count as pending until `served` is called or the request ends. */
+export type RequestHandler = (request: Request, served: () => void) => void;
+
 /** The first field of session-level namespaces (section 6.5). */
 export const SESSION_NAMESPACE = ".session";
 
@@ -43,6 +60,8 @@ export class StreamAcceptor {
   readonly #context: Context;
   readonly #control: Control;
   readonly #router: DataRouter;
+  readonly #serving = Promise.withResolvers<void>();
+  #handle?: RequestHandler;
 
   constructor(context: Context, { control, router }: { control: Control; router: DataRouter }) {
     this.#context = context;
@@ -50,46 +69,58 @@ export class StreamAcceptor {
     this.#router = router;
   }
 
-  /** Starts taking unidirectional streams and datagrams. */
+  /** Starts taking streams and datagrams. A stream left in the transport would hold bytes that no limit counts. */
   start(): void {
     const context = this.#context;
     context.spawn(
       this.#each(() => context.connection.acceptUni(), (stream) => this.#readUni(new InStream(stream))),
     );
+    context.spawn(this.#each(() => context.connection.acceptBidi(), (stream) => this.#readRequest(stream)));
     context.spawn(this.#readDatagrams());
+    context.onClose(() => this.#serving.resolve());
   }
 
-  /** Starts taking requests, which until now have waited in the transport. */
-  serve(handle: (request: Request) => void): void {
-    const context = this.#context;
-    context.spawn(
-      this.#each(() => context.connection.acceptBidi(), (stream) => this.#readRequest(stream, handle)),
-    );
+  /** Starts serving requests, which until now have only been buffered. */
+  serve(handle: RequestHandler): void {
+    this.#handle = handle;
+    this.#serving.resolve();
   }
 
   /** Gives each of the peer's streams a task. A stream that is reset before its type has come is ignored. */
   async #each<T>(accept: () => Promise<T | null>, read: (stream: T) => Promise<void>): Promise<void> {
+    const context = this.#context;
+    const failed = (error: unknown) =>
+      error instanceof StreamError ? context.allowance.waste() : context.fail(error);
     for (let stream; (stream = await accept());) {
-      read(stream).catch((error) => error instanceof StreamError || this.#context.fail(error));
+      read(stream).catch(failed);
+      if (context.awaitingTurn >= MAX_AWAITING_TURN) await context.turn(1);
     }
   }
 
   async #readUni(input: InStream): Promise<void> {
+    const context = this.#context;
     const type = await input.next((reader) => reader.number(), "its type");
-    if (type === undefined) return;
-    if (type === PADDING_STREAM) return input.discard();
     if (type === MESSAGES.SETUP.type) return this.#control.read(input);
-    if (type === FETCH_HEADER) {
+    const turn = context.turn(STREAM_STEPS);
+    if (turn) await turn;
+    if (type === undefined) context.allowance.waste();
+    else if (type === PADDING_STREAM) {
+      context.allowance.waste();
+      await input.discard();
+    } else if (type === FETCH_HEADER) {
       const id = await input.next((reader) => reader.varint(), "its header");
       if (id !== undefined) this.#router.fetch(id, input);
+      else context.allowance.waste();
     } else if (isSubgroupType(type)) {
       const header = await input.next((reader) => readSubgroupHeader(reader, type), "its header");
       if (header) this.#router.subgroup(header, input);
+      else context.allowance.waste();
     } else throw violation(`unknown stream type 0x${type.toString(16)}`, ViolationCode.INVALID_STREAM_HEADER);
   }
 
   async #readDatagrams(): Promise<void> {
-    for (let bytes; (bytes = await this.#context.connection.readDatagram());) {
+    for (let bytes, count = 1; (bytes = await this.#context.connection.readDatagram()); count++) {
+      if (count % DATAGRAMS_PER_TURN === 0) await this.#context.turn(DATAGRAMS_PER_TURN);
       const datagram = decodeDatagram(bytes);
       if (!datagram) continue;
       this.#context.count(datagram.body);
@@ -97,17 +128,26 @@ export class StreamAcceptor {
     }
   }
 
-  async #readRequest({ send, receive }: BidiStream, handle: (request: Request) => void): Promise<void> {
+  async #readRequest({ send, receive }: BidiStream): Promise<void> {
     const context = this.#context;
     const input = new InStream(receive);
     send.setOrder(REQUEST_ORDER);
+    if (!this.#handle) {
+      input.readAhead(() => {
+        if (!this.#handle) input.charge(context);
+        return !this.#handle && !context.closed;
+      });
+      await this.#serving.promise;
+    }
+    if (context.closed) return;
     let message;
     try {
       message = await input.message(context, (reader) => readMessage(reader, context.draft), "a request");
     } finally {
       if (!message) send.reset(ResetCode.CANCELLED);
     }
-    if (!message || context.closed) return;
+    if (!message) return context.allowance.waste();
+    if (context.closed) return;
     if (!isRequest(message)) {
       throw violation(`a request stream begins with ${message.kind}`, ViolationCode.UNEXPECTED_MESSAGE);
     }
@@ -116,7 +156,8 @@ export class StreamAcceptor {
     checkParameterScope(message.params, message.kind, context.draft.parameterScopes);
     const resolved = context.tokens.resolveIn(message);
     const refusal = this.#refusal(message);
-    if (refusal === RESERVED && message.kind === "TRACK_STATUS") {
+    if (refusal && refusal !== RESERVED) context.allowance.waste();
+    if ((refusal === RESERVED || refusal === TOO_OFTEN) && message.kind === "TRACK_STATUS") {
       context.refusals.hear(message.track);
       // A peer may ask for a receipt every second, and the refusal needs none of a Request's state.
       send.write(encodeMessage({ kind: "REQUEST_ERROR", error: refusal }, context.draft)).catch(() => {});
@@ -124,13 +165,35 @@ export class StreamAcceptor {
       return input.discard();
     }
     const request = new Request(context, resolved, true);
-    await request.run(send, input, () => refusal ? request.reject(refusal) : handle(request));
+    await request.run(
+      send,
+      input,
+      () => refusal ? request.reject(refusal) : this.#offer(request, input.messageSize),
+    );
+  }
+
+  #offer(request: Request, size: number): void {
+    const { allowance } = this.#context;
+    let pending = true;
+    const served = () => {
+      if (pending) allowance.hold(-size);
+      pending = false;
+    };
+    allowance.hold(size);
+    request.over.then(() => {
+      // A request that ends before it is served has been counted against no other rate.
+      if (pending) allowance.waste();
+      served();
+    });
+    this.#handle!(request, served);
   }
 
   #refusal(message: Message<RequestKind>): RequestError | undefined {
     const isRingCheck = this.#context.quirks.relays && relaysPassedBy(message);
     if (!isRingCheck && isReserved("prefix" in message ? message.prefix : message.track.namespace)) {
-      return RESERVED;
+      if (this.#context.allowance.admitReserved()) return RESERVED;
+      this.#context.meter.refuse("requestRate");
+      return TOO_OFTEN;
     }
     const relative = message.kind === "FETCH" && message.joins === undefined &&
       message.params.filter?.kind === "relative";
