@@ -30,6 +30,9 @@ export class Distribution {
   }
 }
 
+/** What belongs to the process, and not to one of its relays. */
+export const PROCESS_COUNTS = { droppedLogLines: 0 };
+
 /** What one relay has counted since it started. */
 export class Meter {
   readonly refusals: Map<Cause, number> = new Map(

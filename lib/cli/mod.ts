@@ -12,6 +12,7 @@ import { demoCommand } from "./commands/demo.ts";
 import { fetchCommand } from "./commands/fetch.ts";
 import { keygenCommand } from "./commands/keygen.ts";
 import { pubCommand } from "./commands/pub.ts";
+import { flushLog } from "./logging.ts";
 import { describe, say } from "./report.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { subCommand } from "./commands/sub.ts";
@@ -47,7 +48,7 @@ export async function run(args: readonly string[]): Promise<number> {
     });
   }
   try {
-    await program.parseAsync(args, { from: "user" });
+    await program.parseAsync(args, { from: "user" }).finally(flushLog);
     return 0;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
