@@ -4,7 +4,7 @@ import process from "node:process";
 import type { Metric, Registry } from "prom-client";
 import type { Timer } from "../clock.ts";
 import type { Hub } from "../hub/mod.ts";
-import { Distribution } from "../meter.ts";
+import { Distribution, PROCESS_COUNTS } from "../meter.ts";
 import type { ClassStats } from "../shape/mod.ts";
 import { protocolsOf } from "../wire/mod.ts";
 import { type Route, UNCACHED } from "./router.ts";
@@ -90,6 +90,11 @@ export class Metrics {
       histogram("sluice_event_loop_delay_seconds", "How late a timer runs", this.#loopDelay),
       family("sluice_udp_drops_total", "Packets that found the UDP receive buffer full", drops ?? []),
       family("sluice_certificate_expiry_timestamp_seconds", "When the certificate expires", expiry),
+      family(
+        "sluice_log_dropped_lines_total",
+        "Log lines that nobody read in time",
+        PROCESS_COUNTS.droppedLogLines,
+      ),
       family("process_cpu_seconds_total", "User and system CPU time", (user + system) / 1e6),
       family("process_resident_memory_bytes", "Resident memory", Deno.memoryUsage().rss),
     ];
