@@ -1,5 +1,5 @@
-import ipaddr from "ipaddr.js";
 import type { Limits } from "../limits.ts";
+import { networkOf } from "../transport/addresses.ts";
 import type { Connection } from "../transport/mod.ts";
 
 /** The open connections, within the limits on their number. */
@@ -28,10 +28,4 @@ export class ConnectionLimiter {
     });
     return undefined;
   }
-}
-
-/** One IPv6 customer has a whole /64, so that counts as one address. */
-function networkOf(host: string): string {
-  if (!ipaddr.isValid(host)) return host;
-  return ipaddr.process(host).toByteArray().slice(0, 8).join();
 }

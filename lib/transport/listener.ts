@@ -4,12 +4,13 @@ import { setImmediate } from "node:timers/promises";
 import { formatAddress, withoutBrackets } from "../address.ts";
 import { type Limits, limitsOf } from "../limits.ts";
 import type { Meter } from "../meter.ts";
+import { AddressShares, type Evict } from "./addresses.ts";
 import type { Certificate } from "./certificate.ts";
 import type { Connection } from "./connection.ts";
 import { bindFailure, log, messageOf } from "./log.ts";
 import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic/connection.ts";
 import { UdpSockets } from "./quic/udp_sockets.ts";
-import { H3 } from "./webtransport/codes.ts";
+import { ErrorCode, H3 } from "./webtransport/codes.ts";
 import { acceptWebTransport } from "./webtransport/server.ts";
 
 /** Options of {@linkcode listen}. */
@@ -23,7 +24,7 @@ export interface ListenOptions {
   protocols: string[];
   /** BBR by default, which keeps a link busy through random loss. */
   congestion?: Congestion;
-  /** Of these limits the listener applies `handshakes`, `streams` and `headerSize`. */
+  /** Of these limits the listener applies those on handshakes, addresses, streams and HTTP/3. */
   limits?: Partial<Limits>;
   /** The origins whose pages may connect. Absent when any may. */
   origins?: readonly string[];
@@ -89,6 +90,7 @@ class PortListener implements Listener {
   readonly #listeners: Deno.QuicListener[] = [];
   readonly #connections = new Set<Connection>();
   readonly #limits: Limits;
+  readonly #shares: AddressShares;
   #handshakes = 0;
   #draining = false;
   #closed = false;
@@ -99,6 +101,7 @@ class PortListener implements Listener {
     this.#endpoints = endpoints;
     this.#options = options;
     this.#limits = limitsOf(options.limits);
+    this.#shares = new AddressShares(this.#limits);
     try {
       this.setCertificate(options.certificate);
     } catch (error) {
@@ -184,8 +187,16 @@ class PortListener implements Listener {
 
   async #handshake(incoming: Deno.QuicIncoming): Promise<Connection | null> {
     const conn = await incoming.accept();
-    if (conn.protocol !== H3) return new QuicConnection(conn);
     const { protocols, origins, meter } = this.#options;
-    return await acceptWebTransport(conn, { protocols, origins, meter, headerSize: this.#limits.headerSize });
+    const evict: Evict = (limit) => {
+      meter?.refuse(limit);
+      conn.close({ closeCode: ErrorCode.excessiveLoad, reason: "this address has too many connections" });
+    };
+    const place = this.#shares.enter(conn.remoteAddr.hostname, conn.protocol === H3 ? evict : undefined);
+    conn.closed.then(place.leave, place.leave);
+    if (conn.protocol !== H3) return new QuicConnection(conn);
+    return await acceptWebTransport(conn, { protocols, origins, meter, limits: this.#limits }).finally(
+      place.settle,
+    );
   }
 }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { Meter } from "../../lib/meter.ts";
 import { QuicConnection } from "../../lib/transport/quic/connection.ts";
 import { ErrorCode, FrameType } from "../../lib/transport/webtransport/codes.ts";
-import { FrameReader, varints } from "../../lib/transport/webtransport/frames.ts";
+import { concat, FrameReader, varints } from "../../lib/transport/webtransport/frames.ts";
 import { headers, readHeaders } from "../../lib/transport/webtransport/http3.ts";
 import { hex, serve } from "../transport/loopback.ts";
 import { assertRefusals } from "./support.ts";
@@ -85,4 +85,45 @@ Deno.test("a page may connect from a listed origin alone, and a client that is n
     assert.equal(await from(origin), "403", origin);
   }
   assertRefusals(meter, { origin: 4 });
+});
+
+for (
+  const [cause, limits] of [["handshakes", { handshakes: 8 }], ["sessionsPerAddress", {
+    sessionsPerAddress: 2,
+  }]]
+) {
+  Deno.test(`an address's idle HTTP/3 connections give way to newer ones, by its limit on ${cause}`, async () => {
+    const meter = new Meter();
+    await using site = serve({ meter, limits });
+    const idle = [];
+    for (let count = 0; count < 10; count++) idle.push(await http3(site));
+    for (const quic of idle.slice(0, 8)) assert.equal((await quic.closed).code, ErrorCode.excessiveLoad);
+    assertRefusals(meter, { [cause]: 8 });
+    for (const quic of idle.slice(8)) assert.equal(await answer(quic, headers(CONNECT)), "200");
+  });
+}
+
+for (
+  const [what, cause, count, bytes] of [
+    ["WebTransport streams", "pendingBytes", 11, concat(hex("4041 00"), new Uint8Array(10_000))],
+    ["half-sent requests", "pendingBytes", 65, hex("01 10 00")],
+    ["requests that are refused", "wasteRate", 40, headers({ ":method": "GET" })],
+  ]
+) {
+  Deno.test(`too many ${what} before CONNECT close the connection`, async () => {
+    const meter = new Meter();
+    await using site = serve({ meter, limits: { pendingBytes: 100_000, wasteRate: 1 } });
+    const quic = await http3(site);
+    const send = async () => (await quic.openBidi(0)).send.write(bytes);
+    for (let sent = 0; sent < count; sent++) await send().catch(() => {});
+    assert.equal((await quic.closed).code, ErrorCode.excessiveLoad);
+    assertRefusals(meter, { [cause]: 1 });
+  });
+}
+
+Deno.test("requests cannot pile up behind SETTINGS that never come", async () => {
+  await using site = serve();
+  const quic = new QuicConnection(await site.connectQuic("h3"));
+  for (let sent = 0; sent < 3; sent++) await (await quic.openBidi(0)).send.write(headers(CONNECT));
+  assert.equal((await quic.closed).code, ErrorCode.excessiveLoad);
 });

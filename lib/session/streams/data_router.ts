@@ -16,6 +16,9 @@ const ALIAS_WAIT_MS = 3000;
 /** The bytes that a waiting stream or datagram is charged, in addition to its own. */
 const EARLY_OVERHEAD = 1024;
 
+/** The steps, as `Turns` counts them, that passing on a stream or datagram that has waited takes. */
+const EARLY_STEPS = 5;
+
 /** How many aliases of ended subscriptions are remembered, so that their late data is discarded at once. */
 const MAX_RETIRED = 256;
 
@@ -76,7 +79,9 @@ export class DataRouter {
     this.#everBound = true;
     for (const early of this.#early.get(alias) ?? []) {
       this.#release(early);
-      early.deliver(target);
+      const turn = this.#context.turn(EARLY_STEPS);
+      if (turn) this.#context.spawn(turn.then(() => early.deliver(target)));
+      else early.deliver(target);
     }
     const dropped = this.#dropped.get(alias);
     this.#dropped.delete(alias);

@@ -102,6 +102,7 @@ export class InStream {
 
   /** Reads to the end and keeps nothing, which gives the peer its flow control credit back. */
   async discard(): Promise<void> {
+    if (this.#ahead && !await this.fill()) return;
     while (await this.#stream.read());
   }
 

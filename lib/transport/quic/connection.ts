@@ -1,11 +1,12 @@
 /** A Connection over Deno's QUIC. */
 
+import { setImmediate } from "node:timers/promises";
 import { DEFAULT_LIMITS } from "../../limits.ts";
-import { ClosedError, type CloseInfo, type Connection, StreamError } from "../connection.ts";
+import { type ClosedError, type CloseInfo, type Connection, StreamError } from "../connection.ts";
 import { messageOf } from "../log.ts";
 import { QuicReceive } from "./receive.ts";
 import { QuicSend } from "./send.ts";
-import type { Half, StreamParent } from "./stream_parent.ts";
+import { CONNECTION_ENDED, type Half, type StreamParent } from "./stream_parent.ts";
 
 /** How Deno reports TLS alert 120, no_application_protocol, at either end. */
 export const NO_COMMON_ALPN = /handshake failed: error 120\b/;
@@ -21,6 +22,9 @@ export interface QuicBidi {
 
 /** Deno queues datagrams without bound once its own buffer is full. Past this many bytes they are lost. */
 const MAX_WAITING_DATAGRAM_BYTES = 1 << 20;
+
+/** How many streams are accepted before other connections get a turn. One packet can open all that are allowed. */
+const STREAMS_PER_TURN = 64;
 
 /** The QUIC settings of both roles. `maxStreams` is how many of each kind the peer may have open. */
 export function transportOptions(
@@ -53,6 +57,8 @@ export class QuicConnection implements Connection {
   #ended?: ClosedError;
   #closedHere?: CloseInfo;
   #waitingDatagramBytes = 0;
+  #accepted = 0;
+  #lingering = false;
 
   /** `errorFor` gives the error that stands for the code of a RESET_STREAM or STOP_SENDING. */
   constructor(conn: Deno.QuicConn, errorFor: (code: number) => Error = (code) => new StreamError(code)) {
@@ -66,7 +72,7 @@ export class QuicConnection implements Connection {
       ({ closeCode, reason }): CloseInfo => ({ code: Number(closeCode), reason, local: false }),
       (error): CloseInfo => ({ reason: messageOf(error), local: false }),
     ).then((info) => {
-      this.retire();
+      this.#retire();
       return this.#closedHere ?? info;
     });
   }
@@ -88,13 +94,21 @@ export class QuicConnection implements Connection {
   }
 
   async acceptUni(): Promise<QuicReceive | null> {
+    if (++this.#accepted % STREAMS_PER_TURN === 0) await setImmediate();
     const next = await this.#uni.read().catch(() => null);
-    return next?.value && !this.#ended ? new QuicReceive(next.value, this.#owner) : null;
+    if (!next?.value) return null;
+    if (!this.#ended) return new QuicReceive(next.value, this.#owner);
+    this.#drainAll(next.value, async () => (await this.#uni.read()).value);
+    return null;
   }
 
   async acceptBidi(): Promise<QuicBidi | null> {
+    if (++this.#accepted % STREAMS_PER_TURN === 0) await setImmediate();
     const next = await this.#bidi.read().catch(() => null);
-    return next?.value && !this.#ended ? this.#halves(next.value) : null;
+    if (!next?.value) return null;
+    if (!this.#ended) return this.#halves(next.value);
+    this.#drainAll(next.value.readable, async () => (await this.#bidi.read()).value?.readable);
+    return null;
   }
 
   get maxDatagramSize(): number {
@@ -117,16 +131,39 @@ export class QuicConnection implements Connection {
   }
 
   close(code: number, reason: string): void {
-    // A retired connection may still be open.
+    // A lingering connection may still be open.
     if (this.#closedHere) return;
     this.#closedHere = { code, reason, local: true };
-    this.retire();
+    this.#lingering = false;
+    this.#retire();
     this.#conn.close({ closeCode: code, reason });
   }
 
-  /** Acts as if closed, for all but the half that is `spared`, while what was written still goes out. */
-  retire(spared?: Half): void {
-    this.#ended ??= new ClosedError("the connection has ended");
+  /**
+   * Acts as if closed, for all but the half that is `spared`, while what was written still goes out. What the peer
+   * sends meanwhile is read and dropped: unread it would fill the windows, and STOP_SENDING would hide why it ends.
+   */
+  linger(spared: Half): void {
+    if (this.#ended) return;
+    this.#lingering = true;
+    for (const half of this.#owner.halves) if (half !== spared) half.drain?.();
+    this.#retire(spared);
+  }
+
+  /** Drops what a stream brings, and all that come after it, for as long as the connection lingers. */
+  async #drainAll(
+    first: Deno.QuicReceiveStream,
+    next: () => Promise<Deno.QuicReceiveStream | undefined>,
+  ): Promise<void> {
+    let stream: Deno.QuicReceiveStream | undefined = first;
+    for (; stream && this.#lingering; stream = await next().catch(() => undefined)) {
+      new QuicReceive(stream, this.#owner).drain();
+      if (++this.#accepted % STREAMS_PER_TURN === 0) await setImmediate();
+    }
+  }
+
+  #retire(spared?: Half): void {
+    this.#ended ??= CONNECTION_ENDED;
     for (const half of this.#owner.halves) {
       if (half !== spared) half.abandon(this.#ended);
     }
@@ -134,7 +171,7 @@ export class QuicConnection implements Connection {
 
   #open<T>(create: () => Promise<T>): Promise<T> {
     if (this.#ended) return Promise.reject(this.#ended);
-    return create().catch(() => Promise.reject(new ClosedError("the connection has ended")));
+    return create().catch(() => Promise.reject(CONNECTION_ENDED));
   }
 
   #halves({ readable, writable }: Deno.QuicBidirectionalStream): QuicBidi {

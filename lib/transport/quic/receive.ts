@@ -81,6 +81,15 @@ export class QuicReceive implements ReceiveStream, Half {
     this.#end(error);
   }
 
+  async drain(): Promise<void> {
+    // Only the first read is small, since most streams bring nothing more.
+    for (let pool = small;; pool = large) {
+      const bytes = (await this.#reader.read(pool.take()).catch(() => null))?.value;
+      if (!bytes?.length) return;
+      pool.give(bytes.buffer);
+    }
+  }
+
   #end(outcome: Error | null): boolean {
     if (this.#ended !== undefined) return false;
     this.#ended = outcome;

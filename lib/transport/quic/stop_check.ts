@@ -3,10 +3,13 @@
  * write of at least one byte, so this file, and no other, reaches into Deno's internals.
  */
 
+import { setImmediate } from "node:timers/promises";
 import { systemClock, type Timer } from "../../clock.ts";
 import { log } from "../log.ts";
 
 const INTERVAL_MS = 500;
+/** How many streams are checked before the network gets a turn. */
+const CHECKS_PER_TURN = 500;
 const NOTHING = new Uint8Array(0);
 
 interface Internals {
@@ -44,10 +47,18 @@ export interface Checkable {
 
 const watched = new Set<Checkable>();
 let timer: Timer | undefined;
+let checking = false;
 
-function checkAll(): void {
+async function checkAll(): Promise<void> {
   timer = missing ? undefined : systemClock.after(INTERVAL_MS, checkAll);
-  for (const stream of watched) stream.check();
+  if (checking) return;
+  checking = true;
+  let count = 0;
+  for (const stream of watched) {
+    stream.check();
+    if (++count % CHECKS_PER_TURN === 0) await setImmediate();
+  }
+  checking = false;
 }
 
 /** Checks `stream` twice a second, on one timer that runs only while some stream is watched. */

@@ -3,10 +3,15 @@
 import { ClosedError } from "../connection.ts";
 import { messageOf } from "../log.ts";
 
+/** Shared, since thousands of streams may fail at once and an Error is costly to make. */
+export const CONNECTION_ENDED: ClosedError = new ClosedError("the connection has ended");
+
 /** Either half of a stream. */
 export interface Half {
   /** Fails all later use and tells the peer nothing, since a FIN would pass for a proper end. */
   abandon(error: ClosedError): void;
+  /** Reads and drops whatever still comes. Absent on a sending half. */
+  drain?(): void;
 }
 
 /** The connection as its streams see it. */
@@ -26,7 +31,7 @@ export function peerCode(error: unknown): number | undefined {
 /** Turns the error of a failed read or write into one of those that a Connection promises. */
 export function translate(owner: StreamParent, error: unknown): Error {
   const code = peerCode(error);
-  return code === undefined ? new ClosedError("the connection has ended") : owner.errorFor(code);
+  return code === undefined ? CONNECTION_ENDED : owner.errorFor(code);
 }
 
 /** For failures that are reported elsewhere, or that nobody can act on. */

@@ -35,6 +35,7 @@ export const Setting = {
 export const ErrorCode = {
   none: 0x100,
   internal: 0x102,
+  streamCreation: 0x103,
   frameUnexpected: 0x105,
   frame: 0x106,
   excessiveLoad: 0x107,

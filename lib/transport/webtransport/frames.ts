@@ -1,8 +1,12 @@
 /** QUIC's variable-length integers, and the type-length-value shape that frames and capsules share. */
 
+import { setImmediate } from "node:timers/promises";
 import { ErrorCode, Http3Error } from "./codes.ts";
 
 const NOTHING: Uint8Array = new Uint8Array(0);
+
+/** How many integers a reader takes before other connections get a turn. A frame may have as few as two bytes. */
+const VARINTS_PER_TURN = 256;
 
 /** Joins `parts`. */
 export function concat(...parts: Uint8Array[]): Uint8Array {
@@ -51,6 +55,7 @@ export interface Source {
 export class FrameReader {
   readonly #source: Source;
   #buffered = NOTHING;
+  #varints = 0;
 
   constructor(source: Source) {
     this.#source = source;
@@ -63,6 +68,7 @@ export class FrameReader {
 
   /** The next integer, or `null` if the source ends first. */
   async varint(): Promise<number | null> {
+    if (++this.#varints % VARINTS_PER_TURN === 0) await setImmediate();
     for (;;) {
       const next = peekVarint(this.#buffered);
       if (next) {

@@ -2,7 +2,14 @@
 
 import { Inbox } from "../../inbox.ts";
 import { DEFAULT_LIMITS } from "../../limits.ts";
-import { ClosedError, HIGHEST_ORDER, StreamError } from "../connection.ts";
+import type { Rate } from "../../rate.ts";
+import {
+  type BidiStream,
+  ClosedError,
+  HIGHEST_ORDER,
+  type ReceiveStream,
+  StreamError,
+} from "../connection.ts";
 import { log, messageOf } from "../log.ts";
 import { type QuicBidi, QuicConnection } from "../quic/connection.ts";
 import type { QuicReceive } from "../quic/receive.ts";
@@ -10,19 +17,34 @@ import { ignore } from "../quic/stream_parent.ts";
 import { ErrorCode, FrameType, Http3Error, Setting, streamErrorFor, StreamType } from "./codes.ts";
 import { concat, frame, FrameReader, peekVarint, varints } from "./frames.ts";
 import { decodeFields, encodeFields, type Fields } from "./qpack.ts";
+import { ReadAhead } from "./read_ahead.ts";
 
 const MAX_SETTINGS_BYTES = 4096;
 
 /** QUIC's limit no longer counts a stream that has been read to its end, so those not yet accepted need another. */
 const BACKLOG = { maxItems: 256 };
 
+/** How many requests may be half sent, and how many may wait for SETTINGS with the rest of their stream unread. */
+const MAX_REQUESTS = { halfSent: 64, beforeSettings: 2 } as const;
+
+/** The bytes that each read of a stream that has overtaken its CONNECT is charged, in addition to its own. */
+const EARLY_OVERHEAD = 1024;
+
+/** The limits that HTTP/3 applies. */
+type Limit = "headerSize" | "pendingBytes" | "wasteRate";
+
 /** What a server does with requests. */
 export interface Service {
   /** The most that a request's headers may take, encoded or decoded. */
   readonly headerSize: number;
-  request(request: Exchange): Promise<void>;
-  /** A frame was over its limit, and the connection is being closed. */
-  oversized(): void;
+  /** The most that streams may bring before there is a session. */
+  readonly pendingBytes: number;
+  /** The rate of streams that serve no purpose. */
+  readonly waste: Rate;
+  /** Answers a request, once the peer's SETTINGS have told which version of WebTransport it speaks. */
+  request(request: Exchange): void;
+  /** The peer is over a limit, and the connection is being closed. */
+  exceeded(limit: Limit): void;
 }
 
 /** A request stream, read as far as the end of the peer's headers. */
@@ -44,10 +66,16 @@ export interface Tagged<T> {
 export class Http3 {
   readonly quic: QuicConnection;
   /** WebTransport streams, which may overtake the CONNECT that they belong to. */
-  readonly uni: Inbox<Tagged<QuicReceive>> = new Inbox(undefined, BACKLOG);
-  readonly bidi: Inbox<Tagged<QuicBidi>> = new Inbox(undefined, BACKLOG);
+  readonly uni: Inbox<Tagged<ReceiveStream>> = new Inbox(undefined, BACKLOG);
+  readonly bidi: Inbox<Tagged<BidiStream>> = new Inbox(undefined, BACKLOG);
+  /** Whether a session takes the streams. Until then a server reads them ahead, and counts their bytes. */
+  hasSession = false;
   readonly #settings = Promise.withResolvers<Map<number, number> | null>();
   readonly #service?: Service;
+  readonly #requests = { halfSent: 0, beforeSettings: 0 };
+  #earlyBytes = 0;
+  #control: "none" | "begun" | "settled" = "none";
+  #expelled = false;
 
   /** A client gives no `service`. */
   constructor(conn: Deno.QuicConn, service?: Service) {
@@ -71,14 +99,61 @@ export class Http3 {
   /** Closes the connection for what went wrong in reading from it, unless only a stream or the peer is gone. */
   fail(error: unknown): void {
     if (error instanceof StreamError || error instanceof ClosedError) return;
-    const details = { peer: this.quic.remoteHost, cause: messageOf(error) };
     if (error instanceof Http3Error) {
-      if (error.code === ErrorCode.excessiveLoad) this.#service?.oversized();
-      log.info("Closing the HTTP/3 connection with {peer}: {cause}", details);
-      this.quic.close(error.code, error.message);
+      this.#expel(error, error.code === ErrorCode.excessiveLoad ? "headerSize" : undefined);
     } else {
-      log.error("The HTTP/3 connection with {peer} failed: {cause}", { ...details, error });
+      log.error("The HTTP/3 connection with {peer} failed: {cause}", {
+        peer: this.quic.remoteHost,
+        cause: messageOf(error),
+        error,
+      });
       this.quic.close(ErrorCode.internal, "internal error");
+    }
+  }
+
+  /** Counts a stream that served no purpose. Too many close the connection. */
+  waste(): void {
+    if (this.#service?.waste.take() === false) this.#overload("wasteRate", "too many useless streams");
+  }
+
+  #overload(limit: Limit, reason: string): void {
+    this.#expel(new Http3Error(ErrorCode.excessiveLoad, reason), limit);
+  }
+
+  #expel({ code, message: cause }: Http3Error, limit?: Limit): void {
+    if (this.#expelled) return;
+    this.#expelled = true;
+    if (limit) this.#service?.exceeded(limit);
+    log.info("Closing the HTTP/3 connection with {peer}: {cause}", { peer: this.quic.remoteHost, cause });
+    this.quic.close(code, cause);
+  }
+
+  get #readsAhead(): boolean {
+    return this.#service !== undefined && !this.hasSession;
+  }
+
+  /** A WebTransport stream from the end of its header on. */
+  #body(stream: QuicReceive, frames: FrameReader): ReceiveStream {
+    stream.unread(frames.buffered);
+    const more = (bytes: number) => {
+      if (!this.#readsAhead) return false;
+      this.#earlyBytes += bytes + EARLY_OVERHEAD;
+      if (this.#earlyBytes <= this.#service!.pendingBytes) return true;
+      this.#overload("pendingBytes", "too much was sent before CONNECT");
+      return false;
+    };
+    return more(0) ? new ReadAhead(stream, more) : stream;
+  }
+
+  /** Waits for one stage of a request, which only so many may be in at once. */
+  async #during<T>(stage: keyof typeof MAX_REQUESTS, wait: Promise<T>): Promise<T> {
+    if (++this.#requests[stage] > MAX_REQUESTS[stage]) {
+      this.#overload("pendingBytes", "too many requests wait");
+    }
+    try {
+      return await wait;
+    } finally {
+      this.#requests[stage]--;
     }
   }
 
@@ -92,14 +167,14 @@ export class Http3 {
   }
 
   async #acceptAll<T>(
-    inbox: Inbox<Tagged<T>>,
+    inbox: Pick<Inbox<Tagged<T>>, "busy">,
     accept: () => Promise<T | null>,
     sort: (stream: T) => Promise<void>,
   ): Promise<void> {
     for (let stream; (stream = await accept());) {
       // Not awaited: a stream may stay empty for ever, as Chromium's QPACK streams do.
-      sort(stream).catch((error) => this.fail(error));
-      await inbox.busy();
+      sort(stream).catch((error) => error instanceof StreamError ? this.waste() : this.fail(error));
+      if (!this.#readsAhead) await inbox.busy();
     }
   }
 
@@ -108,17 +183,22 @@ export class Http3 {
     const type = await frames.varint();
     if (type === StreamType.webTransport) {
       const session = await frames.varint();
-      if (session === null) return;
-      stream.unread(frames.buffered);
-      this.uni.push({ session, stream });
+      if (session === null) return this.waste();
+      this.uni.push({ session, stream: this.#body(stream, frames) });
     } else if (type === StreamType.control) {
+      if (this.#control !== "none") throw new Http3Error(ErrorCode.streamCreation, "a second control stream");
+      this.#control = "begun";
       this.#settings.resolve(await readSettings(frames));
+      this.#control = "settled";
       await drain(stream);
     } else if (type === StreamType.qpackEncoder || type === StreamType.qpackDecoder) {
+      // A peer needs one stream of each type, which is far below the rate.
+      this.waste();
       await drain(stream);
     } else {
       // With no read pending, STOP_SENDING goes out at once, and a peer can take it as a receipt.
       stream.stop(0);
+      this.waste();
     }
   }
 
@@ -130,14 +210,18 @@ export class Http3 {
       const type = await frames.varint();
       if (type === FrameType.webTransport) {
         const session = await frames.varint();
-        if (session === null) return;
-        stream.receive.unread(frames.buffered);
-        this.bidi.push({ session, stream });
+        if (session === null) return this.waste();
+        this.bidi.push({
+          session,
+          stream: { send: stream.send, receive: this.#body(stream.receive, frames) },
+        });
         kept = true;
-      } else if (this.#service) {
-        const fields = await readHeaders(frames, type, this.#service.headerSize);
-        if (!fields) return;
-        await this.#service.request({ id, stream, frames, fields });
+      } else if (type === null) this.waste();
+      else if (this.#service) {
+        const fields = await this.#during("halfSent", readHeaders(frames, type, this.#service.headerSize));
+        if (!fields) return this.waste();
+        if (this.#control !== "settled" && !await this.#during("beforeSettings", this.settings)) return;
+        this.#service.request({ id, stream, frames, fields });
         kept = true;
       }
     } finally {
@@ -147,7 +231,7 @@ export class Http3 {
 }
 
 /** Ends both halves of a stream. */
-export function discard({ send, receive }: QuicBidi): void {
+export function discard({ send, receive }: BidiStream): void {
   send.finish();
   receive.stop(0);
 }

@@ -18,6 +18,7 @@ const PAUSE_SHARE = 1 / 16;
 const RESERVED = Uint8Array.of(StreamType.reserved);
 
 interface Receipt {
+  readonly quic: QuicConnection;
   readonly asked: number;
   readonly resolve: (answered: boolean) => void;
   /** When to look for the answer next. */
@@ -32,7 +33,8 @@ export class Receipts {
   static readonly shared: Receipts = new Receipts(systemClock);
 
   readonly #clock: Clock;
-  readonly #outstanding = new Map<Receipt, QuicConnection>();
+  readonly #outstanding = new Set<Receipt>();
+  readonly #byConnection = new WeakMap<QuicConnection, Set<Receipt>>();
   #timer?: Timer;
   #timerDue = Infinity;
 
@@ -44,8 +46,9 @@ export class Receipts {
   ask(quic: QuicConnection, order: number = LOWEST_ORDER): Promise<boolean> {
     const { promise, resolve } = Promise.withResolvers<boolean>();
     const asked = this.#clock.now();
-    const receipt: Receipt = { asked, resolve, due: asked + SHORTEST_PAUSE_MS };
-    this.#outstanding.set(receipt, quic);
+    const receipt: Receipt = { quic, asked, resolve, due: asked + SHORTEST_PAUSE_MS };
+    this.#outstanding.add(receipt);
+    this.#byConnection.set(quic, (this.#byConnection.get(quic) ?? new Set<Receipt>()).add(receipt));
     this.#wakeAt(receipt.due);
     quic.openUni(order).then((stream) => {
       if (!this.#outstanding.has(receipt)) return stream.finish();
@@ -58,13 +61,12 @@ export class Receipts {
 
   /** Resolves all that `quic` asked for with false. */
   cancel(quic: QuicConnection): void {
-    for (const [receipt, asker] of this.#outstanding) {
-      if (asker === quic) this.#settle(receipt, false);
-    }
+    for (const receipt of this.#byConnection.get(quic) ?? []) this.#settle(receipt, false);
   }
 
   #settle(receipt: Receipt, answered: boolean): void {
     if (!this.#outstanding.delete(receipt)) return;
+    this.#byConnection.get(receipt.quic)!.delete(receipt);
     receipt.stream?.finish();
     receipt.resolve(answered);
     if (this.#outstanding.size > 0) return;
@@ -83,7 +85,7 @@ export class Receipts {
     this.#timerDue = Infinity;
     const now = this.#clock.now();
     let next = Infinity;
-    for (const receipt of this.#outstanding.keys()) {
+    for (const receipt of this.#outstanding) {
       const { asked, stream } = receipt;
       if (now >= asked + TIMEOUT_MS) {
         this.#settle(receipt, false);

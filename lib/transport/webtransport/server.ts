@@ -2,8 +2,9 @@
 
 import { parseList, serializeItem } from "structured-headers";
 import { type Clock, systemClock, within } from "../../clock.ts";
-import { DEFAULT_LIMITS } from "../../limits.ts";
+import { DEFAULT_LIMITS, type Limits, WASTE_BURST_SECONDS } from "../../limits.ts";
 import type { Meter } from "../../meter.ts";
+import { Rate } from "../../rate.ts";
 import { type Connection, HIGHEST_ORDER } from "../connection.ts";
 import { log } from "../log.ts";
 import { ignore } from "../quic/stream_parent.ts";
@@ -21,7 +22,7 @@ export interface AcceptOptions {
   readonly protocols: readonly string[];
   /** The origins whose pages may connect. Absent when any may. */
   readonly origins?: readonly string[];
-  readonly headerSize?: number;
+  readonly limits?: Limits;
   readonly meter?: Meter;
   readonly clock?: Clock;
 }
@@ -32,20 +33,27 @@ export interface AcceptOptions {
  */
 export async function acceptWebTransport(
   conn: Deno.QuicConn,
-  { protocols, origins, meter, headerSize = DEFAULT_LIMITS.headerSize, clock = systemClock }: AcceptOptions,
+  { protocols, origins, meter, limits = DEFAULT_LIMITS, clock = systemClock }: AcceptOptions,
 ): Promise<Connection | null> {
   const opened = Promise.withResolvers<Connection | null>();
   let taken = false;
 
   const http: Http3 = new Http3(conn, {
-    headerSize,
+    headerSize: limits.headerSize,
+    pendingBytes: limits.pendingBytes,
+    waste: new Rate(clock, { perSecond: limits.wasteRate, burstSeconds: WASTE_BURST_SECONDS }),
     request: answer,
-    oversized: () => meter?.refuse("headerSize"),
+    exceeded: (limit) => meter?.refuse(limit),
   });
 
-  async function answer(request: Exchange): Promise<void> {
-    // The draft has a server wait for the client's SETTINGS, since they tell which version the client speaks.
-    if (!await http.settings) return;
+  /** Leaves the connection open: closing it would lose the response. */
+  function refuse({ stream }: Exchange, status: number): void {
+    stream.send.write(headers({ ":status": String(status) })).catch(ignore);
+    discard(stream);
+    http.waste();
+  }
+
+  function answer(request: Exchange): void {
     const { fields } = request;
     if (fields.get(":method") !== "CONNECT" || !UPGRADE_TOKENS.includes(fields.get(":protocol") ?? "")) {
       return refuse(request, 404);
@@ -91,12 +99,6 @@ export async function acceptWebTransport(
     http.quic.close(ErrorCode.requestIncomplete, "no WebTransport session was opened");
   }
   return session ?? null;
-}
-
-/** Leaves the connection open: closing it would lose the response. */
-function refuse({ stream }: Exchange, status: number): void {
-  stream.send.write(headers({ ":status": String(status) })).catch(ignore);
-  discard(stream);
 }
 
 /** A header that is anything but a list of strings counts as absent. */

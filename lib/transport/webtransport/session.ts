@@ -55,6 +55,7 @@ export class WebTransportSession implements Connection {
     this.#uniHeader = varints(StreamType.webTransport, connect.id);
     this.#bidiHeader = varints(FrameType.webTransport, connect.id);
     this.#datagramHeader = varints(connect.id / 4);
+    http.hasSession = true;
     this.closed = this.#run();
   }
 
@@ -75,6 +76,7 @@ export class WebTransportSession implements Connection {
     for (let next; (next = await this.#http.uni.take());) {
       if (next.session === this.#connect.id) return next.stream;
       next.stream.stop(0);
+      this.#http.waste();
     }
     return null;
   }
@@ -83,6 +85,7 @@ export class WebTransportSession implements Connection {
     for (let next; (next = await this.#http.bidi.take());) {
       if (next.session === this.#connect.id) return next.stream;
       discard(next.stream);
+      this.#http.waste();
     }
     return null;
   }
@@ -114,7 +117,7 @@ export class WebTransportSession implements Connection {
     const { send, receive } = this.#connect.stream;
     send.write(encodeClose(code, reason)).catch(ignore);
     send.finish();
-    quic.retire(receive);
+    quic.linger(receive);
     uni.close();
     bidi.close();
     Receipts.shared.cancel(quic);
