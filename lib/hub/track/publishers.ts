@@ -314,11 +314,18 @@ export class Publishers {
     if (relay && why === UNREACHABLE) this.pull.failed(relay);
     if (!end) this.pull.proceed();
     else if (end.reason === RESTARTED.reason && relay && !linkFailed) {
-      if (this.live) this.pull.offer(relay);
-      else this.#finish(RESTARTED);
+      this.#restartedAt(relay);
     } else if (!this.log.final) this.#lookElsewhere(upstream, end);
     if (why instanceof RequestError && session && !relay) this.handover.refused(session, why);
     this.#settle(why instanceof RequestError ? forwardable(why) : NO_PUBLISHER);
+  }
+
+  /** Another relay has started the track over. So does this one, unless other publishers have got as far. */
+  #restartedAt(relay: RemoteRelay): void {
+    if (!this.live) return this.#finish(RESTARTED);
+    const head = this.log.largest?.group ?? -1;
+    if (this.upstreams.heard.every(({ writer }) => writer.group < head)) this.#restart();
+    this.pull.offer(relay);
   }
 
   /** A subscription has ended without End of Track, so another publisher may carry the track on. */
