@@ -159,7 +159,6 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     const dropped = this.#queue.dropWhile(({ id }) => !params.wants({ group: this.group, object: id }));
     if (params.paused || dropped) this.#writer.suspend(ResetCode.CANCELLED);
     this.#writer.setOrder(this.order());
-    this.wake();
   }
 
   /** The session's profile has been swapped. */
