@@ -4,7 +4,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { DEFAULT_LIMITS } from "../../../lib/limits.ts";
 import { dial } from "../../../lib/transport/dial.ts";
 import { Body, encodePairs, SubgroupEncoder, TrackProperties } from "../../../lib/wire/mod.ts";
-import { Output } from "../../../tests/support/scripted_streams.ts";
 import { whole } from "../benchmark.ts";
 import { type Input, MIB, TIGHT } from "./input.ts";
 import { accepted, publication, reach, times } from "./steps.ts";
@@ -49,7 +48,7 @@ export const endedTracks: Input = {
 
 export const unreadStreams: Input = {
   description:
-    "a connection with no token and no SETUP writes 1 MiB on N streams, most of them bidirectional, for 4 s",
+    "a connection with no token and no SETUP writes 1 MiB on N streams, most of them bidirectional",
   size: 1000,
   ceiling: "--max-streams",
   bounds: TIGHT,
@@ -59,13 +58,20 @@ export const unreadStreams: Input = {
     stack.defer(() => connection.close(0, ""));
     const header = { alias: 0, group: 0, subgroup: 0, hasProperties: false, endsGroup: false, first: true };
     const bytes = new SubgroupEncoder(header).encode(0, new Body({ payload: new Uint8Array(MIB) }));
-    for (let index = 0; index < size; index++) {
-      const stream = index % 10 === 0
-        ? connection.openUni(0)
-        : connection.openBidi(0).then(({ send }) => send);
-      new Output(stream).write(bytes);
-    }
-    await Promise.race([connection.closed, sleep(4000)]);
-    return [];
+    let written = 0;
+    const write = async () => {
+      while (written < size) {
+        const stream = written < 0.9 * size
+          ? (await connection.openBidi(0)).send
+          : await connection.openUni(0);
+        // The relay may refuse a stream, and the next is then tried.
+        await stream.write(bytes).catch(() => {});
+        written++;
+      }
+    };
+    // The relay may also close the connection, or stop taking bytes.
+    write().catch(() => {});
+    await reach(size, () => written, 2000);
+    return [{ name: "Streams written or refused", value: written, unit: "" }];
   },
 };
