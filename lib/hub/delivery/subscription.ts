@@ -125,7 +125,7 @@ export class Subscription implements Subscriber, Delivery {
       },
       revoked: (cause) => this.abort(revocation(cause)),
     };
-    if (params.newGroup !== undefined) track.publishers.requestGroup(params.newGroup);
+    if (params.newGroup !== undefined) track.publishers.upstreams.requestGroup(params.newGroup);
     if (params.fill) this.#fill(sender.message.id, params.fill);
     else if (!this.paused) this.#joinLate();
   }
@@ -357,7 +357,7 @@ export class Subscription implements Subscriber, Delivery {
     this.#refresh.request();
     for (const fill of this.fills) fill.reorder();
     if (params.fill && !this.#stopped) this.#fill(id, params.fill);
-    if (params.newGroup !== undefined) this.#track.publishers.requestGroup(params.newGroup);
+    if (params.newGroup !== undefined) this.#track.publishers.upstreams.requestGroup(params.newGroup);
     this.#track.updated(this);
   }
 

@@ -1,5 +1,5 @@
 import { type Request, type Session, TrackReceiver } from "../../session/mod.ts";
-import { type FullName, RequestError } from "../../wire/mod.ts";
+import { type FullName, type Id, RequestError } from "../../wire/mod.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import { type Reach, reaches } from "../reach.ts";
 import type { RemoteRelay } from "../remote/network.ts";
@@ -118,6 +118,13 @@ export class UpstreamSubscriptions {
   /** Whether a subscription goes to this relay, on a session that has had no GOAWAY. */
   uses(relay: RemoteRelay): boolean {
     return this.#remote.values().some((upstream) => upstream.relay === relay && !upstream.stale);
+  }
+
+  /** Passes a subscriber's NEW_GROUP_REQUEST on, unless it has been met already (section 9.20.19). */
+  requestGroup(group: Id): void {
+    const largest = this.log.largest?.group ?? -1;
+    if (!this.log.properties.dynamicGroups || (group !== 0 && group <= largest)) return;
+    for (const upstream of this.heard) upstream.requestGroup(group, largest);
   }
 
   /** Sends SUBSCRIBE. */

@@ -4,7 +4,6 @@ import {
   compare,
   DoneCode,
   type FullName,
-  type Id,
   type Incarnation,
   type Location,
   type Message,
@@ -114,13 +113,6 @@ export class Publishers {
   /** Asks paused publishers to send, if any subscriber is not paused. */
   resume(): void {
     if (this.#interest.forwards) { for (const upstream of this.upstreams.established) upstream.resume(); }
-  }
-
-  /** Passes a subscriber's NEW_GROUP_REQUEST on, unless it has been met already (section 9.20.19). */
-  requestGroup(group: Id): void {
-    const largest = this.log.largest?.group ?? -1;
-    if (!this.log.properties.dynamicGroups || (group !== 0 && group <= largest)) return;
-    for (const upstream of this.upstreams.heard) upstream.requestGroup(group, largest);
   }
 
   /** Cancels the subscriptions that pass the test, which nobody is served by. */
