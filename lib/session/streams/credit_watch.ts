@@ -141,7 +141,10 @@ export class CreditWatch {
     // Among equals the newest stream goes, so that what has been served longest goes on.
     open.reverse().sort((a, b) => a.urgency - b.urgency);
     if (displaced === 0) {
-      return open.filter(({ urgency }, index) => urgency < (overdue[index]?.urgency ?? -Infinity));
+      // Streams that have been written to their end give their credit back at once, and so can share one.
+      const brief = overdue.find(({ stream }) => stream.ended);
+      const claimants = overdue.filter((claim) => claim === brief || !claim.stream.ended);
+      return open.filter(({ urgency }, index) => urgency < (claimants[index]?.urgency ?? -Infinity));
     }
     return open.slice(0, Math.min(3 * displaced, batch - displaced))
       .filter(({ urgency }) => urgency < overdue[0]!.urgency);
