@@ -210,6 +210,13 @@ export class Scheduler {
     this.#wake();
   }
 
+  /** The first of the demands that go next, one for each bucket, which passes the test. */
+  findHead(test: (demand: Demand) => boolean | undefined): Demand | undefined {
+    if (this.#demands === 0) return undefined;
+    for (const { head } of this.#lines) if (head && test(head)) return head;
+    return undefined;
+  }
+
   /** A demand's class and priorities as one number. Higher goes first. */
   urgency(demand: Demand): number {
     return urgencyOf(demand, this.#profile.discipline);

@@ -28,6 +28,9 @@ const SMALL_FLUSH = 32;
 /** How many steps a flush does before other sessions have a turn. A step declares a flow or offers an Object. */
 const TURN_STEPS = 128;
 
+/** One try in this many goes to the flow that was woken first, so that flows which must wait learn of it. */
+const OLDEST_EVERY = 4;
+
 /** What a step of a flush costs in the steps of {@linkcode Turns}. */
 const STEP_COST = 2;
 
@@ -54,6 +57,8 @@ export class SendLoop implements Owner {
   /** How many of the ready flows have been drained, and how many declared, by a flush that is under way. */
   #drained = 0;
   #declared = 0;
+  /** Where in the ready flows those begin that were woken after the flush was first postponed. */
+  #postponed = Infinity;
   /** How many steps the flush has done in this turn. */
   #steps = 0;
 
@@ -129,6 +134,7 @@ export class SendLoop implements Owner {
         // Setting the length would free the array's store, and the next Object would need a new one.
         while (this.#ready.pop());
         this.#drained = this.#declared = 0;
+        this.#postponed = Infinity;
         if (this.#afterFlush.length > 0) { for (const callback of this.#afterFlush.splice(0)) callback(now); }
       } else this.#postpone();
       this.#tendWindow(now);
@@ -151,8 +157,10 @@ export class SendLoop implements Owner {
     if (2 * this.#drained > this.#ready.length) {
       this.#ready.splice(0, this.#drained);
       this.#declared = Math.max(this.#declared - this.#drained, 0);
+      this.#postponed -= this.#drained;
       this.#drained = 0;
     }
+    this.#postponed = Math.min(this.#postponed, this.#ready.length);
     this.#turns.later(this, () => this.flush());
   }
 
@@ -172,19 +180,23 @@ export class SendLoop implements Owner {
     for (; this.#declared < ready.length; this.#declared++) {
       const flow = ready[this.#declared]!;
       if (!flow.woken) continue;
-      if (!this.#step()) return false;
+      // Flows that were woken between two turns cost no step, or a steady input would leave none for sending.
+      if (this.#declared < this.#postponed && !this.#step()) return false;
       if (flow.prepare(now)) this.scheduler.demand(flow);
       else this.scheduler.withdraw(flow);
     }
     return true;
   }
 
+  /** Tries the flows that the Scheduler would grant first, which spares most of the others a try in vain. */
   #drainAll(now: number): boolean {
-    for (; this.#drained < this.#ready.length; this.#drained++) {
-      const flow = this.#ready[this.#drained]!;
-      if (flow.woken && !this.#drain(flow, now)) return false;
+    const ready = this.#ready;
+    for (let tries = 1;; tries++) {
+      while (this.#drained < ready.length && !ready[this.#drained]!.woken) this.#drained++;
+      if (this.#drained === ready.length) return true;
+      const head = tries % OLDEST_EVERY === 0 ? undefined : this.scheduler.findHead(isWoken);
+      if (!this.#drain(head as Flow | undefined ?? ready[this.#drained]!, now)) return false;
     }
-    return true;
   }
 
   /** Sends the flow's Objects for as long as they may go. Returns false if the turn is over first. */
@@ -253,6 +265,10 @@ export class SendLoop implements Owner {
       log.warn("profile {profile}: class {shapeClass} passes no bucket", details);
     } else log.warn("profile {profile}: class {shapeClass} needs a {field}, which an Object lacks", details);
   }
+}
+
+function isWoken(demand: Demand): boolean | undefined {
+  return (demand as Flow).woken;
 }
 
 function needsStream(flow: Flow): boolean {
