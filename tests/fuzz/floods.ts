@@ -73,7 +73,8 @@ export async function floods(dice: Dice, repeats: number): Promise<void> {
   assert.ok(work.size > 0, "no work was counted");
   const excesses = [...work].sort(([, a], [, b]) => b - a).flatMap(([place, blocks]) => {
     const before = rehearsal.get(place) ?? 0;
-    const budget = MAX_GROWTH * SCALE * before + ALLOWANCE * repeats;
+    // V8 may leave a small function out of a count, so a function without a rehearsal may run once for each pair.
+    const budget = ALLOWANCE * repeats + (before > 0 ? MAX_GROWTH * SCALE * before : repeats ** 2 / 2);
     return blocks > budget ? `  ${place} ran ${blocks} blocks, and ${before} in the rehearsal` : [];
   });
   if (excesses.length > 0) {
