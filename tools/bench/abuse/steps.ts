@@ -27,12 +27,12 @@ export async function reach(goal: number, count: () => number, patience = PATIEN
 }
 
 /** Waits until every request has been answered or has ended. Throws if the relay leaves some waiting. */
-export async function answered(requests: readonly Exchange[]): Promise<void> {
+export async function answered(requests: readonly Exchange[], patience?: number): Promise<void> {
   let next = 0;
   const share = await reach(requests.length, () => {
     while (requests[next]?.messages.length || requests[next]?.end) next++;
     return next;
-  });
+  }, patience);
   if (share < 1) throw new Error(`request ${next + 1} of ${requests.length} got no answer`);
 }
 

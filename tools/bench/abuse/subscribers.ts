@@ -29,7 +29,8 @@ export const waiting: Input = {
       (peer) => peer.subscribe(TRACK, { rendezvousTimeout: 120_000 }),
     );
     // The answer to a later request shows that the relay has got through a session's SUBSCRIBEs.
-    await answered([...new Set(requests.map(({ peer }) => peer))].map((peer) => peer.status("abuse/none")));
+    const peers = [...new Set(requests.map(({ peer }) => peer))];
+    await answered(peers.map((peer) => peer.status("abuse/none")), 90_000);
     await publication(scene, TRACK);
     await answered(requests);
     return [
