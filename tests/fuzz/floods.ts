@@ -17,6 +17,9 @@ const MAX_GROWTH = 3;
 /** The blocks that any function may run for each move, since the rehearsal reaches fewer limits. */
 const ALLOWANCE = 25;
 
+/** The further blocks for each move of a function that the rehearsal did not count, as V8 may omit small functions. */
+const UNREHEARSED = 500;
+
 /** Limits would end most floods early, and an operator may raise them. */
 const ROOM = 100_000;
 const LIMITS = { requests: ROOM, namespaces: ROOM, tracks: ROOM, requestRate: ROOM, requestUpdates: ROOM };
@@ -73,8 +76,7 @@ export async function floods(dice: Dice, repeats: number): Promise<void> {
   assert.ok(work.size > 0, "no work was counted");
   const excesses = [...work].sort(([, a], [, b]) => b - a).flatMap(([place, blocks]) => {
     const before = rehearsal.get(place) ?? 0;
-    // V8 may leave a small function out of a count, so a function without a rehearsal may run once for each pair.
-    const budget = ALLOWANCE * repeats + (before > 0 ? MAX_GROWTH * SCALE * before : repeats ** 2 / 2);
+    const budget = ALLOWANCE * repeats + (before > 0 ? MAX_GROWTH * SCALE * before : UNREHEARSED * repeats);
     return blocks > budget ? `  ${place} ran ${blocks} blocks, and ${before} in the rehearsal` : [];
   });
   if (excesses.length > 0) {
