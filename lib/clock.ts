@@ -1,4 +1,4 @@
-import { setImmediate } from "node:timers";
+import { afterYield } from "./event_loop.ts";
 
 /** A callback that is waiting for its time. */
 export interface Timer {
@@ -22,7 +22,7 @@ const LONGEST_DELAY = 2 ** 31 - 1;
 /** The machine's monotonic clock. */
 export const systemClock: Clock = {
   now: () => performance.now(),
-  yield: setImmediate,
+  yield: afterYield,
   after(ms, callback) {
     const id = setTimeout(callback, Math.min(Math.max(0, Math.ceil(ms)), LONGEST_DELAY));
     return { cancel: () => clearTimeout(id) };

@@ -1,6 +1,6 @@
 /** One UDP port that serves raw QUIC and WebTransport. */
 
-import { setImmediate } from "node:timers/promises";
+import { yieldTurn } from "../event_loop.ts";
 import { formatAddress, withoutBrackets } from "../address.ts";
 import { type Limits, limitsOf } from "../limits.ts";
 import type { Meter } from "../meter.ts";
@@ -155,7 +155,7 @@ class PortListener implements Listener {
         this.#admit(incoming);
         // QUIC reads only a few packets in each turn of the event loop. With a crowd's handshakes in one turn the
         // socket overflows, and running sessions stall for seconds.
-        await setImmediate();
+        await yieldTurn();
       }
     }
   }

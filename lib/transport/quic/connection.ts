@@ -1,6 +1,6 @@
 /** A Connection over Deno's QUIC. */
 
-import { setImmediate } from "node:timers/promises";
+import { yieldTurn } from "../../event_loop.ts";
 import { DEFAULT_LIMITS } from "../../limits.ts";
 import { type ClosedError, type CloseInfo, type Connection, StreamError } from "../connection.ts";
 import { messageOf } from "../log.ts";
@@ -94,7 +94,7 @@ export class QuicConnection implements Connection {
   }
 
   async acceptUni(): Promise<QuicReceive | null> {
-    if (++this.#accepted % STREAMS_PER_TURN === 0) await setImmediate();
+    if (++this.#accepted % STREAMS_PER_TURN === 0) await yieldTurn();
     const next = await this.#uni.read().catch(() => null);
     if (!next?.value) return null;
     if (!this.#ended) return new QuicReceive(next.value, this.#owner);
@@ -103,7 +103,7 @@ export class QuicConnection implements Connection {
   }
 
   async acceptBidi(): Promise<QuicBidi | null> {
-    if (++this.#accepted % STREAMS_PER_TURN === 0) await setImmediate();
+    if (++this.#accepted % STREAMS_PER_TURN === 0) await yieldTurn();
     const next = await this.#bidi.read().catch(() => null);
     if (!next?.value) return null;
     if (!this.#ended) return this.#halves(next.value);
@@ -158,7 +158,7 @@ export class QuicConnection implements Connection {
     let stream: Deno.QuicReceiveStream | undefined = first;
     for (; stream && this.#lingering; stream = await next().catch(() => undefined)) {
       new QuicReceive(stream, this.#owner).drain();
-      if (++this.#accepted % STREAMS_PER_TURN === 0) await setImmediate();
+      if (++this.#accepted % STREAMS_PER_TURN === 0) await yieldTurn();
     }
   }
 

@@ -3,7 +3,7 @@
  * write of at least one byte, so this file, and no other, reaches into Deno's internals.
  */
 
-import { setImmediate } from "node:timers/promises";
+import { yieldTurn } from "../../event_loop.ts";
 import { systemClock, type Timer } from "../../clock.ts";
 import { log } from "../log.ts";
 
@@ -56,7 +56,7 @@ async function checkAll(): Promise<void> {
   let count = 0;
   for (const stream of watched) {
     stream.check();
-    if (++count % CHECKS_PER_TURN === 0) await setImmediate();
+    if (++count % CHECKS_PER_TURN === 0) await yieldTurn();
   }
   checking = false;
 }

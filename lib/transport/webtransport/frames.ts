@@ -1,6 +1,6 @@
 /** QUIC's variable-length integers, and the type-length-value shape that frames and capsules share. */
 
-import { setImmediate } from "node:timers/promises";
+import { yieldTurn } from "../../event_loop.ts";
 import { ErrorCode, Http3Error } from "./codes.ts";
 
 const NOTHING: Uint8Array = new Uint8Array(0);
@@ -68,7 +68,7 @@ export class FrameReader {
 
   /** The next integer, or `null` if the source ends first. */
   async varint(): Promise<number | null> {
-    if (++this.#varints % VARINTS_PER_TURN === 0) await setImmediate();
+    if (++this.#varints % VARINTS_PER_TURN === 0) await yieldTurn();
     for (;;) {
       const next = peekVarint(this.#buffered);
       if (next) {
