@@ -102,7 +102,10 @@ export class Subscription implements Subscriber, Delivery {
     this.reach = reach;
     this.name = track.name;
     this.trackLog = track.log;
-    this.params = new SubscriptionParams(params, track.log);
+    this.params = new SubscriptionParams(params, {
+      properties: track.log.properties,
+      largest: track.publishers.upstreams.largest(reach),
+    });
     this.sendLoop = sendLoop;
     this.#setFilters(rangeFilters);
     this.#wakeDormant = new Sweep(sendLoop, () => this.#wakeEachDormant());
@@ -196,7 +199,7 @@ export class Subscription implements Subscriber, Delivery {
 
   datagram(entry: CachedObject, endsGroup: boolean): void {
     if (this.#newestGroup < this.trackLog.newestGroup) this.#trackMovedOn();
-    if (!this.params.passes(entry)) return;
+    if (!this.params.passes(entry) || !this.#track.publishers.upstreams.brought(this.reach, entry)) return;
     const done = (flow: DatagramFlow) => this.#datagrams.delete(flow) && this.#finishIfDrained();
     this.#datagrams.add(new DatagramFlow(this, entry, { endsGroup, done }));
   }
@@ -269,6 +272,7 @@ export class Subscription implements Subscriber, Delivery {
   }
 
   #forward(log: SubgroupLog, start: CachedObject, late = false): void {
+    if (!this.#track.publishers.upstreams.brought(this.reach, start)) return;
     const done = (final: boolean) => {
       this.#forwarders.delete(log);
       if (final) this.#close(log);
@@ -342,7 +346,8 @@ export class Subscription implements Subscriber, Delivery {
   }
 
   #update({ id, params }: Message<"REQUEST_UPDATE">): void {
-    const { largest } = this.trackLog;
+    const { upstreams } = this.#track.publishers;
+    const largest = upstreams.log === this.trackLog ? upstreams.largest(this.reach) : this.trackLog.largest;
     if (params.fill && this.fills.size >= MAX_FILLS) {
       return this.#refuseUpdate(
         new RequestError(RequestCode.EXCESSIVE_LOAD, `over ${MAX_FILLS} fills at once`),
@@ -357,7 +362,7 @@ export class Subscription implements Subscriber, Delivery {
     this.#refresh.request();
     for (const fill of this.fills) fill.reorder();
     if (params.fill && !this.#stopped) this.#fill(id, params.fill);
-    if (params.newGroup !== undefined) this.#track.publishers.upstreams.requestGroup(params.newGroup);
+    if (params.newGroup !== undefined) upstreams.requestGroup(params.newGroup);
     this.#track.updated(this);
   }
 

@@ -27,7 +27,10 @@ export class Subscriptions extends Set<Subscription> {
     const { params } = request.message;
     const sender = TrackSender.subscribed(this.session, request);
     sender.accept(
-      { largest: track.log.largest, incarnation: track.publishers.nameOf(track.log) },
+      {
+        largest: track.publishers.upstreams.largest(this.reach),
+        incarnation: track.publishers.nameOf(track.log),
+      },
       track.log.propertiesFor(params),
     );
     return this.#begin(track, sender, { params, rangeFilters });

@@ -13,6 +13,7 @@ import {
 } from "../../wire/mod.ts";
 import { BTree } from "../cache/btree.ts";
 import type { TrackLog } from "../cache/track_log.ts";
+import { NO_PUBLISHER } from "../errors.ts";
 import { type Reach, reaches } from "../reach.ts";
 import type { Publishers } from "../track/publishers.ts";
 import type { Routing } from "../track/routing.ts";
@@ -52,9 +53,10 @@ export class UpstreamFetches {
   /** The sessions that may be asked: those that are sending, then announcers, then other relays. */
   get candidates(): Session[] {
     const { upstreams, pull } = this.#publishers;
-    const sending = upstreams.heard.flatMap(({ session, distance }) =>
-      session?.takesRequests && reaches(this.#reach, distance) ? session : []
-    );
+    // One that has been silent for longer may be dead.
+    const sending = upstreams.heard.sort((a, b) => b.writer.sentAt - a.writer.sentAt || 0).flatMap((
+      { session, distance },
+    ) => session?.takesRequests && reaches(this.#reach, distance) ? session : []);
     const relays = sending.length === 0 && reaches(this.#reach, "remote") ? pull.sessions : [];
     const { namespaces, standby } = this.#routing;
     const announcers = standby.serving(this.#name.namespace, namespaces.announcers(this.#name));
@@ -91,6 +93,13 @@ export class UpstreamFetches {
   /** Ends every FETCH. */
   abort(cause: RequestError): void {
     for (const fetch of [...this.#fetches]) fetch.abort(cause);
+  }
+
+  /** The track has started over. Its old publisher may be dead, so no subscriber waits for an answer that has not come. */
+  abandon(log: TrackLog): void {
+    for (const fetch of [...this.#fetches]) {
+      if (fetch.plan.log === log && !fetch.answer) fetch.abort(NO_PUBLISHER);
+    }
   }
 
   /** A FETCH that is about to bring `at`, or a new one for the range. Absent when there is nobody to ask. */

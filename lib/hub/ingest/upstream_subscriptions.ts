@@ -1,5 +1,6 @@
 import { type Request, type Session, TrackReceiver } from "../../session/mod.ts";
-import { type FullName, type Id, RequestError } from "../../wire/mod.ts";
+import { type FullName, type Id, later, type Location, RequestError } from "../../wire/mod.ts";
+import type { Claim } from "../cache/cached_object.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import { type Reach, reaches } from "../reach.ts";
 import type { RemoteRelay } from "../remote/network.ts";
@@ -84,6 +85,19 @@ export class UpstreamSubscriptions {
     return this.#established.values().some(({ role, distance }) =>
       role === "heard" && reaches(reach, distance)
     );
+  }
+
+  /** The Largest Object that a subscriber with this reach is told. Another node hears of local publishers alone. */
+  largest(reach: Reach): Location | undefined {
+    if (reaches(reach, "remote") || this.#remote.size === 0) return this.log.largest;
+    const claims = this.heard.flatMap(({ relay, writer }) => !relay && writer.largest || []);
+    return claims.length > 0 ? claims.reduce(later) : undefined;
+  }
+
+  /** Whether an Object is for a subscriber with this reach. It is not if another relay has brought it beyond that. */
+  brought(reach: Reach, { publisher }: Claim): boolean {
+    return reaches(reach, "remote") ||
+      !this.#remote.values().some(({ writer }) => writer.publisher === publisher);
   }
 
   /** Whether a publisher within this reach is about to answer, or waits to take over. */

@@ -7,6 +7,7 @@ import { type Store, TrackLog } from "../cache/track_log.ts";
 import { agree, twinOf } from "../cache/transfer.ts";
 import type { Role, UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 import type { UpstreamSubscriptions } from "../ingest/upstream_subscriptions.ts";
+import type { RemoteRelay } from "../remote/network.ts";
 import { QUIET_MS, QuietWatch } from "./quiet_watch.ts";
 import { hasRestarted } from "./restart.ts";
 import type { Seat } from "./standby.ts";
@@ -34,6 +35,8 @@ interface Standing {
   hasSent?: boolean;
   /** Whether it has sent the same Object as another publisher, and so lags rather than starts over if it is behind. */
   redundant?: boolean;
+  /** The Largest Object of another relay that has yet to show, by sending a later one, that its publisher is alive. */
+  doubted?: Location;
   /** Whether it has been warned of. */
   warned?: boolean;
 }
@@ -48,7 +51,7 @@ export class Arbiter {
   readonly #listener: ArbiterListener;
   readonly #standings = new Map<UpstreamSubscription, Standing>();
   /** How far each publisher had got when it was replaced. If it is asked again and says the same, it is still quiet. */
-  readonly #replacedAt = new WeakMap<Session, Location>();
+  readonly #replacedAt = new WeakMap<Session | RemoteRelay, Location>();
   readonly #watch: QuietWatch;
   #established = 0;
   /** When a publisher that is no longer heard last sent. */
@@ -91,10 +94,14 @@ export class Arbiter {
 
   /** The subscription has been established with this Largest Object. Returns false if it has been set aside. */
   admit(upstream: UpstreamSubscription, largest: Location | undefined): boolean {
-    this.#standingOf(upstream).order = this.#established++;
-    const replacedAt = upstream.session && this.#replacedAt.get(upstream.session);
-    const stillQuiet = replacedAt && largest && compare(largest, replacedAt) <= 0 && this.#upstreams.live();
-    if (this.#mayServe(upstream) && !stillQuiet) return true;
+    const standing = this.#standingOf(upstream);
+    standing.order = this.#established++;
+    const stillQuiet = largest && this.#isOld(upstream, largest) && this.#upstreams.live();
+    const { heard } = this.#upstreams;
+    const isRival = upstream.relay && heard.length > 0 &&
+      heard.every(({ relay }) => relay !== upstream.relay);
+    if (isRival && !stillQuiet && !standing.seat) standing.doubted = largest;
+    if (this.#mayServe(upstream) && !stillQuiet && !standing.doubted) return true;
     this.#setAside(upstream, stillQuiet ? "replaced" : "aside");
     return false;
   }
@@ -135,9 +142,21 @@ export class Arbiter {
 
   /** A publisher's Object is about to be stored. */
   arrived(upstream: UpstreamSubscription, arrival: Arrival): void {
-    if (upstream.role === "replaced") upstream.role = "aside";
-    const { writer, role } = upstream;
+    if (upstream.role === "replaced") {
+      // Another relay sends a new subscription the open Subgroups of a publisher that may be dead.
+      if (upstream.relay && this.#isOld(upstream, arrival)) return;
+      upstream.role = "aside";
+    }
     const standing = this.#standingOf(upstream);
+    if (standing.doubted) {
+      if (compare(arrival, standing.doubted) <= 0 && !hasRestarted(arrival.group, standing.doubted.group)) {
+        return;
+      }
+      standing.doubted = undefined;
+      upstream.role = "probation";
+      if (upstream.writer.group >= this.#head) this.#endProbation(upstream);
+    }
+    const { writer, role } = upstream;
     const isFirst = !standing.hasSent;
     standing.hasSent = true;
     if (
@@ -151,9 +170,7 @@ export class Arbiter {
     if (role === "probation") return standing.redundant ? this.#endProbation(upstream) : this.#watch.insist();
     if (writer.group < writer.floor) this.#awaitNextGroup(upstream);
     else if (writer.group < this.#head) this.#judgeLowerGroup(upstream, isFirst);
-    else {for (const other of this.#upstreams.established) {
-        if (other.role === "probation") this.#endProbation(other);
-      }}
+    else this.#endProbations(standing.order);
   }
 
   /** A publisher has contradicted another. The one that is sending wins, or the earlier. */
@@ -192,6 +209,14 @@ export class Arbiter {
     return standing;
   }
 
+  /** Whether the publisher had got this far when it was replaced. One that is far lower has started over since. */
+  #isOld({ relay, session }: UpstreamSubscription, location: Location): boolean {
+    const identity = relay ?? session;
+    const replacedAt = identity && this.#replacedAt.get(identity);
+    return !!replacedAt && compare(location, replacedAt) <= 0 &&
+      !hasRestarted(location.group, replacedAt.group);
+  }
+
   #mayServe(upstream: UpstreamSubscription): boolean {
     return this.#standingOf(upstream).seat?.serves ?? true;
   }
@@ -226,6 +251,14 @@ export class Arbiter {
         upstream,
         "sends other Groups than a second publisher, so subscribers get both: see --standby",
       );
+    }
+  }
+
+  /** A publisher that is heard is alive. Those on probation that came before it were judged against others, and wait. */
+  #endProbations(order: number): void {
+    for (const other of this.#upstreams.established.filter(({ role }) => role === "probation")) {
+      if (order < this.#standingOf(other).order) this.#endProbation(other);
+      else other.role = "aside";
     }
   }
 
@@ -292,14 +325,16 @@ export class Arbiter {
   #hear(upstream: UpstreamSubscription, from: Id): void {
     const own = upstream.writer.log;
     upstream.role = "heard";
+    this.#standingOf(upstream).doubted = undefined;
     upstream.moveTo(this.#upstreams.log, from);
     this.#upstreams.log.shared = true;
     discard(own);
   }
 
   #dismiss(upstream: UpstreamSubscription): void {
-    const { session, writer } = upstream;
-    if (session && writer.largest) this.#replacedAt.set(session, writer.largest);
+    const { relay, session, writer } = upstream;
+    const identity = relay ?? session;
+    if (identity && writer.largest) this.#replacedAt.set(identity, writer.largest);
     this.#setAside(upstream, "replaced");
   }
 

@@ -41,6 +41,8 @@ export interface PublishersListener {
   changed(refusal: RequestError): void;
   /** The last publisher has gone, so all that have announced the namespace are to be asked again, but for this one. */
   orphaned(by: UpstreamSubscription): void;
+  /** This incarnation has been replaced by another. */
+  restarted(old: TrackLog): void;
   /** The track is malformed, and has been started over. */
   malformed(reason: string): void;
   /** The track has lost its subscribers, or its last cached Object. */
@@ -348,7 +350,7 @@ export class Publishers {
     if (!upstreams.live("local") && !localIsDue) {
       subscribers.finishLocal(this.handover.cause);
     }
-    if (!this.live && subscribers.size === 0) this.#arbiter.reinstate();
+    if (!this.live && subscribers.size === 0 && !upstreams.asking()) this.#arbiter.reinstate();
     this.#listener.changed(refusal);
   }
 
@@ -371,6 +373,7 @@ export class Publishers {
       upstream.moveTo(log, isStale ? Infinity : upstream.writer.group);
       this.#adopt(upstream);
     }
+    if (!old.condemned) this.#listener.restarted(old);
     if (this.live) this.#listener.published();
   }
 

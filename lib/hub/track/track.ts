@@ -60,6 +60,7 @@ export class Track {
         },
         orphaned: (by) => this.#askAll(by),
         emptied: () => this.#review(),
+        restarted: (old) => this.#fetches.forEach((fetches) => fetches.abandon(old)),
         malformed: (reason) => {
           const error = new RequestError(RequestCode.MALFORMED_TRACK, reason);
           for (const fetches of this.#fetches.values()) fetches.abort(error);
