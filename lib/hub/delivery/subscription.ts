@@ -24,11 +24,12 @@ import type { Subscriber } from "../track/subscribers.ts";
 import type { Track } from "../track/track.ts";
 import { classOf } from "./admission.ts";
 import { DatagramFlow } from "./datagram_flow.ts";
-import { type Delivery, keyOf } from "./delivery.ts";
+import type { Delivery } from "./delivery.ts";
 import { Forwarder } from "./forwarder.ts";
 import { LateJoin, takesPast } from "./late_join.ts";
 import { LossWatch } from "./loss_watch.ts";
 import { type RangeFilters, rangeFiltersOf } from "./range_filters.ts";
+import { RetiredSubgroups } from "./retired_subgroups.ts";
 import type { SendLoop } from "./send_loop.ts";
 import { Shedder } from "./shedder.ts";
 import { SubscriptionParams } from "./subscription_params.ts";
@@ -43,9 +44,6 @@ const STRAGGLER_MS = 500;
 
 /** The send order of a report of loss, which need overtake no Object. */
 const LOSS_ORDER = 0;
-
-/** How many Subgroups that were ended early are remembered by their IDs, which outlast their logs. */
-const MAX_CLOSED_EARLY = 64;
 
 /** How many steps it takes to revise or to close a forwarder. */
 const FORWARDER_STEPS = 4;
@@ -81,9 +79,7 @@ export class Subscription implements Subscriber, Delivery {
   /** Brings every forwarder up to date with the parameters and with the track's end. */
   readonly #refresh: Sweep;
   readonly #datagrams = new Set<DatagramFlow>();
-  /** Subgroups that must not be opened again. */
-  readonly #closed = new WeakSet<SubgroupLog>();
-  readonly #closedEarly = new Set<string>();
+  readonly #retired = new RetiredSubgroups();
   readonly #shedder: Shedder;
   readonly #stragglers: Alarm;
   /** Absent unless the profile has a `reliable` class. */
@@ -255,7 +251,8 @@ export class Subscription implements Subscriber, Delivery {
 
   /** An Object that the subscriber wants has come, of a Subgroup that has no forwarder. */
   #begin(log: SubgroupLog, entry: CachedObject): void {
-    if (this.#closed.has(log) || (this.#closedEarly.size > 0 && this.#closedEarly.has(keyOf(log)))) {
+    if (this.#retired.dealtWith(log, entry)) return;
+    if (this.#retired.isClosed(log)) {
       const missed = entry.exists && classOf(this, entry).queue.overflow === "reliable";
       if (missed && !this.sender.toRelay) this.lose(`Group ${log.group} went on after its stream had ended`);
       return;
@@ -264,18 +261,11 @@ export class Subscription implements Subscriber, Delivery {
     if (!isPast || takesPast(this, log, entry)) this.#forward(log, entry);
   }
 
-  #close(log: SubgroupLog): void {
-    this.#closed.add(log);
-    if (log.end === "complete") return;
-    const early = this.#closedEarly.add(keyOf(log));
-    if (early.size > MAX_CLOSED_EARLY) early.delete(early.values().next().value!);
-  }
-
   #forward(log: SubgroupLog, start: CachedObject, late = false): void {
     if (!this.#track.publishers.upstreams.brought(this.reach, start)) return;
     const done = (final: boolean) => {
       this.#forwarders.delete(log);
-      if (final) this.#close(log);
+      this.#retired.add(log, final);
       this.#finishIfDrained();
     };
     const parts = { shedder: this.#shedder, log, start, late, dormant: this.#dormant, done };
