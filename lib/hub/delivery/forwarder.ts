@@ -144,6 +144,11 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.abandon(ResetCode.TOO_FAR_BEHIND);
   }
 
+  /** Ends its stream, and leaves the costlier rest to `close`. */
+  endStream(code: number): void {
+    this.#writer.abandon(code);
+  }
+
   /** Abandons it and lets go of it at once. */
   close(code: number): void {
     this.abandon(code);

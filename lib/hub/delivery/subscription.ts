@@ -227,6 +227,8 @@ export class Subscription implements Subscriber, Delivery {
   abort(end: TrackEnd, resetCode: number = ResetCode.CANCELLED): void {
     this.fail(end.reason);
     this.#stop(resetCode);
+    // The forwarders are closed in turns, but no stream may be open when PUBLISH_DONE is sent (section 9.9).
+    for (const forwarder of this.#forwarders.values()) forwarder.endStream(resetCode);
     this.sender.abort(end);
   }
 
