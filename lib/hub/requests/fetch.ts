@@ -30,6 +30,7 @@ const BEYOND = new RequestError(
   RequestCode.INVALID_RANGE,
   "the range holds no Location up to the Largest Object",
 );
+const CONDEMNED = new RequestError(RequestCode.MALFORMED_TRACK, "the track has turned out to be malformed");
 const OUT_OF_TIME = new RequestError(
   RequestCode.TIMEOUT,
   "FILL_TIMEOUT ran out before the publisher answered",
@@ -161,6 +162,7 @@ class FetchService {
   #answer(probe?: UpstreamFetch, largest: Location | undefined = this.#track.log.largest): void {
     const track = this.#track;
     const log = probe?.log ?? track.log;
+    if (log.condemned) return this.#request.reject(CONDEMNED);
     // An earlier answer from upstream may have stopped at the end of a whole Group, which is no Object.
     const asked = resolveFilter(this.#filter, largest).end;
     if (largest && compare(asked, largest) > 0) largest = log.lastPossible(largest);
