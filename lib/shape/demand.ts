@@ -8,7 +8,12 @@ export interface Requester {
   readonly descending: boolean;
 }
 
-/** One stream's claim on the link: the Object that it would send next. Its owner keeps the fields current. */
+/**
+ * One stream's claim on the link: the Object that it would send next. Its owner keeps the fields current.
+ *
+ * A Demand that waits keeps the place that it had when it was last given to `Scheduler.demand` or `Scheduler.acquire`.
+ * After a change, also of `requester.priority`, give each waiting Demand that the change concerns to `demand` again.
+ */
 export interface Demand {
   readonly requester: Requester;
   readonly shapeClass: ShapeClass;
