@@ -1,4 +1,3 @@
-import { Alarm } from "../../clock.ts";
 import { RequestEnded, type TrackEnd, type TrackSender } from "../../session/mod.ts";
 import {
   compare,
@@ -8,7 +7,6 @@ import {
   type Location,
   type Message,
   type Params,
-  pastRange,
   RequestCode,
   RequestError,
   ResetCode,
@@ -17,14 +15,15 @@ import type { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import { revocation } from "../errors.ts";
-import { FetchOrder } from "../fetch/order.ts";
-import { FetchResponse } from "../fetch/response.ts";
+import type { FetchResponse } from "../fetch/response.ts";
 import type { Reach } from "../reach.ts";
 import type { Subscriber } from "../track/subscribers.ts";
 import type { Track } from "../track/track.ts";
 import { classOf } from "./admission.ts";
 import { DatagramFlow } from "./datagram_flow.ts";
 import type { Delivery } from "./delivery.ts";
+import { startFill } from "./fill.ts";
+import { FilterEnd } from "./filter_end.ts";
 import { Forwarder } from "./forwarder.ts";
 import { LateJoin, takesPast } from "./late_join.ts";
 import { LossWatch } from "./loss_watch.ts";
@@ -38,9 +37,6 @@ import type { Steps } from "./workload.ts";
 
 /** How many fills one subscription may have under way. */
 const MAX_FILLS = 16;
-
-/** Once the track has passed a filter's end, how long Subgroups from before it may take to show up. */
-const STRAGGLER_MS = 500;
 
 /** The send order of a report of loss, which need overtake no Object. */
 const LOSS_ORDER = 0;
@@ -81,7 +77,7 @@ export class Subscription implements Subscriber, Delivery {
   readonly #datagrams = new Set<DatagramFlow>();
   readonly #retired = new RetiredSubgroups();
   readonly #shedder: Shedder;
-  readonly #stragglers: Alarm;
+  readonly #filterEnd: FilterEnd;
   /** Absent unless the profile has a `reliable` class. */
   #lossWatch?: LossWatch;
   /** Present while Subgroups that were under way at the start have yet to be looked at. */
@@ -109,9 +105,15 @@ export class Subscription implements Subscriber, Delivery {
     this.sender = sender;
     this.#track = track;
     this.#shedder = new Shedder(this, this.#forwarders, (end, code) => this.abort(end, code));
-    this.#stragglers = new Alarm(sendLoop.clock, () => this.#endWithFilter());
+    this.#filterEnd = new FilterEnd(this, {
+      busy: () => this.#forwarders.size > 0 || this.#lateJoin !== undefined,
+      reached: () => {
+        track.leave(this);
+        this.finish({ code: DoneCode.SUBSCRIPTION_ENDED, reason: "the track has passed the filter's end" });
+      },
+    });
     this.#newestGroup = track.log.newestGroup;
-    this.#watchFilterEnd();
+    this.#filterEnd.review();
     this.#watchLosses();
     sender.onRefusal = (reason) => this.fail(reason);
     sender.listener = {
@@ -318,23 +320,7 @@ export class Subscription implements Subscriber, Delivery {
     if (this.#newestGroup === this.trackLog.newestGroup) return;
     this.#newestGroup = this.trackLog.newestGroup;
     this.#shedder.groupBegan();
-    this.#watchFilterEnd();
-  }
-
-  /** Whether the track has passed the filter's end, for a subscriber that expects PUBLISH_DONE then. */
-  get #pastFilter(): boolean {
-    const passed = (this.trackLog.largest?.group ?? -1) > this.params.range.end.group;
-    return passed && this.sender.endsWithFilter && !this.#end && !this.#stopped;
-  }
-
-  #watchFilterEnd(): void {
-    if (this.#pastFilter) this.#stragglers.set(this.sendLoop.clock.now() + STRAGGLER_MS);
-  }
-
-  #endWithFilter(): void {
-    if (!this.#pastFilter || this.#forwarders.size > 0 || this.#lateJoin) return this.#watchFilterEnd();
-    this.#track.leave(this);
-    this.finish({ code: DoneCode.SUBSCRIPTION_ENDED, reason: "the track has passed the filter's end" });
+    this.#filterEnd.review();
   }
 
   #update({ id, params }: Message<"REQUEST_UPDATE">): void {
@@ -350,7 +336,7 @@ export class Subscription implements Subscriber, Delivery {
     if (!this.#stopped) this.#setFilters(rangeFilters);
     this.params.update(params, largest);
     this.sender.answerUpdate({ largest });
-    this.#watchFilterEnd();
+    this.#filterEnd.review();
     this.#refresh.request();
     for (const fill of this.fills) fill.reorder();
     if (params.fill && !this.#stopped) this.#fill(id, params.fill);
@@ -364,27 +350,14 @@ export class Subscription implements Subscriber, Delivery {
     this.abort({ code: DoneCode.UPDATE_FAILED, reason: error.message });
   }
 
-  /** A fill holds its log and not the track, so it runs to its own end whatever becomes of the publisher. */
   #fill(id: Id, fill: Params): void {
-    const { params, sender, trackLog: log } = this;
-    const range = this.paused ? undefined : pastRange(fill.filter ?? params.filter, log.largest);
-    const rangeFilters = params.rangeFilters.revise(fill);
-    if (!range || rangeFilters instanceof RequestError) return;
-    const descending = fill.descending ?? params.descending;
-    const response = new FetchResponse({
-      name: this.name,
-      log,
-      upstreamFetches: this.#track.upstreamFetches(this.reach),
-      sendLoop: this.sendLoop,
-      requester: params,
-      order: new FetchOrder(range, descending),
-      rangeFilters,
-      budget: fill.fillTimeout ?? Infinity,
-      fill: { alias: sender.alias, priority: fill.priority, yields: descending !== params.descending },
-      open: (owner) => sender.fill({ id, range, descending }, owner),
-      done: () => this.fills.delete(response) && this.#finishIfDrained(),
+    const response: FetchResponse | undefined = startFill(this, {
+      id,
+      fill,
+      upstreamFetches: () => this.#track.upstreamFetches(this.reach),
+      done: () => this.fills.delete(response!) && this.#finishIfDrained(),
     });
-    this.fills.add(response);
+    if (response) this.fills.add(response);
   }
 
   #finishIfDrained(): void {
@@ -401,7 +374,7 @@ export class Subscription implements Subscriber, Delivery {
     this.#lossWatch?.close();
     this.#lateJoin?.cancel();
     this.sendLoop.workload.run(this.#closeEach(resetCode));
-    this.#stragglers.clear();
+    this.#filterEnd.close();
     for (const fill of this.fills) fill.fail(resetCode);
     for (const datagram of this.#datagrams) datagram.drop();
     this.#track.leave(this);
