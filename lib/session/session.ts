@@ -90,7 +90,7 @@ export class Session {
     this.connection = context.connection;
     this.isServer = context.isServer;
     this.router = new DataRouter(context);
-    this.streams = new StreamOpener(context);
+    this.streams = new StreamOpener(context, () => this.#receipt(REQUEST_ORDER));
     this.joins = new Joins(context);
     this.#slots = new TrackSlots(context);
     this.closed = new Promise((resolve) => context.onClose(resolve));

@@ -1,6 +1,7 @@
 import { Alarm } from "../../clock.ts";
 import type { Context } from "../context.ts";
 import { STALL_MS } from "../watchdog.ts";
+import type { Liveness } from "./liveness.ts";
 import type { OutStream, StreamOwner } from "./out_stream.ts";
 
 /** How often streams that wait for credit are reviewed. */
@@ -38,8 +39,8 @@ export interface CreditListener {
 
 /**
  * Notices that streams which stay open have used up the peer's limit, and ends the least urgent for streams that are
- * more urgent. The transport does not tell the limit, so a slow or silent link, whose credit is held by streams that
- * have ended, is told apart by counting those.
+ * more urgent. The transport does not tell the limit, so a slow link, whose credit is held by streams that have
+ * ended, is told apart by counting those, and a silent link by asking the peer.
  */
 export class CreditWatch {
   readonly #context: Context;
@@ -47,6 +48,7 @@ export class CreditWatch {
   readonly #listener: () => CreditListener | undefined;
   readonly #open = new Set<StreamClaim>();
   readonly #alarm: Alarm;
+  readonly #liveness: Liveness;
   #ended = 0;
   /** How many streams had ended at each of the last reviews, oldest first. */
   readonly #endedBefore: number[] = [];
@@ -62,7 +64,9 @@ export class CreditWatch {
     context: Context,
     waiting: () => readonly StreamClaim[],
     listener: () => CreditListener | undefined,
+    liveness: Liveness,
   ) {
+    this.#liveness = liveness;
     this.#context = context;
     this.#waiting = waiting;
     this.#listener = listener;
@@ -98,9 +102,8 @@ export class CreditWatch {
     }
     this.start();
     if (this.#endedBefore.length > RETURN_REVIEWS + 1) this.#endedBefore.shift();
-    const overdue = waiting.filter(({ since }) => now - since >= PATIENCE_MS);
     const returning = Math.max(this.#ended - this.#endedBefore[0]!, Math.min(this.#ended, MANY_STREAMS));
-    if (overdue.length > 0 && this.#open.size > returning) this.#usedUp(waiting, overdue);
+    if (this.#open.size > returning) this.#usedUp(waiting, now);
 
     const { urgency, since } = waiting.at(-1)!;
     this.#unserved ??= { urgency, since: Math.max(since, now - REVIEW_MS) };
@@ -110,7 +113,14 @@ export class CreditWatch {
     this.#listener()?.refused(urgency);
   }
 
-  #usedUp(waiting: readonly StreamClaim[], overdue: readonly StreamClaim[]): void {
+  #usedUp(waiting: readonly StreamClaim[], now: number): void {
+    const aliveAt = this.#liveness.aliveAt(now);
+    if (waiting.some(({ since }) => since > aliveAt)) this.#liveness.ask(now);
+    const late = waiting.filter(({ since }) => now - since >= PATIENCE_MS);
+    if (late.length > 0) this.#listener()?.usedUp();
+    // During an outage no credit returns, however few streams are open.
+    const overdue = late.filter(({ since }) => since <= aliveAt);
+    if (overdue.length === 0) return;
     if (!this.#warned) {
       this.#context.log.warn(
         "the peer allows no more streams than the {open} that are open: each open Subgroup needs one, so the least urgent subscriptions will end",
@@ -118,7 +128,6 @@ export class CreditWatch {
       );
     }
     this.#warned = true;
-    this.#listener()?.usedUp();
     const victims = this.#victimsFor(overdue);
     if (victims.length === 0) return;
     this.#displaced += victims.length;

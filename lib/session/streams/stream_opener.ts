@@ -1,6 +1,7 @@
 import type { SendStream } from "../../transport/connection.ts";
 import type { Context } from "../context.ts";
 import { type CreditListener, CreditWatch, type StreamClaim } from "./credit_watch.ts";
+import { Liveness } from "./liveness.ts";
 import { type OutListener, OutStream } from "./out_stream.ts";
 
 /** How many streams may wait ahead of a new stream: enough for one turn, while further Objects wait in their queues. */
@@ -26,9 +27,11 @@ export class StreamOpener {
   #spare?: SendStream;
   #opening = false;
 
-  constructor(context: Context) {
+  /** @param ping Asks whether the peer answers, on a request stream. */
+  constructor(context: Context, ping: () => Promise<boolean>) {
     this.#context = context;
-    this.#watch = new CreditWatch(context, () => this.#resort(), () => this.listener);
+    const liveness = new Liveness(context, ping);
+    this.#watch = new CreditWatch(context, () => this.#resort(), () => this.listener, liveness);
   }
 
   /** Whether so many streams wait to open that callers should hold back those that are not above the bar. */

@@ -17,6 +17,12 @@ async function crowd(rig, count, { priority = 0, ...options } = {}) {
   return { urgent, others, viewer, viewers, peer };
 }
 
+/** A request stream on which nothing ever comes. */
+const UNANSWERED = {
+  send: { write: () => Promise.resolve(), finish() {}, reset() {} },
+  receive: { read: () => new Promise(() => {}), stop() {} },
+};
+
 const told = (viewers) => viewers.filter((each) => doneCode(each) === DoneCode.TOO_FAR_BEHIND);
 
 for (const overflow of ["shed", "reliable"]) {
@@ -86,4 +92,31 @@ rigTest("the window does not close for receipts that can get no stream", async (
     await rig.settle(1000);
   }
   assert.deepEqual(peer.streams.map(({ ids }) => ids.length), range(0, 100).map(() => 6));
+});
+
+for (const receipts of [false, true]) {
+  const transport = receipts ? "with" : "without";
+  rigTest(`an outage displaces no open Group, on a transport ${transport} receipts`, async (rig) => {
+    const options = { ...wide({ overflow: "reliable" }), receipts, delay: 20 };
+    const { urgent, others, viewer, viewers, peer } = await crowd(rig, 40, options);
+    await rig.settle(200);
+    await rig.settled(others.map((track) => track.subgroup(0).objects(0)));
+    for (const group of range(0, 250)) {
+      if (group === 10 || group === 160) rig.link(peer).rate = group === 10 ? 0 : Infinity;
+      await rig.settled(urgent.subgroup(group).objects(0).fin());
+    }
+    await rig.settle(1000);
+    assert.deepEqual([viewer.locations.length, told(viewers).length], [250, 0]);
+  });
+}
+
+rigTest("a peer that answers no request has an open Group displaced all the same, later", async (rig) => {
+  const { urgent, others, viewer, viewers, peer } = await crowd(rig, 100, wide({ overflow: "reliable" }));
+  rig.link(peer).server.openBidi = () => Promise.resolve(UNANSWERED);
+  await rig.settled(others.map((track) => track.subgroup(0).objects(0)));
+  urgent.subgroup(0).objects(0);
+  await rig.settle(4000);
+  assert.equal(told(viewers).length, 0);
+  await rig.settle(4000);
+  assert.deepEqual([viewer.locations, told(viewers).length], [["0/0"], 1]);
 });
