@@ -22,7 +22,13 @@ export class MeshRelay {
   constructor(mesh, name, { upstream, clustered, standby, publisherGrace, ...options }) {
     this.mesh = mesh;
     this.name = name;
-    this.hub = new Hub({ clock: mesh.clock, cache: options.cache, standby, publisherGrace });
+    this.hub = new Hub({
+      clock: mesh.clock,
+      cache: options.cache,
+      limits: options.limits,
+      standby,
+      publisherGrace,
+    });
     this.directory = new MemoryDirectory(clustered ? mesh.members : undefined);
     const dial = ({ url }) => mesh.dial(url);
     this.cluster = new Cluster(this.hub, {

@@ -62,3 +62,47 @@ edgeTest("waiting in a thousand scopes keeps nobody from a link", async (mesh, o
   const viewer = await mesh.settled(edge.peer().subscribe("live/video"), 200);
   assert.deepEqual([viewer.kinds, edge.cluster.links], [["SUBSCRIBE_OK"], 1000]);
 });
+
+const waitForMany = (peer, count, prefix = "") =>
+  Array.from({ length: count }, (_, index) => peer.subscribe(`live/${prefix}${index}`, WAIT));
+const admitted = (waits) => waits.filter(({ refusal }) => refusal === undefined).length;
+
+/** A test with an edge whose link is taken to carry 160 requests, of which one session may have 150. */
+function smallLinkTest(name, body) {
+  Deno.test(name, () =>
+    onMesh(true, (mesh) => {
+      mesh.maxStreams = 1700;
+      mesh.relay("origin");
+      return body(mesh, mesh.relay("edge", { upstream: "moqt://origin", limits: { streams: 260 } }));
+    }));
+}
+
+smallLinkTest(
+  "viewers who wait for the same tracks take one place on the link for each",
+  async (mesh, edge) => {
+    const [first, second] = await mesh.settled([0, 1].map(() => waitForMany(edge.peer(), 100)), 200);
+    const other = await mesh.settled(waitForMany(edge.peer(), 100, "other"), 200);
+    assert.deepEqual([first, second, other].map(admitted), [100, 100, 57]);
+  },
+);
+
+smallLinkTest("a track counts against a session until its last request for it ends", async (mesh, edge) => {
+  const viewer = edge.peer();
+  const first = await mesh.settled(waitForMany(viewer, 100), 200);
+  const second = await mesh.settled(waitForMany(viewer, 100), 200);
+  await mesh.settled(first.forEach((wait) => wait.cancel()), 2000);
+  const more = await mesh.settled(waitForMany(viewer, 100, "more"), 200);
+  await mesh.settled(second.forEach((wait) => wait.cancel()), 2000);
+  const last = await mesh.settled(waitForMany(viewer, 120, "last"), 200);
+  assert.deepEqual([second, more, last].map(admitted), [100, 50, 100]);
+});
+
+smallLinkTest("a track whose first asker leaves counts against a viewer who stays", async (mesh, edge) => {
+  const [leaver, stayer] = [edge.peer(), edge.peer()];
+  const first = await mesh.settled(waitForMany(leaver, 100), 200);
+  await mesh.settled(waitForMany(stayer, 100), 200);
+  await mesh.settled(first.forEach((wait) => wait.cancel()), 2000);
+  const more = await mesh.settled(waitForMany(stayer, 100, "more"), 200);
+  const again = await mesh.settled(waitForMany(leaver, 100, "again"), 200);
+  assert.deepEqual([more, again].map(admitted), [50, 16]);
+});

@@ -14,7 +14,7 @@ const POLL_MS = 4;
 
 /** Things of which a session may take another while it has fewer than `ratio` times those that are free. */
 class Pool {
-  readonly #held = new Map<Session, number>();
+  readonly #held = new Map<Session | undefined, number>();
   #free: number;
 
   constructor(size: number, readonly ratio: number, readonly least = 0) {
@@ -24,8 +24,12 @@ class Pool {
   /** Returns a function that gives the thing back. */
   take(session: Session): (() => void) | undefined {
     const held = this.#held.get(session) ?? 0;
-    if (held >= this.least && held >= this.ratio * this.#free) return undefined;
-    this.#held.set(session, held + 1);
+    return held >= this.least && held >= this.ratio * this.#free ? undefined : this.charge(session);
+  }
+
+  /** As `take`, whatever the session has already. */
+  charge(session?: Session): () => void {
+    this.#held.set(session, (this.#held.get(session) ?? 0) + 1);
     this.#free--;
     return () => {
       const left = this.#held.get(session)! - 1;
@@ -56,22 +60,24 @@ export class LinkShares {
 
   /** Counts a session's request until the function that is returned is called, or gives the error to refuse it with. */
   claim(session: Session): (() => void) | RequestError {
-    const { clock, limits, meter } = this.#resources;
+    return this.pace(session) ?? this.#requests.take(session) ?? this.#refuse("requests");
+  }
+
+  /** Counts a request that needs no place of its own against the session's rate, or gives the error to refuse it with. */
+  pace(session: Session): RequestError | undefined {
+    const { clock, limits } = this.#resources;
     const now = clock.now();
     const spec = { name: "link", rate: limits.requestRate / 4, burst: limits.requestRate };
     const rate = this.#rates.get(session) ?? new Bucket(spec, now);
     this.#rates.set(session, rate);
-    const release = rate.readyAt(1) <= now && this.#requests.take(session);
-    if (release) {
-      rate.take(1, now);
-      return release;
-    }
-    meter.refuse(release === false ? "requestRate" : "requests");
-    return new RequestError(
-      RequestCode.EXCESSIVE_LOAD,
-      "this session has had its share of the link to another relay",
-      { retry: 1001 },
-    );
+    if (rate.readyAt(1) > now) return this.#refuse("requestRate");
+    rate.take(1, now);
+    return undefined;
+  }
+
+  /** Counts a request that is on the links already, even beyond the session's share, until the result is called. */
+  charge(session?: Session): () => void {
+    return this.#requests.charge(session);
   }
 
   /** A place to park a subscription for one of these sessions, until the function that is returned is called. */
@@ -82,5 +88,14 @@ export class LinkShares {
   /** When a track that has no such place may be asked for. */
   nextPoll(): number {
     return this.#nextPoll = Math.max(this.#resources.clock.now(), this.#nextPoll + POLL_MS);
+  }
+
+  #refuse(limit: "requests" | "requestRate"): RequestError {
+    this.#resources.meter.refuse(limit);
+    return new RequestError(
+      RequestCode.EXCESSIVE_LOAD,
+      "this session has had its share of the link to another relay",
+      { retry: 1001 },
+    );
   }
 }

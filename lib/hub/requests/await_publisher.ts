@@ -2,7 +2,7 @@ import type { Request } from "../../session/mod.ts";
 import { RequestCode, RequestError } from "../../wire/mod.ts";
 import type { PendingRequest } from "../track/interest.ts";
 import type { Track } from "../track/track.ts";
-import { claimLink } from "./link_share.ts";
+import { claimTrack } from "./link_share.ts";
 import type { Serving } from "./serving.ts";
 
 /** How long a publisher that has been asked for a track may take to answer. */
@@ -18,7 +18,7 @@ export function awaitPublisher(
   { serving, start }: { serving: Serving } & Pick<PendingRequest, "start">,
 ): void {
   const { session, reach } = serving;
-  if (!track.live && !claimLink(track, request, serving)) return;
+  if (!claimTrack(track, request, serving)) return;
   const { params, kind } = request.message;
   const subscribes = kind === "SUBSCRIBE";
   const rendezvous = Math.min(params.rendezvousTimeout ?? 0, MAX_RENDEZVOUS_MS);

@@ -7,6 +7,7 @@ import { NO_PUBLISHER } from "../errors.ts";
 import { UpstreamFetches } from "../fetch/upstream_fetches.ts";
 import type { UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 import type { Reach } from "../reach.ts";
+import type { TrackClaim } from "../remote/track_claim.ts";
 import { Interest, type PendingRequest } from "./interest.ts";
 import { PendingRequests } from "./pending_requests.ts";
 import { Publishers } from "./publishers.ts";
@@ -31,6 +32,8 @@ export interface TrackListener {
 export class Track {
   readonly clock: Clock;
   readonly publishers: Publishers;
+  /** The track's place on the links, which is given back when nobody wants the track from other relays. */
+  claim?: TrackClaim;
   readonly #routing: Routing;
   readonly #listener: TrackListener;
   readonly #interest: Interest;
@@ -194,8 +197,11 @@ export class Track {
     if (unwanted) {
       this.#linger.set(this.clock.now() + LINGER_MS);
     } else this.#linger.clear();
-    if (!this.#interest.wants("remote")) pull.rest();
-    else if (this.live) pull.unpark();
+    if (!this.#interest.wants("remote")) {
+      pull.rest();
+      this.claim?.release();
+      this.claim = undefined;
+    } else if (this.live) pull.unpark();
     this.publishers.stopWaitingIfUnwatched();
     this.#forgetIfIdle();
   }
