@@ -40,6 +40,7 @@ export function awaitPublisher(
     session,
     reach,
     patient: rendezvous > 0,
+    subscribes,
     forwards: subscribes && params.forward !== false,
     // Another relay passes Largest Object on to all its subscribers.
     needsLargest: !subscribes || session.peerIsRelay ||

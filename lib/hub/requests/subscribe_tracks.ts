@@ -123,7 +123,9 @@ class TrackOffers {
     if (!rangeFilters) return;
     // A session is not offered its own tracks.
     if (track.publishers.upstreams.established.some((upstream) => upstream.session === session)) return;
-    if (this.#subscriptions.subscribesTo(track) || this.#running.get(log)?.ending === false) return;
+    // A SUBSCRIBE takes the place of the PUBLISH, even while its answer waits behind others (section 7.6).
+    if (track.isAwaitedBy(session) || this.#subscriptions.subscribesTo(track)) return;
+    if (this.#running.get(log)?.ending === false) return;
     this.#offered.add(log);
     if (!session.goAway && this.#unopened.size < MAX_UNOPENED && !session.starved(CREDIT_MS)) {
       const subscription = this.#subscriptions.publish(track, { params: this.#params, rangeFilters });

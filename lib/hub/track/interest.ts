@@ -11,6 +11,8 @@ export interface PendingRequest {
   readonly reach: Reach;
   /** Whether it goes on waiting when there is no publisher to ask, as RENDEZVOUS_TIMEOUT makes it. */
   readonly patient: boolean;
+  /** Whether it is a SUBSCRIBE. */
+  readonly subscribes?: boolean;
   /** Whether it is a SUBSCRIBE that is not paused. */
   readonly forwards?: boolean;
   /** Whether its answer depends on Largest Object, which is out of date while the publisher is paused. */
@@ -29,6 +31,8 @@ export class Interest {
   newGroup?: Id;
   /** The pending requests in sets of the same reach and patience, which have the same answer. */
   readonly #pending = new Map<`${Reach} ${boolean}`, Set<PendingRequest>>();
+  /** How many of each session's SUBSCRIBEs are pending. */
+  readonly #subscribing = new Map<Session, number>();
   #forwarding = 0;
   #newest?: PendingRequest;
 
@@ -73,11 +77,16 @@ export class Interest {
       : this.#pending.has("remote true") || this.#pending.has("remote false");
   }
 
+  /** Whether a SUBSCRIBE of this session is pending. */
+  isSubscribing(session: Session): boolean {
+    return this.#subscribing.has(session);
+  }
+
   add(request: PendingRequest): void {
     const key = `${request.reach} ${request.patient}` as const;
     this.#pending.set(key, (this.#pending.get(key) ?? new Set()).add(request));
     this.#newest = request;
-    if (request.forwards) this.#forwarding++;
+    this.#count(request, 1);
     if (request.newGroup !== undefined && request.newGroup >= (this.newGroup ?? 0)) {
       this.newGroup = request.newGroup;
     }
@@ -89,9 +98,17 @@ export class Interest {
     const set = this.#pending.get(key);
     if (!set?.delete(request)) return false;
     if (set.size === 0) this.#pending.delete(key);
-    if (request.forwards) this.#forwarding--;
+    this.#count(request, -1);
     if (this.#newest === request) this.#newest = undefined;
     if (this.#pending.size === 0) this.newGroup = undefined;
     return true;
+  }
+
+  #count({ session, subscribes, forwards }: PendingRequest, change: 1 | -1): void {
+    if (forwards) this.#forwarding += change;
+    if (!session || !subscribes) return;
+    const count = (this.#subscribing.get(session) ?? 0) + change;
+    if (count > 0) this.#subscribing.set(session, count);
+    else this.#subscribing.delete(session);
   }
 }

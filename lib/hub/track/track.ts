@@ -87,6 +87,11 @@ export class Track {
     return this.#interest.subscribers.size;
   }
 
+  /** Whether a SUBSCRIBE of this session waits for its answer. */
+  isAwaitedBy(session: Session): boolean {
+    return this.#interest.isSubscribing(session);
+  }
+
   /** The FETCHes that ask publishers within this reach for what the cache lacks. */
   upstreamFetches(reach: Reach): UpstreamFetches {
     if (!this.#fetches.has(reach)) {

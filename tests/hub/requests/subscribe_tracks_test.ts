@@ -213,3 +213,13 @@ rigTest("no update can move a prefix into a reserved namespace", async (rig) => 
     assert.deepEqual([refusal, end], [RequestCode.DOES_NOT_EXIST, "fin"]);
   }
 });
+
+rigTest("a track is not offered to a session whose SUBSCRIBE waits behind a crowd", async (rig) => {
+  const crowd = rig.peer();
+  const wait = { rendezvousTimeout: 10_000 };
+  await rig.settled(Array.from({ length: 300 }, () => crowd.subscribe(TRACK, wait)));
+  const [waiting, other] = [0, 1].map(() => subscribeTracks(rig.peer(), "live"));
+  const late = await rig.settled(waiting.peer.subscribe(TRACK, wait));
+  await rig.publisher();
+  assert.deepEqual([late.kinds, offered(waiting), offered(other)], [["SUBSCRIBE_OK"], [], [TRACK]]);
+}, { maxStreams: 400 });
