@@ -1,17 +1,22 @@
 /**
- * Yielding to the network. `setImmediate` alone does not: while Deno has an immediate to run, it polls its sockets only
- * in about every 60th turn. A timer has them polled at once, but idles for a millisecond or two, so both are used.
+ * Yielding to the network. One `setImmediate` does not: while Deno has anything to run, it polls its sockets only in
+ * every 61st turn, which is Tokio's `event_interval`. A timer does not either, since it can fire without a poll.
  */
 
 import { setImmediate } from "node:timers";
 
-/** How long one turn may follow another before the sockets are polled. */
-const BUSY_MS = 10;
+/** How long one turn of work may follow another before the sockets are polled. */
+const BUSY_MS = 5;
+
+/** So many empty turns include a poll. They take a few microseconds each. */
+const EMPTY_TURNS = 64;
 
 let waiting: (() => void)[] = [];
 
-/** Since when turns have followed each other without a pause. Absent while nothing waits. */
+/** Since when turns of work have followed each other. Absent while nothing waits. */
 let busySince: number | undefined;
+
+let emptyTurns = 0;
 
 /** Runs `callback` in a later turn of the event loop. However many do so again and again, the network is served. */
 export function afterYield(callback: () => void): void {
@@ -27,19 +32,14 @@ export function yieldTurn(): Promise<void> {
 }
 
 function turn(): void {
-  if (waiting.length === 0) busySince = undefined;
-  else if (performance.now() - busySince! < BUSY_MS) runWaiting();
-  else {
-    setTimeout(() => {
-      busySince = performance.now();
-      runWaiting();
-    });
+  if (waiting.length === 0) return void (busySince = undefined);
+  setImmediate(turn);
+  if (performance.now() - busySince! >= BUSY_MS) {
+    if (emptyTurns++ < EMPTY_TURNS) return;
+    emptyTurns = 0;
+    busySince = performance.now();
   }
-}
-
-function runWaiting(): void {
   const due = waiting;
   waiting = [];
-  setImmediate(turn);
   for (const callback of due) callback();
 }

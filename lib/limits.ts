@@ -45,6 +45,11 @@ export const REQUEST_BURST_SECONDS = 2;
 /** How many seconds' worth of `wasteRate` may come at once. */
 export const WASTE_BURST_SECONDS = 10;
 
+type Optional = "pendingBytes" | "wasteRate";
+
+/** Limits as a program gives them. Those that are left out have their defaults. */
+export type GivenLimits = Omit<Limits, Optional> & Partial<Pick<Limits, Optional>>;
+
 /** Limits above any real use. */
 export const DEFAULT_LIMITS: Limits = {
   sessions: 20_000,

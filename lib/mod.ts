@@ -24,7 +24,7 @@ export {
   type WriteOptions,
 } from "./client/mod.ts";
 export type { CacheBounds } from "./hub/mod.ts";
-export type { Limits } from "./limits.ts";
+export type { GivenLimits as Limits } from "./limits.ts";
 export {
   type DrainOptions,
   type Relay,

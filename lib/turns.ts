@@ -2,7 +2,7 @@ import { getLogger } from "@logtape/logtape";
 import type { Clock } from "./clock.ts";
 
 /** How many steps are done before the network gets a turn. A step is a few microseconds of work, such as one message. */
-export const SLICE_STEPS = 1000;
+export const SLICE_STEPS = 250;
 
 /** What sending, accepting or refusing a request counts as. */
 export const REQUEST_STEPS = 10;

@@ -24,7 +24,7 @@ export interface QuicBidi {
 const MAX_WAITING_DATAGRAM_BYTES = 1 << 20;
 
 /** How many streams are accepted before other connections get a turn. One packet can open all that are allowed. */
-const STREAMS_PER_TURN = 64;
+const STREAMS_PER_TURN = 8;
 
 /** The QUIC settings of both roles. `maxStreams` is how many of each kind the peer may have open. */
 export function transportOptions(

@@ -9,7 +9,7 @@ import { log } from "../log.ts";
 
 const INTERVAL_MS = 500;
 /** How many streams are checked before the network gets a turn. */
-const CHECKS_PER_TURN = 500;
+const CHECKS_PER_TURN = 100;
 const NOTHING = new Uint8Array(0);
 
 interface Internals {

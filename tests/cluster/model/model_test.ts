@@ -3,3 +3,7 @@ import { runCase } from "./run.ts";
 Deno.test("whatever publishers and links do, viewers get one incarnation, in time, and can tell what they lost", async () => {
   for (let index = 0; index < 18; index++) await runCase(1, index);
 });
+
+Deno.test("a dead or frozen publisher at another relay neither joins a live track nor holds it up", async () => {
+  for (const index of [253, 350, 527, 560, 658, 665, 713, 847, 965, 1042]) await runCase(8, index);
+});
