@@ -20,6 +20,9 @@ const ALLOWANCE = 25;
 /** The further blocks for each move of a function that the rehearsal did not count, as V8 may omit small functions. */
 const UNREHEARSED = 500;
 
+/** A function over its budget fails if each move costs twice as much again with this many times more of them. */
+const RETRIAL = 3;
+
 /** Limits would end most floods early, and an operator may raise them. */
 const ROOM = 100_000;
 const LIMITS = { requests: ROOM, namespaces: ROOM, tracks: ROOM, requestRate: ROOM, requestUpdates: ROOM };
@@ -74,11 +77,17 @@ export async function floods(dice: Dice, repeats: number): Promise<void> {
   const rehearsal = await workOf(() => play(new Dice(seed, 0), move, repeats / SCALE));
   const work = await workOf(() => play(new Dice(seed, 0), move, repeats));
   assert.ok(work.size > 0, "no work was counted");
-  const excesses = [...work].sort(([, a], [, b]) => b - a).flatMap(([place, blocks]) => {
+  const suspects = [...work].sort(([, a], [, b]) => b - a).filter(([place, blocks]) => {
     const before = rehearsal.get(place) ?? 0;
-    const budget = ALLOWANCE * repeats + (before > 0 ? MAX_GROWTH * SCALE * before : UNREHEARSED * repeats);
-    return blocks > budget ? `  ${place} ran ${blocks} blocks, and ${before} in the rehearsal` : [];
+    return blocks > ALLOWANCE * repeats + (before > 0 ? MAX_GROWTH * SCALE * before : UNREHEARSED * repeats);
   });
+  if (suspects.length === 0) return;
+  // Work also jumps, once, where the moves pass a limit that the rehearsal did not reach.
+  const retrial = await workOf(() => play(new Dice(seed, 0), move, RETRIAL * repeats));
+  const excesses = suspects.filter(([place, blocks]) => (retrial.get(place) ?? 0) > 2 * RETRIAL * blocks)
+    .map(([place, blocks]) =>
+      `  ${place} ran ${blocks} blocks, and ${rehearsal.get(place) ?? 0} in the rehearsal`
+    );
   if (excesses.length > 0) {
     throw new Error(`the move "${move}", ${repeats} times, is over budget:\n${excesses.join("\n")}`);
   }

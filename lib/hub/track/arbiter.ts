@@ -35,7 +35,7 @@ interface Standing {
   hasSent?: boolean;
   /** Whether it has sent the same Object as another publisher, and so lags rather than starts over if it is behind. */
   redundant?: boolean;
-  /** The Largest Object of another relay that has yet to show, by sending a later one, that its publisher is alive. */
+  /** Its Largest Object, while it has yet to show by a later one that it is alive and of the present incarnation. */
   doubted?: Location;
   /** Whether it has been warned of. */
   warned?: boolean;
@@ -276,6 +276,11 @@ export class Arbiter {
   /** The winner is heard already. What the track holds is the losers', so it starts over. */
   #replace(losers: UpstreamSubscription[], winner: UpstreamSubscription): void {
     for (const loser of losers) this.#dismiss(loser);
+    for (const other of this.#upstreams.heard) {
+      if (other === winner || !other.writer.largest) continue;
+      this.#setAside(other);
+      this.#standingOf(other).doubted = other.writer.largest;
+    }
     this.#listener.restart();
     if (losers.length > 0) this.#listener.tookOver(winner);
     this.#listener.changed();
