@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { Forwarder } from "../../../lib/hub/delivery/forwarder.ts";
+import { SLICE_STEPS } from "../../../lib/turns.ts";
 import { rigTest } from "../../support/rig.ts";
 import { lastPeer, range } from "./shaping.ts";
 
@@ -82,7 +83,7 @@ rigTest("a flush goes on sending while more flows are woken than a slice takes",
     return ++turns < 10;
   });
   await rig.settle();
-  assert.ok(meanwhile > 500, `${meanwhile} were sent meanwhile`);
+  assert.ok(meanwhile > SLICE_STEPS / 2, `${meanwhile} were sent meanwhile`);
   assert.equal(sent.length, 6000);
 });
 
