@@ -32,7 +32,7 @@ import { type SubgroupKey, SubgroupLog } from "./subgroup_log.ts";
 /** MAX_CACHE_DURATION is taken as no less than this, or a value of 0 would let nothing through at all. */
 const MIN_LIFETIME_MS = 50;
 
-/** What a track and its log take beyond the name and the Properties, as measured. */
+/** What a track and its log take beyond the name and the Properties, by estimate. */
 const TRACK_OVERHEAD = 6000;
 
 let serials = 0;
