@@ -156,8 +156,10 @@ export class UpstreamFetch implements ResponseSink {
   }
 
   accepted(ok: Message<"FETCH_OK">): void {
-    if (!this.#trust()) return this.#end();
-    const { filter, descending } = this.plan;
+    const { filter, descending, log } = this.plan;
+    // Another relay may have started the track over while it was being asked.
+    const { incarnation } = ok.params;
+    if (!this.#trust() || (incarnation && log?.provenance.matches(incarnation) === false)) return this.#end();
     const { start, end } = resolveFilter(filter, ok.end);
     this.answer = ok;
     this.#acceptedAt = this.#clock.now();

@@ -8,3 +8,7 @@ Deno.test("a dead or frozen publisher neither joins a live track nor holds it up
   for (const index of [253, 350, 527, 560, 658, 665, 713, 847, 965, 1042]) await runCase(8, index);
   await runCase(10, 270);
 });
+
+Deno.test("a FETCH at an edge does not go on into an incarnation that its upstream begins meanwhile", async () => {
+  await runCase(11, 79);
+});
