@@ -6,7 +6,7 @@ import { FLOOR, MOQ_RELAY, otherCheckout, sluice, trial } from "./contenders.ts"
 import { CPU, LATENCY, LEAST_SHARE, PEAK_RSS, ratio, runRounds, summarize } from "./rounds.ts";
 
 /** The sizes of the loads. The load generator has one core, which must keep up with them. */
-const VIDEO_SUBSCRIBERS = 150;
+const VIDEO_SUBSCRIBERS = 80;
 const AUDIO_SUBSCRIBERS = 250;
 const ROOMS = 4;
 
