@@ -149,9 +149,7 @@ export class Arbiter {
     }
     const standing = this.#standingOf(upstream);
     if (standing.doubted) {
-      if (compare(arrival, standing.doubted) <= 0 && !hasRestarted(arrival.group, standing.doubted.group)) {
-        return;
-      }
+      if (isPast(arrival, standing.doubted)) return;
       standing.doubted = undefined;
       upstream.role = "probation";
       if (upstream.writer.group >= this.#head) this.#endProbation(upstream);
@@ -209,12 +207,11 @@ export class Arbiter {
     return standing;
   }
 
-  /** Whether the publisher had got this far when it was replaced. One that is far lower has started over since. */
+  /** Whether the publisher had got this far when it was replaced. */
   #isOld({ relay, session }: UpstreamSubscription, location: Location): boolean {
     const identity = relay ?? session;
     const replacedAt = identity && this.#replacedAt.get(identity);
-    return !!replacedAt && compare(location, replacedAt) <= 0 &&
-      !hasRestarted(location.group, replacedAt.group);
+    return !!replacedAt && isPast(location, replacedAt);
   }
 
   #mayServe(upstream: UpstreamSubscription): boolean {
@@ -361,6 +358,11 @@ export class Arbiter {
     if (!standing.warned) this.#listener.warn(upstream, problem);
     standing.warned = true;
   }
+}
+
+/** Whether a publisher that had reached `mark` has nothing new in this Location. One far lower has started over. */
+function isPast(location: Location, mark: Location): boolean {
+  return compare(location, mark) <= 0 && !hasRestarted(location.group, mark.group);
 }
 
 /** When any of the publishers last sent. One that has ended the track has no more to send. */
