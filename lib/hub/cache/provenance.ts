@@ -1,17 +1,28 @@
 import type { Session } from "../../session/mod.ts";
-import type { Incarnation, Params } from "../../wire/mod.ts";
+import type { Id, Incarnation, Params } from "../../wire/mod.ts";
 
 /** Where a log's Objects came from, which tells whether a publisher that is asked later still serves the same. */
 export class Provenance {
   /** For each Sluice relay among them, by that relay's instance, what it calls the incarnation. */
   readonly names: Map<number, Incarnation & { readonly session: Session }> = new Map();
   readonly #sessions = new WeakSet<Session>();
+  readonly #joins = new WeakMap<Session, Id>();
 
   /** Notes a session that has begun to serve the log, with the parameters of its answer. */
   add(session: Session | undefined, { incarnation }: Params): void {
     if (!session) return;
     this.#sessions.add(session);
     if (incarnation) this.names.set(incarnation.relay, { ...incarnation, session });
+  }
+
+  /** Notes that a session's Groups before this one may be of another incarnation than those that the log has. */
+  joinsAt(session: Session, group: Id): void {
+    this.#joins.set(session, group);
+  }
+
+  /** The first Group that a session may be asked for. */
+  firstGroupOf(session: Session): Id {
+    return this.#joins.get(session) ?? 0;
   }
 
   /** What the session serves from now on is not known to be this incarnation. */

@@ -282,7 +282,11 @@ export class Subscription implements Subscriber, Delivery {
     // Without a filter or a `reliable` class nothing of the past is sent.
     if (!this.params.filter && !this.#lossWatch) return;
     this.#lateJoin = new LateJoin(this, {
-      past: (log, start) => this.#forward(log, start, true),
+      past: (log, start) => {
+        if (this.#track.publishers.upstreams.vouchesFor(this.reach, log.newest!)) {
+          this.#forward(log, start, true);
+        }
+      },
       arrived: (log, entry) => this.#begin(log, entry),
       done: () => {
         this.#lateJoin = undefined;

@@ -252,7 +252,8 @@ export class UpstreamFetch implements ResponseSink {
 
   /** The track may have started over since the FETCH was planned. An answer that has begun stays what it was. */
   #trust(): boolean {
-    return this.#trusted ||= !this.plan.log || this.#publishers.speaksFor(this.#session!, this.plan.log);
+    return this.#trusted ||= !this.plan.log ||
+      this.#publishers.upstreams.speaksFor(this.#session!, this.plan.log);
   }
 
   #markAbsent(from: Location, through: Location): void {

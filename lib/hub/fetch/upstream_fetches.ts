@@ -87,7 +87,7 @@ export class UpstreamFetches {
 
   /** The sessions that may be asked for the past of this incarnation, which leaves out newcomers. */
   sessionsFor(log: TrackLog): Session[] {
-    return this.candidates.filter((session) => this.#publishers.speaksFor(session, log));
+    return this.candidates.filter((session) => this.#publishers.upstreams.speaksFor(session, log));
   }
 
   /** Ends every FETCH. */
@@ -112,9 +112,11 @@ export class UpstreamFetches {
       fetch.log === log && fetch.approaches(at)
     );
     if (running) return running;
-    const sessions = this.sessionsFor(log);
+    const sessions = this.sessionsFor(log).filter((each) => log.provenance.firstGroupOf(each) <= at.group);
     if (sessions.length === 0 || at.group < log.handedOverAt) return undefined;
-    range = { start: later(range.start, { group: log.handedOverAt, object: 0 }), end: range.end };
+    const floors = [log.handedOverAt, ...sessions.map((each) => log.provenance.firstGroupOf(each))];
+    const start = floors.reduce((start, group) => later(start, { group, object: 0 }), range.start);
+    range = { start, end: range.end };
     const manyGroups = range.start.group !== range.end.group;
     return this.#add({
       filter: { kind: "absolute", ...range },

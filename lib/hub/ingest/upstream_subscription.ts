@@ -86,6 +86,7 @@ export class UpstreamSubscription implements TrackSink {
   /** The NEW_GROUP_REQUEST of the SUBSCRIBE, until the requests that waited for its answer have been started. */
   openingRequest?: Id;
   onEstablished?: () => void;
+  beforeStream?: () => void;
   readonly #listener: UpstreamListener;
   readonly #ingests = new Set<SubgroupIngest>();
   #prelude?: Prelude;

@@ -100,6 +100,21 @@ export class UpstreamSubscriptions {
       !this.#remote.values().some(({ writer }) => writer.publisher === publisher);
   }
 
+  /** Whether an Object of the past is for a new subscriber. Beside a new publisher, another node gets none of an old one's. */
+  vouchesFor(reach: Reach, { publisher }: Claim): boolean {
+    return reaches(reach, "remote") || !this.live("local") ||
+      this.heard.some(({ writer }) => writer.publisher === publisher);
+  }
+
+  /** Whether what the session sends in answer to a FETCH belongs to this incarnation. */
+  speaksFor(session: Session, log: TrackLog): boolean {
+    if (log !== this.log) return false;
+    const isAside = this.established.some((upstream) =>
+      upstream.session === session && upstream.role !== "heard"
+    );
+    return !isAside && (this.live() || log.provenance.has(session));
+  }
+
   /** Whether a publisher within this reach is about to answer, or waits to take over. */
   asking(reach: Reach = "remote"): boolean {
     return this.some(({ role, parked, distance }) =>

@@ -93,8 +93,11 @@ export class Pull {
     if (this.#offered.has(relay) && this.#remote.nodesWith(this.#name).includes(relay)) this.offer(relay);
   }
 
-  /** The track is back. From another relay, what was missed comes before what is new. */
-  mend(upstream: UpstreamSubscription, interruption: Interruption): void {
+  /**
+   * The track is back. From another relay, what was missed comes before what is new. A node that is new to the track
+   * may have only a frozen publisher, so live subscribers get its past only once it sends.
+   */
+  mend(upstream: UpstreamSubscription, interruption: Interruption & { isNewNode: boolean }): void {
     const { log } = upstream.writer;
     const { subscribers, lossless } = this.#interest;
     const doubts = [...subscribers].flatMap(({ resumeFrom }) => resumeFrom ?? []);
@@ -102,9 +105,20 @@ export class Pull {
       missedRange(log, { ...interruption, lossless, doubts });
     const { fetchTimeout } = this.#remote.resources;
     const mended = () => void (this.#upstreams.live() && (log.awaitedUntil = -Infinity));
-    if (range) {
+    if (!range) return mended();
+    const fill = () => {
+      upstream.beforeStream = undefined;
+      if (upstream.writer.log !== log) return;
       upstream.holdFor(new Backfill(upstream, { track: this.#name, range, fetchTimeout })).then(mended);
-    } else mended();
+    };
+    if (interruption.isNewNode && !lossless) upstream.beforeStream = fill;
+    else fill();
+  }
+
+  /** Whether a publisher is a node that the track's log has not come from, whose past may be of another incarnation. */
+  isNewNode({ relay, params: { incarnation } }: UpstreamSubscription): boolean {
+    const isNode = !!relay && relay !== this.#remote.upstreamRelay;
+    return isNode && !(incarnation && this.#upstreams.log.provenance.matches(incarnation));
   }
 
   /** The link to a relay has failed. */

@@ -1,16 +1,18 @@
 import type { Session } from "../../session/mod.ts";
 import { sharedOwner, Turns } from "../../turns.ts";
-import { add, compare, type Id, type Location } from "../../wire/mod.ts";
+import { add, type Id, type Location } from "../../wire/mod.ts";
 import type { Arrival } from "../cache/cached_object.ts";
 import type { Malformed } from "../cache/malformed.ts";
 import { type Store, TrackLog } from "../cache/track_log.ts";
 import { agree, twinOf } from "../cache/transfer.ts";
+import type { LogWriter } from "../ingest/log_writer.ts";
 import type { Role, UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 import type { UpstreamSubscriptions } from "../ingest/upstream_subscriptions.ts";
 import type { RemoteRelay } from "../remote/network.ts";
 import { QUIET_MS, QuietWatch } from "./quiet_watch.ts";
 import { hasRestarted } from "./restart.ts";
 import type { Seat } from "./standby.ts";
+import { isAhead, isPast, lastSent, type Standing } from "./standing.ts";
 
 /** How long viewers may go without data while a standby that has taken over in mid-Group has yet to begin the next. */
 const NEXT_GROUP_MS = 1800;
@@ -21,24 +23,11 @@ export interface ArbiterListener {
   restart(): void;
   /** A publisher that was not heard now is. */
   tookOver(upstream: UpstreamSubscription): void;
-  /** A publisher that was heard no longer is, or the reverse. */
+  /** A publisher that was on probation is now heard beside the others. */
+  joined(upstream: UpstreamSubscription): void;
+  /** A publisher that was heard no longer is. */
   changed(): void;
   warn(upstream: UpstreamSubscription, problem: string): void;
-}
-
-/** What an arbiter knows of one publisher. */
-interface Standing {
-  /** The order in which the publishers were established. */
-  order: number;
-  seat?: Seat;
-  /** Whether it has sent an Object. */
-  hasSent?: boolean;
-  /** Whether it has sent the same Object as another publisher, and so lags rather than starts over if it is behind. */
-  redundant?: boolean;
-  /** Its Largest Object, while it has yet to show by a later one that it is alive and of the present incarnation. */
-  doubted?: Location;
-  /** Whether it has been warned of. */
-  warned?: boolean;
 }
 
 /**
@@ -151,6 +140,7 @@ export class Arbiter {
     if (standing.doubted) {
       if (isPast(arrival, standing.doubted)) return;
       standing.doubted = undefined;
+      standing.aliveFrom = arrival.group;
       upstream.role = "probation";
       if (upstream.writer.group >= this.#head) this.#endProbation(upstream);
     }
@@ -167,8 +157,13 @@ export class Arbiter {
     if (!standing.redundant) this.#lookForTwin(standing, arrival);
     if (role === "probation") return standing.redundant ? this.#endProbation(upstream) : this.#watch.insist();
     if (writer.group < writer.floor) this.#awaitNextGroup(upstream);
-    else if (writer.group < this.#head) this.#judgeLowerGroup(upstream, isFirst);
-    else this.#endProbations(standing.order);
+    else if (writer.group < this.#head) {
+      const ahead = this.#upstreams.heard.filter((other) => other.writer.group > writer.group);
+      this.#judgeLag(upstream, ahead, isFirst);
+    } else if (isFirst && this.#isUnverifiable(writer, arrival)) {
+      const ahead = this.#upstreams.heard.filter((other) => isAhead(other.writer, writer));
+      this.#judgeLag(upstream, ahead, isFirst);
+    } else this.#endProbations(standing.order);
   }
 
   /** A publisher has contradicted another. The one that is sending wins, or the earlier. */
@@ -231,11 +226,16 @@ export class Arbiter {
     }
   }
 
-  /** A publisher that is heard has sent a Group below the track's highest: it lags, or has started over. */
-  #judgeLowerGroup(upstream: UpstreamSubscription, isFirst: boolean): void {
+  /** Whether the track has passed the writer's Object, but does not hold what others sent there to compare it with. */
+  #isUnverifiable(writer: LogWriter, location: Location): boolean {
+    const { log } = this.#upstreams;
+    return isAhead(log, writer) && !log.covering(location);
+  }
+
+  /** A publisher that is heard is behind the track, and behind the publishers `ahead`: it lags, or has started over. */
+  #judgeLag(upstream: UpstreamSubscription, ahead: UpstreamSubscription[], isFirst: boolean): void {
     const { group } = upstream.writer;
     const { redundant } = this.#standingOf(upstream);
-    const ahead = this.#upstreams.heard.filter(({ writer }) => writer.group > group);
     const unproven = isFirst && !redundant;
     if (this.#areQuiet(ahead, this.#formerSentAt) || (unproven && ahead.length === 0)) {
       this.#replace(ahead, upstream);
@@ -266,7 +266,7 @@ export class Arbiter {
       this.#warn(upstream, "contradicts an earlier publisher, and is set aside");
     } else {
       this.#hear(upstream, 0);
-      this.#listener.changed();
+      this.#listener.joined(upstream);
     }
   }
 
@@ -288,9 +288,10 @@ export class Arbiter {
     const [own, head] = [writer.log, this.#head];
     const silentSince = Math.max(lastSent(this.#upstreams.heard), this.#formerSentAt);
     // What a publisher sent before it fell quiet is not news. If the publisher is alive, that can still be fetched.
-    const fellSilent = this.#standingOf(upstream).seat?.quiet ?? silentSince - writer.sentAt >= QUIET_MS;
-    const wasQuiet = upstream.role === "replaced" || (fellSilent && !!writer.largest);
+    const { seat, doubted } = this.#standingOf(upstream);
+    const fellSilent = seat?.quiet ?? silentSince - writer.sentAt >= QUIET_MS;
     const agrees = agree(own, this.#upstreams.log);
+    const wasQuiet = upstream.role === "replaced" || (fellSilent && !!writer.largest) || (doubted && !agrees);
     const subgroups = own.subgroupsFrom(0).filter(({ isEmpty }) => !isEmpty);
     // A standby's older Groups were never meant to be heard, so only its present one has to lie above the track's.
     const lowest = this.isSeated(upstream) ? writer.group : subgroups[0]?.group ?? writer.group;
@@ -327,8 +328,10 @@ export class Arbiter {
   #hear(upstream: UpstreamSubscription, from: Id): void {
     const own = upstream.writer.log;
     upstream.role = "heard";
-    this.#standingOf(upstream).doubted = undefined;
-    upstream.moveTo(this.#upstreams.log, from);
+    const standing = this.#standingOf(upstream);
+    const { aliveFrom = 0 } = standing;
+    standing.doubted = standing.aliveFrom = undefined;
+    upstream.moveTo(this.#upstreams.log, from > aliveFrom ? from : aliveFrom);
     this.#upstreams.log.shared = true;
     discard(own);
   }
@@ -358,19 +361,6 @@ export class Arbiter {
     if (!standing.warned) this.#listener.warn(upstream, problem);
     standing.warned = true;
   }
-}
-
-/** Whether a publisher that had reached `mark` has nothing new in this Location. One far lower has started over. */
-function isPast(location: Location, mark: Location): boolean {
-  return compare(location, mark) <= 0 && !hasRestarted(location.group, mark.group);
-}
-
-/** When any of the publishers last sent. One that has ended the track has no more to send. */
-function lastSent(upstreams: UpstreamSubscription[]): number {
-  return upstreams.reduce(
-    (latest, { writer }) => writer.endedTrack ? latest : Math.max(latest, writer.sentAt),
-    -Infinity,
-  );
 }
 
 function discard(log: TrackLog): void {

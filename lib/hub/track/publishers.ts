@@ -8,7 +8,6 @@ import {
   type Location,
   type Message,
   type Offer,
-  type Params,
   RequestCode,
   RequestError,
   ResetCode,
@@ -28,6 +27,7 @@ import type { Interest } from "./interest.ts";
 import { RESTARTED } from "./restart.ts";
 import { type Routing, storeFor } from "./routing.ts";
 import { seniority } from "./standby.ts";
+import { continues } from "./standing.ts";
 
 const logger = getLogger(["sluice", "track"]);
 
@@ -87,6 +87,12 @@ export class Publishers {
     this.#arbiter = new Arbiter(this.upstreams, this.#store, {
       restart: () => this.#restart(),
       tookOver: (upstream) => this.#tookOver(upstream),
+      joined: (upstream) => {
+        if (this.pull.isNewNode(upstream)) {
+          this.log.provenance.joinsAt(upstream.session!, upstream.writer.group);
+        }
+        this.#settle();
+      },
       changed: () => this.#settle(),
       warn: ({ session }, problem) =>
         logger.warn("Session {session}, a publisher of {track}, {problem}", {
@@ -137,15 +143,6 @@ export class Publishers {
   /** Stops waiting for a link or a publisher to come back, if no subscriber is left to wait. */
   stopWaitingIfUnwatched(): void {
     if (this.#interest.subscribers.size === 0 && this.log.awaitedUntil > -Infinity) this.#finish();
-  }
-
-  /** Whether what the session sends in answer to a FETCH belongs to this incarnation. */
-  speaksFor(session: Session, log: TrackLog): boolean {
-    if (log !== this.log) return false;
-    const isAside = this.upstreams.established.some((upstream) =>
-      upstream.session === session && upstream.role !== "heard"
-    );
-    return !isAside && (this.live || log.provenance.has(session));
   }
 
   /**
@@ -231,34 +228,23 @@ export class Publishers {
     this.#seat(upstream);
     const isHeard = this.#arbiter.admit(upstream, largest);
     const [wasLive, watched] = [this.live, this.#interest.subscribers.size > 0];
-    if (isHeard && this.log.largest && !this.#continues(upstream, params)) this.#restart();
+    if (isHeard && this.log.largest && !continues(this.log, upstream, wasLive || watched)) this.#restart();
     const { largest: known } = this.log;
+    const isNewNode = !!known && this.pull.isNewNode(upstream);
     if (isHeard) {
       if (!upstream.relay && !this.upstreams.live("local")) this.bornAt = this.log.clock.now();
       this.log.shared ||= wasLive || watched;
       upstream.role = "heard";
+      if (isNewNode && largest) this.log.provenance.joinsAt(upstream.session!, largest.group);
       this.#adopt(upstream);
     }
     if (largest) upstream.writer.report(largest);
     this.#arbiter.review();
     this.upstreams.supersedeWith(upstream);
-    if (isHeard && watched && !wasLive) this.pull.mend(upstream, { known, largest });
+    if (isHeard && watched && !wasLive) this.pull.mend(upstream, { known, largest, isNewNode });
     this.#settle();
     this.resume();
     if (isHeard && (!wasLive || !upstream.onDemand)) this.#listener.published();
-  }
-
-  /** Whether a publisher that has just been established may go on with the present incarnation. */
-  #continues({ session }: UpstreamSubscription, params: Params): boolean {
-    const { incarnation, largest } = params;
-    const { log } = this;
-    const matches = incarnation && log.provenance.matches(incarnation);
-    if (matches !== undefined) return matches;
-    // Its Objects will show whether it has started over.
-    if (this.live || this.#interest.subscribers.size > 0) return true;
-    // A publisher that is asked again may serve the track from scratch, and then reports less than is held.
-    return !!session && log.provenance.has(session, params) && !log.final && !!largest &&
-      compare(largest, log.largest!) >= 0;
   }
 
   /** The publisher is heard from now on. */

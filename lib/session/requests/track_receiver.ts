@@ -151,6 +151,7 @@ export class TrackReceiver implements AliasTarget {
   subgroup(header: SubgroupHeader, input: InStream): void {
     const { context } = this.#session;
     const read = () => readSubgroup(context, input, { header, sink: this.#sink.subgroup(header) });
+    this.#sink.beforeStream?.();
     const { hold } = this.#sink;
     input.held = !!hold;
     this.#follow(input, !hold ? read : () => hold.then(() => input.held = false).then(read));

@@ -30,6 +30,8 @@ export interface FetchSink extends StreamSink {
 export interface DataSink {
   /** While this promise is present, a new subgroup stream is not read until the promise resolves. */
   readonly hold?: Promise<void>;
+  /** Called when a subgroup stream has come, before `hold` is looked at. */
+  beforeStream?(): void;
   subgroup(header: SubgroupHeader): SubgroupSink;
   datagram(datagram: Datagram): void;
 }

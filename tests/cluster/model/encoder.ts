@@ -13,6 +13,8 @@ export class Run {
   sentAt = -Infinity;
   /** Whether a publisher has ended the track properly. */
   ended = false;
+  /** Whether a cluster cannot tell that it began after the others had stopped. */
+  crowded = false;
   /** Where its publishers have ended Groups. */
   ends = new Set();
 
@@ -29,6 +31,8 @@ export class Encoder {
   gone = false;
   /** Since when it has sent an Object at every step. */
   sendingSince = Infinity;
+  /** When it sent its first Object. */
+  beganAt = Infinity;
   #client;
   #writer;
   /** The index in the run of its next Object. */
@@ -60,6 +64,7 @@ export class Encoder {
     this.#end = `${group}/${object + 1}`;
     const now = run.sentAt = this.clock.now();
     run.startedAt = Math.min(run.startedAt, now);
+    this.beganAt = Math.min(this.beganAt, now);
     this.sendingSince = Math.min(this.sendingSince, now);
   }
 

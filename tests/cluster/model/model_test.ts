@@ -9,6 +9,15 @@ Deno.test("a dead or frozen publisher neither joins a live track nor holds it up
   await runCase(10, 270);
 });
 
+Deno.test("a newcomer that reuses Locations which the cache lacks is not merged with a frozen publisher", async () => {
+  await runCase(11, 106);
+});
+
+Deno.test("a node that joins a track brings no past of another incarnation", async () => {
+  for (const index of [725, 908, 1280, 1541]) await runCase(12, index);
+  for (const index of [413, 2363]) await runCase(13, index);
+});
+
 Deno.test("a FETCH at an edge does not go on into an incarnation that its upstream begins meanwhile", async () => {
   await runCase(11, 79);
 });

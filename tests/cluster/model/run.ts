@@ -1,10 +1,11 @@
 /** One case of the model: 20 s of virtual time in which publishers and links fail at random while viewers come. */
 
 import assert from "node:assert/strict";
+import { QUIET_MS } from "../../../lib/hub/track/quiet_watch.ts";
 import { Dice } from "../../fuzz/dice.ts";
 import { onMesh } from "../mesh.ts";
 import { Encoder, Run } from "./encoder.ts";
-import { checkRequest, Viewer, VIEWER_PARAMS } from "./viewer.ts";
+import { checkRequest, summary, Viewer, VIEWER_PARAMS } from "./viewer.ts";
 
 const STEP_MS = 100;
 const STEPS = 200;
@@ -30,10 +31,29 @@ const LAYOUTS = [
     Array(2).fill(["a", "b", "c"].map((name) => mesh.relay(name, { clustered: true, ...options }))),
 ];
 
+/**
+ * Whether a run began before the earlier ones counted as quiet, and a further publisher began about then too. A link does
+ * not say which publisher is behind it, so another node can take that one for an earlier run that goes on, and merge them.
+ */
+function isCrowded({ startedAt }, { runs, encoders }) {
+  const isNear = (time) => Math.abs(time - startedAt) < QUIET_MS;
+  return runs.some((run) => run.startedAt < startedAt && isNear(run.sentAt)) &&
+    encoders.filter(({ beganAt }) => isNear(beganAt)).length > 1;
+}
+
 /** Runs one case, and gives counts of what happened in it. `trace` is told each move. */
 export async function runCase(seed, index, trace = () => {}) {
   const dice = new Dice(seed, index);
-  const counts = { cases: 1, publishers: 0, requests: 0, objects: 0, takeovers: 0, restarts: 0 };
+  const counts = {
+    cases: 1,
+    runs: 0,
+    crowded: 0,
+    publishers: 0,
+    requests: 0,
+    objects: 0,
+    takeovers: 0,
+    restarts: 0,
+  };
   await onMesh(dice.chance(), async (mesh) => {
     const options = { standby: dice.chance(0.3) ? [["live"]] : [], publisherGrace: dice.pick([0, 0, 3000]) };
     const [origins, relays] = LAYOUTS[index % LAYOUTS.length](mesh, options);
@@ -127,6 +147,10 @@ export async function runCase(seed, index, trace = () => {}) {
         );
       }
     }
+    if (new Set(origins).size > 1) {
+      for (const run of runs) run.crowded = isCrowded(run, { runs, encoders });
+      counts.crowded = runs.filter(({ crowded }) => crowded).length;
+    }
     const requests = [
       ...viewers.flatMap(({ subscriptions }, number) =>
         subscriptions.map((each, turn) => [`viewer ${number}, subscription ${turn}`, each])
@@ -137,10 +161,11 @@ export async function runCase(seed, index, trace = () => {}) {
       try {
         counts.objects += checkRequest(request, runs);
       } catch (error) {
-        trace(request.kinds, request.locations.join(" "));
+        trace(request.kinds, summary(request, runs));
         throw new Error(`${name}: ${error.message}`, { cause: error });
       }
     }
+    counts.runs = runs.length;
     counts.publishers = encoders.length;
     counts.requests = requests.length;
     for (const { hub: { meter } } of relays) {

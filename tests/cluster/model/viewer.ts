@@ -55,6 +55,17 @@ function receivedBy(exchange, runs) {
   });
 }
 
+/** What a request has brought, as a line for a trace: each stretch of one run's Objects, and the range markers. */
+export function summary(exchange, runs) {
+  const label = (item) => item && (item.run ? `run ${item.run.id}` : item.cause);
+  const items = receivedBy(exchange, runs).filter(label);
+  return items.flatMap((item, index) => {
+    const place = `${item.group}/${item.object}`;
+    if (label(items[index - 1]) !== label(item)) return `| ${label(item)}: ${place}`;
+    return label(items[index + 1]) === label(item) ? [] : `to ${place}`;
+  }).join(" ");
+}
+
 /**
  * Runs that overlap in time are merged. But a run that begins when all others have stopped, and not above them, is a
  * new incarnation: no request may bring an Object of it that is not above all that it has brought of the earlier ones.
@@ -67,7 +78,7 @@ function assertOneIncarnation(objects, runs) {
   for (const { run: earlier, own: old } of byRun) {
     for (const { run: later, own: [first] } of byRun) {
       if (
-        earlier.startedAt >= later.startedAt ||
+        earlier.startedAt >= later.startedAt || later.crowded ||
         runs.some((run) => run.startedAt < later.startedAt && run.sentAt >= later.startedAt)
       ) continue;
       assert.ok(
