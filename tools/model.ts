@@ -1,4 +1,4 @@
-/** `deno task model [--time 10min] [--seed N] [--case N]` runs the model of publishers. It exits 1 at the first failure. */
+/** `deno task model [--time 10min] [--seed N] [--case N]` runs the model of publishers. It exits 1 if a case failed. */
 
 import { runCase } from "../tests/cluster/model/run.ts";
 import { parseWhole, timedTask } from "./options.ts";
@@ -9,6 +9,7 @@ const { seed, time, case: only } = timedTask("model").option("--case <N>", "run 
 console.log(`Running the model with seed ${seed}`);
 const totals = new Map();
 const deadline = performance.now() + time;
+let failures = 0;
 let index = only ?? 0;
 do {
   try {
@@ -16,9 +17,10 @@ do {
     for (const [name, count] of Object.entries(counts)) totals.set(name, (totals.get(name) ?? 0) + count);
   } catch (error) {
     console.error(`${(error as Error).message}\nReplay it with --seed ${seed} --case ${index}`);
-    Deno.exit(1);
+    failures++;
   }
   index++;
 } while (only === undefined && performance.now() < deadline);
 for (const [name, count] of totals) console.log(`  ${name.padEnd(12)}${String(count).padStart(10)}`);
-console.log("No failure");
+console.log(failures === 0 ? "No failure" : `Failed cases: ${failures}`);
+Deno.exit(Math.sign(failures));

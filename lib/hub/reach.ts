@@ -23,3 +23,8 @@ export function reaches(reach: Reach, distance: Reach): boolean {
 export function getsEndedTrack(reach: Reach, age: number): boolean {
   return reach === "local" && age < DIRECTORY_LAG_MS;
 }
+
+/** Whether an Object is for a subscriber with this reach. It is not if another relay has brought it beyond that. */
+export function isWithin(reach: Reach, { publisher = 0 }: { readonly publisher?: number }): boolean {
+  return publisher >= 0 || reaches(reach, "remote");
+}

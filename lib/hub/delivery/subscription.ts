@@ -16,7 +16,8 @@ import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import { revocation } from "../errors.ts";
 import type { FetchResponse } from "../fetch/response.ts";
-import type { Reach } from "../reach.ts";
+import { isWithin, type Reach } from "../reach.ts";
+import { RESTARTED } from "../track/restart.ts";
 import type { Subscriber } from "../track/subscribers.ts";
 import type { Track } from "../track/track.ts";
 import { classOf } from "./admission.ts";
@@ -197,14 +198,15 @@ export class Subscription implements Subscriber, Delivery {
 
   datagram(entry: CachedObject, endsGroup: boolean): void {
     if (this.#newestGroup < this.trackLog.newestGroup) this.#trackMovedOn();
-    if (!this.params.passes(entry) || !this.#track.publishers.upstreams.brought(this.reach, entry)) return;
+    if (!this.params.passes(entry) || !isWithin(this.reach, entry)) return;
     const done = (flow: DatagramFlow) => this.#datagrams.delete(flow) && this.#finishIfDrained();
     this.#datagrams.add(new DatagramFlow(this, entry, { endsGroup, done }));
   }
 
   finish(end: TrackEnd): void {
     const graceful = end.code === DoneCode.TRACK_ENDED || end.code === DoneCode.SUBSCRIPTION_ENDED;
-    if (graceful) this.#lossWatch?.conclude();
+    // To a relay, a report of the old incarnation's loss would pass for a sign of its life.
+    if (graceful && !(this.sender.toRelay && end.reason === RESTARTED.reason)) this.#lossWatch?.conclude();
     this.#lossWatch?.close();
     this.#end ??= end;
     this.#refresh.request();
@@ -248,8 +250,11 @@ export class Subscription implements Subscriber, Delivery {
     const queues = [queue, ...classes.map((shapeClass) => shapeClass.queue)];
     if (this.#end || this.#stopped || !queues.some(({ overflow }) => overflow === "reliable")) return;
     this.#lossWatch ??= new LossWatch(this, (reason, tail) => {
-      if (!this.sender.toRelay) this.lose(reason);
-      else if (tail) this.sender.reportLoss(tail, LOSS_ORDER);
+      if (!this.sender.toRelay) return this.lose(reason);
+      // A node would take another node's Groups for this node's, even in a report of loss.
+      if (tail && (!tail.newest || isWithin(this.reach, tail.newest))) {
+        this.sender.reportLoss(tail, LOSS_ORDER);
+      }
     });
   }
 
@@ -266,7 +271,7 @@ export class Subscription implements Subscriber, Delivery {
   }
 
   #forward(log: SubgroupLog, start: CachedObject, late = false): void {
-    if (!this.#track.publishers.upstreams.brought(this.reach, start)) return;
+    if (!isWithin(this.reach, start)) return;
     const done = (final: boolean) => {
       this.#forwarders.delete(log);
       this.#retired.add(log, final);

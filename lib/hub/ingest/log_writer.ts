@@ -15,12 +15,20 @@ export interface WriterListener {
   others(): readonly LogWriter[];
 }
 
-let writers = 0;
+let publishers = 0;
+
+/** A number for a publisher's claims, which is unique in this process. */
+export function newPublisher(): number {
+  return ++publishers;
+}
 
 /** One publisher's way into the cache: what the publisher has claimed, and which log its Objects go to. */
 export class LogWriter implements Claim {
-  /** Unique in this process. It is not the session's ID, since one session may publish a track again from scratch. */
-  readonly publisher: number = ++writers;
+  /**
+   * Negative for another relay. It is not the session's ID, since one session may publish a
+   * track again from scratch.
+   */
+  readonly publisher: number;
   /** The largest Location that the publisher has reported or sent. */
   largest?: Location;
   /** When the publisher last sent data of its newest Groups. */
@@ -35,7 +43,8 @@ export class LogWriter implements Claim {
   /** The Group of the first Object that the publisher sent. */
   #firstGroup?: Id;
 
-  constructor(public log: TrackLog, listener: WriterListener) {
+  constructor(public log: TrackLog, listener: WriterListener, { remote }: { remote: boolean }) {
+    this.publisher = remote ? -newPublisher() : newPublisher();
     this.#listener = listener;
   }
 

@@ -94,7 +94,7 @@ export class UpstreamSubscription implements TrackSink {
   #groupRequest?: { readonly group: Id; readonly largest: Id };
 
   constructor(log: TrackLog, listener: UpstreamListener, plan: UpstreamPlan) {
-    this.writer = new LogWriter(log, listener);
+    this.writer = new LogWriter(log, listener, { remote: !!plan.relay });
     this.session = plan.session;
     this.onDemand = plan.onDemand ?? false;
     this.relay = plan.relay;

@@ -4,6 +4,7 @@ import type { Claim } from "../cache/cached_object.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import { type Reach, reaches } from "../reach.ts";
 import type { RemoteRelay } from "../remote/network.ts";
+import { newPublisher } from "./log_writer.ts";
 import type { UpstreamPlan, UpstreamSubscription } from "./upstream_subscription.ts";
 
 /** The RENDEZVOUS_TIMEOUT of a subscription that is parked at another relay. */
@@ -94,12 +95,6 @@ export class UpstreamSubscriptions {
     return claims.length > 0 ? claims.reduce(later) : undefined;
   }
 
-  /** Whether an Object is for a subscriber with this reach. It is not if another relay has brought it beyond that. */
-  brought(reach: Reach, { publisher }: Claim): boolean {
-    return reaches(reach, "remote") ||
-      !this.#remote.values().some(({ writer }) => writer.publisher === publisher);
-  }
-
   /** Whether an Object of the past is for a new subscriber. Beside a new publisher, another node gets none of an old one's. */
   vouchesFor(reach: Reach, { publisher }: Claim): boolean {
     return reaches(reach, "remote") || !this.live("local") ||
@@ -141,7 +136,8 @@ export class UpstreamSubscriptions {
 
   /** Whose claims a session's answers to FETCH are: its latest subscription's, if it has had one. */
   publisherOf(session: Session): number {
-    return this.#latest.get(session) ?? -session.id;
+    if (!this.#latest.has(session)) this.#latest.set(session, newPublisher());
+    return this.#latest.get(session)!;
   }
 
   /** Whether a subscription goes to this relay, on a session that has had no GOAWAY. */

@@ -73,7 +73,7 @@ export class Arbiter {
 
   /** Whether the subscription's publisher has sent an Object, and if so when it last sent data. */
   sentAt(upstream: UpstreamSubscription): number {
-    return this.#standingOf(upstream).hasSent ? upstream.writer.sentAt : -Infinity;
+    return this.#standingOf(upstream).lastGroup !== undefined ? upstream.writer.sentAt : -Infinity;
   }
 
   /** Whether the subscription's publisher has been silent for long enough that it may be dead. */
@@ -131,12 +131,13 @@ export class Arbiter {
 
   /** A publisher's Object is about to be stored. */
   arrived(upstream: UpstreamSubscription, arrival: Arrival): void {
+    const standing = this.#standingOf(upstream);
     if (upstream.role === "replaced") {
       // Another relay sends a new subscription the open Subgroups of a publisher that may be dead.
       if (upstream.relay && this.#isOld(upstream, arrival)) return;
       upstream.role = "aside";
+      standing.aliveFrom = arrival.group;
     }
-    const standing = this.#standingOf(upstream);
     if (standing.doubted) {
       if (isPast(arrival, standing.doubted)) return;
       standing.doubted = undefined;
@@ -145,8 +146,7 @@ export class Arbiter {
       if (upstream.writer.group >= this.#head) this.#endProbation(upstream);
     }
     const { writer, role } = upstream;
-    const isFirst = !standing.hasSent;
-    standing.hasSent = true;
+    const isFirst = this.#noteArrival(upstream, arrival);
     if (
       this.#upstreams.size === 1 && role === "heard" && writer.group >= this.#head &&
       writer.group >= writer.floor
@@ -198,7 +198,7 @@ export class Arbiter {
 
   #standingOf(upstream: UpstreamSubscription): Standing {
     let standing = this.#standings.get(upstream);
-    if (!standing) this.#standings.set(upstream, standing = { order: Infinity });
+    if (!standing) this.#standings.set(upstream, standing = { order: Infinity, lastAt: -Infinity });
     return standing;
   }
 
@@ -215,6 +215,21 @@ export class Arbiter {
 
   #areQuiet(upstreams: UpstreamSubscription[], orSince = -Infinity): boolean {
     return this.#store.clock.now() - Math.max(lastSent(upstreams), orSince) >= QUIET_MS;
+  }
+
+  /**
+   * Returns whether the Object may be a publisher's first. Another relay does not say when its publisher changes, so after
+   * a silence or a leap in Group IDs it counts as a newcomer.
+   */
+  #noteArrival(upstream: UpstreamSubscription, { group, at }: Arrival): boolean {
+    const standing = this.#standingOf(upstream);
+    const { lastGroup, lastAt } = standing;
+    standing.lastGroup = group;
+    standing.lastAt = at;
+    if (lastGroup === undefined) return true;
+    if (!upstream.relay || (at - lastAt < QUIET_MS && !hasRestarted(lastGroup, group))) return false;
+    standing.order = this.#established++;
+    return true;
   }
 
   #lookForTwin(standing: Standing, arrival: Arrival): void {
@@ -289,8 +304,9 @@ export class Arbiter {
     const silentSince = Math.max(lastSent(this.#upstreams.heard), this.#formerSentAt);
     // What a publisher sent before it fell quiet is not news. If the publisher is alive, that can still be fetched.
     const { seat, doubted } = this.#standingOf(upstream);
-    const fellSilent = seat?.quiet ?? silentSince - writer.sentAt >= QUIET_MS;
     const agrees = agree(own, this.#upstreams.log);
+    const fellSilent = seat?.quiet ??
+      (silentSince - writer.sentAt >= QUIET_MS || (!agrees && this.isQuiet(upstream)));
     const wasQuiet = upstream.role === "replaced" || (fellSilent && !!writer.largest) || (doubted && !agrees);
     const subgroups = own.subgroupsFrom(0).filter(({ isEmpty }) => !isEmpty);
     // A standby's older Groups were never meant to be heard, so only its present one has to lie above the track's.

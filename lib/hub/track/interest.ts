@@ -59,9 +59,11 @@ export class Interest {
     return this.subscribers.forwards || this.#forwarding > 0;
   }
 
-  /** Whether any subscriber would rather be late than lose an Object. */
+  /** Whether any subscriber that other relays serve would rather be late than lose an Object. */
   get lossless(): boolean {
-    return Iterator.from(this.subscribers).some(({ lossless }) => lossless);
+    return Iterator.from(this.subscribers).some(({ lossless, reach }) =>
+      lossless && reaches(reach, "remote")
+    );
   }
 
   /** The pending requests, in sets of the same reach and patience. */

@@ -57,6 +57,8 @@ class Election {
   readonly candidates = new Map<Identity, Candidate>();
   /** The ranks of those who have been passed over, which outlast their subscriptions. */
   readonly demoted = new WeakMap<Identity, number>();
+  /** Since when those who have never sent have been waited for, so that asking them again gives them no more time. */
+  readonly awaited = new WeakMap<Identity, number>();
   readonly watch: QuietWatch;
   serving?: Candidate;
 
@@ -136,7 +138,7 @@ export class Standby {
     const candidate = election.candidates.get(identity) ?? {
       identity,
       rank: Math.max(this.#rank(identity, namespace), election.demoted.get(identity) ?? 0),
-      since: clock.now(),
+      since: election.awaited.get(identity) ?? clock.now(),
       members: new Set(),
       sentAt: -Infinity,
     };
@@ -166,6 +168,9 @@ export class Standby {
         candidate.sentAt = Math.max(candidate.sentAt, member.sentAt());
         if (!candidate.members.delete(member) || candidate.members.size > 0) return;
         election.candidates.delete(identity);
+        if (candidate.sentAt === -Infinity && election.serving !== candidate) {
+          election.awaited.set(identity, candidate.since);
+        } else election.awaited.delete(identity);
         if (election.candidates.size === 0) this.#elections.delete(key);
         election.demote(candidate.sentAt - QUIET_MS);
       },

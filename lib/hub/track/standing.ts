@@ -11,13 +11,14 @@ export interface Standing {
   /** The order in which the publishers were established. */
   order: number;
   seat?: Seat;
-  /** Whether it has sent an Object. */
-  hasSent?: boolean;
+  /** The Group of its last Object, and when that came. Absent before the first. */
+  lastGroup?: Id;
+  lastAt: number;
   /** Whether it has sent the same Object as another publisher, and so lags rather than starts over if it is behind. */
   redundant?: boolean;
   /** Its Largest Object, while it has yet to show by a later one that it is alive and of the present incarnation. */
   doubted?: Location;
-  /** The Group in which it showed that. What it brought of earlier Groups may be a dead publisher's. */
+  /** The Group in which it showed that, or came back after it was replaced. What it brought of earlier Groups may be a dead publisher's. */
   aliveFrom?: Id;
   /** Whether it has been warned of. */
   warned?: boolean;

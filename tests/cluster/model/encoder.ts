@@ -78,6 +78,7 @@ export class Encoder {
     else if (how === "vanish") this.link.sever();
     else {
       this.run.ended = true;
+      this.run.sentAt = this.clock.now();
       this.run.ends.add(this.#end ?? `${this.run.firstGroup}/0`);
       this.#writer.end().catch(() => {}).then(() => this.#client.close());
     }

@@ -18,6 +18,19 @@ Deno.test("a node that joins a track brings no past of another incarnation", asy
   for (const index of [413, 2363]) await runCase(13, index);
 });
 
+Deno.test("a node whose publisher has changed is judged as a newcomer", async () => {
+  await runCase(15, 1748);
+});
+
+Deno.test("nodes do not restart each other with reports of an old incarnation's loss", async () => {
+  await runCase(16, 176);
+});
+
+Deno.test("a publisher that takes over brings no Objects of a dead one, and is not kept waiting for it", async () => {
+  await runCase(16, 3947);
+  for (const index of [2876, 3155, 5702]) await runCase(17, index);
+});
+
 Deno.test("a FETCH at an edge does not go on into an incarnation that its upstream begins meanwhile", async () => {
   await runCase(11, 79);
 });
