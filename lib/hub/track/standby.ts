@@ -66,8 +66,7 @@ class Election {
     this.watch = new QuietWatch(clock, {
       lastSent: () => activeAt(this.serving!),
       quiet: () => {
-        const since = activeAt(this.serving!);
-        if (this.candidates.values().some((candidate) => lastSent(candidate) > since)) this.demote(since);
+        if (this.isOutlived(this.serving!)) this.demote(activeAt(this.serving!));
       },
     });
   }
@@ -79,6 +78,12 @@ class Election {
     this.serving = first;
     this.watch.clear();
     for (const member of affected) member.review();
+  }
+
+  /** Whether another candidate has sent since this one was last active. */
+  isOutlived(candidate: Candidate): boolean {
+    const since = activeAt(candidate);
+    return this.candidates.values().some((other) => lastSent(other) > since);
   }
 
   #ranked(): Candidate[] {
@@ -167,6 +172,10 @@ export class Standby {
       leave: () => {
         candidate.sentAt = Math.max(candidate.sentAt, member.sentAt());
         if (!candidate.members.delete(member) || candidate.members.size > 0) return;
+        // Were it asked again, it would otherwise be given another second at its old rank.
+        if (clock.now() - activeAt(candidate) >= QUIET_MS && election.isOutlived(candidate)) {
+          election.demoted.set(identity, DEMOTED + seniority());
+        }
         election.candidates.delete(identity);
         if (candidate.sentAt === -Infinity && election.serving !== candidate) {
           election.awaited.set(identity, candidate.since);

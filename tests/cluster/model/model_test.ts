@@ -31,6 +31,10 @@ Deno.test("a publisher that takes over brings no Objects of a dead one, and is n
   for (const index of [2876, 3155, 5702]) await runCase(17, index);
 });
 
+Deno.test("a quiet node that is asked again does not get its old rank back", async () => {
+  await runCase(18, 2312);
+});
+
 Deno.test("a FETCH at an edge does not go on into an incarnation that its upstream begins meanwhile", async () => {
   await runCase(11, 79);
 });

@@ -22,6 +22,7 @@ export const subscriptions: Input = {
 export const waiting: Input = {
   description: "N subscribers wait for one track, and then its publisher comes",
   size: 10_000,
+  ceiling: "the time that its client takes",
   async run(scene, size) {
     const requests = await spread(
       scene,
