@@ -109,6 +109,12 @@ browserTest("Chromium speaks WebTransport to localhost", async (browser, { step 
     await failed;
   });
 
+  await step("without an offer it gets the draft in its URL", async () => {
+    await using other = serve();
+    assert.equal(await connect(page, new URL("?draft=20", other.url("https")), []), "");
+    assert.equal((await other.accept()).protocol, "moqt-20");
+  });
+
   await step("it is refused without a protocol in common", async () => {
     assert.equal(await connect(page, site.url("https"), ["chat"]), "WebTransportError");
   });

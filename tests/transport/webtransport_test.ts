@@ -3,7 +3,7 @@ import { QuicConnection } from "../../lib/transport/quic/connection.ts";
 import { VirtualClock } from "../support/network/virtual_clock.ts";
 import { connectWebTransport } from "../../lib/transport/webtransport/client.ts";
 import { concat, FrameReader } from "../../lib/transport/webtransport/frames.ts";
-import { headers, Http3, readHeaders } from "../../lib/transport/webtransport/http3.ts";
+import { headers, Http3, readHeaders, readSettings } from "../../lib/transport/webtransport/http3.ts";
 import { Receipts } from "../../lib/transport/webtransport/receipts.ts";
 import { acceptWebTransport } from "../../lib/transport/webtransport/server.ts";
 import {
@@ -56,7 +56,7 @@ Deno.test("Requests that cannot be a session get an HTTP error, and the connecti
   assert.equal(await status({ ":method": "GET" }), "404");
   assert.equal(await status({ ":protocol": "websocket" }), "404");
   assert.equal(await status({ ":path": "" }), "400");
-  for (const offer of ["", "moqt-22", '"moqt-22", 7', '"moqt-22']) {
+  for (const offer of ['"chat"', "moqt-22", '"moqt-22", 7', '"moqt-22']) {
     assert.equal(await status({ "wt-available-protocols": offer }), "406");
   }
   assert.deepEqual(await request(quic, CONNECT), { ":status": "200", "wt-protocol": '"moqt-21"' });
@@ -80,6 +80,59 @@ Deno.test("A refusal for want of a protocol is logged with both lists, as proper
   await assert.rejects(site.dial("https", { protocols: ["{peer}"] }));
   const [{ level, properties }] = log.records;
   assert.deepEqual([level, properties.offered, properties.supported], ["warning", ["{peer}"], PROTOCOLS]);
+});
+
+/** Sends a CONNECT for `path` that lists no protocol. */
+async function requestWithoutOffer(site, path) {
+  const { "wt-available-protocols": _, ...fields } = CONNECT;
+  return await request(await bareClient(site), { ...fields, ":path": path });
+}
+
+Deno.test("A client that offers no protocol gets the draft in its URL, or else 22, and is told none", async () => {
+  await using site = serve({ protocols: ["moqt-23", ...PROTOCOLS] });
+  const cases = [["/", "moqt-22"], ["/a?jwt=x&draft=20", "moqt-20"], ["/a&draft=20?redraft=21", "moqt-22"]];
+  for (const [path, protocol] of cases) {
+    assert.deepEqual(await requestWithoutOffer(site, path), { ":status": "200" });
+    const session = await site.accept();
+    assert.deepEqual([session.protocol, session.path], [protocol, path]);
+  }
+  await request(await bareClient(site), { ...CONNECT, "wt-available-protocols": "" });
+  assert.equal((await site.accept()).protocol, "moqt-22");
+});
+
+Deno.test("The draft in the URL counts for nothing beside an offer", async () => {
+  await using site = serve();
+  const quic = await bareClient(site);
+  const fields = { ...CONNECT, ":path": "/?draft=22" };
+  assert.equal((await request(quic, { ...fields, "wt-available-protocols": '"chat"' }))[":status"], "406");
+  assert.equal((await request(quic, fields))["wt-protocol"], '"moqt-21"');
+});
+
+Deno.test("A client that offers no protocol is refused a draft that is not served, and the log says what to do", async () => {
+  using log = captureLog();
+  await using site = serve({ protocols: ["moqt-20"] });
+  const cases = [["", "moqt-22"], ["&draft=21", "moqt-21"], ["&draft=new", "moqt-new"], ["&draft=", "moqt-"]];
+  for (const [query, offered] of cases) {
+    assert.deepEqual(await requestWithoutOffer(site, `/?jwt=secret${query}`), { ":status": "406" });
+    const { level, message, properties } = log.records.pop();
+    assert.deepEqual([level, properties.offered, properties.supported], ["warning", [offered], ["moqt-20"]]);
+    assert.match(message.join(""), /offers no protocol.*\?draft=NUMBER/);
+    assert.doesNotMatch(message.join(""), /secret/);
+  }
+});
+
+Deno.test("Both roles advertise WebTransport drafts 2 and 7, with one session, and no later draft", async () => {
+  const expected = new Map([[0x06, 16384], [0x08, 1], [0x33, 1], [0x2b603742, 1], [0xc671706a, 1]]);
+  const settingsFrom = async (conn) => {
+    const frames = new FrameReader(await new QuicConnection(conn).acceptUni());
+    assert.equal(await frames.varint(), 0);
+    return await readSettings(frames);
+  };
+  await using site = serve();
+  assert.deepEqual(await settingsFrom(await site.connectQuic("h3")), expected);
+  using raw = await rawPair("h3");
+  new Http3(raw.client);
+  assert.deepEqual(await settingsFrom(raw.server), expected);
 });
 
 Deno.test("Streams that overtake the CONNECT are kept, and empty or cut ones block nothing", async () => {

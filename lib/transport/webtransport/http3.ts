@@ -21,6 +21,17 @@ import { ReadAhead } from "./read_ahead.ts";
 
 const MAX_SETTINGS_BYTES = 4096;
 
+/**
+ * The settings that are sent with the value 1. WebTransport drafts from 13 on are left out: they require
+ * RESET_STREAM_AT, which Deno lacks, and Safari is reported to wait for flow control capsules if it sees them.
+ */
+const ENABLED = [
+  Setting.extendedConnect,
+  Setting.datagrams,
+  Setting.webTransportDraft02,
+  Setting.webTransportDraft07,
+];
+
 /** QUIC's limit no longer counts a stream that has been read to its end, so those not yet accepted need another. */
 const BACKLOG = { maxItems: 256 };
 
@@ -160,9 +171,7 @@ export class Http3 {
   async #sendSettings(): Promise<void> {
     const control = await this.quic.openUni(HIGHEST_ORDER);
     const { headerSize } = this.#service ?? DEFAULT_LIMITS;
-    const settings = Object.values(Setting).flatMap((
-      id,
-    ) => [id, id === Setting.maxFieldSectionSize ? headerSize : 1]);
+    const settings = [Setting.maxFieldSectionSize, headerSize, ...ENABLED.flatMap((id) => [id, 1])];
     await control.write(concat(varints(StreamType.control), frame(FrameType.settings, varints(...settings))));
   }
 

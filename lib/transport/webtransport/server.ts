@@ -1,6 +1,6 @@
 /** The server's side of the WebTransport handshake. */
 
-import { parseList, serializeItem } from "structured-headers";
+import { serializeItem } from "structured-headers";
 import { type Clock, systemClock, within } from "../../clock.ts";
 import { DEFAULT_LIMITS, type Limits, WASTE_BURST_SECONDS } from "../../limits.ts";
 import type { Meter } from "../../meter.ts";
@@ -10,12 +10,18 @@ import { log } from "../log.ts";
 import { ignore } from "../quic/stream_parent.ts";
 import { ErrorCode } from "./codes.ts";
 import { discard, type Exchange, headers, Http3 } from "./http3.ts";
+import { offerOf } from "./negotiation.ts";
 import { WebTransportSession } from "./session.ts";
 
 const HANDSHAKE_MS = 10_000;
 
 /** The draft renamed the upgrade token, and browsers send the older one. */
 const UPGRADE_TOKENS = ["webtransport", "webtransport-h3"];
+
+const OFFER_REFUSAL =
+  "Refused WebTransport from {peer}: it offers {offered} and this server speaks {supported}";
+const IMPLIED_REFUSAL = "Refused WebTransport from {peer}: it offers no protocol, so its URL stands for " +
+  "{offered}, and this server speaks {supported}. Name the client's draft in the URL, as ?draft=NUMBER";
 
 /** Which sessions to accept. */
 export interface AcceptOptions {
@@ -72,12 +78,12 @@ export async function acceptWebTransport(
       });
       return refuse(request, 403);
     }
-    const offered = offeredProtocols(fields.get("wt-available-protocols"));
-    const protocol = protocols.find((candidate) => offered.includes(candidate));
+    const offer = offerOf(fields.get("wt-available-protocols"), path);
+    const protocol = protocols.find((candidate) => offer.protocols.includes(candidate));
     if (protocol === undefined) {
-      log.warn("Refused WebTransport from {peer}: it offers {offered} and this server speaks {supported}", {
+      log.warn(offer.implied ? IMPLIED_REFUSAL : OFFER_REFUSAL, {
         peer: http.quic.remoteHost,
-        offered,
+        offered: offer.protocols,
         supported: protocols,
       });
       meter?.refuse("draft");
@@ -86,9 +92,9 @@ export async function acceptWebTransport(
     taken = true;
     // The close capsule must not wait behind data.
     request.stream.send.setOrder(HIGHEST_ORDER);
-    request.stream.send.write(headers({ ":status": "200", "wt-protocol": serializeItem(protocol) })).catch(
-      ignore,
-    );
+    // A response may name only a protocol that the request listed.
+    const choice: Record<string, string> = offer.implied ? {} : { "wt-protocol": serializeItem(protocol) };
+    request.stream.send.write(headers({ ":status": "200", ...choice })).catch(ignore);
     opened.resolve(new WebTransportSession(http, request, { protocol, path, origin }));
   }
 
@@ -99,14 +105,4 @@ export async function acceptWebTransport(
     http.quic.close(ErrorCode.requestIncomplete, "no WebTransport session was opened");
   }
   return session ?? null;
-}
-
-/** A header that is anything but a list of strings counts as absent. */
-function offeredProtocols(header = ""): string[] {
-  try {
-    const values = parseList(header).map(([value]) => value);
-    return values.every((value) => typeof value === "string") ? values : [];
-  } catch {
-    return [];
-  }
 }
