@@ -12,7 +12,7 @@ import type { RemoteRelay } from "../remote/network.ts";
 import { QUIET_MS, QuietWatch } from "./quiet_watch.ts";
 import { hasRestarted } from "./restart.ts";
 import type { Seat } from "./standby.ts";
-import { isAhead, isPast, lastSent, type Standing } from "./standing.ts";
+import { isAhead, isNews, isPast, lastSent, type Standing } from "./standing.ts";
 
 /** How long viewers may go without data while a standby that has taken over in mid-Group has yet to begin the next. */
 const NEXT_GROUP_MS = 1800;
@@ -85,7 +85,9 @@ export class Arbiter {
   admit(upstream: UpstreamSubscription, largest: Location | undefined): boolean {
     const standing = this.#standingOf(upstream);
     standing.order = this.#established++;
-    const stillQuiet = largest && this.#isOld(upstream, largest) && this.#upstreams.live();
+    if (upstream.relay) standing.replaysUntil = this.#store.clock.now() + QUIET_MS;
+    const replacedAt = this.#replacedAtOf(upstream);
+    const stillQuiet = largest && replacedAt && isPast(largest, replacedAt) && this.#upstreams.live();
     const { heard } = this.#upstreams;
     const isRival = upstream.relay && heard.length > 0 &&
       heard.every(({ relay }) => relay !== upstream.relay);
@@ -134,12 +136,13 @@ export class Arbiter {
     const standing = this.#standingOf(upstream);
     if (upstream.role === "replaced") {
       // Another relay sends a new subscription the open Subgroups of a publisher that may be dead.
-      if (upstream.relay && this.#isOld(upstream, arrival)) return;
+      const replacedAt = upstream.relay && this.#replacedAtOf(upstream);
+      if (replacedAt && !isNews(arrival, replacedAt, standing)) return;
       upstream.role = "aside";
       standing.aliveFrom = arrival.group;
     }
     if (standing.doubted) {
-      if (isPast(arrival, standing.doubted)) return;
+      if (!isNews(arrival, standing.doubted, standing)) return;
       standing.doubted = undefined;
       standing.aliveFrom = arrival.group;
       upstream.role = "probation";
@@ -202,11 +205,9 @@ export class Arbiter {
     return standing;
   }
 
-  /** Whether the publisher had got this far when it was replaced. */
-  #isOld({ relay, session }: UpstreamSubscription, location: Location): boolean {
+  #replacedAtOf({ relay, session }: UpstreamSubscription): Location | undefined {
     const identity = relay ?? session;
-    const replacedAt = identity && this.#replacedAt.get(identity);
-    return !!replacedAt && isPast(location, replacedAt);
+    return identity && this.#replacedAt.get(identity);
   }
 
   #mayServe(upstream: UpstreamSubscription): boolean {

@@ -91,6 +91,7 @@ export class Publishers {
         if (this.pull.isNewNode(upstream)) {
           this.log.provenance.joinsAt(upstream.session!, upstream.writer.group);
         }
+        this.#tellNodes(upstream);
         this.#settle();
       },
       changed: () => this.#settle(),
@@ -227,7 +228,7 @@ export class Publishers {
     }
     this.#seat(upstream);
     const isHeard = this.#arbiter.admit(upstream, largest);
-    const [wasLive, watched] = [this.live, this.#interest.subscribers.size > 0];
+    const [wasLive, watched] = [this.live, this.#interest.subscribers.wants(upstream.distance)];
     if (isHeard && this.log.largest && !continues(this.log, upstream, wasLive || watched)) this.#restart();
     const { largest: known } = this.log;
     const isNewNode = !!known && this.pull.isNewNode(upstream);
@@ -260,9 +261,13 @@ export class Publishers {
     this.handover.stop();
     this.#routing.resources.meter.takeovers++;
     logger.info("Session {session} has taken over {track}", this.#details(upstream.session));
-    // A listing, however brief, makes the nodes that were refused while this publisher was aside ask again.
-    if (!upstream.relay) this.#routing.remote.list({ ...this.#name, since: seniority() })();
+    this.#tellNodes(upstream);
     this.#listener.published();
+  }
+
+  /** A listing, however brief, makes the nodes that were turned away while a local publisher was not heard ask again. */
+  #tellNodes({ relay }: UpstreamSubscription): void {
+    if (!relay) this.#routing.remote.list({ ...this.#name, since: seniority() })();
   }
 
   #contradicted(upstream: UpstreamSubscription, error: Malformed): void {

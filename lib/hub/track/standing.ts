@@ -1,6 +1,7 @@
 /** How a track's publishers stand, each for itself and against the others. */
 
 import { compare, type Id, type Location } from "../../wire/mod.ts";
+import type { Arrival } from "../cache/cached_object.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import type { UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 import { hasRestarted } from "./restart.ts";
@@ -10,6 +11,8 @@ import type { Seat } from "./standby.ts";
 export interface Standing {
   /** The order in which the publishers were established. */
   order: number;
+  /** Until when its Objects may be the open Subgroups that another relay sends a new subscription, however old. */
+  replaysUntil?: number;
   seat?: Seat;
   /** The Group of its last Object, and when that came. Absent before the first. */
   lastGroup?: Id;
@@ -26,7 +29,7 @@ export interface Standing {
 
 /**
  * Whether a publisher that has just been established may go on with the incarnation that the log holds.
- * @param inUse Whether the track has another publisher that is heard, or a subscriber.
+ * @param inUse Whether the track has another publisher that is heard, or a subscriber that this one may serve.
  */
 export function continues(log: TrackLog, { session, params }: UpstreamSubscription, inUse: boolean): boolean {
   const { incarnation, largest } = params;
@@ -42,6 +45,11 @@ export function continues(log: TrackLog, { session, params }: UpstreamSubscripti
 /** Whether a publisher that had reached `mark` has nothing new in this Location. One far lower has started over. */
 export function isPast(location: Location, mark: Location): boolean {
   return compare(location, mark) <= 0 && !hasRestarted(location.group, mark.group);
+}
+
+/** Whether an Object shows that a publisher which had reached `mark` is alive. */
+export function isNews(arrival: Arrival, mark: Location, { replaysUntil = -Infinity }: Standing): boolean {
+  return arrival.at < replaysUntil ? compare(arrival, mark) > 0 : !isPast(arrival, mark);
 }
 
 /** Whether the first has a larger Largest Object than the second, if both have one. */

@@ -38,3 +38,15 @@ Deno.test("a quiet node that is asked again does not get its old rank back", asy
 Deno.test("a FETCH at an edge does not go on into an incarnation that its upstream begins meanwhile", async () => {
   await runCase(11, 79);
 });
+
+Deno.test("a node's open Subgroup of long ago does not pass for a sign of life", async () => {
+  await runCase(19, 1367);
+});
+
+Deno.test("nodes ask again for a publisher that has come off probation", async () => {
+  await runCase(19, 2033);
+});
+
+Deno.test("another node's subscription does not join a standby's Objects to those of a dead publisher", async () => {
+  await runCase(19, 2066);
+});
