@@ -5,7 +5,7 @@ import { type Command, Option } from "commander";
 import { closest, distance } from "fastest-levenshtein";
 import { isWildcard } from "../address.ts";
 import { SHIPPED_PROFILES } from "../shape/mod.ts";
-import { type Setting, type SettingKey, SETTINGS, type Settings, spell } from "./settings.ts";
+import { type Setting, type SettingKey, SETTINGS, type Settings, spell, SWITCH } from "./settings.ts";
 import { parserOf, readToml, UsageError } from "./usage.ts";
 
 /** The settings that the command line gives, and the file that it names. */
@@ -91,6 +91,7 @@ function isTable(value: unknown): boolean {
 
 function shapeFault(value: unknown, { many, value: kind }: Setting): string | undefined {
   if (Array.isArray(value) && !many) return "it takes one value, not a list";
+  if (kind === SWITCH && typeof value === "boolean") return undefined;
   const wrong = [value].flat().some((each) => typeof each === "object" || typeof each === "boolean");
   return wrong ? `write its ${kind} in quotes` : undefined;
 }

@@ -18,6 +18,7 @@ import {
   parsePath,
   parsePrefix,
   parseRedisUrl,
+  parseSwitch,
   parseUrl,
 } from "./values.ts";
 
@@ -33,6 +34,9 @@ export interface Setting<T = unknown> {
   /** Whether it may be given more than once. Then `parse` gives a list, and the lists are joined. */
   readonly many?: boolean;
 }
+
+/** What `--help` calls the value of a setting that is on or off. */
+export const SWITCH = "on|off";
 
 const address = { value: "HOST:PORT", parse: parseAddress };
 const file = { value: "FILE", parse: parsePath };
@@ -83,6 +87,18 @@ const TABLE = {
   listen: { ...address, help: "UDP, for QUIC and WebTransport", usual: formatAddress(DEFAULT_ADDRESS) },
   http: { ...address, help: "TCP, for the HTTP routes", usual: formatAddress(DEFAULT_ADDRESS) },
   https: { ...address, help: "TCP, for the same routes over TLS" },
+  websocket: {
+    value: SWITCH,
+    help: "MoQT over WebSocket on --http and --https",
+    parse: parseSwitch,
+    usual: "on",
+  },
+  trustedProxies: {
+    value: "ADDRESSES",
+    help: "IP addresses or ranges of HTTP proxies whose X-Forwarded-For names the client",
+    parse: parseNetworks,
+    many: true,
+  },
   cert: { ...file, help: "PEM certificate chain (default: self-signed)" },
   key: { ...file, help: "PEM private key of --cert" },
   profile: {

@@ -1,5 +1,6 @@
 /** Parsers for the values of flags and settings. Each throws a RangeError that says what to write. */
 
+import { DIAL_SCHEMES } from "../address.ts";
 import { Networks } from "../relay/mod.ts";
 import { parseNamespace } from "../wire/mod.ts";
 
@@ -49,11 +50,21 @@ export function parsePrefix(text: string): string {
 /** A relay's URL. Refusals do not repeat it, since its query may hold a token. */
 export function parseUrl(text: string): URL {
   const url = URL.parse(text);
-  if (!url?.hostname || !["moqt:", "https:"].includes(url.protocol)) {
-    throw new RangeError("write moqt://host:port/path or https://host:port/path");
+  if (!url?.hostname || !DIAL_SCHEMES.includes(url.protocol)) {
+    throw new RangeError(
+      "write moqt://host:port/path or https://host:port/path, or ws:// or wss:// for WebSocket",
+    );
   }
   if (url.port === "0") throw new RangeError("port 0 cannot be dialled: use the one that the relay printed");
   return url;
+}
+
+/** Whether something is on. */
+export function parseSwitch(text: string): boolean {
+  const word = text.trim().toLowerCase();
+  if (["on", "true", "yes", "1"].includes(word)) return true;
+  if (["off", "false", "no", "0"].includes(word)) return false;
+  throw new RangeError("write on or off");
 }
 
 /** Origins, joined by commas, as browsers send them. */

@@ -19,7 +19,7 @@ export interface ConnectOptions {
   readonly signal?: AbortSignal;
 }
 
-/** Connects to a relay at `moqt://host:port/path` (raw QUIC) or `https://host:port/path` (WebTransport). */
+/** Connects to a relay at `moqt://host:port/path` (raw QUIC), `https://…` (WebTransport), or `ws://…` or `wss://…` (WebSocket). */
 export async function connect(relay: string | URL, options: ConnectOptions = {}): Promise<Client> {
   const { ca, fingerprint, drafts, live, token, signal } = options;
   const url = new URL(relay);

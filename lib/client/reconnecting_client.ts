@@ -119,9 +119,9 @@ export class ReconnectingClient {
   }
 
   #redirect(uri: string): void {
-    const url = goAwayUrl(uri);
+    const url = goAwayUrl(uri, this.#url);
     if (url) this.#url = url;
-    else this.#options.notify?.("its GOAWAY names no moqt: or https: URL, so the present one is used");
+    else this.#options.notify?.("its GOAWAY names no moqt:, https: or wss: URL, so the present one is used");
   }
 
   /** Dials until a session opens. Gives up with a reason on `close`, or on a final refusal once `old` has ended. */

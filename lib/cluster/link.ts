@@ -141,7 +141,7 @@ export class Link implements RemoteRelay {
       const connection = await this.#context.dial(destination, signal);
       const session = await hub.connect(connection, targetOptions(destination.url, connection));
       if (destination === home) this.#moved = undefined;
-      this.#keep(session, destination.url.host);
+      this.#keep(session, destination.url);
       return session;
     } catch (error) {
       this.#fail(messageOf(error));
@@ -167,7 +167,8 @@ export class Link implements RemoteRelay {
     return true;
   }
 
-  #keep(session: Session, relay: string): void {
+  #keep(session: Session, url: URL): void {
+    const relay = url.host;
     const { hub, signal } = this.#context;
     const { scope, release } = hub.enter(this.#plan.path);
     const since = hub.clock.now();
@@ -189,7 +190,7 @@ export class Link implements RemoteRelay {
       request.over.then(() => count(-1));
     };
     session.onGoAway = ({ uri }) => {
-      this.#moved = goAwayUrl(uri) ?? this.#moved;
+      this.#moved = goAwayUrl(uri, url) ?? this.#moved;
       this.#backoff.reset();
       if (hub.clock.now() - since < STEADY_MS) this.#retryAt = hub.clock.now() + BACKOFF.shortest;
       count(0);

@@ -62,8 +62,7 @@ async function departure(hub: Hub, acceptor: Acceptor): Promise<void> {
 
 function destinationOf({ connection, target }: Session, uri: string): string {
   const { host, pathname, search } = new URL(uri);
-  const scheme = connection.kind === "webtransport" ? "https" : "moqt";
-  const bare = `${scheme}://${host}${pathname.length > 1 ? pathname : target.path}`;
+  const bare = `${connection.scheme ?? "moqt"}://${host}${pathname.length > 1 ? pathname : target.path}`;
   const query = search || (target.query.size > 0 ? `?${target.query}` : "");
   return [bare + query, bare].find(({ length }) => length <= MAX_URI) ?? "";
 }

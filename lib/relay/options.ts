@@ -27,6 +27,10 @@ export interface RelayOptions extends RelayChanges {
   readonly http?: Address | false;
   /** TCP, for the same routes over TLS. Off by default. */
   readonly https?: Address;
+  /** Whether `http` and `https` take MoQT sessions over WebSocket. They do by default. */
+  readonly websocket?: boolean;
+  /** The IP addresses and CIDR ranges of HTTP reverse proxies, whose X-Forwarded-For names the client. */
+  readonly trustedProxies?: readonly string[];
   /** The drafts to offer. By default all that Sluice speaks. */
   readonly drafts?: readonly number[];
   /** 256 MiB and 30 s by default. */

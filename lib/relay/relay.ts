@@ -6,6 +6,7 @@ import type { Cluster, Directory } from "../cluster/mod.ts";
 import { Hub } from "../hub/mod.ts";
 import {
   type Certificate,
+  type Connection,
   listen,
   type Listener,
   renewCertificate,
@@ -97,16 +98,14 @@ class RunningRelay implements Relay {
     this.#cluster = clusterOf(hub, { ...options, directory });
     this.#clustered = options.cluster !== undefined;
     this.#acceptor = new Acceptor(hub, { ...options, keyring, nodes: this.#cluster });
-    this.#listener = listen({
-      ...options.listen ?? DEFAULT_ADDRESS,
-      certificate,
-      congestion,
-      limits,
+    const terms = {
+      limits: hub.limits,
       origins,
       meter: hub.meter,
       protocols: protocolsOf(options.drafts),
-      onConnection: (connection) => this.#acceptor.admit(connection),
-    });
+      onConnection: (connection: Connection) => this.#acceptor.admit(connection),
+    };
+    this.#listener = listen({ ...options.listen ?? DEFAULT_ADDRESS, ...terms, certificate, congestion });
     this.#renewal = renewCertificate(certificate, (next) => this.#show(next), { clock, hosts });
     this.#metrics = new Metrics(hub, {
       cluster: this.#cluster,
@@ -116,6 +115,7 @@ class RunningRelay implements Relay {
     this.#site = new Site({
       open: [...publicRoutes(this), ...pageRoutes()],
       admin: [...apiRoutes(hub), this.#metrics.route],
+      webSockets: terms,
     }, options);
     const url = String(
       options.advertise ??
@@ -153,6 +153,10 @@ class RunningRelay implements Relay {
     return this.#listener.sockets.receiveBuffer;
   }
 
+  get websocket(): boolean {
+    return this.#site.websocket;
+  }
+
   get draining(): boolean {
     return this.#drained !== undefined;
   }
@@ -172,7 +176,10 @@ class RunningRelay implements Relay {
 
   drain(options: DrainOptions = {}): Promise<void> {
     // A draining node keeps accepting, since other nodes may need new links. New clients get GOAWAY.
-    if (!this.#clustered) this.#listener.drain();
+    if (!this.#clustered) {
+      this.#listener.drain();
+      this.#site.drain();
+    }
     this.#cluster.describe({ draining: true });
     const successors = () => this.#cluster.successors;
     return this.#drained ??= drain(this.#hub, this.#acceptor, { ...options, successors }).then(() =>
@@ -187,20 +194,19 @@ class RunningRelay implements Relay {
   async #close(): Promise<void> {
     this.#renewal.cancel();
     this.#metrics.close();
-    const connections = [...this.#acceptor.connections].map(({ closed }) => closed);
+    const connections = [...this.#acceptor.connections];
     const links = this.#cluster.close();
     const sessions = this.#hub.close("the relay is shutting down");
     this.#listener.close();
-    await Promise.all([links, sessions, this.#site.close(), ...connections]);
+    for (const connection of connections) connection.close(0, "the server is shutting down");
+    await Promise.all([links, sessions, this.#site.close(), ...connections.map(({ closed }) => closed)]);
   }
 
   #show(certificate: Certificate): void {
     this.#listener.setCertificate(certificate);
     this.#certificate = certificate;
     this.#cluster.describe({ fingerprint: certificate.sha256 });
-    this.#site.setCertificate(certificate).catch((error) =>
-      log.error("HTTPS has stopped: {error}", { error })
-    );
+    this.#site.setCertificate(certificate);
     log.info("New certificate: its fingerprint is {fingerprint}", { fingerprint: certificate.sha256 });
   }
 }

@@ -1,67 +1,96 @@
 /** The relay's TCP ports. */
 
+import type { Buffer } from "node:buffer";
+import type { IncomingMessage } from "node:http";
 import { type Address, DEFAULT_ADDRESS } from "../address.ts";
 import type { Certificate } from "../transport/mod.ts";
+import { type AcceptOptions, acceptWebSocket, refuseUpgrade } from "../transport/websocket/server.ts";
 import { guarded, type Route, router, serveHttp, type WebServer } from "../web/mod.ts";
+import { Networks } from "./networks.ts";
 import type { RelayOptions } from "./options.ts";
+import { clientBehind } from "./proxies.ts";
 
 /** What a {@linkcode Site} serves. */
-export interface SiteRoutes {
+export interface Services {
   readonly open: readonly Route[];
   /** The routes that only the operator may use. */
   readonly admin: readonly Route[];
+  readonly webSockets: AcceptOptions;
 }
 
-/** Serves the same routes over HTTP and HTTPS, as far as each is asked for. */
+/** Serves the same routes, and WebSocket, over HTTP and HTTPS, as far as each is asked for. */
 export class Site {
   http?: WebServer;
   https?: WebServer;
   adminToken?: string;
-  readonly #routes: SiteRoutes;
+  readonly #services: Services;
   readonly #options: RelayOptions;
-  /** The last change to the ports. Each waits for the one before. */
-  #change: Promise<unknown> = Promise.resolve();
+  readonly #proxies: Networks;
+  #draining = false;
 
-  constructor(routes: SiteRoutes, options: RelayOptions) {
-    this.#routes = routes;
+  constructor(services: Services, options: RelayOptions) {
+    this.#services = services;
     this.#options = options;
+    this.#proxies = new Networks(options.trustedProxies ?? []);
     this.adminToken = options.adminToken;
+  }
+
+  /** Whether it takes WebSockets. */
+  get websocket(): boolean {
+    return this.#options.websocket ?? true;
   }
 
   /** Binds the ports. Rejects with an Error of one line if one cannot be bound. */
   async open(udpPort: number, certificate: Certificate): Promise<void> {
-    const { listen, http = DEFAULT_ADDRESS, https } = this.#options;
-    if (http) {
-      // Local clients look for the fingerprint on the TCP port with the number that they dial.
-      this.http = listen?.port === 0 && http.port === 0
-        ? await this.#serve({ ...http, port: udpPort }).catch(() => this.#serve(http))
-        : await this.#serve(http);
+    const { http = DEFAULT_ADDRESS, https } = this.#options;
+    if (http) this.http = await this.#serveBeside(udpPort, http);
+    if (https) this.https = await this.#serveBeside(udpPort, https, certificate);
+  }
+
+  setCertificate(certificate: Certificate): void {
+    this.https?.setCertificate(certificate);
+  }
+
+  /** Refuses new WebSockets from now on. */
+  drain(): void {
+    this.#draining = true;
+  }
+
+  /** Resolves once the WebSockets have closed too, which is up to their sessions. */
+  async close(): Promise<void> {
+    await Promise.all([this.http?.close(), this.https?.close()]);
+  }
+
+  /** Clients look for the fingerprint, and for WebSocket, on the TCP port with the number that they dial. */
+  #serveBeside(udpPort: number, address: Address, tls?: Certificate): Promise<WebServer> {
+    return this.#options.listen?.port === 0 && address.port === 0
+      ? this.#serve({ ...address, port: udpPort }, tls).catch(() => this.#serve(address, tls))
+      : this.#serve(address, tls);
+  }
+
+  #serve(address: Address, tls?: Certificate): Promise<WebServer> {
+    const { open, admin, webSockets: { limits, meter } } = this.#services;
+    const proxied = Boolean(this.#options.trustedProxies?.length);
+    const routes = [...open, ...guarded(admin, { address, proxied, adminToken: () => this.adminToken })];
+    return serveHttp(address, router(routes), {
+      tls,
+      limits,
+      meter,
+      upgrade: this.websocket ? this.#upgrade : undefined,
+    });
+  }
+
+  readonly #upgrade = (request: IncomingMessage, head: Buffer): void => {
+    const { webSockets } = this.#services;
+    if (this.#draining) {
+      webSockets.meter?.refuse("draining");
+      return refuseUpgrade(request, { status: 503, reason: "draining" });
     }
-    if (https) this.https = await this.#serve(https, certificate);
-  }
-
-  /** Deno's HTTP server cannot change its certificate, so the port is bound anew. */
-  setCertificate(certificate: Certificate): Promise<void> {
-    return this.#inTurn(async () => {
-      if (!this.https) return;
-      await this.https.close();
-      this.https = await this.#serve({ ...this.#options.https!, port: this.https.port }, certificate);
-    });
-  }
-
-  close(): Promise<void> {
-    return this.#inTurn(async () => {
-      await Promise.all([this.http?.close(), this.https?.close()]);
-      this.https = undefined;
-    });
-  }
-
-  #inTurn(change: () => Promise<void>): Promise<void> {
-    return this.#change = this.#change.then(change, change);
-  }
-
-  #serve(address: Address, certificate?: Certificate): Promise<WebServer> {
-    const admin = guarded(this.#routes.admin, { address, adminToken: () => this.adminToken });
-    return serveHttp(address, router([...this.#routes.open, ...admin]), certificate);
-  }
+    const { socket, headers } = request;
+    const client = clientBehind({ peer: socket.remoteAddress ?? "", secure: "encrypted" in socket }, {
+      forwardedFor: headers["x-forwarded-for"]?.toString(),
+      forwardedProto: headers["x-forwarded-proto"]?.toString(),
+    }, this.#proxies);
+    acceptWebSocket({ request, head, ...client }, webSockets);
+  };
 }

@@ -1,6 +1,6 @@
 import type { Bucket } from "./bucket.ts";
 import { byPosition, type Demand, type Position, priorityOf, type Requester, urgencyOf } from "./demand.ts";
-import { Heap, type Indexed } from "./heap.ts";
+import { Heap, type Indexed } from "../heap.ts";
 import type { ShapeClass, ShapeProfile } from "./profile.ts";
 
 /** A stream's place in a {@linkcode Line}. The Position is a copy, since a heap's keys must not change unnoticed. */

@@ -1,4 +1,4 @@
-/** What a MoQT session needs from QUIC, WebTransport or the in-memory link. */
+/** What a MoQT session needs from QUIC, WebTransport, WebSocket or the in-memory link. */
 
 /** How a connection ended. */
 export interface CloseInfo {
@@ -22,6 +22,12 @@ export class StreamError extends Error {
 export class ClosedError extends Error {
   override readonly name = "ClosedError";
 }
+
+/** Shared, since thousands of streams may fail at once and an Error is costly to make. */
+export const CONNECTION_ENDED: ClosedError = new ClosedError("the connection has ended");
+
+/** What a write after `finish` or `reset` fails with. */
+export const STREAM_FINISHED: ClosedError = new ClosedError("the stream has been finished");
 
 /** The sending half of a stream. Only `write` can fail; the rest do nothing on a stream that has ended. */
 export interface SendStream {
@@ -64,18 +70,21 @@ export interface BidiStream {
   readonly receive: ReceiveStream;
 }
 
-/** One raw QUIC connection, WebTransport session or end of an in-memory link. */
+/** One raw QUIC connection, WebTransport session, WebSocket or end of an in-memory link. */
 export interface Connection {
-  readonly kind: "quic" | "webtransport" | "memory";
+  /** For logs and reports only: the other members say what a connection can do. */
+  readonly kind: "quic" | "webtransport" | "websocket" | "memory";
+  /** The scheme of a URL that reaches a relay in the same way. Absent for `moqt`. */
+  readonly scheme?: "https" | "ws" | "wss";
   /** The negotiated ALPN or WebTransport protocol, such as `moqt-22`. */
   readonly protocol: string;
   /** The peer's IP address. */
   readonly remoteHost: string;
-  /** The path and query of the CONNECT request. WebTransport only. */
+  /** The path and query of the HTTP request that opened it. Absent where SETUP has to carry them. */
   readonly path?: string;
-  /** The Origin header of the CONNECT request, if it had one. */
+  /** The Origin header of that request, if it had one. */
   readonly origin?: string;
-  /** Whether this end can send RESET_STREAM. Deno cannot. */
+  /** Whether this end can send RESET_STREAM. Deno's QUIC cannot. */
   readonly resets: boolean;
   /** The most bytes that a datagram may have at present. */
   readonly maxDatagramSize: number;
@@ -100,6 +109,8 @@ export interface Connection {
    * too long. Absent on transports that have no such means. At an `order` above the lowest it overtakes data.
    */
   receipt?(order?: number): Promise<boolean>;
+  /** Whether a `receipt` has to wait while the peer allows no more unidirectional streams. */
+  readonly receiptNeedsStream?: boolean;
   /** Ends the connection at once, so that data still in flight may be lost. Later calls do nothing. */
   close(code: number, reason: string): void;
 }

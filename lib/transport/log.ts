@@ -12,8 +12,9 @@ export function messageOf(error: unknown): string {
 
 /** Why a UDP or TCP port could not be bound, in words for the operator. */
 export function bindFailure(error: unknown): string {
-  if (error instanceof Deno.errors.AddrInUse) return "the port is already in use";
-  if (error instanceof Deno.errors.AddrNotAvailable) return "this machine has no such address";
-  if (error instanceof Deno.errors.PermissionDenied) return "this user may not bind the port";
+  const { name, code } = Object(error);
+  if (name === "AddrInUse" || code === "EADDRINUSE") return "the port is already in use";
+  if (name === "AddrNotAvailable" || code === "EADDRNOTAVAIL") return "this machine has no such address";
+  if (name === "PermissionDenied" || code === "EACCES") return "this user may not bind the port";
   return messageOf(error);
 }

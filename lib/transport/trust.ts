@@ -1,13 +1,17 @@
 /** Which certificates a client accepts. */
 
-import { Buffer } from "node:buffer";
-import { get } from "node:http";
+import { get as getPlain } from "node:http";
+import { get as getSecure } from "node:https";
 import { isLoopback } from "../address.ts";
 
-/** The options of `Deno.connectQuic` that say so. The hashes are missing from its types, but it takes them. */
+/** What is trusted. With no member, that is the system's roots. */
 export interface Trust {
-  caCerts?: string[];
-  serverCertificateHashes?: { algorithm: "sha-256"; value: Uint8Array }[];
+  /** PEM certificates, beside the system's roots. */
+  readonly ca?: string;
+  /** The SHA-256 of a certificate, in lower-case hex. */
+  readonly pin?: string;
+  /** Whether the user gave the pin, so that no other certificate will do. */
+  readonly pinOnly?: boolean;
 }
 
 /** Where to connect. An IPv6 `host` has no brackets. */
@@ -25,38 +29,63 @@ export async function trustFor(
   { ca, fingerprint, signal }: { ca?: string; fingerprint?: string; signal?: AbortSignal },
 ): Promise<Trust> {
   if (fingerprint !== undefined) {
-    const trust = pin(fingerprint);
-    if (!trust) throw new Error("the fingerprint is not a SHA-256 of 64 hexadecimal digits");
-    return trust;
+    const pin = pinOf(fingerprint);
+    if (!pin) throw new Error("the fingerprint is not a SHA-256 of 64 hexadecimal digits");
+    return { pin, pinOnly: true };
   }
   if (ca !== undefined) {
     const start = ca.indexOf("-----BEGIN CERTIFICATE-----");
     if (start < 0) throw new Error("the CA holds no PEM certificate");
-    return { caCerts: [ca.slice(start)] };
+    return { ca: ca.slice(start) };
   }
-  return isLoopback(target.host) ? pin(await fetchFingerprint(target, signal)) ?? {} : {};
+  if (!isLoopback(target.host)) return {};
+  // The port may serve HTTP or HTTPS. Both requests share one deadline.
+  const deadline = Date.now() + FETCH_TIMEOUT_MS;
+  for (const get of [getPlain, getSecure]) {
+    const pin = pinOf(await fetchFingerprint(get, { ...target, signal, deadline }));
+    if (pin) return { pin };
+  }
+  return {};
 }
 
-function pin(fingerprint: string): Trust | undefined {
-  const hex = fingerprint.trim().replaceAll(":", "");
-  if (!/^[0-9a-f]{64}$/i.test(hex)) return undefined;
-  return {
-    serverCertificateHashes: [{ algorithm: "sha-256", value: Uint8Array.from(Buffer.from(hex, "hex")) }],
-  };
+/** Why a certificate was refused and what to do about it, given the `problem` that TLS found. */
+export function distrust(problem: string, { pin, pinOnly }: Trust): string {
+  if (pinOnly) return "its certificate does not match the fingerprint";
+  if (pin) {
+    return "its certificate is not the one named at /certificate.sha256: pass --ca FILE or --fingerprint HEX";
+  }
+  if (/expired/i.test(problem)) return "its certificate has expired";
+  return `its certificate is not trusted (${problem}): pass --ca FILE or --fingerprint HEX`;
+}
+
+function pinOf(fingerprint: string): string | undefined {
+  const hex = fingerprint.trim().replaceAll(":", "").toLowerCase();
+  return /^[0-9a-f]{64}$/.test(hex) ? hex : undefined;
 }
 
 /** Gives "" on any failure. Not `fetch`, which would let the proxy in HTTP_PROXY choose what is trusted. */
-function fetchFingerprint({ host, port }: Target, signal?: AbortSignal): Promise<string> {
+function fetchFingerprint(
+  get: typeof getSecure,
+  { host, port, signal, deadline }: Target & { signal?: AbortSignal; deadline: number },
+): Promise<string> {
   return new Promise((resolve) => {
     let body = "";
-    const request = get({ host, port, path: "/certificate.sha256", agent: false, signal }, (response) => {
+    const options = {
+      host,
+      port,
+      path: "/certificate.sha256",
+      agent: false,
+      rejectUnauthorized: false,
+      signal,
+    };
+    const request = get(options, (response) => {
       if (response.statusCode !== 200) return settle("");
       response.on("data", (chunk) => (body += chunk).length > MAX_BODY && settle(""));
       response.on("end", () => settle(body));
       response.on("error", () => settle(""));
     });
     request.on("error", () => settle(""));
-    const timer = setTimeout(() => settle(""), FETCH_TIMEOUT_MS);
+    const timer = setTimeout(() => settle(""), Math.max(0, deadline - Date.now()));
 
     function settle(text: string): void {
       clearTimeout(timer);

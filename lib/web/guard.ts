@@ -9,6 +9,8 @@ import { refusal, type Route } from "./router.ts";
 export interface Guard {
   /** Where that port is bound. */
   readonly address: Address;
+  /** Whether the operator has named reverse proxies, which bring other people's requests to a loopback port. */
+  readonly proxied?: boolean;
   /** Read afresh for each request. */
   adminToken(): string | undefined;
 }
@@ -40,6 +42,9 @@ function objection({ url, headers }: Request, guard: Guard): Response | undefine
   }
   if (!isLoopback(guard.address.hostname)) {
     return refusal(403, "off loopback, the relay must be started with --admin-token-file");
+  }
+  if (guard.proxied && headers.has("x-forwarded-for")) {
+    return refusal(403, "through a proxy, the relay must be started with --admin-token-file");
   }
   const local = hostname === "localhost" || isIP(withoutBrackets(hostname));
   return local ? undefined : refusal(403, "that Host is not this relay's");

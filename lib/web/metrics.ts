@@ -12,7 +12,7 @@ import { type Route, UNCACHED } from "./router.ts";
 /** How often the event loop's delay is sampled. */
 const SAMPLE_MS = 250;
 
-const TRANSPORTS = ["quic", "webtransport"] as const;
+const TRANSPORTS = ["quic", "webtransport", "websocket"] as const;
 
 /** What the metrics need beside the hub. */
 export interface MetricSources {

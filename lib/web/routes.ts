@@ -8,6 +8,8 @@ export interface RelayStatus {
   readonly selfSigned: boolean;
   /** The UDP port. */
   readonly port: number;
+  /** Whether the TCP ports take WebSockets. */
+  readonly websocket?: boolean;
   readonly draining?: boolean;
 }
 
@@ -31,7 +33,9 @@ export function publicRoutes(status: RelayStatus): Route[] {
       method: "GET",
       path: "/relay.json",
       handle: () =>
-        Response.json({ port: status.port, selfSigned: status.selfSigned }, { headers: UNCACHED }),
+        Response.json({ port: status.port, selfSigned: status.selfSigned, websocket: status.websocket }, {
+          headers: UNCACHED,
+        }),
     },
   ];
 }

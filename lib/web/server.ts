@@ -1,75 +1,178 @@
+/**
+ * One TCP port of HTTP or HTTPS. It is served by `node:http`, since `Deno.serve` can change its certificate only by
+ * dropping every WebSocket, and gives no socket on which to bound a message.
+ */
+
+import type { Buffer } from "node:buffer";
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server } from "node:http";
+import { createServer as createSecureServer, type Server as SecureServer } from "node:https";
+import type { AddressInfo, Socket } from "node:net";
 import { getLogger } from "@logtape/logtape";
+import { createRequestListener } from "@remix-run/node-fetch-server";
 import { type Address, formatAddress, withoutBrackets } from "../address.ts";
+import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
+import type { Meter } from "../meter.ts";
+import { ignore } from "../transport/ignore.ts";
 import { bindFailure, messageOf } from "../transport/log.ts";
 import type { Certificate } from "../transport/mod.ts";
-import type { Handler } from "./router.ts";
+import { tuneTcpPort } from "../transport/websocket/tcp_options.ts";
+import { type Handler, refusal } from "./router.ts";
+import { WaitingRoom } from "./waiting_room.ts";
 
 const log = getLogger(["sluice", "web"]);
 
 /** How often to pick another port when the one that IPv4 got is busy on IPv6. */
 const PORT_ATTEMPTS = 8;
 
-/** A TCP port that is being served. */
-export interface WebServer {
-  readonly port: number;
-  /** Stops at once, whatever connections are open. */
-  close(): Promise<void>;
-}
+/** How many connections the kernel holds until they are accepted, so that a crowd can join at once. */
+const BACKLOG = 4096;
 
 /** A PEM chain and its key. */
 type Tls = Pick<Certificate, "cert" | "key">;
 
-/** Starts serving HTTP, or HTTPS. Rejects with an Error of one line if the address cannot be bound. */
-export async function serveHttp(address: Address, handler: Handler, tls?: Tls): Promise<WebServer> {
-  const { hostname, port } = address;
+/** Options of {@linkcode serveHttp}. */
+export interface ServeOptions {
+  /** With it the port serves HTTPS. */
+  readonly tls?: Tls;
+  readonly limits?: Limits;
+  readonly meter?: Meter;
+  /** Takes over the socket of each request for a WebSocket. `head` is what was read beyond the request. */
+  readonly upgrade?: (request: IncomingMessage, head: Buffer) => void;
+}
+
+/** A TCP port that is being served. */
+export interface WebServer {
+  readonly port: number;
+  /** Shows another certificate to new clients of HTTPS. Open connections carry on. */
+  setCertificate(tls: Tls): void;
+  /** Stops at once, whatever connections are open, but for those that `upgrade` has taken over. */
+  close(): Promise<void>;
+}
+
+/** Starts serving. Rejects with an Error of one line if the address cannot be bound. */
+export async function serveHttp(
+  address: Address,
+  handler: Handler,
+  options: ServeOptions = {},
+): Promise<WebServer> {
+  const server = new HttpPort(handler, options);
   try {
-    return hostname.toLowerCase() === "localhost"
-      ? await bindLoopbacks(port, handler, tls)
-      : bind({ hostname: withoutBrackets(hostname), port }, handler, tls);
+    await server.open(address);
   } catch (error) {
     throw new Error(`cannot listen on TCP ${formatAddress(address)}: ${bindFailure(error)}`, {
       cause: error,
     });
   }
+  return server;
 }
 
-function bind(address: Address, handler: Handler, tls?: Tls): WebServer {
-  // `shutdown` would wait for any client that has sent half a request.
-  const stop = new AbortController();
-  const server = Deno.serve({
-    ...address,
-    ...tls && { cert: tls.cert, key: tls.key },
-    signal: stop.signal,
-    onListen() {},
-    onError,
-  }, handler);
-  return {
-    port: server.addr.port,
-    close() {
-      stop.abort();
-      return server.finished;
-    },
-  };
-}
+class HttpPort implements WebServer {
+  port = 0;
+  readonly #handler: Handler;
+  readonly #options: ServeOptions;
+  readonly #room: WaitingRoom;
+  readonly #servers: (Server | SecureServer)[] = [];
+  /** The TCP sockets by their ends, which is all that ties one to the TLS socket of its requests. */
+  readonly #sockets = new Map<string, Socket>();
 
-async function bindLoopbacks(port: number, handler: Handler, tls?: Tls): Promise<WebServer> {
-  for (let attempt = 1;; attempt++) {
-    const v4 = bind({ hostname: "127.0.0.1", port }, handler, tls);
-    try {
-      const v6 = bind({ hostname: "::1", port: v4.port }, handler, tls);
-      return { port: v4.port, close: async () => void await Promise.all([v4.close(), v6.close()]) };
-    } catch (error) {
-      if (!(error instanceof Deno.errors.AddrInUse)) {
-        log.debug("Serving HTTP on IPv4 alone: {cause}", { cause: messageOf(error) });
-        return v4;
+  constructor(handler: Handler, options: ServeOptions) {
+    this.#handler = handler;
+    this.#options = options;
+    this.#room = new WaitingRoom(options.limits ?? DEFAULT_LIMITS, options.meter);
+  }
+
+  async open({ hostname, port }: Address): Promise<void> {
+    if (hostname.toLowerCase() === "localhost") await this.#bindLoopbacks(port);
+    else await this.#bind(withoutBrackets(hostname), port);
+    if (this.#options.upgrade) tuneTcpPort(this.port);
+  }
+
+  setCertificate({ cert, key }: Tls): void {
+    for (const server of this.#servers) {
+      if ("setSecureContext" in server) server.setSecureContext({ cert, key });
+    }
+  }
+
+  async close(): Promise<void> {
+    const closing = this.#servers.splice(0).map((server) => new Promise((resolve) => server.close(resolve)));
+    for (const socket of this.#sockets.values()) socket.destroy();
+    await Promise.all(closing);
+  }
+
+  async #bindLoopbacks(port: number): Promise<void> {
+    for (let attempt = 1;; attempt++) {
+      await this.#bind("127.0.0.1", port);
+      try {
+        return await this.#bind("::1", this.port);
+      } catch (error) {
+        if (Object(error).code !== "EADDRINUSE") {
+          return log.debug("Serving HTTP on IPv4 alone: {cause}", { cause: messageOf(error) });
+        }
+        await this.close();
+        if (port !== 0 || attempt === PORT_ATTEMPTS) throw error;
       }
-      await v4.close();
-      if (port !== 0 || attempt === PORT_ATTEMPTS) throw error;
+    }
+  }
+
+  async #bind(host: string, port: number): Promise<void> {
+    const { tls, upgrade } = this.#options;
+    // A request for another protocol, such as h2c, is served as if it had not asked.
+    const shouldUpgradeCallback = ({ headers }: IncomingMessage) =>
+      upgrade !== undefined && headers.upgrade?.toLowerCase() === "websocket";
+    const settings = { shouldUpgradeCallback, noDelay: true };
+    const server = tls
+      ? createSecureServer({ ...settings, cert: tls.cert, key: tls.key })
+      : createServer(settings);
+    const answer = createRequestListener((request) => this.#answer(request), {
+      // What gets here is a request that makes no URL.
+      onError: () => refusal(400, "bad request"),
+    });
+    server.on("connection", (socket: Socket) => this.#accept(socket));
+    server.on("request", (request, response) => {
+      const socket = this.#sockets.get(endsOf(request.socket));
+      if (socket) {
+        this.#room.leave(socket);
+        response.once("close", () => this.#room.enter(socket));
+      }
+      answer(request, response);
+    });
+    server.on("upgrade", (request: IncomingMessage, _socket, head: Buffer) => {
+      const ends = endsOf(request.socket);
+      this.#room.leave(this.#sockets.get(ends) ?? request.socket);
+      this.#sockets.delete(ends);
+      request.socket.on("error", ignore);
+      upgrade?.(request, head);
+    });
+    await once(server.listen({ host, port, backlog: BACKLOG }), "listening");
+    server.on(
+      "error",
+      (error) => log.warn("Could not accept a connection: {cause}", { cause: messageOf(error) }),
+    );
+    this.#servers.push(server);
+    this.port = (server.address() as AddressInfo).port;
+  }
+
+  #accept(socket: Socket): void {
+    const ends = endsOf(socket);
+    this.#sockets.set(ends, socket);
+    socket.once("close", () => {
+      if (this.#sockets.get(ends) === socket) this.#sockets.delete(ends);
+      this.#room.leave(socket);
+    });
+    this.#room.enter(socket);
+  }
+
+  async #answer(request: Request): Promise<Response> {
+    try {
+      return await this.#handler(request);
+    } catch (error) {
+      if (!request.signal.aborted) log.error("An HTTP request failed: {error}", { error });
+      return refusal(500, "internal error");
     }
   }
 }
 
-function onError(error: unknown): Response {
-  log.error("An HTTP request failed: {error}", { error });
-  return new Response("internal error\n", { status: 500 });
+function endsOf({ localAddress, remoteAddress, remotePort }: Socket): string {
+  return `${localAddress} ${remoteAddress} ${remotePort}`;
 }

@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { encodeClose } from "../../lib/transport/webtransport/capsules.ts";
 import { ErrorCode, FrameType, Setting, StreamType } from "../../lib/transport/webtransport/codes.ts";
-import { frame, FrameReader, varints } from "../../lib/transport/webtransport/frames.ts";
+import { varints } from "../../lib/transport/varints.ts";
+import { frame, FrameReader } from "../../lib/transport/webtransport/frames.ts";
 import { headers, readHeaders } from "../../lib/transport/webtransport/http3.ts";
 import { acceptWebTransport } from "../../lib/transport/webtransport/server.ts";
 import { VirtualClock } from "../support/network/virtual_clock.ts";

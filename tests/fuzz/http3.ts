@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { readClose } from "../../lib/transport/webtransport/capsules.ts";
 import { CLOSE_SESSION, FrameType, Http3Error, Setting } from "../../lib/transport/webtransport/codes.ts";
-import { frame, FrameReader, varints } from "../../lib/transport/webtransport/frames.ts";
+import { varints } from "../../lib/transport/varints.ts";
+import { frame, FrameReader } from "../../lib/transport/webtransport/frames.ts";
 import { readHeaders, readSettings } from "../../lib/transport/webtransport/http3.ts";
 import { decodeHuffman } from "../../lib/transport/webtransport/huffman.ts";
 import { decodeFields, encodeFields } from "../../lib/transport/webtransport/qpack.ts";

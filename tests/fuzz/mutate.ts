@@ -1,7 +1,7 @@
 /** What happens to valid bytes on their way to a parser. */
 
 import { Buffer } from "node:buffer";
-import { varints } from "../../lib/transport/webtransport/frames.ts";
+import { varints } from "../../lib/transport/varints.ts";
 import { Writer } from "../../lib/wire/mod.ts";
 import type { Dice } from "./dice.ts";
 import { edge } from "./values.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { Heap } from "../../lib/shape/heap.ts";
+import { Heap } from "../../lib/heap.ts";
 import { demanding, schedulerOf } from "./support.ts";
 
 Deno.test("a heap gives what is left in it in order", () => {

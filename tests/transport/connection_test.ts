@@ -2,12 +2,23 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import { ClosedError, LOWEST_ORDER, StreamError } from "../../lib/transport/mod.ts";
-import { pair, readAll, readText, SCHEMES, sleep, spawnChild, utf8, writeAll } from "./loopback.ts";
+import {
+  pair,
+  readAll,
+  readText,
+  SCHEMES,
+  sleep,
+  spawnChild,
+  utf8,
+  WEBSOCKET_SCHEMES,
+  writeAll,
+} from "./loopback.ts";
 
 /** More than a stream's window, so that the write blocks until the peer reads. */
 const FLOOD = new Uint8Array(4 << 20);
 
-for (const scheme of SCHEMES) {
+for (const scheme of [...SCHEMES, ...WEBSOCKET_SCHEMES]) {
+  const resets = WEBSOCKET_SCHEMES.includes(scheme);
   const test = (name, fn, options) =>
     Deno.test(`Over ${scheme}://, ${name}`, async () => {
       await using link = await pair(scheme, options);
@@ -16,11 +27,12 @@ for (const scheme of SCHEMES) {
 
   test("a connection describes itself", ({ client, server }) => {
     for (const end of [client, server]) {
-      assert.equal(end.kind, scheme === "moqt" ? "quic" : "webtransport");
+      assert.equal(end.kind, { moqt: "quic", https: "webtransport" }[scheme] ?? "websocket");
+      assert.equal(end.scheme ?? "moqt", scheme);
       assert.equal(end.protocol, "moqt-22");
-      assert.equal(end.resets, false);
+      assert.equal(end.resets, resets);
       assert.equal(end.path, scheme === "moqt" ? undefined : "/room?jwt=secret");
-      assert.equal("receipt" in end, scheme === "https");
+      assert.equal("receipt" in end, scheme !== "moqt");
     }
     assert.match(server.remoteHost, /^(127\.0\.0\.1|::1)$/);
   });
@@ -67,17 +79,21 @@ for (const scheme of SCHEMES) {
 
   test("datagrams pass both ways unless they are too large", async ({ client, server }) => {
     for (const [from, to] of [[client, server], [server, client]]) {
+      // QMux learns the peer's limit a moment after it opens.
+      while (from.maxDatagramSize === 0) await sleep(1);
       assert.equal(from.sendDatagram(new Uint8Array(70_000)), false);
       assert.equal(from.sendDatagram(utf8("ping")), true);
       assert.deepEqual(await to.readDatagram(), utf8("ping"));
     }
   });
 
-  test("a reset arrives as FIN", async ({ client, server }) => {
+  test(`a reset arrives ${resets ? "with its code" : "as FIN"}`, async ({ client, server }) => {
     const stream = await client.openUni(0);
-    stream.write(utf8("partial"));
+    await stream.write(utf8("partial"));
+    const incoming = await server.acceptUni();
     stream.reset(5);
-    assert.equal(await readText(await server.acceptUni()), "partial");
+    if (resets) await assert.rejects(readText(incoming), new StreamError(5));
+    else assert.equal(await readText(incoming), "partial");
   });
 
   test("STOP_SENDING is noticed on a stream that is not being written", async ({ client, server }) => {
@@ -85,7 +101,7 @@ for (const scheme of SCHEMES) {
     const stopped = new Promise((resolve) => stream.onStop(resolve));
     await stream.write(utf8("x"));
     (await client.acceptUni()).stop(3);
-    assert.equal(await stopped, 0);
+    assert.equal(await stopped, resets ? 3 : 0);
     await assert.rejects(stream.write(utf8("y")), StreamError);
     stream.setOrder(1);
     stream.finish();

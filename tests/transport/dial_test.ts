@@ -67,7 +67,7 @@ Deno.test("Each refusal is one line that names its cause and hides the token", a
       assert.doesNotMatch(message, /secret/);
     }
   }
-  await assert.rejects(site.dial("http"), /use moqt:\/\/ or https:\/\//);
+  await assert.rejects(site.dial("http"), /use moqt:\/\/, https:\/\/, ws:\/\/ or wss:\/\//);
 });
 
 Deno.test("An expired certificate is refused even when it is pinned", async () => {

@@ -3,10 +3,14 @@
 import { fileURLToPath } from "node:url";
 import { configureSync, resetSync } from "@logtape/logtape";
 import { dial, listen, selfSignedCertificate } from "../../lib/transport/mod.ts";
-import { concat } from "../../lib/transport/webtransport/frames.ts";
+import { concat } from "../../lib/transport/varints.ts";
+import { acceptWebSocket } from "../../lib/transport/websocket/server.ts";
+import { limitsOf } from "../../lib/limits.ts";
+import { serveHttp } from "../../lib/web/server.ts";
 import { Inbox } from "../../lib/inbox.ts";
 
 export const SCHEMES = ["moqt", "https"];
+export const WEBSOCKET_SCHEMES = ["ws", "wss"];
 export const PROTOCOLS = ["moqt-22", "moqt-21", "moqt-20"];
 export const certificate = await selfSignedCertificate();
 
@@ -68,8 +72,46 @@ export function serve(options = {}) {
   };
 }
 
+/** As `serve`, on a TCP port that takes WebSockets of one scheme. */
+export async function serveWebSockets(scheme, options = {}) {
+  const inbox = new Inbox();
+  const connections = [];
+  const secure = scheme === "wss";
+  const terms = {
+    protocols: PROTOCOLS,
+    ...options,
+    limits: limitsOf(options.limits),
+    onConnection(connection) {
+      connections.push(connection);
+      inbox.push(connection);
+    },
+  };
+  const listener = await serveHttp({ hostname: "localhost", port: 0 }, () => new Response(), {
+    ...terms,
+    tls: secure ? options.certificate ?? certificate : undefined,
+    upgrade: (request, head) =>
+      acceptWebSocket({ request, head, secure, peer: request.socket.remoteAddress }, terms),
+  });
+  const url = (scheme, host = "localhost") => new URL(`${scheme}://${host}:${listener.port}/room?jwt=secret`);
+  return {
+    listener,
+    url,
+    accept: () => inbox.take(),
+    async dial(scheme, overrides = {}) {
+      const defaults = { protocols: PROTOCOLS, fingerprint: certificate.sha256 };
+      const connection = await dial(url(scheme, overrides.host), { ...defaults, ...overrides });
+      connections.push(connection);
+      return connection;
+    },
+    async [Symbol.asyncDispose]() {
+      for (const connection of connections) connection.close(0, "");
+      await Promise.all([listener.close(), ...connections.map(({ closed }) => closed)]);
+    },
+  };
+}
+
 export async function pair(scheme, options) {
-  const site = serve(options);
+  const site = WEBSOCKET_SCHEMES.includes(scheme) ? await serveWebSockets(scheme, options) : serve(options);
   const client = await site.dial(scheme);
   return { ...site, client, server: await site.accept() };
 }

@@ -42,7 +42,7 @@ export function clientCommand(name: string): Command {
   return new Command(name)
     .argument(
       "<URL>",
-      "moqt://host:port/path (raw QUIC) or https://host:port/path (WebTransport)",
+      "moqt://host:port/path (raw QUIC), https:// (WebTransport), or ws:// or wss:// (WebSocket)",
       parserOf("URL", parseUrl),
     )
     .addOption(draftsOption())

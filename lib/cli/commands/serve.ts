@@ -43,6 +43,8 @@ function optionsOf(settings: Settings): RelayOptions {
     public: { publish: settings.publicPublish, subscribe: settings.publicSubscribe },
     publisherGrace: settings.publisherGrace,
     standby: settings.standby,
+    websocket: settings.websocket,
+    trustedProxies: settings.trustedProxies,
     upstream: settings.upstream,
     cluster: settings.cluster,
     advertise: settings.advertise,
@@ -75,7 +77,7 @@ function warn({ receiveBuffer }: Relay, { listen, authKey }: Settings): void {
 }
 
 /** The address to show to clients, with loopback in place of a wildcard. */
-function directions(relay: Relay, { listen, http, https, cert }: Settings): string {
+function directions(relay: Relay, { listen, http, https, cert, websocket }: Settings): string {
   const udp = { ...listen, port: relay.port };
   const lines = [
     `Sluice ${VERSION} is listening on UDP ${formatAddress(udp)}`,
@@ -85,6 +87,10 @@ function directions(relay: Relay, { listen, http, https, cert }: Settings): stri
     `  Fingerprint   ${relay.fingerprint}`,
   ];
   if (https) lines.push(`  HTTPS         https://${dialled({ ...https, port: relay.httpsPort! })}`);
+  if (websocket) lines.push(`  WebSocket     ws://${dialled({ ...http, port: relay.httpPort! })}`);
+  if (websocket && https) {
+    lines.push(`  WebSocket     wss://${dialled({ ...https, port: relay.httpsPort! })}`);
+  }
   if (cert === undefined && relay.httpPort !== relay.port) {
     lines.push("The UDP and HTTP ports differ, so clients need --fingerprint.");
   }

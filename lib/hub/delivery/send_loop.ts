@@ -227,9 +227,9 @@ export class SendLoop implements Owner {
     }
   }
 
-  /** A receipt of the transport's own needs stream credit too, and the window must not close for the lack of it. */
+  /** Where a receipt needs stream credit too, the window must not close for the lack of it. */
   #suspendWindow(): void {
-    if (!this.#session.connection.receipt) return;
+    if (!this.#session.connection.receiptNeedsStream) return;
     const { room } = this.window;
     this.window.suspend();
     this.#tendWindow(this.clock.now(), room);

@@ -2,11 +2,17 @@
 
 import { yieldTurn } from "../../event_loop.ts";
 import { DEFAULT_LIMITS } from "../../limits.ts";
-import { type ClosedError, type CloseInfo, type Connection, StreamError } from "../connection.ts";
+import {
+  type ClosedError,
+  type CloseInfo,
+  type Connection,
+  CONNECTION_ENDED,
+  StreamError,
+} from "../connection.ts";
 import { messageOf } from "../log.ts";
 import { QuicReceive } from "./receive.ts";
 import { QuicSend } from "./send.ts";
-import { CONNECTION_ENDED, type Half, type StreamParent } from "./stream_parent.ts";
+import { type Half, type StreamParent } from "./stream_parent.ts";
 
 /** How Deno reports TLS alert 120, no_application_protocol, at either end. */
 export const NO_COMMON_ALPN = /handshake failed: error 120\b/;

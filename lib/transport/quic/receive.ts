@@ -1,7 +1,8 @@
 /** The receiving half of one of Deno's QUIC streams. */
 
 import type { ClosedError, ReceiveStream } from "../connection.ts";
-import { type Half, ignore, type StreamParent, translate } from "./stream_parent.ts";
+import { ignore } from "../ignore.ts";
+import { type Half, type StreamParent, translate } from "./stream_parent.ts";
 
 /** Read buffers of one size. Deno's default reader would allocate 64 KiB for every read. */
 class Pool {

@@ -1,10 +1,9 @@
 /** The sending half of one of Deno's QUIC streams. */
 
-import { ClosedError, type SendStream, StreamError } from "../connection.ts";
+import { type ClosedError, type SendStream, STREAM_FINISHED, StreamError } from "../connection.ts";
 import { type Checkable, emptyWrite, unwatch, watch } from "./stop_check.ts";
-import { type Half, ignore, peerCode, type StreamParent, translate } from "./stream_parent.ts";
-
-const FINISHED = new ClosedError("the stream has been finished");
+import { ignore } from "../ignore.ts";
+import { type Half, peerCode, type StreamParent, translate } from "./stream_parent.ts";
 
 /** A {@linkcode SendStream} without resets. */
 export class QuicSend implements SendStream, Half, Checkable {
@@ -29,7 +28,7 @@ export class QuicSend implements SendStream, Half, Checkable {
   }
 
   finish(): void {
-    if (this.#end(FINISHED)) this.#writer.close().catch(ignore);
+    if (this.#end(STREAM_FINISHED)) this.#writer.close().catch(ignore);
   }
 
   reset(_code: number): void {
@@ -76,7 +75,7 @@ export class QuicSend implements SendStream, Half, Checkable {
   readonly #writeFailed = (cause: unknown): never => {
     const error = translate(this.#owner, cause);
     this.#end(error);
-    throw this.#ended === FINISHED ? error : this.#ended;
+    throw this.#ended === STREAM_FINISHED ? error : this.#ended;
   };
 
   #end(reason: Error): boolean {

@@ -1,10 +1,7 @@
 /** What the halves of a QUIC stream share with their connection. */
 
-import { ClosedError } from "../connection.ts";
+import { type ClosedError, CONNECTION_ENDED } from "../connection.ts";
 import { messageOf } from "../log.ts";
-
-/** Shared, since thousands of streams may fail at once and an Error is costly to make. */
-export const CONNECTION_ENDED: ClosedError = new ClosedError("the connection has ended");
 
 /** Either half of a stream. */
 export interface Half {
@@ -33,6 +30,3 @@ export function translate(owner: StreamParent, error: unknown): Error {
   const code = peerCode(error);
   return code === undefined ? CONNECTION_ENDED : owner.errorFor(code);
 }
-
-/** For failures that are reported elsewhere, or that nobody can act on. */
-export function ignore(): void {}

@@ -1,45 +1,13 @@
-/** QUIC's variable-length integers, and the type-length-value shape that frames and capsules share. */
+/** The type-length-value shape that frames and capsules share. */
 
 import { yieldTurn } from "../../event_loop.ts";
+import { concat, peekVarint, varints } from "../varints.ts";
 import { ErrorCode, Http3Error } from "./codes.ts";
 
 const NOTHING: Uint8Array = new Uint8Array(0);
 
 /** How many integers a reader takes before other connections get a turn. A frame may have as few as two bytes. */
 const VARINTS_PER_TURN = 256;
-
-/** Joins `parts`. */
-export function concat(...parts: Uint8Array[]): Uint8Array {
-  const joined = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
-  let offset = 0;
-  for (const part of parts) {
-    joined.set(part, offset);
-    offset += part.length;
-  }
-  return joined;
-}
-
-/** Encodes each value in its shortest form (RFC 9000, section 16). */
-export function varints(...values: number[]): Uint8Array {
-  return concat(...values.map((value) => {
-    const prefix = value < 2 ** 6 ? 0 : value < 2 ** 14 ? 1 : value < 2 ** 30 ? 2 : 3;
-    const bytes = new Uint8Array(1 << prefix);
-    for (let i = bytes.length - 1; i >= 0; i--, value = Math.floor(value / 256)) bytes[i] = value % 256;
-    bytes[0]! |= prefix << 6;
-    return bytes;
-  }));
-}
-
-/** The integer that `bytes` start with, if it is all there. Above 2^53 it is rounded: only grease gets there. */
-export function peekVarint(bytes: Uint8Array): { value: number; size: number } | undefined {
-  const first = bytes[0];
-  if (first === undefined) return undefined;
-  const size = 1 << (first >> 6);
-  if (bytes.length < size) return undefined;
-  let value = first & 0x3f;
-  for (let i = 1; i < size; i++) value = value * 256 + bytes[i]!;
-  return { value, size };
-}
 
 /** Encodes a frame or a capsule. */
 export function frame(type: number, payload: Uint8Array): Uint8Array {

@@ -13,9 +13,10 @@ import {
 import { log, messageOf } from "../log.ts";
 import { type QuicBidi, QuicConnection } from "../quic/connection.ts";
 import type { QuicReceive } from "../quic/receive.ts";
-import { ignore } from "../quic/stream_parent.ts";
+import { ignore } from "../ignore.ts";
 import { ErrorCode, FrameType, Http3Error, Setting, streamErrorFor, StreamType } from "./codes.ts";
-import { concat, frame, FrameReader, peekVarint, varints } from "./frames.ts";
+import { concat, peekVarint, varints } from "../varints.ts";
+import { frame, FrameReader } from "./frames.ts";
 import { decodeFields, encodeFields, type Fields } from "./qpack.ts";
 import { ReadAhead } from "./read_ahead.ts";
 

@@ -2,7 +2,7 @@
 
 import { DEFAULT_LIMITS } from "../../limits.ts";
 import { ErrorCode, Http3Error } from "./codes.ts";
-import { concat } from "./frames.ts";
+import { concat } from "../varints.ts";
 import { decodeHuffman } from "./huffman.ts";
 import { STATIC_TABLE } from "./static_table.ts";
 

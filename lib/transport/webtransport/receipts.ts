@@ -7,7 +7,7 @@ import { type Clock, systemClock, type Timer } from "../../clock.ts";
 import { LOWEST_ORDER } from "../connection.ts";
 import type { QuicConnection } from "../quic/connection.ts";
 import type { QuicSend } from "../quic/send.ts";
-import { ignore } from "../quic/stream_parent.ts";
+import { ignore } from "../ignore.ts";
 import { StreamType } from "./codes.ts";
 
 const TIMEOUT_MS = 10_000;

@@ -7,7 +7,7 @@ import type { Meter } from "../../meter.ts";
 import { Rate } from "../../rate.ts";
 import { type Connection, HIGHEST_ORDER } from "../connection.ts";
 import { log } from "../log.ts";
-import { ignore } from "../quic/stream_parent.ts";
+import { ignore } from "../ignore.ts";
 import { ErrorCode } from "./codes.ts";
 import { discard, type Exchange, headers, Http3 } from "./http3.ts";
 import { offerOf } from "./negotiation.ts";

@@ -9,10 +9,10 @@ import {
   type SendStream,
   StreamError,
 } from "../connection.ts";
-import { ignore } from "../quic/stream_parent.ts";
+import { ignore } from "../ignore.ts";
 import { encodeClose, readClose } from "./capsules.ts";
 import { ErrorCode, FrameType, StreamType } from "./codes.ts";
-import { concat, peekVarint, varints } from "./frames.ts";
+import { concat, peekVarint, varints } from "../varints.ts";
 import { discard, type Exchange, type Http3 } from "./http3.ts";
 import { Receipts } from "./receipts.ts";
 
@@ -31,7 +31,9 @@ export interface Agreement {
 /** A Connection over WebTransport. After `close`, `closed` settles once the peer has had time to learn why. */
 export class WebTransportSession implements Connection {
   readonly kind = "webtransport";
+  readonly scheme = "https";
   readonly resets = false;
+  readonly receiptNeedsStream = true;
   readonly protocol: string;
   readonly remoteHost: string;
   readonly path: string;

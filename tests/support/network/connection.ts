@@ -43,6 +43,7 @@ export interface LinkSettings {
 /** A {@linkcode Connection} whose peer is another object in this process. */
 export class MemoryConnection implements Connection {
   readonly kind = "memory";
+  readonly receiptNeedsStream: boolean;
   readonly remoteHost = "127.0.0.1";
   readonly protocol: string;
   readonly resets: boolean;
@@ -79,6 +80,7 @@ export class MemoryConnection implements Connection {
       uni: new StreamCredit(settings.maxStreams, paths.in),
       bidi: new StreamCredit(settings.maxStreams, paths.in),
     };
+    this.receiptNeedsStream = settings.receipts;
     if (settings.receipts) this.receipt = (order = LOWEST_ORDER) => this.#receipt(order);
   }
 
