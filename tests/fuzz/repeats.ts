@@ -6,6 +6,7 @@ import type { Rig } from "../support/rig.ts";
 import { fieldsOf, type Scripted } from "../support/scripted.ts";
 import { UNSHAPED } from "../../lib/shape/mod.ts";
 import { Dice } from "./dice.ts";
+import { AUTHORIZER } from "./sessions.ts";
 import { Hostile } from "./hostile.ts";
 import * as any from "./values.ts";
 
@@ -127,7 +128,9 @@ export const REPEATS: Readonly<Record<string, Repeat>> = {
   /** Whatever a hostile peer does next, with the same dice each time. */
   anything({ rig, peer, dice }) {
     const link = memoryLink(rig.clock, { protocol: peer.connection.protocol, maxStreams: 100_000 });
-    rig.hub.open(link.server).then((session) => session && rig.hub.attach(session, { profile: UNSHAPED }));
+    rig.hub.open(link.server).then((session) =>
+      session && rig.hub.attach(session, { profile: UNSHAPED, authorizer: AUTHORIZER })
+    );
     peer.connection.closed.then(() => link.client.close(0, ""));
     const own = new Dice(dice.below(2 ** 31), 0);
     const hostile = new Hostile(link.client, own);

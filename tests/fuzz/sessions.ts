@@ -16,7 +16,7 @@ const STEPS = 60;
 const PROFILES = SHIPPED_PROFILES.map(shippedProfile);
 
 /** Anyone may publish on an open relay, so the healthy track has to be put out of reach. */
-const AUTHORIZER: Authorizer = {
+export const AUTHORIZER: Authorizer = {
   follow: () => undefined,
   check({ message }) {
     const offered = message.kind === "PUBLISH"
