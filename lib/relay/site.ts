@@ -2,7 +2,7 @@
 
 import type { Buffer } from "node:buffer";
 import type { IncomingMessage } from "node:http";
-import { type Address, DEFAULT_ADDRESS } from "../address.ts";
+import { type Address, DEFAULT_ADDRESS, formatAddress } from "../address.ts";
 import type { Certificate } from "../transport/mod.ts";
 import { type AcceptOptions, acceptWebSocket, refuseUpgrade } from "../transport/websocket/server.ts";
 import { guarded, type Route, router, serveHttp, type WebServer } from "../web/mod.ts";
@@ -43,8 +43,12 @@ export class Site {
   /** Binds the ports. Rejects with an Error of one line if one cannot be bound. */
   async open(udpPort: number, certificate: Certificate): Promise<void> {
     const { http = DEFAULT_ADDRESS, https } = this.#options;
-    if (http) this.http = await this.#serveBeside(udpPort, http);
+    // HTTP's default address gives way to HTTPS, so that one flag puts TLS on the UDP port's number.
+    const yields = http && formatAddress(http) === formatAddress(DEFAULT_ADDRESS) &&
+      https?.port === http.port;
+    if (http && !yields) this.http = await this.#serveBeside(udpPort, http);
     if (https) this.https = await this.#serveBeside(udpPort, https, certificate);
+    if (yields) this.http = await this.#serve(http).catch(() => undefined);
   }
 
   setCertificate(certificate: Certificate): void {

@@ -7,6 +7,7 @@ export async function localRelay(options: RelayOptions = {}) {
   return Object.assign(relay, {
     quic: `moqt://localhost:${relay.port}/live`,
     https: `https://localhost:${relay.port}/live`,
+    ws: `ws://localhost:${relay.httpPort}/live`,
     http: `http://localhost:${relay.httpPort}`,
     [Symbol.asyncDispose]: () => relay.close(),
   });

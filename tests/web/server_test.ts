@@ -30,3 +30,15 @@ Deno.test("closing does not wait for a client that has sent half a request", asy
   await (await fetch(`http://127.0.0.1:${server.port}/`)).text();
   await server.close();
 });
+
+Deno.test("a request for another protocol, or with a Host that makes no URL, gets an answer", async () => {
+  const server = await serveHttp({ hostname: "127.0.0.1", port: 0 }, hello, { upgrade: () => assert.fail() });
+  const cases = [["Host: x\r\nConnection: Upgrade\r\nUpgrade: h2c", 200], ["Host: [<", 400]];
+  for (const [headers, status] of cases) {
+    using client = await Deno.connect({ hostname: "127.0.0.1", port: server.port });
+    await client.write(new TextEncoder().encode(`GET / HTTP/1.1\r\n${headers}\r\n\r\n`));
+    const { value } = await client.readable.getReader().read();
+    assert.match(new TextDecoder().decode(value), new RegExp(`^HTTP/1.1 ${status}`));
+  }
+  await server.close();
+});

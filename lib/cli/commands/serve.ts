@@ -76,27 +76,26 @@ function warn({ receiveBuffer }: Relay, { listen, authKey }: Settings): void {
   );
 }
 
-/** The address to show to clients, with loopback in place of a wildcard. */
+/** How clients reach the relay. */
 function directions(relay: Relay, { listen, http, https, cert, websocket }: Settings): string {
   const udp = { ...listen, port: relay.port };
-  const lines = [
+  const plain = relay.httpPort && dialled({ ...http, port: relay.httpPort });
+  const secure = https && dialled({ ...https, port: relay.httpsPort! });
+  return [
     `Sluice ${VERSION} is listening on UDP ${formatAddress(udp)}`,
     `  Raw QUIC      moqt://${dialled(udp)}`,
     `  WebTransport  https://${dialled(udp)}`,
-    `  HTTP          http://${dialled({ ...http, port: relay.httpPort! })}`,
+    plain && `  HTTP          http://${plain}`,
     `  Fingerprint   ${relay.fingerprint}`,
-  ];
-  if (https) lines.push(`  HTTPS         https://${dialled({ ...https, port: relay.httpsPort! })}`);
-  if (websocket) lines.push(`  WebSocket     ws://${dialled({ ...http, port: relay.httpPort! })}`);
-  if (websocket && https) {
-    lines.push(`  WebSocket     wss://${dialled({ ...https, port: relay.httpsPort! })}`);
-  }
-  if (cert === undefined && relay.httpPort !== relay.port) {
-    lines.push("The UDP and HTTP ports differ, so clients need --fingerprint.");
-  }
-  return lines.join("\n");
+    secure && `  HTTPS         https://${secure}`,
+    websocket && plain && `  WebSocket     ws://${plain}`,
+    websocket && secure && `  WebSocket     wss://${secure}`,
+    cert === undefined && relay.httpPort !== relay.port && relay.httpsPort !== relay.port &&
+    "The UDP and HTTP ports differ, so clients need --fingerprint.",
+  ].filter(Boolean).join("\n");
 }
 
+/** The address to show to clients, with loopback in place of a wildcard. */
 function dialled(address: Address): string {
   if (!isWildcard(address)) return formatAddress(address);
   return formatAddress({ ...address, hostname: address.hostname.includes(":") ? "localhost" : "127.0.0.1" });

@@ -2,7 +2,7 @@
 
 import { once } from "node:events";
 import { connect as connectTcp, isIP, type Socket as TcpSocket } from "node:net";
-import { connect as connectTls, rootCertificates } from "node:tls";
+import { connect as connectTls } from "node:tls";
 // @ts-types="@types/ws"
 import { WebSocket } from "ws";
 import { sleep, systemClock } from "../../clock.ts";
@@ -24,8 +24,7 @@ export async function dialWebSocket(url: URL, plan: Plan): Promise<Connection> {
   const { signal } = giveUp;
   let socket: TcpSocket | undefined;
   try {
-    socket = await reach(plan, signal);
-    if (url.protocol === "wss:") socket = await secure(socket, plan, signal);
+    socket = await (url.protocol === "wss:" ? reachTrusted(plan, signal) : reach(plan, signal));
     return await upgrade(socket, url, { ...plan, signal });
   } catch (error) {
     socket?.destroy();
@@ -61,13 +60,21 @@ async function reach({ host, port }: Plan, outer: AbortSignal): Promise<TcpSocke
   }
 }
 
+/** A `ca` replaces the system's roots, and listing those needs a permission. So they get a connection of their own. */
+async function reachTrusted(plan: Plan, signal: AbortSignal): Promise<TcpSocket> {
+  return await secure(await reach(plan, signal), plan, signal).catch(async (error) => {
+    if (plan.trust.ca === undefined || signal.aborted) throw error;
+    return await secure(await reach(plan, signal), { ...plan, trust: {} }, signal);
+  });
+}
+
 /** The certificate is judged before the request is sent, since its URL may hold a token. */
 async function secure(tcp: TcpSocket, { host, trust }: Plan, signal: AbortSignal): Promise<TcpSocket> {
   const socket = connectTls({
     socket: tcp,
     host,
     servername: isIP(host) ? undefined : host,
-    ca: trust.ca === undefined ? undefined : [trust.ca, ...rootCertificates],
+    ca: trust.ca,
     ALPNProtocols: ["http/1.1"],
     rejectUnauthorized: false,
   }).on("error", ignore);

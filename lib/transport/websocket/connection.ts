@@ -169,8 +169,13 @@ export class WebSocketConnection implements Connection {
   }
 
   close(code: number, reason: string): void {
-    this.#outcome ??= { code, reason, local: true };
-    this.#session.close({ closeCode: code, reason: reason.slice(0, MAX_REASON) });
+    if (this.#outcome) return;
+    this.#outcome = { code, reason, local: true };
+    // Until it is ready, which takes a few microtasks, the library would drop the close frame.
+    this.#session.ready.then(
+      () => this.#session.close({ closeCode: code, reason: reason.slice(0, MAX_REASON) }),
+      ignore,
+    );
   }
 
   #startSession({ isServer, subprotocol }: WebSocketOptions): Session {
