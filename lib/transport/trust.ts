@@ -39,11 +39,14 @@ export async function trustFor(
     return { ca: ca.slice(start) };
   }
   if (!isLoopback(target.host)) return {};
-  // The port may serve HTTP or HTTPS. Both requests share one deadline.
+  // The resolver may know only one address of `localhost`, and the port may serve HTTP or HTTPS.
+  // All requests share one deadline.
   const deadline = Date.now() + FETCH_TIMEOUT_MS;
-  for (const get of [getPlain, getSecure]) {
-    const pin = pinOf(await fetchFingerprint(get, { ...target, signal, deadline }));
-    if (pin) return { pin };
+  for (const host of target.host === "localhost" ? ["127.0.0.1", "::1"] : [target.host]) {
+    for (const get of [getPlain, getSecure]) {
+      const pin = pinOf(await fetchFingerprint(get, { ...target, host, signal, deadline }));
+      if (pin) return { pin };
+    }
   }
   return {};
 }
