@@ -11,7 +11,8 @@ import {
   withIncarnations,
 } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
-import { dialect, quirksOf } from "./quirks.ts";
+import { dialect } from "./dialect.ts";
+import { quirksOf } from "./quirks.ts";
 import { checkGoAway } from "./requests/request_rules.ts";
 import { checkSetup } from "./setup.ts";
 import type { InStream } from "./streams/in_stream.ts";
@@ -88,7 +89,7 @@ export class Control {
     trace(context, "received", message);
     if (message.kind === "SETUP" && !this.setup) {
       checkSetup(context, message);
-      context.quirks = quirksOf(message.implementation, context.draft);
+      context.quirks = quirksOf(message, context.draft);
       context.draft = dialect(context.draft, context.quirks);
       if (context.isServer && message.incarnations === 1) context.draft = withIncarnations(context.draft);
       context.peerUpdates = message.maxRequestUpdates || Infinity;

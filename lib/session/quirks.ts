@@ -1,6 +1,6 @@
 /** What known peers need that the draft does not ask. */
 
-import { type Draft, type Location, type Parameter, PARAMETERS, readWhole, Writer } from "../wire/mod.ts";
+import { type Draft, ForeignOption, type SetupOptions } from "../wire/mod.ts";
 
 /** The name in the SETUP of Sluice's clients. */
 export const CLIENT_NAME = "sluice";
@@ -34,6 +34,12 @@ export interface Quirks {
   readonly noFetchUpdates?: boolean;
   /** Its End of Range has no payload length, in a draft where other peers need one. */
   readonly bareRangeEnd?: boolean;
+  /** It reads and writes SUBSCRIBER_PRIORITY as a varint, which differs from the draft's byte from 128 on. */
+  readonly varintPriority?: boolean;
+  /** It asks for the Next Object but can use only whole Groups, so it is served from the current Group's start. */
+  readonly joinsAtGroupStart?: boolean;
+  /** It puts GROUP_ORDER in SUBSCRIBE_OK, where it is ignored. */
+  readonly orderInSubscribeOk?: boolean;
 }
 
 interface KnownPeer {
@@ -41,53 +47,49 @@ interface KnownPeer {
   readonly name?: string;
   /** Absent when it holds for every draft. */
   readonly drafts?: readonly number[];
+  /** A Setup Option that later versions of the peer send. The entry holds only for a SETUP without it. */
+  readonly lacks?: number;
   readonly quirks: Quirks;
 }
 
+/** The name in the SETUP of every version of the npm package @moq/net. */
+const MOQ_NET_NAME = "moq-lite-js";
+
+const MOQ_NET_0_3: Quirks = {
+  sizedLargest: true,
+  noUpdates: true,
+  finCancels: true,
+  noPublishDone: true,
+  noStreamCount: true,
+  noEndOfTrack: true,
+  plainSubscribe: true,
+  noFetch: true,
+};
+
+/** The version that @moq/watch 0.4.6 installs. */
+const MOQ_NET_0_2: Quirks = { ...MOQ_NET_0_3, varintPriority: true, joinsAtGroupStart: true };
+
+/** The version that @moq/publish 0.2.17 installs. */
+const MOQ_NET_0_1: Quirks = { ...MOQ_NET_0_2, orderInSubscribeOk: true };
+
+/** The first entry that matches a peer holds. */
 const KNOWN_PEERS: readonly KnownPeer[] = [
   { name: CLIENT_NAME, quirks: { cutsWithFin: true } },
   { name: RELAY_NAME, quirks: { cutsWithFin: true, relays: true } },
   { name: "ShakaPlayer", drafts: [18], quirks: { bareRangeEnd: true } },
-  {
-    // The npm package @moq/net.
-    name: "moq-lite-js",
-    drafts: [18, 19, 20],
-    quirks: {
-      sizedLargest: true,
-      noUpdates: true,
-      finCancels: true,
-      noPublishDone: true,
-      noStreamCount: true,
-      noEndOfTrack: true,
-      plainSubscribe: true,
-      noFetch: true,
-    },
-  },
+  { name: MOQ_NET_NAME, drafts: [18, 19], lacks: ForeignOption.SOLICIT, quirks: MOQ_NET_0_1 },
+  { name: MOQ_NET_NAME, drafts: [18, 19], lacks: ForeignOption.RELAY_HOPS, quirks: MOQ_NET_0_2 },
+  { name: MOQ_NET_NAME, drafts: [18, 19, 20], quirks: MOQ_NET_0_3 },
   // Playa, the npm package @moqt/webtransport, gives no name unless the application has one.
   { drafts: [18], quirks: { noFetchUpdates: true } },
 ];
 
-/** The quirks of the peer whose SETUP has this MOQT_IMPLEMENTATION. */
-export function quirksOf(implementation: string | undefined, draft: Draft): Quirks {
+/** The quirks of the peer that sent this SETUP. */
+export function quirksOf({ implementation, foreign = [] }: SetupOptions, draft: Draft): Quirks {
   const name = implementation?.split("/")[0];
-  return KNOWN_PEERS.find((peer) =>
-    (peer.name ?? name) === name && (peer.drafts?.includes(draft.number) ?? true)
-  )
-    ?.quirks ?? {};
-}
-
-const SIZED_LARGEST: Parameter = {
-  ...PARAMETERS.largest,
-  read: (reader) => readWhole(reader.prefixed(), "LARGEST_OBJECT", (value) => value.location()),
-  write: (writer, largest: Location) => writer.prefixed(new Writer().location(largest).finish()),
-};
-
-/** The draft as a peer with these quirks writes it. */
-export function dialect(draft: Draft, quirks: Quirks): Draft {
-  const { parameters, fetch } = draft;
-  return {
-    ...draft,
-    parameters: quirks.sizedLargest ? { ...parameters, largest: SIZED_LARGEST } : parameters,
-    fetch: quirks.bareRangeEnd ? { ...fetch, rangeEndLength: false } : fetch,
-  };
+  const known = KNOWN_PEERS.find((peer) =>
+    (peer.name ?? name) === name && (peer.drafts?.includes(draft.number) ?? true) &&
+    !foreign.some(({ type }) => type === peer.lacks)
+  );
+  return known?.quirks ?? {};
 }

@@ -1,6 +1,7 @@
 /** A client that makes random moves: most are well formed, and so reach deep, but few make sense. */
 
-import { dialect, quirksOf } from "../../lib/session/quirks.ts";
+import { dialect } from "../../lib/session/dialect.ts";
+import { quirksOf } from "../../lib/session/quirks.ts";
 import type { BidiStream, Connection, ReceiveStream } from "../../lib/transport/connection.ts";
 import * as wire from "../../lib/wire/mod.ts";
 import { consume, Output } from "../support/scripted_streams.ts";
@@ -42,7 +43,7 @@ export class Hostile {
     this.#malice = dice.pick([0, 0.03, 0.2]);
     const draft = wire.draftOf(connection.protocol)!;
     const implementation = dice.pick([undefined, undefined, ...NAMES]);
-    this.#draft = dialect(draft, quirksOf(implementation, draft));
+    this.#draft = dialect(draft, quirksOf({ implementation }, draft));
     this.#samples = new Samples(dice, this.#draft);
     this.#control = new Output(connection.openUni(0));
     const path = connection.kind === "webtransport" ? { path: undefined, authority: undefined } : options;

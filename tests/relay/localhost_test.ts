@@ -6,7 +6,8 @@ const hasIpv6 = Deno.networkInterfaces().some(({ address }) => address === "::1"
 
 for (const hostname of ["127.0.0.1", "::1"]) {
   Deno.test({
-    name: `A client that is given no fingerprint reaches localhost when the relay listens on ${hostname} alone`,
+    name:
+      `A client that is given no fingerprint reaches localhost when the relay listens on ${hostname} alone`,
     ignore: hostname === "::1" && !hasIpv6,
     async fn() {
       const address = { hostname, port: 0 };

@@ -94,6 +94,7 @@ export async function launchChromium(flags: readonly string[] = []): Promise<Bro
 export function browserTest(
   name: string,
   fn: (browser: Browser, context: Deno.TestContext) => Promise<void>,
+  flags: readonly string[] = [],
 ): void {
   testWith(["chromium"], name, async (context) => {
     const scripts = new Map<string, string>();
@@ -102,7 +103,7 @@ export function browserTest(
       { hostname: "127.0.0.1", port: 0, onListen() {} },
       (request) => respond(request, scripts),
     );
-    const browser = await launchChromium();
+    const browser = await launchChromium(flags);
     sites.set(browser, { origin: `http://localhost:${server.addr.port}`, scripts, pageErrors });
     try {
       await fn(browser, context);

@@ -20,7 +20,7 @@ import { type ShapeProfile, UNSHAPED } from "../../lib/shape/mod.ts";
 import type { Connection } from "../../lib/transport/connection.ts";
 import { type MemoryLink, memoryLink, type MemoryLinkOptions } from "./network/link.ts";
 import { VirtualClock } from "./network/virtual_clock.ts";
-import type { Params, Token, TrackProperties } from "../../lib/wire/mod.ts";
+import type { Params, SetupOptions, Token, TrackProperties } from "../../lib/wire/mod.ts";
 import { Scripted } from "./scripted.ts";
 import type { Exchange } from "./scripted_request.ts";
 
@@ -39,6 +39,8 @@ export interface PeerOptions extends MemoryLinkOptions {
   readonly implementation?: string;
   /** What a scripted peer presents in SETUP. */
   readonly tokens?: readonly Token[];
+  /** The options of other people's extensions in a scripted peer's SETUP. */
+  readonly foreign?: SetupOptions["foreign"];
 }
 
 /** The hub's cache, and the defaults of every peer. */
@@ -72,8 +74,8 @@ export class Rig {
 
   /** Connects a scripted peer, which can be used at once. */
   peer(options: PeerOptions = {}): Scripted {
-    const { link, path, implementation, tokens } = this.#dial(options);
-    const peer = new Scripted(link.client, { path, implementation, tokens });
+    const { link, path, implementation, tokens, foreign } = this.#dial(options);
+    const peer = new Scripted(link.client, { path, implementation, tokens, foreign });
     this.#links.set(peer, link);
     return peer;
   }

@@ -18,7 +18,12 @@ export interface SetupOptions {
   readonly maxRequestUpdates?: number;
   /** 1 from a relay that wants to be told incarnations. */
   readonly incarnations?: number;
+  /** Those of {@linkcode ForeignOption} that are present. */
+  readonly foreign?: readonly Pair[];
 }
+
+/** Options of moq-dev's extensions. Sluice implements neither, but can tell that peer's versions apart by them. */
+export const ForeignOption = { RELAY_HOPS: 0x40b55, SOLICIT: 0x40b5a } as const;
 
 export interface Setup extends SetupOptions {
   readonly kind: "SETUP";
@@ -70,6 +75,10 @@ export const setup: Codec<Setup> = {
     }
     const tokens = valuesOf(TOKEN_OPTION) as Uint8Array[];
     if (tokens.length > 0) options.tokens = tokens.map(decodeToken);
+    const foreign = Object.values(ForeignOption).flatMap((type) =>
+      pairs.find((pair) => pair.type === type) ?? []
+    );
+    if (foreign.length > 0) options.foreign = foreign;
     checkUri(options);
     return { kind: "SETUP", ...options };
   },
@@ -83,7 +92,7 @@ export const setup: Codec<Setup> = {
       if (value === undefined) continue;
       pairs.push({ type, value: typeof value === "string" ? new TextEncoder().encode(value) : value });
     }
-    writer.bytes(encodePairs(pairs));
+    writer.bytes(encodePairs([...pairs, ...message.foreign ?? []]));
   },
 };
 
