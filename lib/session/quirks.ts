@@ -40,6 +40,8 @@ export interface Quirks {
   readonly joinsAtGroupStart?: boolean;
   /** It puts GROUP_ORDER in SUBSCRIBE_OK, where it is ignored. */
   readonly orderInSubscribeOk?: boolean;
+  /** Over WebSocket it offers no later draft than 14, at which it alone may publish, through `compat/draft_14/`. */
+  readonly publishesAtDraft14?: boolean;
 }
 
 interface KnownPeer {
@@ -80,6 +82,7 @@ const KNOWN_PEERS: readonly KnownPeer[] = [
   { name: MOQ_NET_NAME, drafts: [18, 19], lacks: ForeignOption.SOLICIT, quirks: MOQ_NET_0_1 },
   { name: MOQ_NET_NAME, drafts: [18, 19], lacks: ForeignOption.RELAY_HOPS, quirks: MOQ_NET_0_2 },
   { name: MOQ_NET_NAME, drafts: [18, 19, 20], quirks: MOQ_NET_0_3 },
+  { name: MOQ_NET_NAME, drafts: [14], quirks: { ...MOQ_NET_0_3, publishesAtDraft14: true } },
   // Playa, the npm package @moqt/webtransport, gives no name unless the application has one.
   { drafts: [18], quirks: { noFetchUpdates: true } },
 ];

@@ -11,15 +11,18 @@ import {
   REQUEST_ORDER,
 } from "../transport/connection.ts";
 import {
+  DRAFT_14,
   draftOf,
   encodeMessage,
   fitParameterScope,
   type Message,
+  protocolOf,
   type RequestKind,
   SessionCode,
   type SetupOptions,
   withIncarnations,
 } from "../wire/mod.ts";
+import { Draft14Bridge } from "./compat/draft_14/bridge.ts";
 import { Joins } from "./compat/joins.ts";
 import { ReceiptRequest } from "./compat/receipt_request.ts";
 import { TrackSlots } from "./compat/track_slots.ts";
@@ -100,18 +103,21 @@ export class Session {
 
   /** Exchanges SETUP. Rejects with a ClosedError that gives the reason if the session ends first. */
   static async open(connection: Connection, options: SessionOptions): Promise<Session> {
-    const draft = draftOf(connection.protocol);
+    const isBridged = options.role === "server" && connection.protocol === protocolOf(DRAFT_14);
+    const bridge = isBridged ? new Draft14Bridge(connection) : undefined;
+    const draft = bridge ? DRAFT_14 : draftOf(connection.protocol);
     if (!draft) {
       connection.close(SessionCode.INTERNAL_ERROR, "no MoQT draft was agreed");
       throw new ClosedError("no MoQT draft was agreed");
     }
     const session = new Session(
-      new Context(connection, {
+      new Context(bridge ?? connection, {
         ...options,
         draft: options.setup?.incarnations ? withIncarnations(draft) : draft,
       }),
     );
     const { context } = session;
+    bridge?.start(context);
     const { requestUpdates: maxRequestUpdates, tokenCache: maxTokenCache } = context.limits;
     try {
       const setup = encodeMessage(

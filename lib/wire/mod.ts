@@ -24,3 +24,4 @@ export * from "./subgroup.ts";
 export * from "./token.ts";
 export * from "./writer.ts";
 export * from "./incarnation.ts";
+export * from "./drafts/draft_14.ts";

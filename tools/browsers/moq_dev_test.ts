@@ -34,6 +34,7 @@ type Transport = "webtransport" | "websocket";
 const CASES: readonly { transport: Transport; flags: string[]; watch: number; publish: number }[] = [
   { transport: "webtransport", flags: [], watch: 19, publish: 19 },
   { transport: "webtransport", flags: ["--drafts", "18"], watch: 18, publish: 18 },
+  { transport: "websocket", flags: [], watch: 18, publish: 14 },
 ];
 
 /** Opens a page with one of the two elements. A browser without WebTransport is what puts them on WebSocket. */

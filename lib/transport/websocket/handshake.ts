@@ -2,7 +2,7 @@
 
 import type { Meter } from "../../meter.ts";
 import { log } from "../log.ts";
-import { subprotocolsOf } from "./protocols.ts";
+import { bareSubprotocol, subprotocolsOf } from "./protocols.ts";
 
 /** Which WebSockets to accept. */
 export interface Terms {
@@ -37,7 +37,8 @@ export function negotiate({ peer, origin, subprotocols = "" }: Offer, terms: Ter
   }
   const offered = subprotocols.split(",").map((each) => each.trim());
   const supported = subprotocolsOf(terms.protocols);
-  const chosen = supported.find((candidate) => offered.includes(candidate));
+  const chosen = supported.find((candidate) => offered.includes(candidate)) ??
+    bareSubprotocol(offered, terms.protocols);
   if (chosen !== undefined) return chosen;
   terms.meter?.refuse("draft");
   log.warn("Refused WebSocket from {peer}: it offers {offered} and this server speaks {supported}", {
