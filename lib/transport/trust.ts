@@ -1,7 +1,8 @@
 /** Which certificates a client accepts. */
 
-import { get as getPlain } from "node:http";
-import { get as getSecure } from "node:https";
+import { get } from "node:http";
+import { connect as connectTcp, type Socket } from "node:net";
+import { connect as connectTls } from "node:tls";
 import { isLoopback } from "../address.ts";
 
 /** What is trusted. With no member, that is the system's roots. */
@@ -43,8 +44,10 @@ export async function trustFor(
   // All requests share one deadline.
   const deadline = Date.now() + FETCH_TIMEOUT_MS;
   for (const host of target.host === "localhost" ? ["127.0.0.1", "::1"] : [target.host]) {
-    for (const get of [getPlain, getSecure]) {
-      const pin = pinOf(await fetchFingerprint(get, { ...target, host, signal, deadline }));
+    const place = { host, port: target.port };
+    // `node:https` would need a permission to list the system's roots, which play no part here.
+    for (const open of [() => connectTcp(place), () => connectTls({ ...place, rejectUnauthorized: false })]) {
+      const pin = pinOf(await fetchFingerprint(open, { ...place, signal, deadline }));
       if (pin) return { pin };
     }
   }
@@ -68,20 +71,12 @@ function pinOf(fingerprint: string): string | undefined {
 
 /** Gives "" on any failure. Not `fetch`, which would let the proxy in HTTP_PROXY choose what is trusted. */
 function fetchFingerprint(
-  get: typeof getSecure,
+  createConnection: () => Socket,
   { host, port, signal, deadline }: Target & { signal?: AbortSignal; deadline: number },
 ): Promise<string> {
   return new Promise((resolve) => {
     let body = "";
-    const options = {
-      host,
-      port,
-      path: "/certificate.sha256",
-      agent: false,
-      rejectUnauthorized: false,
-      signal,
-    };
-    const request = get(options, (response) => {
+    const request = get({ host, port, path: "/certificate.sha256", createConnection, signal }, (response) => {
       if (response.statusCode !== 200) return settle("");
       response.on("data", (chunk) => (body += chunk).length > MAX_BODY && settle(""));
       response.on("end", () => settle(body));
