@@ -108,11 +108,11 @@ class Rig {
   requests = [];
   handle = () => {};
 
-  constructor({ role = "server", limits, kind, readsData = true, ...options }) {
+  constructor({ role = "server", limits, path, readsData = true, ...options }) {
     this.link = memoryLink(this.clock, options);
     this.own = this.link[role];
     this.raw = this.link[role === "server" ? "client" : "server"];
-    if (kind) Object.defineProperty(this.own, "kind", { value: kind });
+    if (path) Object.defineProperty(this.own, "path", { value: path });
     this.raw.closed.then((info) => this.closed = info);
     Session.open(this.own, { role, clock: this.clock, limits }).then((session) => {
       this.session = session;

@@ -36,9 +36,9 @@ const BAD_SETUPS = [
     role: "client",
     setup: { authority: "a" },
   }],
-  ["PATH over WebTransport", "INVALID_PATH", /WebTransport/, { kind: "webtransport", setup: { path: "/" } }],
+  ["PATH over WebTransport", "INVALID_PATH", /WebTransport/, { path: "/", setup: { path: "/" } }],
   ["AUTHORITY over WebTransport", "INVALID_AUTHORITY", /WebTransport/, {
-    kind: "webtransport",
+    path: "/",
     setup: { authority: "a" },
   }],
   ["a malformed PATH", "MALFORMED_PATH", /PATH/, { setup: { path: "/a b" } }],
