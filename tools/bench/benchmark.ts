@@ -22,6 +22,13 @@ export function under(limit: number, figure: Figure): Figure {
   return { ...figure, target: { text: `under ${limit} ${figure.unit}`.trim(), met: figure.value < limit } };
 }
 
+/** A figure that should not pass `most`, if that is given. */
+export function atMost(most: number | undefined, figure: Figure): Figure {
+  return most === undefined
+    ? figure
+    : { ...figure, target: { text: `at most ${most}`, met: figure.value <= most } };
+}
+
 /** A figure that should stay above `limit`. */
 export function over(limit: number, figure: Figure): Figure {
   return { ...figure, target: { text: `over ${limit} ${figure.unit}`, met: figure.value > limit } };

@@ -2,23 +2,36 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Benchmark, type Figure, over, quantile, under, whole } from "./benchmark.ts";
+import type { PathConditions } from "./lane.ts";
 import { publishPaced } from "./load.ts";
-import { type PathConditions, pathTo } from "./path.ts";
-import { stage } from "./stage.ts";
-import { chromiumViewer, latencies, quicViewer, type Viewer } from "./viewers.ts";
+import { pathTo } from "./path.ts";
+import { type Stage, stage } from "./stage.ts";
+import { type Arrivals, chromiumViewer, latencies, quicViewer, type Viewer } from "./viewers.ts";
 
 const SECONDS = 60;
 const FRAMES_A_SECOND = 30;
 const NARROW: PathConditions = { bitsASecond: 2e6, roundTrip: 40 };
 const WIDE: PathConditions = { bitsASecond: 50e6, roundTrip: 100 };
 
+/** Sets up a link with these conditions, and subscribes to the tracks across it. */
+type DistantViewer = (
+  stack: AsyncDisposableStack,
+  plan: { stage: Stage; conditions: PathConditions; tracks: readonly string[] },
+) => Promise<Arrivals>;
+
+const overUdp = (viewer: Viewer): DistantViewer => async (stack, { stage, conditions, tracks }) =>
+  viewer(stack, { stage, tracks, path: stack.use(await pathTo(stage.relay, conditions)) });
+
+const CHROMIUM = overUdp(chromiumViewer);
+const RAW_QUIC = overUdp(quicViewer);
+
 interface Plan {
-  readonly viewer: Viewer;
+  readonly viewer: DistantViewer;
   readonly conditions: PathConditions;
   readonly videoRate: number;
   readonly seconds: number;
-  /** The congestion controller. If absent, the relay uses its default. */
-  readonly congestion?: string;
+  /** The relay's flags. */
+  readonly flags?: readonly string[];
 }
 
 interface Outcome {
@@ -32,10 +45,9 @@ interface Outcome {
   readonly audioShare: number;
 }
 
-async function broadcast({ viewer, conditions, videoRate, seconds, congestion }: Plan): Promise<Outcome> {
+async function broadcast({ viewer, conditions, videoRate, seconds, flags }: Plan): Promise<Outcome> {
   await using stack = new AsyncDisposableStack();
-  const venue = await stage(stack, congestion ? ["--congestion", congestion] : []);
-  const path = stack.use(await pathTo(venue.relay, conditions));
+  const venue = await stage(stack, flags);
   const publisher = await venue.join();
   const tracks = [
     { name: "video", priority: 128, bitsASecond: videoRate, objectsASecond: FRAMES_A_SECOND },
@@ -44,7 +56,7 @@ async function broadcast({ viewer, conditions, videoRate, seconds, congestion }:
   const writers = await Promise.all(
     tracks.map(({ name, priority }) => publisher.publish("bench", name, { priority, firstGroup: 0 })),
   );
-  const arrivalsOf = await viewer(stack, { stage: venue, path, tracks: ["video", "audio"] });
+  const arrivalsOf = await viewer(stack, { stage: venue, conditions, tracks: ["video", "audio"] });
   // @moq/net does not tell when a subscription is accepted.
   await sleep(2000);
 
@@ -70,9 +82,10 @@ async function broadcast({ viewer, conditions, videoRate, seconds, congestion }:
   };
 }
 
-async function narrow(viewer: Viewer, congestion?: string, loss = 0): Promise<Figure[]> {
+/** Sends video at twice the rate of the link, beside audio. */
+export async function narrow({ viewer, flags }: Pick<Plan, "viewer" | "flags">, loss = 0): Promise<Figure[]> {
   const conditions = { ...NARROW, loss };
-  const result = await broadcast({ viewer, conditions, videoRate: 4e6, seconds: SECONDS, congestion });
+  const result = await broadcast({ viewer, conditions, videoRate: 4e6, seconds: SECONDS, flags });
   return [
     under(500, { name: "Median video latency", value: quantile(result.video, 0.5), unit: "ms" }),
     { name: "99th percentile, video", value: quantile(result.video, 0.99), unit: "ms" },
@@ -85,13 +98,13 @@ async function narrow(viewer: Viewer, congestion?: string, loss = 0): Promise<Fi
 /** A browser on a link of half the video's rate. */
 export const slowLink: Benchmark = {
   description: "4 Mbit/s of video and an audio track into 2 Mbit/s at 40 ms, to Chromium for 60 s",
-  run: () => narrow(chromiumViewer),
+  run: () => narrow({ viewer: CHROMIUM }),
 };
 
 /** A raw-QUIC subscriber on the same link, whose receipts are MoQT requests. */
 export const slowLinkQuic: Benchmark = {
   description: "the same load and link, to a raw-QUIC subscriber",
-  run: () => narrow(quicViewer),
+  run: () => narrow({ viewer: RAW_QUIC }),
 };
 
 /** Compares BBR with Cubic. There are no targets, since the figures only guide the choice of the default. */
@@ -100,7 +113,9 @@ export const controllers: Benchmark = {
   async run() {
     const runs = ["cubic", "bbr"].flatMap((congestion) =>
       [0, 1].map(async (percent) =>
-        (await narrow(chromiumViewer, congestion, percent / 100)).map(({ name, value, unit }) => (
+        (await narrow({ viewer: CHROMIUM, flags: ["--congestion", congestion] }, percent / 100)).map((
+          { name, value, unit },
+        ) => (
           { name: `${congestion}, ${percent}%: ${name}`, value, unit }
         ))
       )
@@ -113,7 +128,7 @@ export const controllers: Benchmark = {
 export const fastLink: Benchmark = {
   description: "25 Mbit/s of video on 50 Mbit/s at 100 ms, to a raw-QUIC subscriber for 20 s",
   async run() {
-    const result = await broadcast({ viewer: quicViewer, conditions: WIDE, videoRate: 25e6, seconds: 20 });
+    const result = await broadcast({ viewer: RAW_QUIC, conditions: WIDE, videoRate: 25e6, seconds: 20 });
     return [
       whole("Video delivered", result.videoShare),
       { name: "Median latency", value: quantile(result.video, 0.5), unit: "ms" },

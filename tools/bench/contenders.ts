@@ -34,6 +34,14 @@ const sluiceFrom = (program, flags = []) => ({
 /** This checkout's Sluice, with further flags. */
 export const sluice = (...flags) => sluiceFrom([...DENO, here("../../main.ts")], flags);
 
+/** This checkout's Sluice, dialled by WebSocket. */
+export const overWebSocket = (scheme: "ws" | "wss") => ({
+  ...sluice("--https", "127.0.0.1:0"),
+  name: `${scheme}://`,
+  scheme,
+  port: async ({ stdout }) => (await stdout.until(new RegExp(`${scheme}://[^:]+:(\\d+)\n`)))[1],
+});
+
 /** The program of the Sluice in another folder, with the imports and the Deno flags of that folder's deno.json. */
 export function programIn(folder: string): string[] {
   const config = join(folder, "deno.json");
@@ -69,7 +77,8 @@ export async function start(stack, contender) {
   await Promise.all([Deno.writeTextFile(files.cert, cert), Deno.writeTextFile(files.key, key)]);
   const program = ["taskset", "-c", CORES.relay, ...contender.command(files)];
   const relay = stack.use(new Sluice([], { program, env: contender.env, lifetime: LIFETIME }));
-  return Object.assign(relay, { url: `moqt://127.0.0.1:${await contender.port(relay)}/bench`, fingerprint });
+  const url = `${contender.scheme ?? "moqt"}://127.0.0.1:${await contender.port(relay)}/bench`;
+  return Object.assign(relay, { url, fingerprint });
 }
 
 /** Runs `sluice bench` against a relay, and adds to its report what the relay used meanwhile. */

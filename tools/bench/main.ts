@@ -16,12 +16,14 @@ import { standby } from "./standby.ts";
 import { stalled } from "./stalled.ts";
 import { tracks } from "./tracks.ts";
 import { audio, meetings, memoryPerSubscriber, video } from "./versus.ts";
+import { slowLinkWebSocket, websocket } from "./websocket.ts";
 
 const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   fanout,
   shaping,
   "slow-link": slowLink,
   "slow-link-quic": slowLinkQuic,
+  "slow-link-websocket": slowLinkWebSocket,
   controllers,
   "fast-link": fastLink,
   stalled,
@@ -31,6 +33,7 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   video,
   audio,
   meetings,
+  websocket,
   memory: memoryPerSubscriber,
   scale,
   storm,

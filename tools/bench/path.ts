@@ -2,15 +2,7 @@
 
 import { fileURLToPath } from "node:url";
 import { Capture, type Served } from "../../tests/support/cli.ts";
-
-/** What each client's path is like, in each direction. */
-export interface PathConditions {
-  readonly bitsASecond: number;
-  /** In milliseconds. */
-  readonly roundTrip: number;
-  /** The share of packets that are lost at random. */
-  readonly loss?: number;
-}
+import type { PathConditions } from "./lane.ts";
 
 /** The relay's URLs by way of the path. */
 export interface Path extends AsyncDisposable {

@@ -1,44 +1,14 @@
 /** A UDP forwarder on loopback that gives each client a narrow, distant path. It ends with its standard input. */
 
-import type { PathConditions } from "./path.ts";
+import { Lane, type PathConditions } from "./lane.ts";
 
 const LOOPBACK = "127.0.0.1";
 
 /** The IPv4 and UDP headers, which a real link carries too. */
 const HEADER_BYTES = 28;
 
-/** A packet that would wait longer than this for the link is dropped. */
-const QUEUE_MS = 150;
-
 const relayPort = Number(Deno.args[0]);
-const { bitsASecond, roundTrip, loss = 0 }: PathConditions = JSON.parse(Deno.args[1]!);
-
-/** One direction: random loss, a drop-tail queue, a rate and a delay. */
-class Lane {
-  readonly #deliver: (packet: Uint8Array) => void;
-  readonly #packets: { readonly packet: Uint8Array; readonly due: number }[] = [];
-  #seed: number;
-  #freeAt = 0;
-
-  constructor(seed: number, deliver: (packet: Uint8Array) => void) {
-    this.#seed = seed;
-    this.#deliver = deliver;
-  }
-
-  carry(packet: Uint8Array): void {
-    const now = performance.now();
-    this.#seed = this.#seed * 48_271 % 0x7fff_ffff;
-    if (this.#seed / 0x7fff_ffff < loss || this.#freeAt - now > QUEUE_MS) return;
-    this.#freeAt = Math.max(this.#freeAt, now) + (packet.length + HEADER_BYTES) * 8000 / bitsASecond;
-    if (this.#packets.push({ packet, due: this.#freeAt + roundTrip / 2 }) === 1) this.#tick();
-  }
-
-  #tick(): void {
-    const now = performance.now();
-    while (this.#packets[0] && this.#packets[0].due <= now) this.#deliver(this.#packets.shift()!.packet);
-    if (this.#packets[0]) setTimeout(() => this.#tick(), this.#packets[0].due - now);
-  }
-}
+const conditions: PathConditions = JSON.parse(Deno.args[1]!);
 
 function bind(): Deno.DatagramConn {
   return Deno.listenDatagram({ transport: "udp", hostname: LOOPBACK, port: 0 });
@@ -64,9 +34,13 @@ async function receive(socket: Deno.DatagramConn, laneOf: (port: number) => Lane
 /** Gives a client its own socket towards the relay, and returns the lane that leads there. */
 function admit(clientPort: number): Lane {
   const back = bind();
-  const down = new Lane(1_234_567, sender(front, clientPort));
+  const down = new Lane(sender(front, clientPort), {
+    ...conditions,
+    seed: 1_234_567,
+    overhead: HEADER_BYTES,
+  });
   receive(back, () => down);
-  return new Lane(7_654_321, sender(back, relayPort));
+  return new Lane(sender(back, relayPort), { ...conditions, seed: 7_654_321, overhead: HEADER_BYTES });
 }
 
 const front = bind();

@@ -1,7 +1,7 @@
 /** Sluice beside moq-relay, bare fan-out or another checkout of Sluice, under the same load generator. */
 
 import { fileURLToPath } from "node:url";
-import type { Benchmark, Figure } from "./benchmark.ts";
+import { atMost, type Benchmark, type Figure } from "./benchmark.ts";
 import { FLOOR, MOQ_RELAY, otherCheckout, sluice, trial } from "./contenders.ts";
 import { CPU, LATENCY, LEAST_SHARE, PEAK_RSS, ratio, runRounds, summarize } from "./rounds.ts";
 
@@ -13,6 +13,9 @@ const ROOMS = 4;
 const VIDEO = ["--size", "4kB", "--rate", "60"];
 const AUDIO = ["--size", "160B", "--rate", "50"];
 const MEETING = ["--room", "6", "--audio", "--size", "2083B", "--rate", "30"];
+
+/** The flags of `sluice bench` for the load of `video`. */
+export const VIDEO_FANOUT = [...VIDEO, "--subscribers", `${VIDEO_SUBSCRIBERS}`];
 
 const SLUICE = sluice();
 const SHAPED = {
@@ -26,12 +29,6 @@ const MISSING: Figure = {
   unit: "",
   target: { text: 'run "cargo install moq-relay", or set SLUICE_TEST_MOQ_RELAY', met: false },
 };
-
-function atMost(most: number | undefined, figure: Figure): Figure {
-  return most === undefined
-    ? figure
-    : { ...figure, target: { text: `at most ${most}`, met: figure.value <= most } };
-}
 
 /** The greatest ratios that meet the targets. Bare fan-out and shaped Sluice run only if they have a target. */
 interface Targets {
@@ -74,7 +71,7 @@ function versus(description: string, flags: string[], most: Targets): Benchmark 
 
 export const video = versus(
   `1 to ${VIDEO_SUBSCRIBERS}, 60 x 4 kB a second`,
-  [...VIDEO, "--subscribers", `${VIDEO_SUBSCRIBERS}`],
+  VIDEO_FANOUT,
   { cpu: 0.9, latency: 1, floor: 1.25, shaped: 1.1 },
 );
 export const audio = versus(

@@ -1,6 +1,7 @@
 /** Subscribers that note when each paced Object arrives. */
 
 import { fileURLToPath } from "node:url";
+import type { Client } from "../../lib/mod.ts";
 import { findProgram } from "../../tests/support/programs.ts";
 import type { Path } from "./path.ts";
 import type { Stage } from "./stage.ts";
@@ -8,15 +9,21 @@ import type { Stage } from "./stage.ts";
 /** When an Object was written and when it arrived, on this process's clock. */
 export type Arrival = readonly [written: number, arrived: number];
 
-/** Subscribes to tracks of the namespace `bench`. The function returned gives a track's arrivals so far. */
+/** Gives a track's arrivals so far. */
+export type Arrivals = (track: string) => Promise<Arrival[]>;
+
+/** Subscribes to tracks of the namespace `bench`. */
 export type Viewer = (
   stack: AsyncDisposableStack,
   plan: { stage: Stage; path?: Path; tracks: readonly string[] },
-) => Promise<(track: string) => Promise<Arrival[]>>;
+) => Promise<Arrivals>;
 
 /** Sluice's own client, over raw QUIC. */
-export const quicViewer: Viewer = async (_stack, { stage, path, tracks }) => {
-  const client = await stage.join(path?.moqt);
+export const quicViewer: Viewer = async (_stack, { stage, path, tracks }) =>
+  clientViewer(await stage.join(path?.moqt), tracks);
+
+/** Subscribes with a client that is connected already. */
+export async function clientViewer(client: Client, tracks: readonly string[]): Promise<Arrivals> {
   const arrivals = new Map(tracks.map((track) => [track, [] as Arrival[]]));
   for (const [track, times] of arrivals) {
     const reader = await client.subscribe("bench", track);
@@ -28,7 +35,7 @@ export const quicViewer: Viewer = async (_stack, { stage, path, tracks }) => {
     })().catch(() => {});
   }
   return (track) => Promise.resolve([...arrivals.get(track)!]);
-};
+}
 
 /** A headless Chromium with @moq/net, over WebTransport. */
 export const chromiumViewer: Viewer = async (stack, { stage: { relay }, path, tracks }) => {
