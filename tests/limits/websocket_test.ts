@@ -108,6 +108,21 @@ Deno.test("Records that are malformed or out of turn close the connection", asyn
   }
 });
 
+Deno.test("A violation that the library finds is the reason for closing, and is not printed", async () => {
+  const { error } = console;
+  const printed = [];
+  console.error = (text) => printed.push(text);
+  try {
+    const { peer, connection } = standIn();
+    for (const record of [PARAMETERS, ping(1), ping(1)]) peer.message(record);
+    assert.match((await connection.closed).reason, /must strictly increase/);
+    console.error("something else");
+  } finally {
+    console.error = error;
+  }
+  assert.deepEqual(printed, ["something else"]);
+});
+
 Deno.test("A silent peer is pinged, and a receipt that it never answers resolves with false", async () => {
   const { connection, clock, socket } = standIn();
   let answered;

@@ -22,6 +22,7 @@ import { Incoming } from "./incoming.ts";
 import { EMPTY_RECORD, Intake } from "./intake.ts";
 import { Outbox } from "./outbox.ts";
 import { protocolIn } from "./protocols.ts";
+import { quietLibrary } from "./quiet.ts";
 import { Receipts } from "./receipts.ts";
 import { QmuxSend } from "./send.ts";
 import { type Socket, SocketCode } from "./socket.ts";
@@ -201,6 +202,7 @@ export class WebSocketConnection implements Connection {
       // The socket is closed when the session has ended.
       close: ignore,
     };
+    quietLibrary();
     const config = configOf(this.#limits);
     return isServer ? Session.accept(channel, { config }) : new Session(channel, { config });
   }

@@ -46,7 +46,8 @@ export function frameAt(record: Uint8Array, start: number): Frame | undefined {
   };
   const type = integer();
   if (type === PADDING) {
-    while (record[at] === PADDING) at++;
+    // A type that takes several bytes stands alone, or the library would be handed the whole run behind it.
+    if (record[start] === PADDING) { while (record[at] === PADDING) at++; }
     return at <= record.length ? { end: at, purpose: "overhead" } : undefined;
   }
   const layout = isStream(type) ? streamLayout(type) : LAYOUTS.get(type);
