@@ -46,7 +46,7 @@ export class Hostile {
     this.#draft = dialect(draft, quirksOf({ implementation }, draft));
     this.#samples = new Samples(dice, this.#draft);
     this.#control = new Output(connection.openUni(0));
-    const path = connection.kind === "webtransport" ? { path: undefined, authority: undefined } : options;
+    const path = connection.path === undefined ? options : { path: undefined, authority: undefined };
     const setup = this.#samples.message("SETUP", { implementation, ...path });
     // With its name spoilt, the relay would speak another dialect than this end reads.
     if (implementation || options.path) this.#write(this.#control, setup);

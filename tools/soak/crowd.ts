@@ -2,7 +2,6 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { systemClock, within } from "../../lib/clock.ts";
-import type { Path } from "../bench/path.ts";
 import { Dice } from "../../tests/fuzz/dice.ts";
 import * as visits from "./visits.ts";
 
@@ -13,23 +12,25 @@ const VISIT_MS = 60_000;
 const SEATS = ["watch", "watch", "watch", "fetch", "publish", "stall", "stall", "misbehave", "die"] as const;
 
 export interface CrowdOptions {
-  readonly lossy: Path;
-  readonly narrow: Path;
+  /** The relay's URLs, on every transport. */
+  readonly usual: readonly string[];
+  /** Its URLs by way of links that are too narrow for the steady track. */
+  readonly narrow: readonly string[];
   readonly fingerprint: string;
   readonly seed: number;
   readonly time: number;
 }
 
-/** Runs visits for `time`, and gives the number of each kind and of those that failed, which it prints. */
+/** Runs visits for `time`, and gives the number of each kind, of each URL scheme, and of those that failed, which it prints. */
 export async function crowd(options: CrowdOptions): Promise<{ made: Map<string, number>; failed: number }> {
-  const { lossy, narrow, fingerprint, seed, time } = options;
+  const { usual, narrow, fingerprint, seed, time } = options;
   const deadline = performance.now() + time;
   const result = { made: new Map<string, number>(), failed: 0 };
   await Promise.all(SEATS.map(async (kind, seat) => {
     const dice = new Dice(seed, seat);
     while (performance.now() < deadline) {
       await sleep(dice.below(2000));
-      const url = (kind === "stall" && dice.chance() ? narrow : lossy)[dice.pick(["moqt", "https"])];
+      const url = dice.pick(kind === "stall" && dice.chance() ? narrow : usual);
       try {
         await using stack = new AsyncDisposableStack();
         const visit = visits[kind]({ url, fingerprint, dice, stack }).then(() => true);
@@ -38,7 +39,9 @@ export async function crowd(options: CrowdOptions): Promise<{ made: Map<string, 
         result.failed++;
         console.error(`A visit failed: ${kind} at ${url}:`, error);
       }
-      result.made.set(kind, (result.made.get(kind) ?? 0) + 1);
+      for (const name of [kind, `over ${new URL(url).protocol}//`]) {
+        result.made.set(name, (result.made.get(name) ?? 0) + 1);
+      }
     }
   }));
   return result;

@@ -9,8 +9,12 @@ import { memory, watchCpu } from "../bench/usage.ts";
 import { timedTask } from "../options.ts";
 import { serve, type Served } from "../../tests/support/cli.ts";
 import { crowd } from "./crowd.ts";
+import { trickleFrom } from "./trickle.ts";
 
 const PACE = { bitsASecond: 500e3, objectsASecond: 25 };
+
+/** The rate of the links that are too narrow for the steady track. */
+const NARROW_RATE = 100e3;
 
 /** The steady track alone fills the cache in 17 s. */
 const CACHE = { size: "1MiB", seconds: 20 };
@@ -56,12 +60,16 @@ async function load(relay: Served, { seed, time }: { seed: number; time: number 
   await using stack = new AsyncDisposableStack();
   const { fingerprint } = relay;
   const lossy = stack.use(await pathTo(relay, { bitsASecond: 10e6, roundTrip: 20, loss: 0.02 }));
-  const narrow = stack.use(await pathTo(relay, { bitsASecond: 100e3, roundTrip: 20, loss: 0.02 }));
+  const slow = stack.use(await pathTo(relay, { bitsASecond: NARROW_RATE, roundTrip: 20, loss: 0.02 }));
+  const [, ws, wss] = await relay.stdout.until(/(ws:\S+)\s.*(wss:\S+)\s/s);
+  const trickle = await trickleFrom(stack, { port: Number(new URL(ws!).port), bitsASecond: NARROW_RATE });
+  const usual = [lossy.moqt, lossy.https, ws!, wss!];
+  const narrow = [slow.moqt, slow.https, trickle];
   const join = async (url: string) =>
     stack.adopt(await connect(url, { fingerprint }), (client) => client.close());
   const writer = await (await join(lossy.moqt)).publish("soak", "steady", { firstGroup: 0 });
   const watch = async (url: string) => (await join(url)).subscribe("soak", "steady");
-  const counts = [await watch(lossy.moqt), await watch(lossy.https)].map(countDistinct);
+  const counts = (await Promise.all(usual.map(watch))).map(countDistinct);
 
   const cpu = await watchCpu(relay.pid);
   let [due, crowded] = [0, true];
@@ -70,19 +78,18 @@ async function load(relay: Served, { seed, time }: { seed: number; time: number 
   })();
   await sleep(2000);
   const [{ made, failed }, rss] = await Promise.all([
-    crowd({ lossy, narrow, fingerprint, seed, time }),
+    crowd({ usual, narrow, fingerprint, seed, time }),
     watchMemory(relay, Math.ceil(time / 1000)),
   ]);
   crowded = false;
   await published;
   await writer.end();
-  const [quic, webTransport] = await Promise.all(counts);
+  const delivered = await Promise.all(counts);
   return [
     ...[...made].sort().map(([kind, value]) => ({ name: `Visits: ${kind}`, value, unit: "" })),
     none("Visits that failed", failed),
     { name: "Steady Objects", value: due, unit: "" },
-    whole("Delivered over raw QUIC", quic! / due),
-    whole("Delivered over WebTransport", webTransport! / due),
+    ...usual.map((url, index) => whole(`Delivered over ${new URL(url).protocol}//`, delivered[index]! / due)),
     { name: "Relay's share of a core", value: 100 * await cpu(), unit: "%" },
     ...rss.map((value, index) => ({ name: `Peak RSS in quarter ${index + 1}`, value, unit: "MB" })),
     under(5, {
@@ -94,7 +101,8 @@ async function load(relay: Served, { seed, time }: { seed: number; time: number 
 }
 
 async function soak(options: { seed: number; time: number }): Promise<Figure[]> {
-  const flags = ["--cache-size", CACHE.size, "--cache-age", `${CACHE.seconds}s`, "--log-format", "json"];
+  const cache = ["--cache-size", CACHE.size, "--cache-age", `${CACHE.seconds}s`];
+  const flags = [...cache, "--https", "localhost:0", "--log-format", "json"];
   await using relay = await serve(flags, { lifetime: options.time + 300_000 });
   const figures = await load(relay, options);
   let left = await gauges(relay);
