@@ -79,6 +79,7 @@ export class WebSocketConnection implements Connection {
   declare readonly receipt?: (order?: number) => Promise<boolean>;
   readonly #socket: Socket;
   readonly #clock: Clock;
+  readonly #afterYield: (callback: () => void) => void;
   readonly #limits: Limits;
   readonly #meter?: Meter;
   readonly #session: Session;
@@ -107,11 +108,12 @@ export class WebSocketConnection implements Connection {
     this.origin = options.origin;
     this.#socket = socket;
     this.#clock = clock;
+    this.#afterYield = clock.yield?.bind(clock) ?? afterYield;
     this.#limits = limits;
     this.#meter = options.meter;
     this.#nextUni = options.isServer ? 3 : 2;
-    this.#intake = new Intake(socket, { clock, limits, refuse: this.#refuse });
-    this.#outbox = new Outbox(socket);
+    this.#intake = new Intake(socket, { clock, limits, afterYield: this.#afterYield, refuse: this.#refuse });
+    this.#outbox = new Outbox(socket, this.#afterYield);
     this.#receipts = new Receipts(this.#outbox, { clock, ping: (payload) => socket.ping?.(payload) });
     if (socket.ping) this.receipt = (order = LOWEST_ORDER) => this.#receipts.ask(order);
     const session = this.#session = this.#startSession(options);
@@ -241,7 +243,7 @@ export class WebSocketConnection implements Connection {
     this.#receipts.close();
     this.#intake.discard();
     // By then the library has sent its close frame.
-    afterYield(() => this.#socket.close(SocketCode.normal, ""));
+    this.#afterYield(() => this.#socket.close(SocketCode.normal, ""));
     if (this.#outcome.local) await this.#socketClosed.promise;
     return this.#outcome;
   }

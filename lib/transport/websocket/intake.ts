@@ -1,7 +1,6 @@
 /** The way from a WebSocket's messages into `@moq/qmux`, which trusts its peer and so must be shielded from it. */
 
 import type { Clock } from "../../clock.ts";
-import { yieldTurn } from "../../event_loop.ts";
 import { Inbox } from "../../inbox.ts";
 import { type Limits, WASTE_BURST_SECONDS } from "../../limits.ts";
 import { Rate } from "../../rate.ts";
@@ -30,6 +29,8 @@ export const EMPTY_RECORD: Uint8Array = new Uint8Array(0);
 export interface IntakeOptions {
   readonly clock: Clock;
   readonly limits: Limits;
+  /** Runs `callback` in a later turn. */
+  readonly afterYield: (callback: () => void) => void;
   /** Ends the connection, because the peer has passed a limit or, if none is named, broken the protocol. */
   refuse(reason: string, limit?: "wasteRate" | "pendingBytes"): void;
 }
@@ -114,7 +115,7 @@ export class Intake {
   }
 
   async #pull(controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> {
-    if (++this.#passed % FRAMES_PER_TURN === 0) await yieldTurn();
+    if (++this.#passed % FRAMES_PER_TURN === 0) await new Promise<void>(this.#options.afterYield);
     while (!this.#discarding) {
       const frame = this.#injected.pop() ?? this.#nextFrame();
       if (frame) return controller.enqueue(frame);

@@ -1,6 +1,5 @@
 /** The order in which a WebSocket's streams send. */
 
-import { afterYield } from "../../event_loop.ts";
 import { Heap, type Indexed } from "../../heap.ts";
 import type { Socket } from "./socket.ts";
 
@@ -24,14 +23,16 @@ export interface Sender extends Indexed {
  */
 export class Outbox {
   readonly #socket: Pick<Socket, "full">;
+  readonly #afterYield: (callback: () => void) => void;
   readonly #waiting = new Heap<Sender>((a, b) => b.order - a.order || a.turn - b.turn);
   #turns = 0;
   #current?: Sender;
   #scheduled = false;
   #watching = false;
 
-  constructor(socket: Pick<Socket, "full">) {
+  constructor(socket: Pick<Socket, "full">, afterYield: (callback: () => void) => void) {
     this.#socket = socket;
+    this.#afterYield = afterYield;
   }
 
   /** Gives a sender a turn behind those of its order, or moves a waiting one whose order has changed. */
@@ -67,7 +68,7 @@ export class Outbox {
     }
     if (!this.#current || this.#watching) return;
     this.#watching = true;
-    afterYield(this.#passBlocked);
+    this.#afterYield(this.#passBlocked);
   };
 
   /** With credit, a frame passes the library within microtasks. One that is still there in a later turn has none. */
