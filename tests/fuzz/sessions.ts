@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import type { Authorizer } from "../../lib/session/mod.ts";
 import { SHIPPED_PROFILES, shippedProfile } from "../../lib/shape/mod.ts";
+import type { Connection } from "../../lib/transport/connection.ts";
 import { type MemoryLink, memoryLink } from "../support/network/link.ts";
 import * as wire from "../../lib/wire/mod.ts";
 import { Rig } from "../support/rig.ts";
@@ -34,27 +35,40 @@ function anyLink(dice: Dice) {
   return { draft: dice.pick(wire.DRAFTS).number, resets: dice.chance(), receipts: dice.chance() };
 }
 
+/** Serves a hostile peer's connection under any profile. */
+export function admit({ hub }: Rig, connection: Connection, dice: Dice): void {
+  const profile = dice.pick(PROFILES);
+  hub.open(connection).then((session) => session && hub.attach(session, { profile, authorizer: AUTHORIZER }));
+}
+
 /** A place that a new hostile peer takes whenever the last has been thrown out. */
-class Seat {
+export interface Seat {
+  readonly link?: Pick<MemoryLink, "rate" | "sever">;
+  move(rig: Rig, dice: Dice): void;
+  leave(): void;
+}
+
+class MemorySeat implements Seat {
   link?: MemoryLink;
   #peer?: Hostile;
 
-  move({ clock, hub }: Rig, dice: Dice): void {
+  move(rig: Rig, dice: Dice): void {
     if (this.#peer) return this.#peer.move();
     const { draft, ...options } = anyLink(dice);
-    const link = this.link = memoryLink(clock, {
+    const link = this.link = memoryLink(rig.clock, {
       ...options,
       protocol: `moqt-${draft}`,
       slice: dice.pick([7, Infinity, Infinity]),
       maxStreams: dice.pick([4, 1000, 1000]),
       streamWindow: dice.pick([500, 1e6, 1e6]),
     });
-    const profile = dice.pick(PROFILES);
-    hub.open(link.server).then((session) =>
-      session && hub.attach(session, { profile, authorizer: AUTHORIZER })
-    );
+    admit(rig, link.server, dice);
     this.#peer = new Hostile(link.client, dice);
     link.client.closed.then(() => this.#peer = undefined);
+  }
+
+  leave(): void {
+    this.link?.client.close(0, "");
   }
 }
 
@@ -72,18 +86,28 @@ function witness(peer: Scripted, dice: Dice): void {
   ])();
 }
 
+/** Every peer is on an in-memory link. */
+export function sessions(dice: Dice): Promise<void> {
+  return besideHealthyPeers(dice, {
+    seats: [new MemorySeat(), new MemorySeat()],
+    connectViewer: (rig) => rig.peer(anyLink(dice)),
+  });
+}
+
 /** The healthy peers must keep their sessions and lose nothing, and the hub must hold nothing afterwards. */
-export async function sessions(dice: Dice): Promise<void> {
+export async function besideHealthyPeers(
+  dice: Dice,
+  { seats, connectViewer }: { seats: readonly Seat[]; connectViewer: (rig: Rig) => Scripted },
+): Promise<void> {
   const rig = new Rig({ cache: { age: dice.pick([1000, 5000]) } });
   const [source, viewer, onlooker] = [
     rig.peer(anyLink(dice)),
-    rig.peer(anyLink(dice)),
+    connectViewer(rig),
     rig.peer(anyLink(dice)),
   ];
   source.onRequest = (request) => request.refuse(wire.RequestCode.DOES_NOT_EXIST);
   const publication = await rig.settled(source.publish("safe/video"));
   const subscription = await rig.settled(viewer.subscribe("safe/video"));
-  const seats = [new Seat(), new Seat()];
   const sent: string[] = [];
 
   for (let step = 0; step < STEPS; step++) {
@@ -102,6 +126,7 @@ export async function sessions(dice: Dice): Promise<void> {
   await rig.settle();
   assert.deepEqual([source.closed, viewer.closed, onlooker.closed], [undefined, undefined, undefined]);
   assert.deepEqual(subscription.locations, sent);
-  for (const { link } of seats) link?.client.close(0, "");
+  for (const seat of seats) seat.leave();
+  viewer.close();
   await rig.drain();
 }

@@ -8,13 +8,15 @@ import { floods } from "./floods.ts";
 import { handshake } from "./handshake.ts";
 import * as http3 from "./http3.ts";
 import * as moqt from "./moqt.ts";
+import { qmux } from "./qmux.ts";
 import { sessions } from "./sessions.ts";
 import { tokens } from "./tokens.ts";
+import { websocket } from "./websocket.ts";
 
 /** A parser is quick, so each of its cases has many inputs. */
 const INPUTS_A_CASE = 20;
 
-const parsers = Object.entries({ ...moqt, ...http3 }).map(([name, run]) => ({
+const parsers = Object.entries({ ...moqt, ...http3, qmux }).map(([name, run]) => ({
   name,
   run,
   inputs: INPUTS_A_CASE,
@@ -22,6 +24,7 @@ const parsers = Object.entries({ ...moqt, ...http3 }).map(([name, run]) => ({
 const ROUND = [
   ...parsers,
   { name: "sessions", run: sessions, inputs: 1 },
+  { name: "websocket", run: websocket, inputs: 1 },
   { name: "handshake", run: handshake, inputs: 4 },
   { name: "tokens", run: tokens, inputs: 4 },
 ];
@@ -38,6 +41,11 @@ configureSync({
     { category, sinks: ["fail"], lowestLevel: "error" }
   )),
 });
+
+// What a dependency prints would bypass the relay's log, with its format and its bounds.
+for (const method of ["error", "warn"] as const) {
+  console[method] = (...values) => fail([`console.${method}`, ...values]);
+}
 
 addEventListener("unhandledrejection", (event) => {
   event.preventDefault();
