@@ -44,6 +44,9 @@ const TYPES: Record<string, string> = {
   svg: "image/svg+xml",
 };
 
+/** A file is sent in pieces of this size, so that a slow reader holds one piece and no copy of the file. */
+const PIECE_BYTES = 64 * 1024;
+
 const POLICY = [
   "default-src 'none'",
   "script-src 'self'",
@@ -62,6 +65,7 @@ const POLICY = [
 export function pageRoutes(): Route[] {
   const route = (path: string, name: string, source: Source): Route => {
     let etag: string | undefined;
+    let bytes: Uint8Array | undefined;
     return {
       method: "GET",
       path,
@@ -77,8 +81,13 @@ export function pageRoutes(): Route[] {
           "referrer-policy": "no-referrer",
           "x-content-type-options": "nosniff",
         };
-        const held = request.headers.get("if-none-match") === etag;
-        return new Response(held ? null : text, { status: held ? 304 : 200, headers });
+        if (request.headers.get("if-none-match") === etag) {
+          return new Response(null, { status: 304, headers });
+        }
+        bytes ??= new TextEncoder().encode(text);
+        return new Response(ReadableStream.from(piecesOf(bytes)), {
+          headers: { ...headers, "content-length": String(bytes.length) },
+        });
       },
     };
   };
@@ -86,4 +95,10 @@ export function pageRoutes(): Route[] {
     route("/", "index.html", index),
     ...Object.entries(FILES).map(([name, source]) => route(`/page/${name}`, name, source)),
   ];
+}
+
+function* piecesOf(bytes: Uint8Array): Generator<Uint8Array> {
+  for (let start = 0; start < bytes.length; start += PIECE_BYTES) {
+    yield bytes.subarray(start, start + PIECE_BYTES);
+  }
 }

@@ -5,18 +5,20 @@
 
 import type { Buffer } from "node:buffer";
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type Server } from "node:http";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import { createServer as createSecureServer, type Server as SecureServer } from "node:https";
 import type { AddressInfo, Socket } from "node:net";
 import { getLogger } from "@logtape/logtape";
 import { createRequestListener } from "@remix-run/node-fetch-server";
 import { type Address, formatAddress, withoutBrackets } from "../address.ts";
+import { afterYield } from "../event_loop.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
 import type { Meter } from "../meter.ts";
 import { ignore } from "../transport/ignore.ts";
 import { bindFailure, messageOf } from "../transport/log.ts";
 import type { Certificate } from "../transport/mod.ts";
 import { tuneTcpPort } from "../transport/websocket/tcp_options.ts";
+import { hasBody, measured, withBoundedBody } from "./exchange.ts";
 import { type Handler, refusal } from "./router.ts";
 import { WaitingRoom } from "./waiting_room.ts";
 
@@ -27,6 +29,12 @@ const PORT_ATTEMPTS = 8;
 
 /** How many connections the kernel holds until they are accepted, so that a crowd can join at once. */
 const BACKLOG = 4096;
+
+/** How long a client may take to read a response: enough for the page's largest file at 100 kbit/s. */
+const RESPONSE_MS = 120_000;
+
+/** How many requests of one connection may wait for their responses. `node:http` would answer thousands at once. */
+const MAX_PIPELINED = 16;
 
 /** A PEM chain and its key. */
 type Tls = Pick<Certificate, "cert" | "key">;
@@ -75,6 +83,8 @@ class HttpPort implements WebServer {
   readonly #servers: (Server | SecureServer)[] = [];
   /** The TCP sockets by their ends, which is all that ties one to the TLS socket of its requests. */
   readonly #sockets = new Map<string, Socket>();
+  /** How many responses each TCP socket has yet to take. */
+  readonly #owed = new WeakMap<Socket, number>();
 
   constructor(handler: Handler, options: ServeOptions) {
     this.#handler = handler;
@@ -124,24 +134,24 @@ class HttpPort implements WebServer {
     const server = tls
       ? createSecureServer({ ...settings, cert: tls.cert, key: tls.key })
       : createServer(settings);
-    const answer = createRequestListener((request) => this.#answer(request), {
+    const answer = withBoundedBody(createRequestListener((request) => this.#answer(request).then(measured), {
       // What gets here is a request that makes no URL.
-      onError: () => refusal(400, "bad request"),
-    });
+      onError: () => measured(refusal(400, "bad request")),
+    }));
     server.on("connection", (socket: Socket) => this.#accept(socket));
+    server.on("secureConnection", (socket: Socket) => this.#forbidPausing(socket));
     server.on("request", (request, response) => {
-      const socket = this.#sockets.get(endsOf(request.socket));
-      if (socket) {
-        this.#room.leave(socket);
-        response.once("close", () => this.#room.enter(socket));
-      }
-      answer(request, response);
+      if (this.#admit(request, response)) answer(request, response);
+      else request.socket.destroy();
     });
     server.on("upgrade", (request: IncomingMessage, _socket, head: Buffer) => {
       const ends = endsOf(request.socket);
-      this.#room.leave(this.#sockets.get(ends) ?? request.socket);
-      this.#sockets.delete(ends);
+      const socket = this.#sockets.get(ends) ?? request.socket;
       request.socket.on("error", ignore);
+      // The responses to earlier requests would be written into the WebSocket.
+      if (this.#owed.get(socket)) return void request.socket.destroy();
+      this.#room.leave(socket);
+      this.#sockets.delete(ends);
       upgrade?.(request, head);
     });
     await once(server.listen({ host, port, backlog: BACKLOG }), "listening");
@@ -161,6 +171,35 @@ class HttpPort implements WebServer {
       this.#room.leave(socket);
     });
     this.#room.enter(socket);
+  }
+
+  /** Counts a request and sets its connection's deadline. Returns false if it is not to be answered. */
+  #admit(request: IncomingMessage, response: ServerResponse): boolean {
+    const socket = this.#sockets.get(endsOf(request.socket));
+    if (!socket || request.socket.destroyed) return false;
+    const owed = this.#owed.get(socket) ?? 0;
+    if (owed === MAX_PIPELINED) return false;
+    this.#owed.set(socket, owed + 1);
+    // A body must come by the deadline that its headers had.
+    if (!hasBody(request)) this.#room.enter(socket, RESPONSE_MS);
+    response.once("close", () => {
+      const left = this.#owed.get(socket)! - 1;
+      this.#owed.set(socket, left);
+      if (left === 0 && request.complete) this.#room.enter(socket);
+    });
+    return true;
+  }
+
+  /**
+   * `node:http` pauses a socket that sends requests and reads no responses. Deno goes on reading a TLS socket that is
+   * paused, into a buffer without bound, so one that stays paused is closed.
+   */
+  #forbidPausing(socket: Socket): void {
+    const ends = endsOf(socket);
+    socket.on("pause", () =>
+      afterYield(() => {
+        if (socket.isPaused() && this.#sockets.has(ends)) socket.destroy();
+      }));
   }
 
   async #answer(request: Request): Promise<Response> {

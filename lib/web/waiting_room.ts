@@ -1,4 +1,4 @@
-/** The bounds on TCP connections that have yet to send a whole request. */
+/** The bounds on TCP connections that serve HTTP. */
 
 import type { Socket } from "node:net";
 import { systemClock } from "../clock.ts";
@@ -7,9 +7,9 @@ import type { Meter } from "../meter.ts";
 import { AddressShares } from "../transport/addresses.ts";
 
 /**
- * A connection waits here until its request has come, and again after each response. It has `setupTime` for that, and
- * takes one of the `handshakes` places, which the oldest gives up to a newer one. Deno's own timeouts do not close a
- * connection whose second request is half sent.
+ * A connection is here until it closes or becomes a WebSocket, with a deadline for its present step. It takes one of the
+ * `handshakes` places, which the one that began its step first gives up to a newer one. Deno's own timeouts do not
+ * close a connection whose second request is half sent.
  */
 export class WaitingRoom {
   readonly #limits: Limits;
@@ -25,18 +25,20 @@ export class WaitingRoom {
     this.#shares = new AddressShares({ ...limits, sessionsPerAddress: Infinity });
   }
 
-  enter(socket: Socket): void {
-    if (socket.destroyed || this.#waiting.has(socket)) return;
+  /** Gives a connection `time` for its next step, in place of any earlier deadline. */
+  enter(socket: Socket, time: number = this.#limits.setupTime): void {
+    this.leave(socket);
+    if (socket.destroyed) return;
     const place = this.#shares.enter(socket.remoteAddress ?? "", () => this.#evict(socket));
     if (this.#waiting.size >= this.#limits.handshakes) this.#evict(this.#waiting.keys().next().value!);
-    const timer = systemClock.after(this.#limits.setupTime, () => socket.destroy());
+    const timer = systemClock.after(time, () => socket.destroy());
     this.#waiting.set(socket, () => {
       timer.cancel();
       place.leave();
     });
   }
 
-  /** Must be called when a connection has sent its request, and when it has closed. */
+  /** Must be called when a connection has become a WebSocket, and when it has closed. */
   leave(socket: Socket): void {
     this.#waiting.get(socket)?.();
     this.#waiting.delete(socket);
