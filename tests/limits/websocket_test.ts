@@ -11,6 +11,7 @@ import { concat, varints } from "../../lib/transport/varints.ts";
 import { WebSocketConnection } from "../../lib/transport/websocket/connection.ts";
 import { VirtualClock } from "../support/network/virtual_clock.ts";
 import { localRelay } from "../support/relay.ts";
+import { serveWebSockets, utf8 } from "../transport/loopback.ts";
 
 const PARAMETERS = Uint8Array.fromHex("ff5153300d0a0d0a00");
 const ping = (sequence) => concat(Uint8Array.fromHex("f48c67529ef8c7bd"), varints(sequence));
@@ -192,4 +193,72 @@ Deno.test("Idle TCP connections give way to a client, and take only their addres
   const client = await connect(relay.ws.replace("localhost", "127.0.0.1"));
   assert.ok(client.isOpen);
   await client.close();
+});
+
+Deno.test("Thousands of transport parameters close the connection", async () => {
+  const { peer, connection } = standIn();
+  const unknown = concat(...Array(8000).fill(Uint8Array.of(0x1b, 0)));
+  peer.message(concat(PARAMETERS.subarray(0, -1), varints(unknown.length), unknown));
+  peer.message(Uint8Array.of(0x1d, 0, 0));
+  assert.match((await connection.closed).reason, /parameters are too long/);
+});
+
+Deno.test("Request streams that get no credit are bounded in number, even once they are reset", async () => {
+  const { peer, connection, meter } = standIn({ streams: 10 });
+  peer.message(PARAMETERS);
+  for (let index = 0; index < 3000; index++) {
+    peer.message(concat(varints(0x0b, 4 * index, 1), Uint8Array.of(0x78)));
+    const stream = await connection.acceptBidi();
+    if (!stream) break;
+    while (await stream.receive.read());
+    stream.send.write(Uint8Array.of(1)).catch(() => {});
+    await yieldTurn();
+    stream.send.reset(0);
+  }
+  connection.close(0, "");
+  assert.match((await connection.closed).reason, /too many streams wait for credit/);
+  assert.equal(meter.refusals.get("unreadBytes"), 1);
+});
+
+Deno.test("A peer that ends its half of the socket and reads nothing does not hold up a close", async () => {
+  await using site = await serveWebSockets("ws");
+  using client = await Deno.connect({ hostname: "127.0.0.1", port: site.listener.port });
+  await client.write(utf8([
+    "GET / HTTP/1.1\r\nHost: x\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13",
+    `Sec-WebSocket-Key: ${"A".repeat(22)}==\r\nSec-WebSocket-Protocol: qmux-02.moqt-22\r\n\r\n`,
+  ].join("\r\n")));
+  const server = await site.accept();
+  // One masked message, whose only transport parameter allows datagrams.
+  const record = concat(PARAMETERS.subarray(0, -1), varints(4, 0x20, 2, 1500));
+  await client.write(concat(Uint8Array.of(0x82, 0x80 | record.length, 0, 0, 0, 0), record));
+  while (server.maxDatagramSize === 0) await sleep(1);
+  for (let round = 0; round < 30; round++) {
+    for (let index = 0; index < 200; index++) server.sendDatagram(new Uint8Array(1400));
+    await sleep(1);
+  }
+  await client.closeWrite();
+  await sleep(100);
+  server.close(3, "done");
+  assert.deepEqual(await server.closed, { code: 3, reason: "done", local: true });
+});
+
+Deno.test("Datagrams give way until a socket that stays full has drained", async () => {
+  const { peer, connection, clock, socket } = standIn();
+  peer.message(concat(PARAMETERS.subarray(0, -1), varints(4, 0x20, 2, 1500)));
+  await yieldTurn();
+  const isSent = async () => {
+    const before = socket.unsent;
+    connection.sendDatagram(new Uint8Array(100));
+    await yieldTurn();
+    return socket.unsent >= before + 100;
+  };
+  socket.full = true;
+  assert.equal(await isSent(), true);
+  await clock.advance(2000);
+  assert.equal(await isSent(), false);
+  socket.full = false;
+  peer.drained();
+  assert.equal(await isSent(), true);
+  connection.close(0, "");
+  await connection.closed;
 });

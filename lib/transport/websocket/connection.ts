@@ -44,6 +44,18 @@ const MAX_DATAGRAM_FRAME = 1500;
 /** Datagrams are lost while this many bytes wait to be sent. */
 const MAX_DATAGRAM_BACKLOG = 512 * 1024;
 
+/**
+ * They are also lost once the socket has stayed full for this many ticks, until it drains. Streams and pings wait for
+ * that, so datagrams that outrun the link would keep even control messages from leaving.
+ */
+const MAX_FULL_TICKS = 2;
+
+/**
+ * How many bidirectional streams may wait for credit, beyond those that the peer may have open. The library keeps such a
+ * stream even when it is reset, and lets the peer open another as soon as the peer's own half has ended.
+ */
+const MAX_EXTRA_BLOCKED = 2048;
+
 /** Characters of a reason for closing beyond this are cut off. */
 const MAX_REASON = 1024;
 
@@ -97,6 +109,8 @@ export class WebSocketConnection implements Connection {
   /** The ID of the next unidirectional stream that this end opens (RFC 9000, section 2.1). */
   #nextUni: number;
   #waitingDatagramBytes = 0;
+  #fullTicks = 0;
+  #blockedBidi = 0;
   #outcome?: CloseInfo;
 
   constructor(socket: Socket, options: WebSocketOptions) {
@@ -159,6 +173,7 @@ export class WebSocketConnection implements Connection {
   sendDatagram(bytes: Uint8Array): boolean {
     const size = bytes.length;
     if (this.#outcome || size > this.maxDatagramSize) return false;
+    if (this.#fullTicks >= MAX_FULL_TICKS) return true;
     if (this.#waitingDatagramBytes + this.#socket.unsent > MAX_DATAGRAM_BACKLOG) return true;
     this.#waitingDatagramBytes += size;
     const taken = () => this.#waitingDatagramBytes -= size;
@@ -224,7 +239,10 @@ export class WebSocketConnection implements Connection {
         this.#intake.waste();
         this.#checkUnsent();
       },
-      drained: this.#outbox.run,
+      drained: () => {
+        this.#fullTicks = 0;
+        this.#outbox.run();
+      },
       closed: (reason) => {
         this.#intake.close(reason);
         this.#socketClosed.resolve();
@@ -250,7 +268,7 @@ export class WebSocketConnection implements Connection {
 
   #halves({ readable, writable }: StreamPair, order: number, listener: ReadListener): BidiStream {
     return {
-      send: new QmuxSend(writable, { outbox: this.#outbox, order }),
+      send: new QmuxSend(writable, { outbox: this.#outbox, order, onBlocked: this.#countBlocked }),
       receive: new WebReceive(readable, listener),
     };
   }
@@ -259,8 +277,16 @@ export class WebSocketConnection implements Connection {
     if (this.#socket.unsent > this.#limits.unreadBytes) this.#refuse("it does not read", "unreadBytes");
   }
 
+  readonly #countBlocked = (over: Promise<void>): void => {
+    over.then(() => this.#blockedBidi--);
+    if (++this.#blockedBidi > this.#limits.streams + MAX_EXTRA_BLOCKED) {
+      this.#refuse("too many streams wait for credit", "unreadBytes");
+    }
+  };
+
   readonly #tick = (): void => {
     this.#ticker = this.#clock.after(TICK_MS, this.#tick);
+    if (this.#socket.full) this.#fullTicks++;
     this.#intake.tick();
     this.#receipts.tick();
     if (this.#clock.now() - this.#heardAt >= KEEP_ALIVE_MS) this.receipt?.(HIGHEST_ORDER);

@@ -22,6 +22,9 @@ const MAX_UNREAD_FRAMES = 200_000;
 /** The frames of streams that are reset or stopped are never read, so the count of unread frames leaks this fast. */
 const FORGOTTEN_FRAMES_PER_SECOND = 200;
 
+/** The library decodes transport parameters in quadratic time. Those that are defined take under 200 bytes. */
+const MAX_PARAMETERS = 1024;
+
 /** A record with no frames, which only tells the library that the peer is alive. */
 export const EMPTY_RECORD: Uint8Array = new Uint8Array(0);
 
@@ -136,6 +139,9 @@ export class Intake {
     if (!frame) return void this.#options.refuse("a QMux frame is malformed");
     if (this.#opened === (frame.purpose === "parameters")) {
       return void this.#options.refuse("QMux's transport parameters must come first, and only once");
+    }
+    if (frame.purpose === "parameters" && frame.end - start > MAX_PARAMETERS) {
+      return void this.#options.refuse("QMux's transport parameters are too long");
     }
     this.#opened = true;
     this.#offset = frame.end;

@@ -4,6 +4,7 @@ import type { Socket as TcpSocket } from "node:net";
 import { nextTick } from "node:process";
 // @ts-types="@types/ws"
 import type { WebSocket } from "ws";
+import { systemClock } from "../../clock.ts";
 import { MAX_MESSAGE, type Socket, type SocketListener } from "./socket.ts";
 
 /** The options of `ws` in both roles. */
@@ -54,6 +55,11 @@ export class NodeSocket implements Socket {
     ws.on("error", (error) => failure ??= error.message);
     ws.on("close", (_code, reason) => listener.closed(failure ?? (String(reason) || "the socket closed")));
     this.#tcp.on("drain", () => listener.drained());
+    // When the peer ends its half, `ws` waits for the unsent bytes to leave, with no deadline.
+    this.#tcp.once("end", () => {
+      const timer = systemClock.after(WS_OPTIONS.closeTimeout, () => this.#tcp.destroy());
+      this.#tcp.once("close", () => timer.cancel());
+    });
   }
 
   send(bytes: Uint8Array): void {

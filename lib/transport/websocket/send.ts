@@ -24,6 +24,8 @@ export interface SendOptions {
   readonly order: number;
   /** Resets the stream even while a frame of it waits for credit, which the library's `abort` would wait for. */
   readonly forceReset?: (code: number) => void;
+  /** Told when a frame is found waiting for credit, with a promise for the end of the wait. */
+  readonly onBlocked?: (over: Promise<void>) => void;
 }
 
 /** A {@linkcode SendStream} that sends a slice at a time, when the outbox says so. */
@@ -37,6 +39,8 @@ export class QmuxSend implements SendStream, Sender {
   #first?: Write;
   #last?: Write;
   #sending = false;
+  /** Resolves when the latest frame has left the library, or has failed. */
+  #passage?: Promise<void>;
   /** Why nothing more can be written. */
   #ended?: Error;
   /** Whether nothing more will be sent. */
@@ -91,13 +95,14 @@ export class QmuxSend implements SendStream, Sender {
     this.#over = !this.#first;
     const sent = this.#first ? this.#writer.write(this.#slice()) : this.#writer.close();
     // The cause of a failure is on the writer's `closed`.
-    sent.then(this.#sent, () => this.#options.outbox.done(this));
+    this.#passage = sent.then(this.#sent, () => this.#options.outbox.done(this));
     return true;
   }
 
   blocked(): void {
     // While a write is pending, STOP_SENDING shows only here.
     this.#writer.ready.catch(this.#failed);
+    this.#options.onBlocked?.(this.#passage!);
   }
 
   #askTurn(): void {
