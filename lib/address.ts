@@ -49,13 +49,3 @@ function ipOf(hostname: string): ipaddr.IPv4 | ipaddr.IPv6 | undefined {
     ? ipaddr.parse(text)
     : undefined;
 }
-
-/** The schemes of a relay's URL, as `URL` gives them. */
-export const DIAL_SCHEMES: readonly string[] = ["moqt:", "https:", "ws:", "wss:"];
-
-/** The URL in a GOAWAY's New Session URI, if it can be dialled and does not take TLS away from a session at `from`. */
-export function goAwayUrl(uri: string, from: URL): URL | undefined {
-  const url = URL.parse(uri);
-  if (!url?.hostname || !DIAL_SCHEMES.includes(url.protocol)) return undefined;
-  return url.protocol === "ws:" && from.protocol !== "ws:" ? undefined : url;
-}

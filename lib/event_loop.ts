@@ -3,13 +3,14 @@
  * every 61st turn, which is Tokio's `event_interval`. A timer does not either, since it can fire without a poll.
  */
 
-import { setImmediate } from "node:timers";
-
 /** How long one turn of work may follow another before the sockets are polled. */
 const BUSY_MS = 5;
 
 /** So many empty turns include a poll. They take a few microseconds each. */
 const EMPTY_TURNS = 64;
+
+/** Has {@linkcode turn} called in the next turn of the event loop. */
+const nextTurn = "setImmediate" in globalThis ? () => setImmediate(turn) : byMessage();
 
 let waiting: (() => void)[] = [];
 
@@ -23,7 +24,7 @@ export function afterYield(callback: () => void): void {
   waiting.push(callback);
   if (busySince !== undefined) return;
   busySince = performance.now();
-  setImmediate(turn);
+  nextTurn();
 }
 
 /** As {@linkcode afterYield}, for a task. */
@@ -31,9 +32,16 @@ export function yieldTurn(): Promise<void> {
   return new Promise(afterYield);
 }
 
+/** A browser has no `setImmediate`, and slows its timers down. */
+function byMessage(): () => void {
+  const { port1, port2 } = new MessageChannel();
+  port1.onmessage = turn;
+  return () => port2.postMessage(null);
+}
+
 function turn(): void {
   if (waiting.length === 0) return void (busySince = undefined);
-  setImmediate(turn);
+  nextTurn();
   if (performance.now() - busySince! >= BUSY_MS) {
     if (emptyTurns++ < EMPTY_TURNS) return;
     emptyTurns = 0;

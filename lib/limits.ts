@@ -45,6 +45,9 @@ export const REQUEST_BURST_SECONDS = 2;
 /** How many seconds' worth of `wasteRate` may come at once. */
 export const WASTE_BURST_SECONDS = 10;
 
+/** How many Ranges one request's filters may have together. The relay states it in SETUP. */
+export const MAX_FILTER_RANGES = 256;
+
 type Optional = "pendingBytes" | "wasteRate";
 
 /** Limits as a program gives them. Those that are left out have their defaults. */

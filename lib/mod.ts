@@ -4,25 +4,8 @@
  */
 
 export type { Address } from "./address.ts";
-export {
-  type Client,
-  connect,
-  type ConnectOptions,
-  DeliveryError,
-  type FetchOptions,
-  type FetchReader,
-  type Gap,
-  type MissingRange,
-  type NamespaceEvent,
-  type NamespaceText,
-  type PublishOptions,
-  type ReceivedObject,
-  type SubscribeOptions,
-  type TrackOptions,
-  type TrackReader,
-  type TrackWriter,
-  type WriteOptions,
-} from "./client/mod.ts";
+export * from "./client/api.ts";
+export { connect } from "./client/native.ts";
 export type { CacheBounds } from "./hub/mod.ts";
 export type { GivenLimits as Limits } from "./limits.ts";
 export {
@@ -32,7 +15,6 @@ export {
   type RelayOptions,
   startRelay,
 } from "./relay/mod.ts";
-export type { TrackEnd } from "./session/mod.ts";
 export {
   type BucketSpec,
   type ClassStats,
@@ -55,15 +37,5 @@ export {
   type Tally,
   type Verdict,
 } from "./shape/mod.ts";
-export type { Certificate, CloseInfo, Congestion } from "./transport/mod.ts";
-export {
-  DoneCode,
-  type FullName,
-  type Id,
-  type IdRange,
-  type Location,
-  type Pair,
-  RequestCode,
-  RequestError,
-  SessionCode,
-} from "./wire/mod.ts";
+export type { Certificate, Congestion } from "./transport/mod.ts";
+export { type FullName, type IdRange } from "./wire/mod.ts";

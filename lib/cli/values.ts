@@ -1,6 +1,6 @@
 /** Parsers for the values of flags and settings. Each throws a RangeError that says what to write. */
 
-import { DIAL_SCHEMES } from "../address.ts";
+import { DIAL_SCHEMES } from "../relay_url.ts";
 import { Networks } from "../relay/mod.ts";
 import { parseNamespace } from "../wire/mod.ts";
 

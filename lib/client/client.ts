@@ -1,5 +1,5 @@
 import type { Clock } from "../clock.ts";
-import { Hub, MAX_FILTER_RANGES, type Peer, type Scope, type Track } from "../hub/mod.ts";
+import { MAX_FILTER_RANGES } from "../limits.ts";
 import {
   CLIENT_NAME,
   isReserved,
@@ -8,7 +8,6 @@ import {
   Session,
   targetOptions,
 } from "../session/mod.ts";
-import { LOSSLESS, UNSHAPED } from "../shape/mod.ts";
 import type { CloseInfo, Connection } from "../transport/connection.ts";
 import { VERSION } from "../version.ts";
 import {
@@ -18,21 +17,14 @@ import {
   type NamespaceText,
   parseName,
   parseNamespace,
-  RequestCode,
   toText,
 } from "../wire/mod.ts";
 import { type FetchOptions, type FetchReader, openFetch } from "./fetch_reader.ts";
 import { Inbox } from "../inbox.ts";
 import type { SubscribeOptions } from "./subscribe_options.ts";
 import { TrackReader } from "./track_reader.ts";
-import { planTrack, type TrackOptions, TrackWriter } from "./track_writer.ts";
-import { WriteWatch } from "./write_watch.ts";
-
-/** How much of its own tracks a client keeps. */
-const OWN_CACHE = { size: 64 * 2 ** 20, age: 60_000 } as const;
-
-/** How often `demand` looks for a subscription. */
-const DEMAND_POLL_MS = 20;
+import type { Publisher, PublishOptions } from "./publisher.ts";
+import type { TrackWriter } from "./track_writer.ts";
 
 /** How to run a client on a connection. */
 export interface ClientOptions {
@@ -43,12 +35,8 @@ export interface ClientOptions {
   readonly live?: boolean;
   /** A JWT to present in SETUP. */
   readonly token?: string;
-}
-
-/** How to publish a track. */
-export interface PublishOptions extends TrackOptions {
-  /** Whether to send nothing until the relay subscribes, which it does for tracks in an announced namespace. */
-  readonly onDemand?: boolean;
+  /** Gives the code that publishes, when that is first needed. */
+  readonly loadPublisher: () => typeof Publisher | Promise<typeof Publisher>;
 }
 
 /** A namespace has been announced, or withdrawn. */
@@ -64,27 +52,22 @@ export class Client {
   /** Resolves if the relay asks for a new session: at this URI, or at the same one if it is empty. */
   readonly goAway: Promise<string>;
   readonly #session: Session;
-  readonly #scope: Scope;
-  readonly #peer: Peer;
-  /** Tracks that reach the relay only if it subscribes. */
-  readonly #unsent = new WeakMap<TrackWriter, Track>();
-  readonly #watches = new Set<WriteWatch>();
+  readonly #options: ClientOptions;
+  readonly #goAway = Promise.withResolvers<string>();
+  #publisher?: Publisher;
+  #leaving = false;
 
-  private constructor(session: Session, { clock, live }: ClientOptions) {
-    // What it publishes goes through a hub of its own, which brings filters, priorities and a cache with it.
-    const hub = new Hub({ clock, cache: OWN_CACHE });
+  private constructor(session: Session, options: ClientOptions) {
     this.#session = session;
-    this.#scope = hub.enter("/").scope;
-    this.#peer = hub.attach(session, { path: "/", profile: live ? UNSHAPED : LOSSLESS, mayPublish: false });
+    this.#options = options;
     this.closed = session.closed.then(async (info) => {
-      for (const watch of this.#watches) watch.sessionEnded();
-      await hub.close();
+      await this.#publisher?.close();
       return info;
     });
-    this.goAway = new Promise((resolve) => {
-      session.onGoAway = ({ uri }) => resolve(uri);
-      if (session.goAway) resolve(session.goAway.uri);
-    });
+    this.goAway = this.#goAway.promise;
+    session.onGoAway = ({ uri }) => this.#goAway.resolve(uri);
+    if (session.goAway) this.#goAway.resolve(session.goAway.uri);
+    session.serve((request) => session.spawn(this.#serve(request)));
   }
 
   /** Opens a session on a connection that has been made. */
@@ -106,14 +89,24 @@ export class Client {
     return this.#session.draft;
   }
 
+  /** What carries the session. It is "memory" inside a relay's own process. */
+  get transport(): "quic" | "webtransport" | "websocket" | "memory" {
+    return this.#session.connection.kind;
+  }
+
+  /** Whether what it publishes is dropped when the connection cannot keep up. */
+  get live(): boolean {
+    return this.#options.live ?? false;
+  }
+
   /** Whether the session has yet to end. */
   get isOpen(): boolean {
     return this.#session.isOpen;
   }
 
-  /** Whether the relay has sent GOAWAY. */
+  /** Whether the relay has sent GOAWAY, or `leave` has been called. */
   get goingAway(): boolean {
-    return this.#session.goAway !== undefined;
+    return this.#leaving || this.#session.goAway !== undefined;
   }
 
   /** Tells the relay that this client has tracks in the namespace. Resolves with a function that withdraws it. */
@@ -131,31 +124,13 @@ export class Client {
   async publish(namespace: NamespaceText, name: string, options: PublishOptions = {}): Promise<TrackWriter> {
     const fullName = parseName(namespace, name);
     checkPublishable(fullName.namespace);
-    const plan = planTrack(options);
-    if (!this.#session.isOpen) throw new RequestEnded("lost");
-    const track = this.#scope.track(fullName);
-    if (track.live) throw new TypeError("this client already publishes that track");
-    const watch: WriteWatch = new WriteWatch(this.#peer, track, () => this.#watches.delete(watch));
-    this.#watches.add(watch);
-    const writer = new TrackWriter(this.#peer, track, { ...plan, watch });
-    const subscription = options.onDemand ? undefined : this.#peer.subscriptions.publish(track);
-    const refusal = await subscription?.sender.answered;
-    if (subscription && !refusal) watch.follow(subscription);
-    if (!refusal || refusal.code === RequestCode.NOT_SUPPORTED || refusal.code === RequestCode.UNINTERESTED) {
-      if (refusal || options.onDemand) this.#unsent.set(writer, track);
-      return writer;
-    }
-    await writer.end();
-    throw refusal;
+    const publisher = this.#load();
+    return await (publisher instanceof Promise ? await publisher : publisher).publish(fullName, options);
   }
 
   /** Resolves once the relay has taken the track's PUBLISH or subscribes to it, or the track or the session is over. */
   async demand(writer: TrackWriter): Promise<void> {
-    const track = this.#unsent.get(writer);
-    const session = this.#session;
-    while (track?.live && session.isOpen && !this.#peer.subscriptions.subscribesTo(track)) {
-      await new Promise<void>((resolve) => session.clock.after(DEMAND_POLL_MS, resolve));
-    }
+    await this.#publisher?.demand(writer);
   }
 
   /** Subscribes to a track. */
@@ -204,9 +179,36 @@ export class Client {
 
   /** Ends the session at once. End its tracks first, or what is still in flight is lost. */
   async close(): Promise<void> {
-    if (this.#session.isOpen) { for (const watch of this.#watches) watch.closing(); }
+    if (this.#session.isOpen) this.#publisher?.closing();
     this.#session.close();
     await Promise.all([this.closed, this.#session.connection.closed]);
+  }
+
+  /** Whether `leave` has been called. */
+  get leaving(): boolean {
+    return this.#leaving;
+  }
+
+  /** Acts as if the relay had sent GOAWAY with no URI, for a client that has its own reason to move. */
+  leave(): void {
+    this.#leaving = true;
+    this.#goAway.resolve("");
+  }
+
+  async #serve(request: Request): Promise<void> {
+    const publisher = await this.#load();
+    if (!request.ended) publisher.serve(request);
+  }
+
+  /** It makes no promise where none is needed, so that requests go out in the order of the calls. */
+  #load(): Publisher | Promise<Publisher> {
+    const start = (Loaded: typeof Publisher) => {
+      if (!this.#publisher && !this.#session.isOpen) throw new RequestEnded("lost");
+      return this.#publisher ??= new Loaded(this.#session, this.#options);
+    };
+    if (this.#publisher) return this.#publisher;
+    const loaded = this.#options.loadPublisher();
+    return loaded instanceof Promise ? loaded.then(start) : start(loaded);
   }
 }
 

@@ -3,16 +3,11 @@
  * @module
  */
 
-export * from "./client.ts";
-export * from "./connect.ts";
-export type { FetchOptions, FetchReader, MissingRange } from "./fetch_reader.ts";
-export { type NamespaceText, parseName, parseNamespace } from "../wire/mod.ts";
-export * from "./delivery_error.ts";
-export { describeGap, type Gap } from "./gaps/mod.ts";
-export type { SubscribeOptions } from "./subscribe_options.ts";
+export * from "./api.ts";
+export { parseName, parseNamespace } from "../wire/mod.ts";
+export { describeGap } from "./gaps/mod.ts";
+export * from "./native.ts";
+export { ReconnectingReader } from "./reconnecting_reader.ts";
+export { publishReconnecting } from "./reconnecting_writer.ts";
+export { SessionSeries } from "./session_series.ts";
 export * from "./track_end.ts";
-export type { ReceivedObject, TrackReader } from "./track_reader.ts";
-export type { TrackOptions, TrackWriter, WriteOptions } from "./track_writer.ts";
-export * from "./reconnecting_client.ts";
-export * from "./reconnecting_reader.ts";
-export * from "./reconnecting_writer.ts";

@@ -1,170 +1,168 @@
-import { goAwayUrl } from "../address.ts";
-import { Backoff } from "../backoff.ts";
-import { type Clock, sleep, within } from "../clock.ts";
-import { ClosedError, type CloseInfo } from "../transport/connection.ts";
-import { messageOf } from "../transport/log.ts";
-import { SessionCode } from "../wire/mod.ts";
-import type { Client } from "./client.ts";
+import { Inbox } from "../inbox.ts";
+import type { CloseInfo } from "../transport/connection.ts";
+import { compare, FIRST, type Location, MAX_ID, type NamespaceText, predecessor } from "../wire/mod.ts";
+import type { Client, NamespaceEvent } from "./client.ts";
+import { DeliveryError } from "./delivery_error.ts";
+import type { FetchOptions, FetchReader } from "./fetch_reader.ts";
+import { describeGap, type Gap } from "./gaps/mod.ts";
+import type { PublishOptions } from "./publisher.ts";
+import { ReconnectingReader } from "./reconnecting_reader.ts";
+import { ReconnectingWriter } from "./reconnecting_writer.ts";
+import type { SessionSeries } from "./session_series.ts";
+import { beginningOf, type SubscribeOptions } from "./subscribe_options.ts";
 
-/** How long the old session stays open once the new one carries everything. */
-const OVERLAP_MS = 2000;
-
-const BACKOFF = { shortest: 250, longest: 5000, jitter: true };
-
-/** The close codes after which a new session may fare better. A connection that was lost has none. */
-const PASSING: readonly (number | undefined)[] = [
-  undefined,
-  SessionCode.NO_ERROR,
-  SessionCode.INTERNAL_ERROR,
-  SessionCode.GOAWAY_TIMEOUT,
-  SessionCode.CONTROL_MESSAGE_TIMEOUT,
-  SessionCode.DATA_STREAM_TIMEOUT,
-];
-
-/** How many reasons for failing are remembered, so that each is told once. */
-const MAX_REASONS = 16;
-
-const STOPPED: CloseInfo = { code: SessionCode.NO_ERROR, reason: "", local: true };
-
-/** How a {@linkcode ReconnectingClient} reaches a relay. */
-export interface ReconnectOptions {
-  readonly clock: Clock;
-  /** The URL of the first session. */
-  readonly url: URL;
-  /** Opens a further session. Without it there is only the first. */
-  readonly dial?: (url: URL, signal: AbortSignal) => Promise<Client>;
-  /** Told of each reconnection, and of each new reason why an attempt fails. */
-  readonly notify?: (text: string) => void;
-}
-
-/** Makes the application's requests on each new session. If it rejects, that session is given up. */
-export type Follower = (client: Client) => Promise<void>;
+/** How long a relay may hold a renewed subscription until the track has a publisher again. */
+const PUBLISHER_WAIT_MS = 30_000;
 
 /**
- * A series of sessions. On GOAWAY the next is opened and set up before the present one is closed. One that is
- * lost is replaced too, for as long as that takes.
+ * A client that outlasts its sessions. On GOAWAY it opens the next before it leaves the present one, and one that is lost
+ * it replaces for as long as that takes. Its subscriptions, tracks and announcements go on across them.
  */
 export class ReconnectingClient {
-  /** Settles when a session has ended and none will follow. */
+  /** Settles when a session has ended and none will follow: after `close`, or a refusal such as `UNAUTHORIZED`. */
   readonly closed: Promise<CloseInfo>;
-  readonly #options: ReconnectOptions;
-  readonly #followers = new Set<Follower>();
-  readonly #open = new Set<Client>();
-  readonly #stop = new AbortController();
-  readonly #backoff = new Backoff(BACKOFF);
-  #client: Client;
-  #url: URL;
+  readonly #sessions: SessionSeries;
 
-  constructor(first: Client, options: ReconnectOptions) {
-    this.#options = options;
-    this.#url = options.url;
-    this.#client = this.#keep(first);
-    this.closed = options.dial ? this.#reconnect() : first.closed;
+  /** @internal */
+  constructor(sessions: SessionSeries) {
+    this.#sessions = sessions;
+    this.closed = sessions.closed;
   }
 
   /** The newest session, which may have ended. */
-  get client(): Client {
-    return this.#client;
+  get session(): Client {
+    return this.#sessions.client;
   }
 
   /** Whether any session is open. */
   get connected(): boolean {
-    return [...this.#open].some((client) => client.isOpen);
+    return this.#sessions.connected;
   }
 
-  /** Runs `follower` on the present session and on each later one. */
-  follow(follower: Follower): Promise<void> {
-    this.#followers.add(follower);
-    const client = this.#client;
-    return follower(client).catch((error) => {
-      if (!this.isEnding(client)) throw error;
+  /** Tells the relay that this client has tracks in the namespace. Resolves with a function that withdraws it. */
+  async announce(namespace: NamespaceText): Promise<() => void> {
+    const stop = new AbortController();
+    let withdraw: (() => void) | undefined;
+    const end = () => {
+      stop.abort();
+      withdraw?.();
+    };
+    await this.#sessions.whenOpen();
+    await this.#sessions.follow(async (client) => {
+      withdraw = await client.announce(namespace);
+      if (stop.signal.aborted) withdraw();
+    }, stop.signal).catch((error) => {
+      end();
+      throw error;
     });
+    return end;
   }
 
-  /** Whether a session is being replaced, so that a request that fails on it is made again on the next. */
-  isEnding(client: Client): boolean {
-    return !!this.#options.dial && (client.goingAway || !client.isOpen);
+  /** Begins a track. */
+  async publish(
+    namespace: NamespaceText,
+    name: string,
+    options: PublishOptions = {},
+  ): Promise<ReconnectingWriter> {
+    const writer = new ReconnectingWriter(this.#sessions, namespace, { ...options, name });
+    await this.#sessions.whenOpen();
+    await writer.start();
+    return writer;
   }
 
-  /** Closes every session, and opens no more. */
-  async close(): Promise<void> {
-    this.#stop.abort();
-    await Promise.all([...this.#open].map((client) => client.close()));
-    await this.closed;
+  /** Subscribes to a track, in order unless `ordered` is false. What passed between two sessions is fetched. */
+  async subscribe(
+    namespace: NamespaceText,
+    name: string,
+    options: SubscribeOptions = {},
+  ): Promise<ReconnectingReader> {
+    const reliable = options.delivery === "reliable";
+    let established = false;
+    const reader = new ReconnectingReader(this.#sessions, {
+      namespace,
+      name,
+      patient: true,
+      onGap: reliable ? refuseGap : options.onGap,
+      before(first) {
+        established = true;
+        const { start } = beginningOf(options, first.largest);
+        return compare(start, FIRST) === 0 ? undefined : predecessor(start);
+      },
+      subscribe: (client, onGap, placed) =>
+        client.subscribe(namespace, name, {
+          ordered: true,
+          ...options,
+          onGap: options.onGap && onGap,
+          ...established && { start: { groupsBack: placed ? 0 : MAX_ID }, wait: PUBLISHER_WAIT_MS },
+        }),
+    });
+    await this.#sessions.whenOpen();
+    await reader.start();
+    return reader;
   }
 
-  #keep(client: Client): Client {
-    this.#open.add(client);
-    client.closed.then(() => this.#open.delete(client));
-    return client;
+  /** Fetches a range of a track's past, once there is a session. The response breaks off if that session is lost. */
+  fetch(namespace: NamespaceText, name: string, options?: FetchOptions): Promise<FetchReader> {
+    return this.#ask((client) => client.fetch(namespace, name, options));
   }
 
-  async #reconnect(): Promise<CloseInfo> {
-    const { clock, notify } = this.#options;
-    while (true) {
-      const [old, since] = [this.#client, clock.now()];
-      const cause = await Promise.race([old.goAway, old.closed]);
-      const asked = typeof cause === "string";
-      if (this.#stop.signal.aborted) return STOPPED;
-      if (!asked && !PASSING.includes(cause.code)) return cause;
-      notify?.(asked ? "the relay is going away: moving to a new session" : "lost the relay: reconnecting");
-      if (asked && cause) this.#redirect(cause);
-      // A relay that sends each session away at once is not to be dialled in a tight loop.
-      if (clock.now() - since > BACKOFF.longest) this.#backoff.reset();
-      const ending = await this.#replace(old);
-      if (ending) return ending;
-      notify?.("reconnected");
-      within(clock, OVERLAP_MS, old.closed).then(() => old.close());
-    }
+  /** Asks for a track's Largest Object, which is absent while it has none. */
+  status(namespace: NamespaceText, name: string): Promise<{ readonly largest?: Location }> {
+    return this.#ask((client) => client.status(namespace, name));
   }
 
-  #redirect(uri: string): void {
-    const url = goAwayUrl(uri, this.#url);
-    if (url) this.#url = url;
-    else this.#options.notify?.("its GOAWAY names no moqt:, https: or wss: URL, so the present one is used");
-  }
-
-  /** Dials until a session opens. Gives up with a reason on `close`, or on a final refusal once `old` has ended. */
-  async #replace(old: Client): Promise<CloseInfo | undefined> {
-    const { signal } = this.#stop;
-    const told = new Set<string>();
-    for (let count = 0; await this.#backOff(); count++) {
-      // The relay that a GOAWAY named may be gone for good, while the first URL leads to another.
-      const url = count % 2 === 1 && !old.isOpen ? this.#options.url : this.#url;
+  /** The namespaces under a prefix, as they come and go. One that only an ended session told of counts as withdrawn. */
+  namespaces(prefix: NamespaceText = []): AsyncIterable<NamespaceEvent> {
+    const stop = new AbortController();
+    const inbox = new Inbox<NamespaceEvent>(() => stop.abort());
+    /** For each namespace, as JSON, the sessions on which it stands. */
+    const standing = new Map<string, Set<Client>>();
+    const note = (client: Client, event: NamespaceEvent) => {
+      const key = JSON.stringify(event.namespace);
+      const clients = standing.get(key) ?? new Set();
+      const stood = clients.size > 0;
+      if (event.announced) standing.set(key, clients.add(client));
+      else if (clients.delete(client) && clients.size === 0) standing.delete(key);
+      if (stood !== clients.size > 0) inbox.push(event);
+    };
+    const watch = async (client: Client) => {
+      const events = client.namespaces(prefix)[Symbol.asyncIterator]();
+      const cancel = () => events.return?.();
+      stop.signal.addEventListener("abort", cancel);
       try {
-        await this.#attempt(url);
-        this.#url = url;
-        return undefined;
+        for (let next; !(next = await events.next()).done;) note(client, next.value);
+      } finally {
+        stop.signal.removeEventListener("abort", cancel);
+        for (const key of standing.keys()) note(client, { namespace: JSON.parse(key), announced: false });
+      }
+    };
+    this.#sessions.follow((client) => {
+      watch(client).catch((error) => this.#sessions.isEnding(client) || inbox.end(error));
+      return Promise.resolve();
+    }, stop.signal);
+    this.closed.then(() => inbox.end());
+    return inbox;
+  }
+
+  /** Closes every session, and opens no more. End its tracks first, or what is still in flight is lost. */
+  close(): Promise<void> {
+    return this.#sessions.close();
+  }
+
+  /** Makes a request, and makes it again on the next session if this one ends before the answer. */
+  async #ask<T>(request: (client: Client) => Promise<T>): Promise<T> {
+    while (true) {
+      const client = await this.#sessions.whenOpen();
+      try {
+        return await request(client);
       } catch (error) {
-        const ending = error instanceof ClosedError ? error.cause as CloseInfo | undefined : undefined;
-        if (ending && !old.isOpen && !PASSING.includes(ending.code)) return ending;
-        const reason = messageOf(error);
-        if (!signal.aborted && !told.has(reason)) this.#options.notify?.(`no new session yet: ${reason}`);
-        if (told.size < MAX_REASONS) told.add(reason);
+        if (this.#sessions.isOver || !this.#sessions.isEnding(client)) throw error;
+        if (client === this.#sessions.client) await this.#sessions.next();
       }
     }
-    return STOPPED;
   }
+}
 
-  /** Waits longer each time, and tells whether to go on. */
-  async #backOff(): Promise<boolean> {
-    const { signal } = this.#stop;
-    await sleep(this.#options.clock, this.#backoff.pause(), signal);
-    this.#backoff.count();
-    return !signal.aborted;
-  }
-
-  async #attempt(url: URL): Promise<void> {
-    const { signal } = this.#stop;
-    const client = this.#keep(await this.#options.dial!(url, signal));
-    try {
-      signal.throwIfAborted();
-      this.#client = client;
-      await Promise.all([...this.#followers].map((follower) => follower(client)));
-    } catch (error) {
-      await client.close();
-      const ending = await client.closed;
-      throw ending.local ? error : new ClosedError(ending.reason, { cause: ending });
-    }
-  }
+function refuseGap(gap: Gap): never {
+  throw new DeliveryError(`${describeGap(gap)} cannot be had`, gap);
 }

@@ -1,27 +1,55 @@
-import { hasRestarted } from "../hub/mod.ts";
+import { sleep, within } from "../clock.ts";
+import { hasRestarted } from "../hub/track/restart.ts";
 import type { TrackEnd } from "../session/mod.ts";
 import {
   compare,
   DoneCode,
-  later,
   type Location,
   type NamespaceText,
+  type Pair,
   predecessor,
+  RequestCode,
   RequestError,
   successor,
 } from "../wire/mod.ts";
+import { checkPriority } from "./checks.ts";
 import type { Client } from "./client.ts";
 import { DeliveryError } from "./delivery_error.ts";
 import type { Gap } from "./gaps/mod.ts";
-import type { ReconnectingClient } from "./reconnecting_client.ts";
+import { SessionGaps } from "./gaps/session_gaps.ts";
+import type { SessionSeries } from "./session_series.ts";
 import type { ReceivedObject, TrackReader } from "./track_reader.ts";
+
+/** How long a new session waits for a subscription before the old one is given up without it. */
+const FIRST_TRY_MS = 5000;
+
+/** The pause between two tries of a subscription on one session. */
+const RETRY_MS = 500;
+
+/** The refusals that may not be repeated. */
+const PASSING_REFUSALS: readonly number[] = [
+  RequestCode.DOES_NOT_EXIST,
+  RequestCode.TIMEOUT,
+  RequestCode.EXCESSIVE_LOAD,
+  RequestCode.INTERNAL_ERROR,
+];
+
+/** What `update` has changed. */
+type Changes = Parameters<TrackReader["update"]>[0];
 
 /** A track for a {@linkcode ReconnectingReader}. */
 export interface SubscribedTrack {
   readonly namespace: NamespaceText;
   readonly name: string;
-  /** Subscribes to it on one session: in order, and from the start of the current Group. */
-  readonly subscribe: (client: Client, onGap: (gap: Gap) => void) => Promise<TrackReader>;
+  /**
+   * Subscribes to it on one session, in order. Once `placed`, the reader knows where to go on, and the subscription must
+   * begin with the current Group.
+   */
+  readonly subscribe: (client: Client, onGap: (gap: Gap) => void, placed: boolean) => Promise<TrackReader>;
+  /** The last Location that is not owed to the first subscription, for a later one to go on from if that brings nothing. */
+  readonly before?: (first: TrackReader) => Location | undefined;
+  /** Whether a later session is kept though the track has no publisher there, and asked again until it has. */
+  readonly patient?: boolean;
   /** Told of what no session brought. If it throws for a gap between two sessions, so does the iteration. */
   readonly onGap?: (gap: Gap) => void;
 }
@@ -38,70 +66,136 @@ interface SessionReader {
   begins?: Location;
 }
 
-/** The gaps of one session's subscription, less what the session before it delivered. */
-class SessionGaps {
-  readonly #report?: (gap: Gap) => void;
-  /** Absent once the session is the one being read. */
-  #waiting?: Gap[] = [];
-  #had?: Location;
-
-  constructor(report: ((gap: Gap) => void) | undefined) {
-    this.#report = report;
-  }
-
-  add(gap: Gap): void {
-    const had = this.#had;
-    if (this.#waiting) this.#waiting.push(gap);
-    else if (!had) this.#report?.(gap);
-    else if (compare(gap.end, had) > 0) this.#report?.({ ...gap, start: later(gap.start, successor(had)) });
-  }
-
-  /** The session takes over after this Location. */
-  takeOver(had: Location | undefined): void {
-    const waiting = this.#waiting ?? [];
-    [this.#had, this.#waiting] = [had, undefined];
-    for (const gap of waiting) this.add(gap);
-  }
-}
-
 /**
- * A subscription that follows a ReconnectingClient, and gives each Object once. The old session is read until it reaches
+ * A subscription that goes on from session to session, and gives each Object once. The old session is read until it reaches
  * what the new one has. If it ends short of that, the rest is fetched.
  */
 export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
-  readonly #reconnecting: ReconnectingClient;
+  readonly #sessions: SessionSeries;
   readonly #track: SubscribedTrack;
   readonly #readers: SessionReader[] = [];
+  readonly #stop = new AbortController();
+  readonly #ended = Promise.withResolvers<TrackEnd>();
+  /** The subscriptions that have not been cancelled. */
+  readonly #open = new Set<TrackReader>();
+  #started?: Promise<void>;
+  #first?: TrackReader;
+  #changes?: Changes;
   #arrival?: () => void;
+  #before?: Location;
   #last?: Location;
-  /** Why the subscription ended, once the iteration has. */
-  end: TrackEnd = { code: DoneCode.GOING_AWAY, reason: "no new session" };
+  #refusal?: Error;
+  #end: TrackEnd = { code: DoneCode.GOING_AWAY, reason: "no new session" };
 
-  constructor(reconnecting: ReconnectingClient, track: SubscribedTrack) {
-    this.#reconnecting = reconnecting;
+  /** @internal */
+  constructor(sessions: SessionSeries, track: SubscribedTrack) {
+    this.#sessions = sessions;
     this.#track = track;
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<ReceivedObject, void> {
-    let over = false;
-    const joined = this.#reconnecting.follow(async (client) => {
-      const gaps = new SessionGaps(this.#track.onGap);
-      if (!over) this.#add(client, await this.#track.subscribe(client, (gap) => gaps.add(gap)), gaps);
+  /** The track's Largest Object when the subscription began, if it had one. */
+  get largest(): Location | undefined {
+    return this.#first?.largest;
+  }
+
+  /** The Track Properties. */
+  get properties(): readonly Pair[] {
+    return this.#first?.properties ?? [];
+  }
+
+  /** Settles with the reason once the iteration has ended, or the subscription has been cancelled. */
+  get ended(): Promise<TrackEnd> {
+    return this.#ended.promise;
+  }
+
+  /** Pauses, resumes or changes the priority, on later sessions too. Rejects with a RequestError if the relay refuses. */
+  async update(changes: { readonly paused?: boolean; readonly priority?: number }): Promise<void> {
+    const { paused = this.#changes?.paused, priority = this.#changes?.priority } = changes;
+    this.#changes = { paused, priority: checkPriority(priority) };
+    const client = this.#sessions.client;
+    await [...this.#open].at(-1)?.update(changes).catch((error) => {
+      if (!this.#sessions.isEnding(client)) throw error;
     });
+  }
+
+  /** Ends the subscription. */
+  cancel(): void {
+    if (this.#stop.signal.aborted) return;
+    this.#end = { code: DoneCode.TRACK_ENDED, reason: "cancelled" };
+    this.#close();
+  }
+
+  /**
+   * Subscribes, unless that has been done. Rejects with a RequestError if the relay refuses.
+   * @internal
+   */
+  start(): Promise<void> {
+    return this.#started ??= this.#sessions.follow(async (client) => {
+      if (!this.#track.patient || !this.#started) return await this.#subscribe(client);
+      // The session that is being left stays open for the first try, but not for those that follow.
+      const first = this.#subscribe(client);
+      this.#insist(client, first);
+      await within(this.#sessions.clock, FIRST_TRY_MS, first.catch(() => {}));
+    }, this.#stop.signal).catch((error) => {
+      this.#close();
+      throw error;
+    });
+  }
+
+  /** The Objects. Leaving the loop cancels the subscription. It throws if a later session refuses it for good. */
+  async *[Symbol.asyncIterator](): AsyncGenerator<ReceivedObject, void> {
     try {
-      await joined;
+      await this.start();
       for (let current, broken = false; (current = await this.#nextReader());) {
         if (broken) this.#noteRestart(await current.first);
         yield* this.#read(current);
+        if (this.#stop.signal.aborted) return;
+        this.#last ??= this.#before;
+        this.#before = undefined;
         broken = !current.client.goingAway;
         if (this.#readers[0]?.begins) continue;
-        const { code, reason, lost } = this.end = await current.reader.ended;
+        const { code, reason, lost } = this.#end = await current.reader.ended;
         const finished = code === DoneCode.TRACK_ENDED && !reason && !lost;
-        if (finished || !this.#reconnecting.isEnding(current.client)) return;
+        if (finished || !this.#sessions.isEnding(current.client)) return;
       }
+      if (this.#refusal) throw this.#refusal;
     } finally {
-      over = true;
-      for (const { reader } of this.#readers) reader.cancel();
+      this.#close();
+    }
+  }
+
+  #close(): void {
+    this.#stop.abort();
+    for (const reader of this.#open) reader.cancel();
+    this.#ended.resolve(this.#end);
+    this.#arrival?.();
+  }
+
+  async #subscribe(client: Client): Promise<void> {
+    const gaps = new SessionGaps(this.#track.onGap);
+    const placed = (this.#last ?? this.#before) !== undefined;
+    const reader = await this.#track.subscribe(client, (gap) => gaps.add(gap), placed);
+    if (this.#stop.signal.aborted) return reader.cancel();
+    if (!this.#first) this.#before = this.#track.before?.(reader);
+    this.#first ??= reader;
+    this.#open.add(reader);
+    reader.ended.then(() => this.#open.delete(reader));
+    if (this.#changes) reader.update(this.#changes).catch(() => {});
+    this.#add(client, reader, gaps);
+  }
+
+  /** After a relay's restart a subscriber may be back before the publisher is. */
+  async #insist(client: Client, attempt: Promise<void>): Promise<void> {
+    const { signal } = this.#stop;
+    for (let error; (error = await attempt.then(() => undefined, (error) => error));) {
+      if (this.#sessions.isEnding(client)) return;
+      if (!PASSING_REFUSALS.includes(error.code)) {
+        this.#refusal = error;
+        return this.#arrival?.();
+      }
+      await sleep(this.#sessions.clock, RETRY_MS, signal);
+      if (signal.aborted) return;
+      attempt = this.#subscribe(client);
     }
   }
 
@@ -111,7 +205,7 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
       objects.next().then(({ value }) => value, (error) => {
         // `end` tells why a reliable subscription ended early, and the next session fetches what this one could not.
         const mendable = error instanceof DeliveryError &&
-          (!error.gap || this.#reconnecting.isEnding(client));
+          (!error.gap || this.#sessions.isEnding(client));
         if (!mendable) throw error;
       });
     const current: SessionReader = { client, reader, next, gaps, first: next() };
@@ -122,11 +216,9 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
   }
 
   async #nextReader(): Promise<SessionReader | undefined> {
-    if (this.#readers.length === 0) {
-      await Promise.race([
-        new Promise<void>((resolve) => this.#arrival = resolve),
-        this.#reconnecting.closed,
-      ]);
+    while (this.#readers.length === 0) {
+      if (this.#refusal || this.#stop.signal.aborted || this.#sessions.isOver) return undefined;
+      await Promise.race([new Promise<void>((resolve) => this.#arrival = resolve), this.#sessions.next()]);
     }
     return this.#readers.shift();
   }

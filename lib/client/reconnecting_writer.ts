@@ -1,29 +1,38 @@
+import { ClosedError } from "../transport/connection.ts";
+import { add, type Id, type Location, type NamespaceText } from "../wire/mod.ts";
+import { checkInteger } from "./checks.ts";
 import type { Client } from "./client.ts";
-import type { DeliveryError } from "./delivery_error.ts";
-import type { NamespaceText } from "../wire/mod.ts";
-import type { ReconnectingClient } from "./reconnecting_client.ts";
-import type { TrackWriter } from "./track_writer.ts";
+import { DeliveryError } from "./delivery_error.ts";
+import { firstGroupOf } from "./first_group.ts";
+import type { PublishOptions } from "./publisher.ts";
+import type { SessionSeries } from "./session_series.ts";
+import type { TrackWriter, WriteOptions } from "./track_writer.ts";
 
-/** Bytes of the present Group that are kept for a new session. Past that, the session starts at the next Group. */
+/** Bytes of Objects that are kept for a new session. Past that, the session starts at the next Group. */
 const REPLAY_BYTES = 64 * 2 ** 20;
 
 /** What an Object counts as besides its payload, so that empty ones are bounded too. */
 const OBJECT_BYTES = 128;
 
-/** A track for {@linkcode publishReconnecting}. */
-export interface PublishedTrack {
+/** A track that is published on every session. */
+export interface PublishedTrack extends PublishOptions {
   readonly name: string;
-  readonly priority?: number;
 }
 
-/** Publishes the tracks, in this order, and announces their namespace, on every session of the ReconnectingClient. */
+/** A call that is made again on a new session: a write, a number of datagrams that are not sent again, or a new Group. */
+type Step =
+  | { readonly payload: Uint8Array; readonly options?: WriteOptions }
+  | { skipped: number }
+  | { readonly group: Id };
+
+/** Publishes the tracks, in this order, and announces their namespace, on every session. */
 export async function publishReconnecting(
-  reconnecting: ReconnectingClient,
+  sessions: SessionSeries,
   namespace: NamespaceText,
   tracks: readonly PublishedTrack[],
 ): Promise<ReconnectingWriter[]> {
-  const writers = tracks.map((track) => new ReconnectingWriter(namespace, track));
-  await reconnecting.follow(async (client) => {
+  const writers = tracks.map((track) => new ReconnectingWriter(sessions, namespace, track));
+  await sessions.follow(async (client) => {
     await Promise.all(writers.map((writer) => writer.join(client)));
     await client.announce(namespace);
   });
@@ -31,68 +40,134 @@ export async function publishReconnecting(
 }
 
 /**
- * A track that is written to every open session with the same Group and Object IDs, so that a relay can tell
- * copies. A new session gets the present Group from its start, and an old one is left with no End of Track.
+ * A track that is written to every open session with the same Group and Object IDs, so that a relay can tell copies. A new
+ * session gets the Group that was under way from its start, and unless the client is `live`, all that was written
+ * while there was no session.
  */
 export class ReconnectingWriter {
+  readonly #sessions: SessionSeries;
   readonly #namespace: NamespaceText;
   readonly #track: PublishedTrack;
   readonly #writers = new Map<Client, { readonly writer: TrackWriter; inStep: boolean }>();
   readonly #failed = Promise.withResolvers<DeliveryError>();
+  readonly #stop = new AbortController();
   #error?: DeliveryError;
-  #group = Date.now();
-  #replay: Uint8Array[] = [];
+  #group: Id;
+  #object = 0;
+  /** The Group in which `#replay` begins. */
+  #replayGroup: Id;
+  #replay: Step[] = [];
+  /** The last Object of the track, and the last that comes before `#replay`. */
+  #last?: Location;
+  #beforeReplay?: Location;
   #bytes = 0;
   #ended = false;
+  #maxDatagramSize = 0;
   #joined = Promise.withResolvers<void>();
 
-  constructor(namespace: NamespaceText, track: PublishedTrack) {
+  /** @internal */
+  constructor(sessions: SessionSeries, namespace: NamespaceText, track: PublishedTrack) {
+    this.#sessions = sessions;
     this.#namespace = namespace;
     this.#track = track;
+    this.#group = this.#replayGroup = firstGroupOf(track);
+    this.#last = this.#beforeReplay = track.store?.largest;
   }
 
-  /** Resolves once a relay has refused part of the track. What a session that is being replaced loses does not count. */
+  /** Resolves once a relay has refused the track or part of it. What a session that is being replaced loses does not count. */
   get failed(): Promise<DeliveryError> {
     return this.#failed.promise;
   }
 
-  /** Publishes the track on one more session. */
+  /** The most bytes that the payload and the Properties of a datagram are sure to have room for at present. */
+  get maxDatagramSize(): number {
+    const sizes = [...this.#openWriters().values()].map(({ writer }) => writer.maxDatagramSize);
+    return sizes.length > 0 ? this.#maxDatagramSize = Math.min(...sizes) : this.#maxDatagramSize;
+  }
+
+  /**
+   * Publishes the track on the present session and on each later one. Rejects if the first refuses it.
+   * @internal
+   */
+  async start(): Promise<void> {
+    let first = true;
+    const joined = this.#sessions.follow(
+      (client) =>
+        first ? this.join(client) : this.join(client).catch((error) => {
+          if (!client.isOpen) throw error;
+          this.#note(client, new DeliveryError(`a new session refused the track: ${error.message}`));
+        }),
+      this.#stop.signal,
+    );
+    first = false;
+    await joined.catch((error) => {
+      this.#stop.abort();
+      throw error;
+    });
+  }
+
+  /**
+   * Publishes the track on one more session.
+   * @internal
+   */
   async join(client: Client): Promise<void> {
-    const { name, priority } = this.#track;
-    const writer = await client.publish(this.#namespace, name, { priority });
+    const { name, store, ...options } = this.#track;
+    const writer = await client.publish(this.#namespace, name, {
+      ...options,
+      firstGroup: this.#replayGroup,
+      store: store && { largest: this.#beforeReplay, read: (range) => store.read(range) },
+    });
     writer.failed.then((error) => this.#note(client, error));
-    writer.nextGroup(this.#group);
-    for (const payload of this.#replay) writer.write(payload);
+    writer.nextGroup(this.#replayGroup);
+    for (const step of this.#replay) {
+      if ("payload" in step) writer.write(step.payload, step.options);
+      else if ("skipped" in step) writer.skip(step.skipped);
+      else writer.nextGroup(step.group);
+    }
     this.#writers.set(client, { writer, inStep: this.#bytes <= REPLAY_BYTES });
-    this.#joined.resolve();
-    this.#joined = Promise.withResolvers();
+    this.#maxDatagramSize = writer.maxDatagramSize;
+    this.#wake();
     if (this.#ended) await writer.end().catch((error) => this.#note(client, error));
   }
 
-  /** Adds an Object to the present Group. It never waits, even while there is no session. */
-  write(payload: Uint8Array): void {
-    for (const { writer, inStep } of this.#openWriters().values()) if (inStep) writer.write(payload);
-    this.#bytes += payload.length + OBJECT_BYTES;
-    if (this.#bytes <= REPLAY_BYTES) this.#replay.push(payload);
-    else this.#replay.length = 0;
+  /** Adds an Object to the present Group and returns its Location. It never waits, even while there is no session. */
+  write(payload: Uint8Array, options?: WriteOptions): Location {
+    this.#checkOpen();
+    if (!(payload instanceof Uint8Array)) throw new TypeError("a payload must be a Uint8Array");
+    for (const { writer, inStep } of this.#openWriters().values()) if (inStep) writer.write(payload, options);
+    const last = this.#replay.at(-1);
+    if (options?.subgroup !== "datagram") {
+      this.#keep({ payload: new Uint8Array(payload), options }, payload.length);
+    } else if (last && "skipped" in last) last.skipped++;
+    else this.#keep({ skipped: 1 });
+    return this.#last = { group: this.#group, object: this.#object++ };
   }
 
-  /** Ends the present Group, unless it is empty. */
-  nextGroup(): void {
-    if (this.#bytes === 0) return;
-    this.#group++;
-    this.#replay = [];
-    this.#bytes = 0;
-    for (const each of this.#openWriters().values()) {
-      each.writer.nextGroup(this.#group);
+  /** Ends the present Group, unless it is empty and no `id` is given. The next has that ID, or the one that follows. */
+  nextGroup(id?: Id): void {
+    this.#checkOpen();
+    const least = this.#object > 0 ? add(this.#group, 1) : this.#group;
+    const group = checkInteger(id ?? least, "a Group ID");
+    if (group < least) throw new RangeError("Group IDs must increase");
+    if (group === this.#group) return;
+    this.#group = group;
+    this.#object = 0;
+    const writers = this.#openWriters();
+    for (const each of writers.values()) {
+      each.writer.nextGroup(group);
       each.inStep = true;
     }
+    if (writers.size === 0 && !this.#sessions.client.live && this.#bytes <= REPLAY_BYTES) return this.#keep({ group });
+    this.#replayGroup = group;
+    this.#beforeReplay = this.#last;
+    this.#replay = [];
+    this.#bytes = 0;
   }
 
   /** Resolves once there is a session, and every connection has taken what was written. Rejects once `failed`. */
   async ready(): Promise<void> {
     do {
-      if (this.#openWriters().size === 0) await this.#joined.promise;
+      await this.#whenJoined();
       for (const [client, { writer }] of this.#openWriters()) {
         await writer.ready().catch((error) => this.#note(client, error));
       }
@@ -100,14 +175,16 @@ export class ReconnectingWriter {
     } while (this.#openWriters().size === 0);
   }
 
-  /** As {@linkcode Client.demand}, on every session. */
+  /** Resolves once the relay has taken the track's PUBLISH or subscribes to it, on every session. */
   async demand(): Promise<void> {
     for (const [client, { writer }] of this.#openWriters()) await client.demand(writer);
   }
 
-  /** Ends the track on every session. Rejects once `failed`. */
+  /** Ends the track on every session, after waiting for one if there is none. Rejects once `failed`. */
   async end(): Promise<void> {
     this.#ended = true;
+    await this.#whenJoined();
+    this.#stop.abort();
     await Promise.all(
       [...this.#writers].map(([client, { writer }]) =>
         writer.end().catch((error) => this.#note(client, error))
@@ -116,8 +193,36 @@ export class ReconnectingWriter {
     if (this.#error) throw this.#error;
   }
 
+  async #whenJoined(): Promise<void> {
+    while (this.#openWriters().size === 0 && !this.#error && !this.#stop.signal.aborted) {
+      if (this.#sessions.isOver) this.#fail(new DeliveryError("the session has ended, and none will follow"));
+      else await Promise.race([this.#joined.promise, this.#sessions.next()]);
+    }
+  }
+
+  #keep(step: Step, bytes = 0): void {
+    this.#bytes += bytes + OBJECT_BYTES;
+    if (this.#bytes <= REPLAY_BYTES) this.#replay.push(step);
+    else this.#replay.length = 0;
+  }
+
+  #checkOpen(): void {
+    if (this.#ended) throw new TypeError("the track has ended");
+    if (this.#sessions.isOver) throw new ClosedError("the session has ended");
+  }
+
   #note(client: Client, error: DeliveryError): void {
-    if (client.isOpen && !client.goingAway) this.#failed.resolve(this.#error ??= error);
+    if (client.isOpen && !client.goingAway) this.#fail(error);
+  }
+
+  #fail(error: DeliveryError): void {
+    this.#failed.resolve(this.#error ??= error);
+    this.#wake();
+  }
+
+  #wake(): void {
+    this.#joined.resolve();
+    this.#joined = Promise.withResolvers();
   }
 
   #openWriters(): ReadonlyMap<Client, { readonly writer: TrackWriter; inStep: boolean }> {

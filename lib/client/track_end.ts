@@ -1,6 +1,6 @@
 /** What the end of a subscription says of its track. */
 
-import { RESTARTED } from "../hub/mod.ts";
+import { RESTARTED } from "../hub/track/restart.ts";
 import type { TrackEnd } from "../session/mod.ts";
 import { DoneCode } from "../wire/mod.ts";
 

@@ -4,6 +4,7 @@ import { ClosedError } from "../transport/connection.ts";
 import {
   add,
   Body,
+  DEFAULT_PRIORITY,
   DoneCode,
   EMPTY,
   encodeDatagram,
@@ -17,15 +18,17 @@ import {
   Status,
   TrackProperties,
 } from "../wire/mod.ts";
-import { checkInteger, checkPriority, checkProperties } from "./checks.ts";
+import { checkInteger, checkLocation, checkPriority, checkProperties } from "./checks.ts";
 import type { DeliveryError } from "./delivery_error.ts";
+import { firstGroupOf } from "./first_group.ts";
+import { StoreArchive, type TrackStore } from "./track_store.ts";
 import type { WriteWatch } from "./write_watch.ts";
 
 /** What a control message has room for beside the longest name and its parameters. */
 const MAX_TRACK_PROPERTIES = 60_000;
 
-/** How often `ready` looks again while the connection is behind. */
-const BACKLOG_POLL_MS = 10;
+/** How many calls of `ready` may resolve in one turn of the event loop. */
+const READY_PER_TURN = 64;
 
 /** The most that a datagram's fields add to an Object's frame. */
 const DATAGRAM_HEADER_BYTES = 40;
@@ -36,8 +39,10 @@ export interface TrackOptions {
   readonly priority?: number;
   /** Further Track Properties. */
   readonly properties?: readonly Pair[];
-  /** The ID of its first Group. By default the time in milliseconds, so that a restart reuses none. */
+  /** The ID of its first Group. By default the time in milliseconds, or later than its store, so that a restart reuses none. */
   readonly firstGroup?: Id;
+  /** Where FETCH finds the Objects that this client has not written in the last minute. */
+  readonly store?: TrackStore;
 }
 
 /** How one Object travels. */
@@ -52,10 +57,16 @@ export interface WriteOptions {
 export interface TrackPlan {
   readonly properties: TrackProperties;
   readonly firstGroup: Id;
+  readonly store?: TrackStore;
+  /** The last Location in the store. */
+  readonly largest?: Location;
 }
 
 /** Throws a RangeError if an option is illegal. */
-export function planTrack({ priority, properties = [], firstGroup = Date.now() }: TrackOptions): TrackPlan {
+export function planTrack(options: TrackOptions): TrackPlan {
+  const { priority, properties = [], store } = options;
+  const largest = store?.largest && checkLocation(store.largest);
+  const firstGroup = firstGroupOf(options);
   const value = checkPriority(priority);
   const pairs = value === undefined
     ? properties
@@ -63,7 +74,9 @@ export function planTrack({ priority, properties = [], firstGroup = Date.now() }
   try {
     return {
       properties: new TrackProperties(checkProperties(pairs, MAX_TRACK_PROPERTIES)),
-      firstGroup: checkInteger(firstGroup, "a Group ID"),
+      firstGroup,
+      store,
+      largest,
     };
   } catch (error) {
     throw error instanceof SessionError ? new RangeError(error.message) : error;
@@ -84,20 +97,31 @@ export class TrackWriter {
   /** The first Group that the present Group's Prior Group ID Gap skips. */
   #skippedFrom?: Id;
   #object = 0;
+  #readyCalls = 0;
   #lastSubgroup: Id | "datagram" = 0;
   #ended?: Promise<void>;
 
   constructor(
     peer: Peer,
     track: Track,
-    { properties, firstGroup, watch }: TrackPlan & { watch: WriteWatch },
+    { properties, firstGroup, store, largest, watch }: TrackPlan & { watch: WriteWatch },
   ) {
     this.#watch = watch;
     this.#peer = peer;
     this.#track = track;
     this.#group = firstGroup;
     this.#upstream = track.publishers.upstreams.add();
-    this.#upstream.established({ alias: 0, params: {}, properties });
+    this.#upstream.archive = store && new StoreArchive(store, {
+      publisher: this.#upstream.writer.publisher,
+      priority: properties.priority ?? DEFAULT_PRIORITY,
+      onError: (error) => peer.session.log.error("a track's store failed: {error}", { error }),
+    });
+    this.#upstream.established({ alias: 0, params: { largest }, properties });
+  }
+
+  /** The most bytes that the payload and the Properties of a datagram are sure to have room for at present. */
+  get maxDatagramSize(): number {
+    return Math.max(0, this.#peer.session.connection.maxDatagramSize - DATAGRAM_HEADER_BYTES);
   }
 
   /** Resolves, with the error that `ready` and `end` reject with, once something written cannot have arrived. */
@@ -121,6 +145,15 @@ export class TrackWriter {
     if (encoded.length > 0) this.#checkGaps(body);
     this.#watch.wrote();
     return this.#put(body, route);
+  }
+
+  /** Uses up `count` Object IDs of the present Group, as datagrams that were lost would. */
+  skip(count: number): void {
+    this.#checkOpen();
+    if (!Number.isSafeInteger(count) || count < 1) throw new RangeError("a count must be a positive integer");
+    this.#object += count;
+    this.#lastUsedGroup = this.#group;
+    this.#lastSubgroup = "datagram";
   }
 
   /** Ends the present Group, unless it is empty and no `id` is given. The next has that ID, or the one that follows. */
@@ -160,12 +193,13 @@ export class TrackWriter {
   }
 
   async #ready(): Promise<void> {
-    const { clock } = this.#track;
     // What was just written goes out in a microtask.
     await undefined;
-    while (this.#watch.subscriptions().some(({ backlog }) => backlog > 0) && !this.#watch.error) {
-      await new Promise<void>((resolve) => clock.after(BACKLOG_POLL_MS, resolve));
-    }
+    await this.#watch.drained();
+    // A loop of writes that never has to wait would keep the network, and so every receipt, from being served.
+    const { clock } = this.#track;
+    if (!clock.yield || ++this.#readyCalls % READY_PER_TURN !== 0) return this.#checkArrived();
+    await new Promise<void>(clock.yield);
     this.#checkArrived();
   }
 

@@ -10,6 +10,7 @@ export interface Outgoing {
   readonly over: Promise<void>;
   readonly failure?: Error;
   onFailure?: (error: Error) => void;
+  onEase?: () => void;
 }
 
 /** Finds out when Objects that were written to a track cannot have reached the relay. */
@@ -22,6 +23,8 @@ export class WriteWatch {
   readonly #failed = Promise.withResolvers<DeliveryError>();
   /** How many of the subscriptions that are followed are not over. */
   #followed = 0;
+  /** Present while a writer waits for the backlog to shrink. */
+  #eased?: PromiseWithResolvers<void>;
   #fault?: string;
   #written = false;
   /** True from a write until the microtask in which the subscriptions are offered its Object. */
@@ -49,9 +52,20 @@ export class WriteWatch {
   follow(subscription: Outgoing): void {
     if (subscription.onFailure) return;
     subscription.onFailure = ({ message }) => this.#fail(message);
+    subscription.onEase = this.#ease;
     this.#followed++;
-    subscription.over.then(() => this.#followed--);
+    subscription.over.then(() => {
+      this.#followed--;
+      this.#ease();
+    });
     if (subscription.failure) this.#fail(subscription.failure.message);
+  }
+
+  /** Resolves once no subscription has a backlog, or `error` is set. */
+  async drained(): Promise<void> {
+    while (!this.error && this.subscriptions().some(({ backlog }) => backlog > 0)) {
+      await (this.#eased ??= Promise.withResolvers()).promise;
+    }
   }
 
   /** An Object is being written. */
@@ -88,5 +102,11 @@ export class WriteWatch {
     if (!this.#written) return;
     this.error = new DeliveryError(`not all that was written has arrived: ${this.#fault}`);
     this.#failed.resolve(this.error);
+    this.#ease();
   }
+
+  readonly #ease = (): void => {
+    this.#eased?.resolve();
+    this.#eased = undefined;
+  };
 }

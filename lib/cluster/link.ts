@@ -1,5 +1,5 @@
 import { getLogger } from "@logtape/logtape";
-import { goAwayUrl } from "../address.ts";
+import { goAwayUrl } from "../relay_url.ts";
 import { Backoff } from "../backoff.ts";
 import { Alarm, sleep } from "../clock.ts";
 import { type Hub, type RemoteRelay, UNREACHABLE } from "../hub/mod.ts";

@@ -1,13 +1,12 @@
 import { Alarm, type Clock } from "../clock.ts";
-import { type Limits, limitsOf } from "../limits.ts";
+import { type Limits, limitsOf, MAX_FILTER_RANGES } from "../limits.ts";
 import { Meter } from "../meter.ts";
 import { RELAY_NAME, Session } from "../session/mod.ts";
-import { ShapeStats } from "../shape/mod.ts";
+import { ShapeStats } from "../shape/core.ts";
 import { ClosedError, type Connection } from "../transport/connection.ts";
 import { VERSION } from "../version.ts";
 import { type Namespace, SessionCode, type SetupOptions } from "../wire/mod.ts";
 import { Cache, type CacheBounds } from "./cache/cache.ts";
-import { MAX_FILTER_RANGES } from "./delivery/range_filters.ts";
 import { Peer, type PeerOptions } from "./peer.ts";
 import { ALONE } from "./remote/network.ts";
 import type { Resources } from "./resources.ts";
@@ -46,7 +45,7 @@ export class Hub {
   readonly limits: Limits;
   readonly meter: Meter = new Meter();
   /** The relay's name in the SETUP of links that it dials, by which it notices that it has dialled itself. */
-  readonly signature: string = `${RELAY_NAME}/${VERSION} (${crypto.randomUUID().slice(0, 8)})`;
+  readonly signature: string = `${RELAY_NAME}/${VERSION} (${Math.random().toString(16).slice(2, 10)})`;
   /** The shaping figures of sessions that have ended. */
   readonly #departed = new ShapeStats();
   readonly #review: Alarm;

@@ -1,6 +1,6 @@
 /** What a hub is doing, as plain data. Names are in the draft's safe form, and counts only ever rise. */
 
-import type { ClassStats, Tally } from "../shape/mod.ts";
+import type { ClassStats, Tally } from "../shape/core.ts";
 import { fromText, type Namespace, safe, safeNamespace, toText } from "../wire/mod.ts";
 import type { Hub } from "./hub.ts";
 import type { Peer } from "./peer.ts";

@@ -6,7 +6,7 @@ import {
   type Session,
   type TrackEnd,
 } from "../session/mod.ts";
-import type { ShapeProfile } from "../shape/mod.ts";
+import type { ShapeProfile } from "../shape/core.ts";
 import { DoneCode, RequestCode, RequestError, ResetCode, SessionCode } from "../wire/mod.ts";
 import { rangeFiltersOf } from "./delivery/range_filters.ts";
 import { SendLoop } from "./delivery/send_loop.ts";
@@ -85,7 +85,7 @@ export class Peer {
     this.#quota = new Quota(session, { exempt: trusted });
     this.#authorizer = authorizer;
     session.onRequest = (request) => this.#screenUpdates(request, authorizer?.follow(request));
-    session.serve((request) => this.#screen(request));
+    session.serve((request) => this.serve(request));
   }
 
   get profile(): ShapeProfile {
@@ -125,7 +125,8 @@ export class Peer {
     for (const subscription of this.subscriptions) subscription.reclassify(this.sendLoop.clock.now());
   }
 
-  #screen(request: Request): void {
+  /** Checks and answers one of the session's requests. */
+  serve(request: Request): void {
     const refusal = this.#quota.admit(request);
     if (refusal) return request.reject(refusal);
     if (!this.#authorizer) return this.#handle(request);

@@ -1,4 +1,4 @@
-import { publishReconnecting, type ReconnectingClient, type ReconnectingWriter } from "../client/mod.ts";
+import { publishReconnecting, type ReconnectingWriter, type SessionSeries } from "../client/mod.ts";
 import type { Clock, Timer } from "../clock.ts";
 import { writeFragment } from "./boxes.ts";
 import { CATALOG, type NamedTrack, nameTracks, writeCatalog } from "./catalog.ts";
@@ -60,7 +60,7 @@ export class Broadcast {
 
   /** Publishes the tracks and their catalog. */
   static async open(
-    reconnecting: ReconnectingClient,
+    reconnecting: SessionSeries,
     { namespace, tracks, clock }: BroadcastOptions,
   ): Promise<Broadcast> {
     const named = nameTracks(tracks);

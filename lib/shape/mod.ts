@@ -3,11 +3,6 @@
  * @module
  */
 
-export * from "./demand.ts";
-export * from "./gate.ts";
-export type * from "./matcher.ts";
+export * from "./core.ts";
 export * from "./parse_profile.ts";
-export * from "./profile.ts";
-export * from "./scheduler.ts";
 export * from "./shipped.ts";
-export * from "./stats.ts";

@@ -25,9 +25,6 @@ export interface DialOptions {
 /** Where to connect, and whom to trust there. */
 export type Plan = DialOptions & Target & { readonly trust: Trust };
 
-/** How long a server has to complete a handshake. */
-export const DIAL_MS = 5000;
-
 /** The head start of each address over the next, as RFC 8305 recommends. */
 export const STAGGER_MS = 250;
 

@@ -4,6 +4,7 @@ import { get } from "node:http";
 import { connect as connectTcp, type Socket } from "node:net";
 import { connect as connectTls } from "node:tls";
 import { isLoopback } from "../address.ts";
+import { pinOf } from "./pin.ts";
 
 /** What is trusted. With no member, that is the system's roots. */
 export interface Trust {
@@ -62,11 +63,6 @@ export function distrust(problem: string, { pin, pinOnly }: Trust): string {
   }
   if (/expired/i.test(problem)) return "its certificate has expired";
   return `its certificate is not trusted (${problem}): pass --ca FILE or --fingerprint HEX`;
-}
-
-function pinOf(fingerprint: string): string | undefined {
-  const hex = fingerprint.trim().replaceAll(":", "").toLowerCase();
-  return /^[0-9a-f]{64}$/.test(hex) ? hex : undefined;
 }
 
 /** Gives "" on any failure. Not `fetch`, which would let the proxy in HTTP_PROXY choose what is trusted. */

@@ -1,14 +1,10 @@
 /** QUIC's variable-length integers, which HTTP/3 and QMux use too. */
 
+import { join } from "../bytes.ts";
+
 /** Joins `parts`. */
 export function concat(...parts: Uint8Array[]): Uint8Array {
-  const joined = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0));
-  let offset = 0;
-  for (const part of parts) {
-    joined.set(part, offset);
-    offset += part.length;
-  }
-  return joined;
+  return join(parts);
 }
 
 /** Encodes each value in its shortest form (RFC 9000, section 16). */

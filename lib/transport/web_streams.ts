@@ -9,6 +9,9 @@ export function translate(error: unknown): Error {
   return typeof code === "number" ? new StreamError(code) : CONNECTION_ENDED;
 }
 
+/** What to abort or cancel a stream with, so that the peer gets the code. */
+export type Reason = (code: number) => unknown;
+
 /** Told how far a {@linkcode WebReceive} has been read. */
 export interface ReadListener {
   /** One chunk has been read. */
@@ -20,20 +23,27 @@ export interface ReadListener {
 /** A {@linkcode ReceiveStream} over a ReadableStream. */
 export class WebReceive implements ReceiveStream {
   readonly #reader: ReadableStreamDefaultReader<Uint8Array>;
-  readonly #listener: ReadListener;
+  readonly #listener?: ReadListener;
+  readonly #reason: Reason;
   #stopped = false;
 
-  constructor(stream: ReadableStream<Uint8Array>, listener: ReadListener) {
+  constructor(
+    stream: ReadableStream<Uint8Array>,
+    listener?: ReadListener,
+    reason: Reason = (code) => ({ streamErrorCode: code }),
+  ) {
+    this.#reason = reason;
     this.#reader = stream.getReader();
     this.#listener = listener;
-    this.#reader.closed.then(listener.ended, listener.ended);
+    const ended = listener?.ended ?? ignore;
+    this.#reader.closed.then(ended, ended);
   }
 
   async read(): Promise<Uint8Array | null> {
     try {
       const { value } = await this.#reader.read();
-      if (value) this.#listener.consumed();
-      return value ?? null;
+      if (value) this.#listener?.consumed();
+      return value?.length === 0 ? await this.read() : value ?? null;
     } catch (error) {
       if (this.#stopped) return null;
       throw translate(error);
@@ -42,6 +52,6 @@ export class WebReceive implements ReceiveStream {
 
   stop(code: number): void {
     this.#stopped = true;
-    this.#reader.cancel({ streamErrorCode: code }).catch(ignore);
+    this.#reader.cancel(this.#reason(code)).catch(ignore);
   }
 }

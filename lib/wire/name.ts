@@ -1,4 +1,4 @@
-import { Buffer } from "node:buffer";
+import { fromByteString, toByteString } from "../bytes.ts";
 
 /** Arbitrary bytes, one to a character, which makes them cheap to compare and to use as a key. */
 export type ByteString = string;
@@ -18,14 +18,17 @@ export const MAX_FIELDS = 32;
 /** The most bytes that a namespace and a track name can have together (section 8.7). */
 export const MAX_NAME_BYTES = 4096;
 
+const ENCODER = new TextEncoder();
+const DECODER = new TextDecoder("utf-8", { ignoreBOM: true });
+
 /** The UTF-8 bytes of `text`. */
 export function fromText(text: string): ByteString {
-  return Buffer.from(text).toString("latin1");
+  return toByteString(ENCODER.encode(text));
 }
 
 /** The bytes read as UTF-8. The result may hold control characters: show {@linkcode safe} to people. */
 export function toText(bytes: ByteString): string {
-  return Buffer.from(bytes, "latin1").toString();
+  return DECODER.decode(fromByteString(bytes));
 }
 
 /** One field or track name in the form that is safe to print (section 8.8). */

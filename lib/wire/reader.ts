@@ -1,4 +1,4 @@
-import { Buffer } from "node:buffer";
+import { toByteString } from "../bytes.ts";
 import { SessionError, violation, ViolationCode } from "./errors.ts";
 import { type Id, MAX_ID, toId } from "./id.ts";
 import type { Location } from "./location.ts";
@@ -128,7 +128,7 @@ export class Reader {
   }
 
   #byteString(): ByteString {
-    return Buffer.from(this.prefixed()).toString("latin1");
+    return toByteString(this.prefixed());
   }
 }
 

@@ -1,7 +1,5 @@
 /** The syntax of the parts of a URI that SETUP carries (RFC 3986). `URL` repairs what it should refuse here. */
 
-import { isIPv6 } from "node:net";
-
 /** The unreserved characters and the sub-delimiters, as the inside of a character class. */
 const PLAIN = String.raw`\w\-.~!$&'()*+,;=`;
 
@@ -24,5 +22,5 @@ export function isAuthority(text: string): boolean {
   const match = AUTHORITY.exec(text);
   if (!match) return false;
   const literal = match[1];
-  return literal === undefined || isIPv6(literal) || FUTURE_ADDRESS.test(literal);
+  return literal === undefined || URL.canParse(`http://[${literal}]`) || FUTURE_ADDRESS.test(literal);
 }

@@ -1,4 +1,4 @@
-import { Buffer } from "node:buffer";
+import { fromByteString } from "../bytes.ts";
 import { type Id, MAX_ID } from "./id.ts";
 import type { Location } from "./location.ts";
 import type { FullName, Namespace } from "./name.ts";
@@ -85,12 +85,12 @@ export class Writer {
 
   namespace(namespace: Namespace): this {
     this.varint(namespace.length);
-    for (const field of namespace) this.prefixed(Buffer.from(field, "latin1"));
+    for (const field of namespace) this.prefixed(fromByteString(field));
     return this;
   }
 
   fullName({ namespace, name }: FullName): this {
-    return this.namespace(namespace).prefixed(Buffer.from(name, "latin1"));
+    return this.namespace(namespace).prefixed(fromByteString(name));
   }
 
   /** What has been written. */

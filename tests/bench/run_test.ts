@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { interests, Run } from "../../lib/bench/mod.ts";
 import { Pacer } from "../../lib/bench/pacer.ts";
 import { Percentiles } from "../../lib/bench/percentiles.ts";
-import { Client } from "../../lib/client/client.ts";
+import { openClient } from "../../lib/client/mod.ts";
 import { parseProfile, UNSHAPED } from "../../lib/shape/mod.ts";
 import { memoryLink } from "../support/network/link.ts";
 import { sluice } from "../support/cli.ts";
@@ -25,7 +25,7 @@ function run({ clock, hub }, plan, { profile = UNSHAPED, cpu = () => 0, onPhase 
   const connect = () => {
     const link = memoryLink(clock, { delay: 5 });
     hub.open(link.server).then((session) => hub.attach(session, { profile }));
-    return Client.open(link.client, { clock, live: true });
+    return openClient(link.client, { clock, live: true });
   };
   return clock.run(new Run({ ...PLAN, ...plan }, { clock, connect, cpu, onPhase }).execute());
 }

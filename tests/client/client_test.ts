@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Client } from "../../lib/client/mod.ts";
+import { openClient } from "../../lib/client/mod.ts";
 import { Hub } from "../../lib/hub/mod.ts";
 import { UNSHAPED } from "../../lib/shape/mod.ts";
 import { memoryLink } from "../support/network/link.ts";
@@ -27,7 +27,7 @@ function clientTest(name, body, options = {}) {
     const join = () => {
       const link = memoryLink(clock, options);
       hub.open(link.server).then((session) => hub.attach(session, { profile: UNSHAPED }));
-      return run(Client.open(link.client, { clock }));
+      return run(openClient(link.client, { clock }));
     };
     const [pub, sub] = [await join(), await join()];
     const pair = async (subscribing, publishing) => ({

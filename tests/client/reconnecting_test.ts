@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import * as fc from "fast-check";
-import { Client, publishReconnecting, ReconnectingClient, ReconnectingReader } from "../../lib/client/mod.ts";
+import { openClient, publishReconnecting, ReconnectingReader, SessionSeries } from "../../lib/client/mod.ts";
 import { Hub } from "../../lib/hub/mod.ts";
 import type { Session } from "../../lib/session/mod.ts";
 import { UNSHAPED } from "../../lib/shape/mod.ts";
@@ -24,11 +24,11 @@ async function stage(draft = 22) {
       hub.open(link.server).then((session) => {
         if (session) served.unshift(hub.attach(session, { profile: UNSHAPED }).session);
       });
-      return Client.open(link.client, { clock, url });
+      return openClient(link.client, { clock, url });
     };
     const url = new URL("moqt://a");
     return {
-      reconnecting: new ReconnectingClient(await clock.run(dial(url)), { clock, url, dial }),
+      reconnecting: new SessionSeries(await clock.run(dial(url)), { clock, url, dial }),
       served,
       dialled,
     };

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { Client, publishReconnecting, ReconnectingClient } from "../../lib/client/mod.ts";
+import { openClient, publishReconnecting, SessionSeries } from "../../lib/client/mod.ts";
 import { shippedProfile } from "../../lib/shape/shipped.ts";
 import { RequestCode } from "../../lib/wire/mod.ts";
 import { onMesh, received } from "./mesh.ts";
@@ -35,9 +35,9 @@ async function run(mesh, script) {
   const start = (name) =>
     mesh.relay(name, { profile, ...name === "edge" ? { upstream: "moqt://home" } : { clustered: true } });
   PLACES.forEach(start);
-  const dial = (url) => Client.open(relays.get(url.host).link().client, { clock, url });
+  const dial = (url) => openClient(relays.get(url.host).link().client, { clock, url });
   const url = new URL("moqt://a");
-  const reconnecting = new ReconnectingClient(await clock.run(dial(url)), { clock, url, dial });
+  const reconnecting = new SessionSeries(await clock.run(dial(url)), { clock, url, dial });
   const [writer] = await clock.run(publishReconnecting(reconnecting, "live", [{ name: "steady" }]));
   const viewers = await mesh.settled(
     ["home", "edge"].map((at) => relays.get(at).peer().subscribe("live/steady")),

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { configureSync, resetSync } from "@logtape/logtape";
-import { Client } from "../../lib/client/client.ts";
+import { openClient } from "../../lib/client/mod.ts";
 import { Cluster, MemoryDirectory } from "../../lib/cluster/mod.ts";
 import { Hub } from "../../lib/hub/mod.ts";
 import { drain } from "../../lib/relay/drain.ts";
@@ -59,7 +59,7 @@ export class MeshRelay {
 
   client(path = "/") {
     const { clock } = this.mesh;
-    return clock.run(Client.open(this.link().client, { clock, url: new URL(`moqt://${this.name}${path}`) }));
+    return clock.run(openClient(this.link().client, { clock, url: new URL(`moqt://${this.name}${path}`) }));
   }
 
   /** Silences its links to other relays, and takes no new ones. */

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { ReconnectingClient } from "../../lib/client/mod.ts";
+import { SessionSeries } from "../../lib/client/mod.ts";
 import { writeFragment } from "../../lib/media/boxes.ts";
 import { readFragments } from "../../lib/media/fragments.ts";
 import * as media from "../../lib/media/mod.ts";
@@ -15,7 +15,7 @@ const frames = fragments.filter(({ track }) => track === video);
 
 rigTest("a broadcast has a catalog, a Group per keyframe, and audio at the higher priority", async (rig) => {
   const { clock } = rig;
-  const reconnecting = new ReconnectingClient(await rig.client(), {
+  const reconnecting = new SessionSeries(await rig.client(), {
     clock,
     url: new URL("moqt://relay.test"),
   });

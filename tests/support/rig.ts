@@ -13,7 +13,7 @@
 
 import assert from "node:assert/strict";
 import { configureSync, resetSync } from "@logtape/logtape";
-import { Client } from "../../lib/client/client.ts";
+import { type Client, openClient } from "../../lib/client/mod.ts";
 import { type CacheBounds, DEFAULT_CACHE, Hub } from "../../lib/hub/mod.ts";
 import type { Limits } from "../../lib/limits.ts";
 import { type ShapeProfile, UNSHAPED } from "../../lib/shape/mod.ts";
@@ -84,7 +84,7 @@ export class Rig {
   async client(options: PeerOptions = {}): Promise<Client> {
     const { link, path = "/" } = this.#dial(options);
     const url = new URL(`moqt://relay.test${path}`);
-    const client = await this.clock.run(Client.open(link.client, { clock: this.clock, url }));
+    const client = await this.clock.run(openClient(link.client, { clock: this.clock, url }));
     this.#links.set(client, link);
     return client;
   }

@@ -3,7 +3,7 @@
  * Each crowd needs a fresh process, since one that has held a few thousand endpoints can take seconds to open more.
  */
 
-import { Client } from "../../lib/client/mod.ts";
+import { openClient } from "../../lib/client/mod.ts";
 import { systemClock } from "../../lib/clock.ts";
 import { dial } from "../../lib/transport/mod.ts";
 import { cpuSeconds } from "./usage.ts";
@@ -15,7 +15,7 @@ const cpu = () => Promise.all([cpuSeconds(Number(relayPid)), cpuSeconds(Deno.pid
 async function join(): Promise<void> {
   // As few streams as a browser allows, which keeps the clients' one core from being the limit.
   const connection = await dial(url, { protocols: ["moqt-22"], fingerprint, maxStreams: 100 });
-  const client = await Client.open(connection, { clock: systemClock, url });
+  const client = await openClient(connection, { clock: systemClock, url });
   await client.subscribe("storm", "track");
 }
 

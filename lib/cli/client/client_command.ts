@@ -1,7 +1,7 @@
 /** What the commands that connect to a relay share: their arguments, their trust and their session. */
 
 import { Command, Option } from "commander";
-import { type Client, connect, parseName, ReconnectingClient } from "../../client/mod.ts";
+import { type Client, connect, parseName, SessionSeries } from "../../client/mod.ts";
 import { systemClock } from "../../clock.ts";
 import type { CloseInfo } from "../../transport/connection.ts";
 import { CLOSE_CODES, SessionCode } from "../../wire/mod.ts";
@@ -76,7 +76,7 @@ export async function dialler(
 export async function withClient(
   url: URL,
   flags: SessionOptions,
-  work: (reconnecting: ReconnectingClient, interruption: Interruption) => Promise<void>,
+  work: (reconnecting: SessionSeries, interruption: Interruption) => Promise<void>,
 ): Promise<void> {
   startLogging("warning");
   const dial = await dialler(flags);
@@ -84,7 +84,7 @@ export async function withClient(
   const { reconnect, notify = say } = flags;
   const client = await Promise.race([dial(url), interruption.requested]);
   if (!client) return;
-  const reconnecting = new ReconnectingClient(client, {
+  const reconnecting = new SessionSeries(client, {
     clock: systemClock,
     url,
     dial: reconnect ? dial : undefined,
@@ -103,7 +103,7 @@ export async function withClient(
 export async function withOutput(
   url: URL,
   flags: SessionOptions,
-  work: (client: Client, output: Output, reconnecting: ReconnectingClient) => Promise<void>,
+  work: (client: Client, output: Output, reconnecting: SessionSeries) => Promise<void>,
 ): Promise<void> {
   const output = new Output();
   let interrupted: Promise<void> | undefined;
@@ -121,7 +121,7 @@ export async function withOutput(
 }
 
 /** Throws if a publisher's input ended while no session was open to deliver it. */
-export function checkDelivered(reconnecting: ReconnectingClient, { aborted }: AbortSignal): void {
+export function checkDelivered(reconnecting: SessionSeries, { aborted }: AbortSignal): void {
   if (!aborted && !reconnecting.connected) {
     throw new Error("the input ended while the relay was out of reach");
   }

@@ -1,6 +1,6 @@
 /** `sluice pub` without `--track`. */
 
-import type { ReconnectingClient } from "../../client/mod.ts";
+import type { SessionSeries } from "../../client/mod.ts";
 import { systemClock } from "../../clock.ts";
 import * as media from "../../media/mod.ts";
 import { checkDelivered, type ClientFlags, withClient } from "./client_command.ts";
@@ -110,7 +110,7 @@ async function send(
 function progress(
   namespace: string,
   broadcast: media.Broadcast,
-  reconnecting: ReconnectingClient,
+  reconnecting: SessionSeries,
 ): () => string {
   const codecs = broadcast.tracks.map(({ track }) => track.codec).join(" + ");
   const began = systemClock.now();

@@ -10,8 +10,8 @@ import {
   isRestart,
   parseNamespace,
   type ReceivedObject,
-  type ReconnectingClient,
   ReconnectingReader,
+  type SessionSeries,
   type SubscribeOptions,
   type TrackReader,
 } from "../../client/mod.ts";
@@ -59,7 +59,7 @@ export interface Wanted extends LossFlags {
 
 /** A track's Objects from its current Group on, once it has a publisher. Throws if it ends in an error. */
 export async function* objectsOf(
-  reconnecting: ReconnectingClient,
+  reconnecting: SessionSeries,
   wanted: Wanted,
 ): AsyncGenerator<ReceivedObject, void> {
   const { namespace, name, reliable, follow, quiet } = wanted;
@@ -83,7 +83,7 @@ export async function* objectsOf(
         ? new Error(`gap in ${name}: ${error.message}`, { cause: error })
         : error;
     }
-    const { end } = reader;
+    const end = await reader.ended;
     const goesOn = follow ? !end.lost && PUBLISHER_GONE.includes(end.code) : isRestart(end) && !reliable;
     if (!goesOn) return conclude(end);
     if (!quiet) say(`${describeEnd(end)}; subscribing to ${name} again`);

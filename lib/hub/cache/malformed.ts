@@ -1,6 +1,6 @@
 /** What makes a track malformed (sections 10.7 to 10.9 and 12.1). */
 
-import { Buffer } from "node:buffer";
+import { sameBytes } from "../../bytes.ts";
 import {
   decodePairs,
   decodeProperties,
@@ -58,9 +58,9 @@ export function difference(held: MoqObject, copy: MoqObject): string | false {
     ? "Subgroup or Delivery Mode"
     : held.priority !== copy.priority
     ? "priority"
-    : Buffer.compare(held.body.payload, copy.body.payload) !== 0
+    : !sameBytes(held.body.payload, copy.body.payload)
     ? "payload"
-    : Buffer.compare(immutableOf(held), immutableOf(copy)) !== 0 && "Immutable Properties";
+    : !sameBytes(immutableOf(held), immutableOf(copy)) && "Immutable Properties";
 }
 
 function immutableOf({ body }: MoqObject): Uint8Array {

@@ -1,5 +1,5 @@
 import type { Clock } from "../../clock.ts";
-import type { Tally } from "../../shape/mod.ts";
+import type { Tally } from "../../shape/core.ts";
 import { Turns, type Work } from "../../turns.ts";
 import {
   add,

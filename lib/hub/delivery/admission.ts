@@ -1,4 +1,4 @@
-import type { ClassStats, ShapeClass } from "../../shape/mod.ts";
+import type { ClassStats, ShapeClass } from "../../shape/core.ts";
 import { add, type Id, type MoqObject } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";

@@ -1,5 +1,5 @@
 import { Alarm } from "../../clock.ts";
-import { type ClassStats, DATAGRAM, type Requester, type ShapeClass } from "../../shape/mod.ts";
+import { type ClassStats, DATAGRAM, type Requester, type ShapeClass } from "../../shape/core.ts";
 import type { Id } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { Delivery } from "./delivery.ts";

@@ -1,5 +1,5 @@
 import type { TrackSender } from "../../session/mod.ts";
-import type { Demand } from "../../shape/mod.ts";
+import type { Demand } from "../../shape/core.ts";
 import type { FullName } from "../../wire/mod.ts";
 import type { SubgroupKey } from "../cache/subgroup_log.ts";
 import type { TrackLog } from "../cache/track_log.ts";
@@ -19,6 +19,8 @@ export interface Delivery {
   readonly stoppedWith?: number;
   /** Its fills that are under way. */
   readonly fills: ReadonlySet<Demand & { readonly sending: boolean }>;
+  /** Called when its backlog may have shrunk. */
+  readonly onEase?: () => void;
   /** Records that something which the subscription was given cannot have arrived. */
   fail(reason: string): void;
   /** Ends the subscription with an error, because a `reliable` class has lost Objects. */

@@ -1,6 +1,6 @@
 import { Alarm } from "../../clock.ts";
 import type { StreamOwner, SubgroupWriter } from "../../session/mod.ts";
-import type { Requester, ShapeClass } from "../../shape/mod.ts";
+import type { Requester, ShapeClass } from "../../shape/core.ts";
 import { endOfGroup, type Id, ResetCode } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
@@ -174,6 +174,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
 
   prepare(now: number): boolean {
     const { stoppedWith, params, sendLoop } = this.#delivery;
+    this.#delivery.onEase?.();
     // The end or the update of a subscription reaches its forwarders in turns, and may not have come to this one.
     if (stoppedWith !== undefined) this.close(stoppedWith);
     if (this.state === "retired") return false;

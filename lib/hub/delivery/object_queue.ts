@@ -1,5 +1,5 @@
 import { type Share, SHARED_BYTES } from "../../session/mod.ts";
-import type { ClassStats, ShapeClass, Tally } from "../../shape/mod.ts";
+import type { ClassStats, ShapeClass, Tally } from "../../shape/core.ts";
 import type { Id } from "../../wire/mod.ts";
 import type { Workload } from "./workload.ts";
 

@@ -1,3 +1,4 @@
+import { MAX_FILTER_RANGES } from "../../limits.ts";
 import {
   decodeProperties,
   exceeds,
@@ -11,9 +12,6 @@ import {
   RequestError,
 } from "../../wire/mod.ts";
 import { RangeIndex } from "./range_index.ts";
-
-/** How many Ranges one request's filters may have together. The relay states it in SETUP. */
-export const MAX_FILTER_RANGES = 256;
 
 /** The memory of one Range, with its part of the index. */
 const RANGE_BYTES = 500;

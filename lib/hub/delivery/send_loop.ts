@@ -1,7 +1,7 @@
 import { Alarm, type Clock } from "../../clock.ts";
 import type { Meter } from "../../meter.ts";
 import type { Session } from "../../session/mod.ts";
-import { type Demand, Scheduler, type ShapeProfile, type ShapeReport } from "../../shape/mod.ts";
+import { type Demand, Scheduler, type ShapeProfile, type ShapeReport } from "../../shape/core.ts";
 import { type Ask, SendWindow } from "../../shape/send_window.ts";
 import { type Owner, Turns } from "../../turns.ts";
 import { Flusher } from "./flusher.ts";

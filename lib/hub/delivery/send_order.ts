@@ -1,4 +1,4 @@
-import { byPosition, type Demand, type Position, priorityOf, type Requester } from "../../shape/mod.ts";
+import { byPosition, type Demand, type Position, priorityOf, type Requester } from "../../shape/core.ts";
 
 /** How many send orders each pair of priorities has. All of them together stay below those of request streams. */
 const SLOTS = 32_000;

@@ -1,7 +1,7 @@
 import { Alarm } from "../../clock.ts";
 import { STALL_MS, type TrackEnd } from "../../session/mod.ts";
 import { byPosition, priorityOf } from "../../shape/demand.ts";
-import type { ClassStats, Demand, QueuePolicy } from "../../shape/mod.ts";
+import type { ClassStats, Demand, QueuePolicy } from "../../shape/core.ts";
 import { isChosen } from "../../shape/profile.ts";
 import { DoneCode, ResetCode } from "../../wire/mod.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
@@ -183,6 +183,7 @@ export class Shedder {
     }
     // What was dropped must not pass for having been sent.
     if (dropped > 0) {
+      this.#delivery.onEase?.();
       this.#samples = this.#samples.map((sample) => ({ ...sample, bytes: sample.bytes - dropped }));
     }
   }

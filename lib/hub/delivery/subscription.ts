@@ -66,6 +66,7 @@ export class Subscription implements Subscriber, Delivery {
   readonly reach: Reach;
   /** Called once, when `failure` is set. */
   onFailure?: (error: Error) => void;
+  onEase?: () => void;
   stoppedWith?: number;
   readonly fills: Set<FetchResponse> = new Set();
   readonly #track: Track;
@@ -275,6 +276,7 @@ export class Subscription implements Subscriber, Delivery {
     const done = (final: boolean) => {
       this.#forwarders.delete(log);
       this.#retired.add(log, final);
+      this.onEase?.();
       this.#finishIfDrained();
     };
     const parts = { shedder: this.#shedder, log, start, late, dormant: this.#dormant, done };

@@ -1,4 +1,4 @@
-import type { Requester } from "../../shape/mod.ts";
+import type { Requester } from "../../shape/core.ts";
 import {
   compare,
   contains,

@@ -1,6 +1,6 @@
 import { Alarm } from "../../clock.ts";
 import type { FetchWriter, StreamOwner } from "../../session/mod.ts";
-import { FILL, type Requester, type ShapeClass } from "../../shape/mod.ts";
+import { FILL, type Requester, type ShapeClass } from "../../shape/core.ts";
 import { endOfGroup, type FullName, type Id, ResetCode } from "../../wire/mod.ts";
 import { CachedObject } from "../cache/cached_object.ts";
 import type { Flow, SendLoop } from "../delivery/send_loop.ts";

@@ -22,6 +22,7 @@ import { Malformed } from "../cache/malformed.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import { NO_PUBLISHER } from "../errors.ts";
 import type { Publishers } from "../track/publishers.ts";
+import type { Archive } from "./archive.ts";
 import { FetchOrder } from "./order.ts";
 import { Patience } from "./patience.ts";
 import { Waiters } from "./waiters.ts";
@@ -42,6 +43,8 @@ export interface FetchPlan extends PastRequest {
   done(): void;
   /** Tried in turn until one accepts. */
   readonly sessions: readonly Session[];
+  /** Asked in place of any session. */
+  readonly archive?: Archive;
   /** The log with the hole. Absent when the incarnation and the range's end are yet to be learned. */
   readonly log?: TrackLog;
   /** With no `log`: the incarnation at the time of asking, and its Largest Object then. */
@@ -116,7 +119,9 @@ export class UpstreamFetch implements ResponseSink {
   /** Calls `waiter` whenever the FETCH gets further. The first to join starts it. */
   join(waiter: () => void): void {
     this.#waiters.add(waiter);
-    if (!this.#session && !this.#ended) this.#askNext(NO_PUBLISHER);
+    if (this.#cancel || this.#session || this.#ended) return;
+    if (this.plan.archive) this.#read(this.plan.archive);
+    else this.#askNext(NO_PUBLISHER);
   }
 
   /** The last to leave cancels it. */
@@ -265,6 +270,14 @@ export class UpstreamFetch implements ResponseSink {
 
   get #started(): boolean {
     return !!this.#next && this.#order.compareTo(this.#next, this.#order.first) !== 0;
+  }
+
+  #read(archive: Archive): void {
+    this.#trusted = true;
+    this.#publisher = archive.publisher;
+    this.#patience.begin(this.#clock.now());
+    this.#heard();
+    this.#cancel = archive.read({ range: this.#order.range, descending: this.plan.descending }, this);
   }
 
   #askNext(lastRefusal: RequestError): void {

@@ -113,7 +113,8 @@ export class UpstreamFetches {
     );
     if (running) return running;
     const sessions = this.sessionsFor(log).filter((each) => log.provenance.firstGroupOf(each) <= at.group);
-    if (sessions.length === 0 || at.group < log.handedOverAt) return undefined;
+    const archive = this.#publishers.upstreams.heard.find((upstream) => upstream.archive)?.archive;
+    if ((sessions.length === 0 && !archive) || at.group < log.handedOverAt) return undefined;
     const floors = [log.handedOverAt, ...sessions.map((each) => log.provenance.firstGroupOf(each))];
     const start = floors.reduce((start, group) => later(start, { group, object: 0 }), range.start);
     range = { start, end: range.end };
@@ -122,6 +123,7 @@ export class UpstreamFetches {
       filter: { kind: "absolute", ...range },
       descending: descending && manyGroups,
       sessions,
+      archive,
       log,
     });
   }

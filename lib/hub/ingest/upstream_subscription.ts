@@ -12,6 +12,7 @@ import {
 import type { TrackLog } from "../cache/track_log.ts";
 import { copyObjects } from "../cache/transfer.ts";
 import { UNREACHABLE } from "../errors.ts";
+import type { Archive } from "../fetch/archive.ts";
 import type { Reach } from "../reach.ts";
 import type { RemoteRelay } from "../remote/network.ts";
 import { RESTARTED } from "../track/restart.ts";
@@ -76,6 +77,8 @@ export class UpstreamSubscription implements TrackSink {
   session?: Session;
   /** Absent for a publisher in this process. */
   receiver?: TrackReceiver;
+  /** Where a publisher in this process keeps its past. */
+  archive?: Archive;
   parked: boolean;
   role: Role = "asked";
   /** The parameters and the Track Properties of the publisher's SUBSCRIBE_OK or PUBLISH. */

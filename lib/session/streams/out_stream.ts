@@ -1,4 +1,4 @@
-import { Buffer } from "node:buffer";
+import { join } from "../../bytes.ts";
 import { type SendStream, StreamError } from "../../transport/connection.ts";
 import { ResetCode, SessionCode, SMALL_BYTES } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
@@ -172,7 +172,7 @@ export class OutStream implements Watched {
     this.#held = [];
     for (let start = 0, end = 1; start < held.length; start = end++) {
       while (held[start]!.length < SMALL_BYTES && (held[end]?.length ?? Infinity) < SMALL_BYTES) end++;
-      this.#send(this.#stream, end - start === 1 ? held[start]! : Buffer.concat(held.slice(start, end)));
+      this.#send(this.#stream, end - start === 1 ? held[start]! : join(held.slice(start, end)));
     }
   }
 

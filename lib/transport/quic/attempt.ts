@@ -6,7 +6,8 @@ import { isLoopback } from "../../address.ts";
 import { systemClock, type Timer } from "../../clock.ts";
 import type { Connection } from "../connection.ts";
 import { messageOf } from "../log.ts";
-import { addressesOf, DIAL_MS, type Plan, STAGGER_MS } from "../plan.ts";
+import { DIAL_MS } from "../fallback.ts";
+import { addressesOf, type Plan, STAGGER_MS } from "../plan.ts";
 import { distrust, type Trust } from "../trust.ts";
 import { connectWebTransport } from "../webtransport/client.ts";
 import { H3 } from "../webtransport/codes.ts";
@@ -23,9 +24,14 @@ export class QuicAttempt {
   #left = 0;
   #failure?: unknown;
   #reached = false;
+  #refused = false;
   #over = false;
 
   constructor(url: URL, plan: Plan) {
+    if (!("Deno" in globalThis)) throw new Error("this runtime has no QUIC: use https://, ws:// or wss://");
+    if (!("QuicEndpoint" in Deno)) {
+      throw new Error('QUIC needs the flag --unstable-net, or "unstable": ["net"] in deno.json');
+    }
     this.#url = url;
     this.#plan = plan;
     plan.signal?.addEventListener("abort", this.#abort);
@@ -50,9 +56,9 @@ export class QuicAttempt {
     return this.#outcome.promise;
   }
 
-  /** Whether a QUIC handshake has completed, which shows that UDP gets through. */
+  /** Whether the server has completed or refused a handshake, which shows that UDP gets through. */
   get reached(): boolean {
-    return this.#reached;
+    return this.#reached || this.#refused;
   }
 
   async #try(address: string): Promise<void> {
@@ -89,6 +95,7 @@ export class QuicAttempt {
   #lose(error: unknown): void {
     if (this.#reached) return;
     const message = messageOf(error);
+    this.#refused ||= /by peer|handshake failed/.test(message);
     // An error of this machine's, such as having no IPv6, says less than the silence of the other addresses.
     if (message.includes("by peer")) this.#failure = error;
     // A certificate or a protocol that is wrong at one address is wrong at all.

@@ -2,7 +2,7 @@
 
 import { type SendStream, STREAM_FINISHED, StreamError } from "../connection.ts";
 import { ignore } from "../ignore.ts";
-import { concat } from "../varints.ts";
+import { join } from "../../bytes.ts";
 import { translate } from "../web_streams.ts";
 import { NOT_WAITING, type Outbox, type Sender } from "./outbox.ts";
 
@@ -118,7 +118,7 @@ export class QmuxSend implements SendStream, Sender {
       room -= part.length;
       parts.push(part);
     }
-    return parts.length === 1 ? parts[0]! : concat(...parts);
+    return parts.length === 1 ? parts[0]! : join(parts);
   }
 
   readonly #sent = (): void => {

@@ -1,6 +1,6 @@
 /** The publishers of the model: library clients whose payloads say which run of an encoder made them. */
 
-import { Client } from "../../../lib/client/client.ts";
+import { openClient } from "../../../lib/client/mod.ts";
 
 export const PER_GROUP = 4;
 
@@ -87,7 +87,7 @@ export class Encoder {
   }
 
   async #open(onDemand) {
-    const client = this.#client = await Client.open(this.link.client, {
+    const client = this.#client = await openClient(this.link.client, {
       clock: this.clock,
       url: new URL("moqt://relay/"),
     });
