@@ -62,6 +62,8 @@ export class ReconnectingWriter {
   #beforeReplay?: Location;
   #bytes = 0;
   #ended = false;
+  /** Whether `start` made it. One of `publishReconnecting` belongs to a command, whose exit must not wait for a session. */
+  #started = false;
   #maxDatagramSize = 0;
   #joined = Promise.withResolvers<void>();
 
@@ -90,16 +92,15 @@ export class ReconnectingWriter {
    * @internal
    */
   async start(): Promise<void> {
-    let first = true;
     const joined = this.#sessions.follow(
       (client) =>
-        first ? this.join(client) : this.join(client).catch((error) => {
+        !this.#started ? this.join(client) : this.join(client).catch((error) => {
           if (!client.isOpen) throw error;
           this.#note(client, new DeliveryError(`a new session refused the track: ${error.message}`));
         }),
       this.#stop.signal,
     );
-    first = false;
+    this.#started = true;
     await joined.catch((error) => {
       this.#stop.abort();
       throw error;
@@ -157,7 +158,9 @@ export class ReconnectingWriter {
       each.writer.nextGroup(group);
       each.inStep = true;
     }
-    if (writers.size === 0 && !this.#sessions.client.live && this.#bytes <= REPLAY_BYTES) return this.#keep({ group });
+    if (writers.size === 0 && !this.#sessions.client.live && this.#bytes <= REPLAY_BYTES) {
+      return this.#keep({ group });
+    }
     this.#replayGroup = group;
     this.#beforeReplay = this.#last;
     this.#replay = [];
@@ -183,7 +186,7 @@ export class ReconnectingWriter {
   /** Ends the track on every session, after waiting for one if there is none. Rejects once `failed`. */
   async end(): Promise<void> {
     this.#ended = true;
-    await this.#whenJoined();
+    if (this.#started) await this.#whenJoined();
     this.#stop.abort();
     await Promise.all(
       [...this.#writers].map(([client, { writer }]) =>

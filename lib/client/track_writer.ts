@@ -114,7 +114,7 @@ export class TrackWriter {
     this.#upstream.archive = store && new StoreArchive(store, {
       publisher: this.#upstream.writer.publisher,
       priority: properties.priority ?? DEFAULT_PRIORITY,
-      onError: (error) => peer.session.log.error("a track's store failed: {error}", { error }),
+      onError: (error) => peer.session.log.warn("a track's store failed: {error}", { error }),
     });
     this.#upstream.established({ alias: 0, params: { largest }, properties });
   }

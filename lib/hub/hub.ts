@@ -1,6 +1,7 @@
 import { Alarm, type Clock } from "../clock.ts";
 import { type Limits, limitsOf, MAX_FILTER_RANGES } from "../limits.ts";
 import { Meter } from "../meter.ts";
+import { Draft14Bridge } from "../session/compat/draft_14/bridge.ts";
 import { RELAY_NAME, Session } from "../session/mod.ts";
 import { ShapeStats } from "../shape/core.ts";
 import { ClosedError, type Connection } from "../transport/connection.ts";
@@ -163,7 +164,14 @@ export class Hub {
       maxFilterRanges: MAX_FILTER_RANGES,
       ...target,
     };
-    return Session.open(connection, { role, clock, limits, meter, setup });
+    return Session.open(connection, {
+      role,
+      clock,
+      limits,
+      meter,
+      setup,
+      bridgeFor: role === "server" ? Draft14Bridge.for : undefined,
+    });
   }
 
   readonly #grew = (bytes: number): void => {

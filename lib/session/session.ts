@@ -11,18 +11,16 @@ import {
   REQUEST_ORDER,
 } from "../transport/connection.ts";
 import {
-  DRAFT_14,
   draftOf,
   encodeMessage,
   fitParameterScope,
   type Message,
-  protocolOf,
   type RequestKind,
   SessionCode,
   type SetupOptions,
   withIncarnations,
 } from "../wire/mod.ts";
-import { Draft14Bridge } from "./compat/draft_14/bridge.ts";
+import type { Draft14Bridge } from "./compat/draft_14/bridge.ts";
 import { Joins } from "./compat/joins.ts";
 import { ReceiptRequest } from "./compat/receipt_request.ts";
 import { TrackSlots } from "./compat/track_slots.ts";
@@ -48,6 +46,8 @@ export interface SessionOptions {
   readonly setup?: SetupOptions;
   readonly limits?: Partial<Limits>;
   readonly meter?: Meter;
+  /** Gives the bridge that a connection needs, if any. It is passed in so that a client need not load its code. */
+  readonly bridgeFor?: (connection: Connection) => Draft14Bridge | undefined;
 }
 
 /** A request as its sender gives it: the session adds the Request ID. */
@@ -103,9 +103,8 @@ export class Session {
 
   /** Exchanges SETUP. Rejects with a ClosedError that gives the reason if the session ends first. */
   static async open(connection: Connection, options: SessionOptions): Promise<Session> {
-    const isBridged = options.role === "server" && connection.protocol === protocolOf(DRAFT_14);
-    const bridge = isBridged ? new Draft14Bridge(connection) : undefined;
-    const draft = bridge ? DRAFT_14 : draftOf(connection.protocol);
+    const bridge = options.bridgeFor?.(connection);
+    const draft = bridge?.draft ?? draftOf(connection.protocol);
     if (!draft) {
       connection.close(SessionCode.INTERNAL_ERROR, "no MoQT draft was agreed");
       throw new ClosedError("no MoQT draft was agreed");

@@ -16,8 +16,10 @@ import {
 } from "../../../transport/connection.ts";
 import {
   type ClientMessage,
+  type Draft,
   DRAFT_14,
   encodeServerMessage,
+  protocolOf,
   readClientMessage,
   type ServerMessage,
   SessionCode,
@@ -34,6 +36,12 @@ import { TranslatedSubgroup } from "./subgroup.ts";
 
 /** A server's connection to a client of draft 14, with the streams and messages of draft 19. */
 export class Draft14Bridge implements Connection {
+  /** The bridge for a client's connection, if that is of draft 14. */
+  static for(connection: Connection): Draft14Bridge | undefined {
+    return connection.protocol === protocolOf(DRAFT_14) ? new Draft14Bridge(connection) : undefined;
+  }
+
+  readonly draft: Draft = DRAFT_14;
   readonly kind: Connection["kind"];
   readonly scheme: Connection["scheme"];
   readonly protocol: string;
