@@ -49,6 +49,16 @@ export async function sleep(clock: Clock, ms: number, signal: AbortSignal): Prom
   signal.removeEventListener("abort", resolve);
 }
 
+/** Waits for `value`, or rejects with the signal's reason as soon as that is aborted. */
+export function untilAborted<T>(value: T | Promise<T>, signal?: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal!.reason);
+    if (signal?.aborted) abort();
+    signal?.addEventListener("abort", abort);
+    Promise.resolve(value).then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
+  });
+}
+
 /** One timer for several deadlines: it rings at the earliest that it was given. */
 export class Alarm {
   readonly #clock: Clock;

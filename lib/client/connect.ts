@@ -1,6 +1,6 @@
 /** `connect`, for any runtime. */
 
-import { systemClock } from "../clock.ts";
+import { systemClock, untilAborted } from "../clock.ts";
 import type { Connection } from "../transport/connection.ts";
 import type { DialOptions } from "../transport/plan.ts";
 import { protocolsOf, SessionCode } from "../wire/mod.ts";
@@ -89,14 +89,4 @@ async function open(runtime: Runtime, url: URL, options: Partial<ReconnectOption
   } finally {
     signal?.removeEventListener("abort", giveUp);
   }
-}
-
-/** An application's function may never answer, and must not keep its client from closing. */
-function untilAborted<T>(value: T | Promise<T>, signal?: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal!.reason);
-    if (signal?.aborted) abort();
-    signal?.addEventListener("abort", abort);
-    Promise.resolve(value).then(resolve, reject).finally(() => signal?.removeEventListener("abort", abort));
-  });
 }

@@ -61,8 +61,12 @@ async function departure(hub: Hub, acceptor: Acceptor): Promise<void> {
 }
 
 function destinationOf({ connection, target }: Session, uri: string): string {
-  const { host, pathname, search } = new URL(uri);
-  const bare = `${connection.scheme ?? "moqt"}://${host}${pathname.length > 1 ? pathname : target.path}`;
+  const { protocol, host, port, pathname, search } = new URL(uri);
+  // A URL with no port names 443, where plain WebSocket is not served.
+  const scheme = connection.scheme === "ws" && protocol !== "ws:" && !port
+    ? "wss"
+    : connection.scheme ?? "moqt";
+  const bare = `${scheme}://${host}${pathname.length > 1 ? pathname : target.path}`;
   const query = search || (target.query.size > 0 ? `?${target.query}` : "");
   return [bare + query, bare].find(({ length }) => length <= MAX_URI) ?? "";
 }

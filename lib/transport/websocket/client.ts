@@ -5,7 +5,7 @@ import { connect as connectTcp, isIP, type Socket as TcpSocket } from "node:net"
 import { connect as connectTls } from "node:tls";
 // @ts-types="@types/ws"
 import { WebSocket } from "ws";
-import { sleep, systemClock } from "../../clock.ts";
+import { sleep, systemClock, untilAborted } from "../../clock.ts";
 import { limitsOf } from "../../limits.ts";
 import type { Connection } from "../connection.ts";
 import { ignore } from "../ignore.ts";
@@ -42,7 +42,7 @@ async function reach({ host, port }: Plan, outer: AbortSignal): Promise<TcpSocke
   const signal = AbortSignal.any([outer, over.signal]);
   const sockets: TcpSocket[] = [];
   let winner: TcpSocket | undefined;
-  const attempts = (await addressesOf(host)).map(async (address, index) => {
+  const attempts = (await untilAborted(addressesOf(host), signal)).map(async (address, index) => {
     if (index > 0) await sleep(systemClock, index * STAGGER_MS, signal);
     signal.throwIfAborted();
     const socket = connectTcp({ host: address, port, noDelay: true }).on("error", ignore);

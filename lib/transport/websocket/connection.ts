@@ -289,7 +289,10 @@ export class WebSocketConnection implements Connection {
     if (this.#socket.full) this.#fullTicks++;
     this.#intake.tick();
     this.#receipts.tick();
-    if (this.#clock.now() - this.#heardAt >= KEEP_ALIVE_MS) this.receipt?.(HIGHEST_ORDER);
+    // A full socket would only queue the pings.
+    if (!this.#socket.full && this.#clock.now() - this.#heardAt >= KEEP_ALIVE_MS) {
+      this.receipt?.(HIGHEST_ORDER);
+    }
   };
 
   readonly #refuse = (reason: string, limit?: Cause): void => {
