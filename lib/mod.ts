@@ -4,16 +4,39 @@
  */
 
 export type { Address } from "./address.ts";
+export {
+  type Admission,
+  type Authorize,
+  type AuthorizeResult,
+  generateAuthKey,
+  issueToken,
+  publicAuthKey,
+  type SessionRequest,
+  tokenAuthorizer,
+  type TokenClaims,
+} from "./auth/mod.ts";
 export * from "./client/api.ts";
 export { connect } from "./client/native.ts";
-export type { CacheBounds } from "./hub/mod.ts";
+export type { CacheBounds, ClassView, SessionView, TrackView } from "./hub/mod.ts";
 export type { GivenLimits as Limits } from "./limits.ts";
+export { OptionError } from "./option_error.ts";
 export {
   type DrainOptions,
+  type GoAwayOptions,
+  type HandlerOptions,
+  type LocalOptions,
   type Relay,
   type RelayChanges,
+  type RelayEvent,
+  type RelayEvents,
+  type RelayHandler,
+  type RelayListener,
   type RelayOptions,
+  type SessionCloseEvent,
+  type SessionHandle,
+  type SessionOpenEvent,
   startRelay,
+  type TrackEvent,
 } from "./relay/mod.ts";
 export {
   type BucketSpec,

@@ -13,6 +13,8 @@ export interface Grant extends Rights {
   readonly path?: string;
   /** The name of its holder's shaping profile. */
   readonly profile?: string;
+  /** Who its holder is. */
+  readonly subject?: string;
   /** When the token expires, in milliseconds since 1970. */
   readonly expires: number;
   /** The `id` of the key that signed it. */
@@ -27,19 +29,22 @@ const CLAIMS = z.object({
   path: z.optional(z.string()),
   profile: z.optional(z.string()),
   exp: z.optional(z.number()),
+  // Some issuers write a number. Anything else is no reason to refuse the token.
+  sub: z.catch(z.optional(z.union([z.string(), z.number()])), undefined),
 });
 
 /** The grant in a token's claims. Throws a RangeError that names the claim that is wrong. */
 export function grantOf(claims: unknown, key: string): Grant {
   const { data, error } = CLAIMS.safeParse(claims);
   if (error) throw new RangeError(`its claim "${String(error.issues[0]!.path[0])}" is of the wrong type`);
-  const { publish = [], subscribe = [], path, profile, exp = Infinity } = data;
+  const { publish = [], subscribe = [], path, profile, sub, exp = Infinity } = data;
   return {
     publish: [publish].flat().map(parseNamespace),
     subscribe: [subscribe].flat().map(parseNamespace),
     // A client's URL has spaces and all that is not ASCII escaped.
     path: path?.replace(/^\/?/, "/").replace(/[^!-~]+/g, encodeURI),
     profile,
+    subject: sub?.toString(),
     expires: exp * 1000,
     key,
   };

@@ -1,9 +1,15 @@
 /**
- * Tokens and what they grant.
+ * What a session may do, by its tokens or by the application's hook.
  * @module
  */
 
-export * from "./access.ts";
+export type * from "./access.ts";
+export type { Admission, Authorize, AuthorizeResult, SessionRequest } from "./authorize.ts";
+export * from "./hook_access.ts";
 export * from "./grant.ts";
 export * from "./keyring.ts";
 export * from "./keys.ts";
+export * from "./prefix.ts";
+export * from "./session_request.ts";
+export * from "./token_access.ts";
+export * from "./tokens.ts";

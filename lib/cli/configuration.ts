@@ -2,8 +2,8 @@
 
 import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { closest, distance } from "fastest-levenshtein";
 import { isWildcard } from "../address.ts";
+import { didYouMean } from "../schema.ts";
 import { SHIPPED_PROFILES } from "../shape/mod.ts";
 import { type Setting, type SettingKey, SETTINGS, type Settings, spell, SWITCH } from "./settings.ts";
 import { parserOf, readToml, UsageError } from "./usage.ts";
@@ -98,8 +98,7 @@ function shapeFault(value: unknown, { many, value: kind }: Setting): string | un
 
 function hintFor(name: string, value: unknown): string {
   if (isTable(value)) return ": the file has no tables, and `sluice serve --help` lists its keys";
-  const near = closest(name.toLowerCase(), SETTINGS.map(([key]) => spell(key, "_")));
-  return distance(name.toLowerCase(), near) <= 3 ? `: did you mean ${near}?` : "";
+  return didYouMean(name, SETTINGS.map(([key]) => spell(key, "_")));
 }
 
 /** A path in a configuration file is relative to that file. */

@@ -1,8 +1,9 @@
 /** Parsers for the values of flags and settings. Each throws a RangeError that says what to write. */
 
-import { DIAL_SCHEMES } from "../relay_url.ts";
-import { Networks } from "../relay/mod.ts";
-import { parseNamespace } from "../wire/mod.ts";
+import { checkPrefix } from "../auth/mod.ts";
+import { Networks, parseOrigin } from "../relay/mod.ts";
+
+export { parseRedisUrl, parseUrl } from "../relay/mod.ts";
 
 /** Makes a parser refuse what is below `least`. */
 export function atLeast(least: string, parse: (text: string) => number): (text: string) => number {
@@ -40,23 +41,8 @@ export function parsePrefix(text: string): string {
   const prefix = text.trim().replace(/^\/|\/$/g, "");
   // An unset shell variable must not grant everything.
   if (text.trim() === "") throw new RangeError("it is empty: write / for every namespace");
-  if (prefix.split("/").includes("*")) {
-    throw new RangeError("a prefix covers all that is under it, so write it without *, or / for everything");
-  }
-  parseNamespace(prefix);
+  checkPrefix(prefix);
   return prefix;
-}
-
-/** A relay's URL. Refusals do not repeat it, since its query may hold a token. */
-export function parseUrl(text: string): URL {
-  const url = URL.parse(text);
-  if (!url?.hostname || !DIAL_SCHEMES.includes(url.protocol)) {
-    throw new RangeError(
-      "write moqt://host:port/path or https://host:port/path, or ws:// or wss:// for WebSocket",
-    );
-  }
-  if (url.port === "0") throw new RangeError("port 0 cannot be dialled: use the one that the relay printed");
-  return url;
 }
 
 /** Whether something is on. */
@@ -69,24 +55,7 @@ export function parseSwitch(text: string): boolean {
 
 /** Origins, joined by commas, as browsers send them. */
 export function parseOrigins(text: string): string[] {
-  return text.trim().split(/[\s,]+/).map((each) => {
-    const url = URL.parse(each);
-    if (url && /^https?:$/.test(url.protocol) && url.href === `${url.origin}/` && !each.includes("*")) {
-      return url.origin;
-    }
-    throw new RangeError("write each origin in full and with no path, such as https://example.com");
-  });
-}
-
-/** A Redis or Valkey server's URL. Refusals do not repeat it, since it may hold a password. */
-export function parseRedisUrl(text: string): URL {
-  const url = URL.parse(text.trim().replace(/^valkey/i, "redis"));
-  const whole = url?.hostname && !url.search && !url.hash && !/%(?![\da-f]{2})/i.test(url.href);
-  if (whole && /^rediss?:$/.test(url.protocol) && /^\/?\d*$/.test(url.pathname)) return url;
-  throw new RangeError(
-    "write redis://[USER:PASSWORD@]HOST:PORT[/DATABASE], or rediss:// for TLS, " +
-      "with any of % / ? # in the password as %25 %2F %3F %23",
-  );
+  return text.trim().split(/[\s,]+/).map(parseOrigin);
 }
 
 /** IP addresses and CIDR ranges, joined by commas. */

@@ -12,6 +12,8 @@ import { Peer, type PeerOptions } from "./peer.ts";
 import { ALONE } from "./remote/network.ts";
 import type { Resources } from "./resources.ts";
 import { Scope } from "./scope.ts";
+import type { TrackLog } from "./cache/track_log.ts";
+import type { Track } from "./track/track.ts";
 
 /** The bounds of a cache that is given none. */
 export const DEFAULT_CACHE: CacheBounds = { size: 256 * 2 ** 20, age: 30_000 };
@@ -38,6 +40,20 @@ export interface HubOptions {
   readonly standby?: readonly Namespace[];
 }
 
+/** One incarnation of a track, and the path of its scope. */
+export interface TrackRun {
+  readonly path: string;
+  readonly track: Track;
+  readonly log: TrackLog;
+}
+
+/** Hears what begins and ends in a hub. It is called in the middle of the hub's work, so it may only read. */
+export interface HubListener {
+  attached(peer: Peer): void;
+  trackStarted(run: TrackRun): void;
+  trackEnded(run: TrackRun): void;
+}
+
 /** The sessions of one relay, the scopes that they meet in, and the cache that they share. */
 export class Hub {
   readonly clock: Clock;
@@ -47,6 +63,7 @@ export class Hub {
   readonly meter: Meter = new Meter();
   /** The relay's name in the SETUP of links that it dials, by which it notices that it has dialled itself. */
   readonly signature: string = `${RELAY_NAME}/${VERSION} (${Math.random().toString(16).slice(2, 10)})`;
+  listener?: HubListener;
   /** The shaping figures of sessions that have ended. */
   readonly #departed = new ShapeStats();
   readonly #review: Alarm;
@@ -67,7 +84,10 @@ export class Hub {
     this.clock = clock;
     this.limits = limitsOf(limits);
     this.#review = new Alarm(clock, () => this.#limitQueues());
-    this.cache = new Cache(clock, { ...DEFAULT_CACHE, ...cache });
+    this.cache = new Cache(clock, {
+      size: cache?.size ?? DEFAULT_CACHE.size,
+      age: cache?.age ?? DEFAULT_CACHE.age,
+    });
     const instance = crypto.getRandomValues(new Uint32Array(1))[0]!;
     this.resources = {
       clock,
@@ -103,8 +123,10 @@ export class Hub {
     const forgetIfIdle = () => {
       if (entry.users === 0 && entry.scope.tracks.size === 0) this.#scopes.delete(path);
     };
+    const turned = (track: Track, log: TrackLog, isRunning: boolean) =>
+      this.listener?.[isRunning ? "trackStarted" : "trackEnded"]({ path, track, log });
     const entry = this.#scopes.get(path) ??
-      { scope: new Scope(this.resources, { path, idle: forgetIfIdle }), users: 0 };
+      { scope: new Scope(this.resources, { path, idle: forgetIfIdle, turned }), users: 0 };
     this.#scopes.set(path, entry);
     entry.users++;
     return {
@@ -144,6 +166,7 @@ export class Hub {
       if (this.#peers.size === 0) this.#review.clear();
       release();
     });
+    this.listener?.attached(peer);
     return peer;
   }
 

@@ -1,43 +1,83 @@
 /** What a hub is doing, as plain data. Names are in the draft's safe form, and counts only ever rise. */
 
-import type { ClassStats, Tally } from "../shape/core.ts";
+import { ShapeStats, type Tally } from "../shape/core.ts";
 import { fromText, type Namespace, safe, safeNamespace, toText } from "../wire/mod.ts";
-import type { Hub } from "./hub.ts";
+import type { Hub, TrackRun } from "./hub.ts";
 import type { Peer } from "./peer.ts";
 import type { Scope } from "./scope.ts";
 
 /** The track that makes a namespace a broadcast. */
 const CATALOG = "catalog";
 
-/** One session. Times are milliseconds. */
+/** What became of the Objects of one shaping class that were meant for a session. */
+export interface ClassView {
+  /** The class's name in the profile. */
+  readonly name: string;
+  /** All of them: the sum of `delivered`, `dropped` and `queued`. */
+  readonly offered: Tally;
+  /** Handed to the transport. */
+  readonly delivered: Tally;
+  /** Given up. */
+  readonly dropped: Tally;
+  /** Still waiting. */
+  readonly queued: Tally;
+  /** How often a stream's backlog was dropped. */
+  readonly sheds: number;
+  /** How often a delivery timeout ended a stream. */
+  readonly timeouts: number;
+}
+
+/** One session, as `/api/sessions` shows it. Times are milliseconds. */
 export interface SessionView {
+  /** Unique in this process. */
   readonly id: number;
+  /** What the client calls it, with `?label=`. */
   readonly label: string | null;
+  /** Who it is, by its token's `sub` or by the `authorize` hook. */
+  readonly subject: string | null;
+  /** The client's IP address, or `in-process`. */
   readonly peer: string;
+  /** `quic`, `webtransport`, `websocket`, or `memory` within the process. */
   readonly transport: string;
+  /** The MoQT draft that was agreed. */
   readonly draft: number;
+  /** What the client's SETUP says that it is. */
   readonly implementation: string | null;
+  /** The URL's path. */
   readonly path: string;
+  /** The name of its shaping profile. */
   readonly profile: string;
+  /** The time since it was let in. */
   readonly age: number;
+  /** How many subscriptions it is being served. */
   readonly subscriptions: number;
   /** How long the oldest Object in its queues has waited. */
   readonly queueDelay: number;
+  /** The Objects that have come from it. */
   readonly received: Tally;
+  /** The Objects that have been sent to it. */
   readonly sent: Tally;
-  readonly classes: readonly (Omit<ClassStats, "offer" | "deliver" | "drop"> & { readonly name: string })[];
+  /** The figures of each shaping class. */
+  readonly classes: readonly ClassView[];
 }
 
-/** One track. */
+/** One track, as `/api/tracks` shows it. */
 export interface TrackView {
+  /** The URL path of the sessions that share it. */
   readonly path: string;
+  /** In the draft's safe form: fields joined by `-`, and other bytes than letters, digits and `_` as `.` and hex. */
   readonly namespace: string;
+  /** In the same form. */
   readonly name: string;
+  /** How many publishers are heard. */
   readonly publishers: number;
+  /** How many subscriptions it has. */
   readonly subscribers: number;
-  /** `GROUP:OBJECT`, since an ID may be too large for a JSON number. */
+  /** The Largest Object as `GROUP:OBJECT`, since an ID may be too large for a JSON number. */
   readonly largest: string | null;
+  /** The Objects that have come since the track started. */
   readonly received: Tally;
+  /** What it takes of the cache. */
   readonly cacheBytes: number;
 }
 
@@ -49,15 +89,17 @@ export interface BroadcastView {
   readonly fields: readonly string[] | null;
 }
 
-/** A session as it stands now. */
-export function viewSession({ session, sendLoop, label, since, subscriptions }: Peer): SessionView {
+/** A session as it stands now. Once it has ended, what was still queued counts as dropped. */
+export function viewSession({ session, sendLoop, label, subject, since, subscriptions }: Peer): SessionView {
   const { id, connection, draft, received, clock } = session;
   const now = clock.now();
-  const classes = [...sendLoop.scheduler.stats].map(([name, stats]) => ({ name, ...structuredClone(stats) }));
+  const stats = new ShapeStats().add(sendLoop.scheduler.stats, { ended: !session.isOpen });
+  const classes = [...stats].map(([name, row]) => ({ name, ...row }));
   const total = (unit: keyof Tally) => classes.reduce((sum, { delivered }) => sum + delivered[unit], 0);
   return {
     id,
     label: label ?? null,
+    subject: subject ?? null,
     peer: connection.remoteHost,
     transport: connection.kind,
     draft,
@@ -76,19 +118,23 @@ export function viewSession({ session, sendLoop, label, since, subscriptions }: 
 /** The tracks that have a publisher or something in the cache. */
 export function viewTracks(hub: Hub): TrackView[] {
   return [...hub.scopes].flatMap(([path, scope]) =>
-    [...scope.tracks.values()].filter(({ live, log }) => live || !log.isEmpty).map((
-      { name, log, publishers, subscriberCount },
-    ) => ({
-      path,
-      namespace: safeNamespace(name.namespace),
-      name: safe(name.name),
-      publishers: publishers.upstreams.heard.length,
-      subscribers: subscriberCount,
-      largest: log.largest ? `${log.largest.group}:${log.largest.object}` : null,
-      received: { ...log.received },
-      cacheBytes: log.cost,
-    }))
+    [...scope.tracks.values()].filter(({ live, log }) => live || !log.isEmpty)
+      .map((track) => viewTrack({ path, track, log: track.log }))
   );
+}
+
+/** A track as it stands now, with the figures of one incarnation. */
+export function viewTrack({ path, track: { name, publishers, subscriberCount }, log }: TrackRun): TrackView {
+  return {
+    path,
+    namespace: safeNamespace(name.namespace),
+    name: safe(name.name),
+    publishers: publishers.upstreams.heard.length,
+    subscribers: subscriberCount,
+    largest: log.largest ? `${log.largest.group}:${log.largest.object}` : null,
+    received: { ...log.received },
+    cacheBytes: log.cost,
+  };
 }
 
 /** The namespaces with a live catalog, and those that are announced and may yet turn out to have one. */

@@ -42,6 +42,8 @@ export interface PeerOptions {
   readonly mayPublish?: boolean;
   /** What its client calls it. */
   readonly label?: string;
+  /** Who it is, if it has no authorizer to say so. */
+  readonly subject?: string;
   /** Absent when it may do anything. */
   readonly authorizer?: Authorizer;
   /** Whether it is another node of the cluster. */
@@ -59,6 +61,7 @@ export class Peer {
   /** When it was attached. */
   readonly since: number;
   readonly #scope: Scope;
+  readonly #subject?: string;
   readonly #mayPublish: boolean;
   readonly #trusted?: boolean;
   readonly #quota: Quota;
@@ -70,7 +73,7 @@ export class Peer {
   constructor(
     readonly session: Session,
     scope: Scope,
-    { profile, label, authorizer, isNode = false, trusted, mayPublish = true }: PeerOptions,
+    { profile, label, subject, authorizer, isNode = false, trusted, mayPublish = true }: PeerOptions,
   ) {
     this.sendLoop = new SendLoop(session, profile);
     this.subscriptions = new Subscriptions(session, this.sendLoop, reachOf({ isNode }));
@@ -80,6 +83,7 @@ export class Peer {
     this.#scope = scope;
     this.#namespacePrefixes = new Prefixes(session.allowsOverlap);
     this.#trackPrefixes = new Prefixes(session.allowsOverlap);
+    this.#subject = subject;
     this.#mayPublish = mayPublish;
     this.#trusted = trusted;
     this.#quota = new Quota(session, { exempt: trusted });
@@ -90,6 +94,11 @@ export class Peer {
 
   get profile(): ShapeProfile {
     return this.sendLoop.scheduler.profile;
+  }
+
+  /** Who it is, if that is known. */
+  get subject(): string | undefined {
+    return this.#subject ?? this.#authorizer?.subject;
   }
 
   /** Whether it has announced a namespace or sent PUBLISH. */

@@ -12,6 +12,13 @@ import type { Routing } from "./track/routing.ts";
 import { Standby } from "./track/standby.ts";
 import { Track, type TrackListener } from "./track/track.ts";
 
+/** How to build a {@linkcode Scope}. */
+export interface ScopeOptions extends Pick<TrackListener, "turned"> {
+  readonly path: string;
+  /** Called when the scope's last track has gone. */
+  idle(): void;
+}
+
 /** The namespaces and tracks that sessions with one URL path share (section 2.5). */
 export class Scope implements NetworkScope, Routing {
   readonly clock: Clock;
@@ -27,8 +34,7 @@ export class Scope implements NetworkScope, Routing {
   readonly #trackWatchers = new NamespaceTree<(track: Track) => void>();
   readonly #trackListener: TrackListener;
 
-  /** `idle` is called when the scope's last track has gone. */
-  constructor(readonly resources: Resources, { path, idle }: { path: string; idle(): void }) {
+  constructor(readonly resources: Resources, { path, idle, turned }: ScopeOptions) {
     this.clock = resources.clock;
     this.path = path;
     this.namespaces = new Namespaces(this.clock);
@@ -36,6 +42,7 @@ export class Scope implements NetworkScope, Routing {
     this.remote = new RemotePublishers(resources, this);
     this.standby = new Standby(this.remote);
     this.#trackListener = {
+      turned,
       published: (track) =>
         this.#forEach(this.#trackWatchers.above(track.name.namespace), (watcher) => watcher(track)),
       idle: (track) => {

@@ -1,16 +1,24 @@
 /** How a connection becomes one of the hub's sessions. */
 
 import { getLogger } from "@logtape/logtape";
-import { Access, type Keyring, type Rights } from "../auth/mod.ts";
+import {
+  type Access,
+  type AccessPolicy,
+  HookAccess,
+  type Keyring,
+  type Rights,
+  sessionRequestOf,
+  TokenAccess,
+} from "../auth/mod.ts";
 import type { Cluster } from "../cluster/mod.ts";
-import type { Hub, Peer } from "../hub/mod.ts";
+import type { Hub, Peer, PeerOptions } from "../hub/mod.ts";
 import { describeClose, type Session } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
 import type { Connection } from "../transport/mod.ts";
 import { parseNamespace, SessionCode, SessionError } from "../wire/mod.ts";
+import type { CheckedOptions } from "./checks.ts";
 import { ConnectionLimiter } from "./connection_limiter.ts";
 import { Networks } from "./networks.ts";
-import type { RelayOptions } from "./options.ts";
 import { Profiles } from "./profiles.ts";
 
 const log = getLogger(["sluice", "relay"]);
@@ -23,6 +31,12 @@ const CROWDED = {
   sessionsPerAddress: "this address has too many sessions",
 } as const;
 
+/** The relay's options, with its keys and its cluster. */
+type AcceptorOptions = CheckedOptions & { readonly keyring?: Keyring; readonly nodes?: Cluster };
+
+/** The terms of a client within this process. */
+type LocalTerms = Pick<PeerOptions, "profile" | "subject">;
+
 /** Decides on what terms each client is served, and logs its session's beginning and end. */
 export class Acceptor {
   readonly profiles: Profiles;
@@ -30,26 +44,32 @@ export class Acceptor {
   onPeer?: (peer: Peer) => void;
   readonly #hub: Hub;
   readonly #limiter: ConnectionLimiter;
-  readonly #keyring?: Keyring;
+  readonly #options: AcceptorOptions;
   readonly #open: Rights;
   readonly #nodes?: Cluster;
   readonly #trusted: Networks;
   readonly #nodeLinks = new WeakSet<Connection>();
+  readonly #local = new Map<Connection, LocalTerms>();
 
-  constructor(hub: Hub, options: RelayOptions & { readonly keyring?: Keyring; readonly nodes?: Cluster }) {
+  constructor(hub: Hub, options: AcceptorOptions) {
     const { publish = [], subscribe = [] } = options.public ?? {};
     this.profiles = new Profiles(options);
     this.#hub = hub;
     this.#nodes = options.nodes;
     this.#trusted = new Networks(options.trustedRelays ?? []);
     this.#limiter = new ConnectionLimiter(hub.limits);
-    this.#keyring = options.keyring;
+    this.#options = options;
     this.#open = { publish: publish.map(parseNamespace), subscribe: subscribe.map(parseNamespace) };
   }
 
   /** The connections that have a session, or may yet get one. */
   get connections(): ReadonlySet<Connection> {
     return this.#limiter.connections;
+  }
+
+  /** The connections of clients within this process, which count against no limit. */
+  get local(): ReadonlyMap<Connection, unknown> {
+    return this.#local;
   }
 
   /** Whether the connection is open and counts as a client's. Another node's does too until its SETUP has come. */
@@ -67,8 +87,19 @@ export class Acceptor {
       // The draft has no session code for load.
       return connection.close(SessionCode.INTERNAL_ERROR, CROWDED[limit]);
     }
+    this.#start(connection);
+  }
+
+  /** Serves a client within this process, which may do anything. */
+  admitLocal(connection: Connection, terms: LocalTerms): void {
+    this.#local.set(connection, terms);
+    connection.closed.then(() => this.#local.delete(connection));
+    this.#start(connection);
+  }
+
+  #start(connection: Connection): void {
     this.#serve(connection).catch((error) => {
-      log.error("Could not serve {peer}: {error}", { peer, error });
+      log.error("Could not serve {peer}: {error}", { peer: connection.remoteHost, error });
       connection.close(SessionCode.INTERNAL_ERROR, "internal error");
     });
   }
@@ -94,6 +125,8 @@ export class Acceptor {
     }
     const { query } = session.target;
     const label = query.get("label")?.slice(0, MAX_LABEL).toWellFormed();
+    const local = this.#local.get(session.connection);
+    if (local) return void this.#hub.attach(session, { ...local, label, trusted: true });
     const path = this.#nodes?.scopeOfNode(query);
     if (path !== undefined) {
       this.#nodeLinks.add(session.connection);
@@ -117,11 +150,16 @@ export class Acceptor {
       peer?.reshape(profileNow());
       return true;
     };
-    const authorizer = this.#keyring &&
-      new Access(session, { keyring: this.#keyring, open: this.#open, adopt });
+    const authorizer = this.#accessOf(session, { open: this.#open, adopt });
     await authorizer?.enter();
     if (!session.isOpen) return;
     peer = this.#hub.attach(session, { profile: profileNow(), label, authorizer, trusted });
     this.onPeer?.(peer);
+  }
+
+  #accessOf(session: Session, policy: AccessPolicy): Access | undefined {
+    const { keyring, authorize, origins } = this.#options;
+    if (!authorize) return keyring && new TokenAccess(session, { ...policy, keyring });
+    return new HookAccess(session, { ...policy, authorize, request: sessionRequestOf(session, origins) });
   }
 }

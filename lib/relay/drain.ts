@@ -38,15 +38,14 @@ export async function drain(
       })
     );
   acceptor.onPeer = dismiss;
-  const peers = [...hub.peers].filter(({ isNode }) => !isNode).sort((a, b) =>
-    Number(a.publishes) - Number(b.publishes)
-  );
+  const isClient = ({ isNode, session }: Peer) => !isNode && !acceptor.local.has(session.connection);
+  const peers = [...hub.peers].filter(isClient).sort((a, b) => Number(a.publishes) - Number(b.publishes));
   const gap = Math.min(timeout / 2 / peers.length, MAX_GAP_MS);
   peers.forEach((peer, index) => peer.session.after(index * gap, () => dismiss(peer)));
   await within(clock, timeout, departure(hub, acceptor));
   // The sessions' own GOAWAY timeouts are due now too, but may run after the relay has closed.
-  for (const { session, isNode } of hub.peers) {
-    if (!isNode) session.close(SessionCode.GOAWAY_TIMEOUT, "GOAWAY timed out");
+  for (const peer of hub.peers) {
+    if (isClient(peer)) peer.session.close(SessionCode.GOAWAY_TIMEOUT, "GOAWAY timed out");
   }
 }
 
@@ -60,7 +59,8 @@ async function departure(hub: Hub, acceptor: Acceptor): Promise<void> {
   await Promise.all(nodes.flatMap(({ subscriptions }) => [...subscriptions].map(({ over }) => over)));
 }
 
-function destinationOf({ connection, target }: Session, uri: string): string {
+/** Where GOAWAY sends a session: to the host of `uri`, with its own scheme, and its own path and query unless `uri` has them. */
+export function destinationOf({ connection, target }: Session, uri: string): string {
   const { protocol, host, port, pathname, search } = new URL(uri);
   // A URL with no port names 443, where plain WebSocket is not served.
   const scheme = connection.scheme === "ws" && protocol !== "ws:" && !port

@@ -4,6 +4,18 @@
  */
 
 export { DEFAULT_DRAIN_MS } from "./drain.ts";
+export type {
+  RelayEvent,
+  RelayEvents,
+  RelayListener,
+  SessionCloseEvent,
+  SessionOpenEvent,
+  TrackEvent,
+} from "./events.ts";
+export type { HandlerOptions, RelayHandler } from "./handler.ts";
+export type { GoAwayOptions, SessionHandle } from "./session_handle.ts";
 export type * from "./options.ts";
-export * from "./relay.ts";
+export * from "./values.ts";
+export type * from "./relay.ts";
+export * from "./running_relay.ts";
 export { Networks } from "./networks.ts";

@@ -1,19 +1,20 @@
 import type { Address } from "../address.ts";
+import type { Authorize } from "../auth/mod.ts";
 import type { CacheBounds } from "../hub/mod.ts";
-import type { Limits } from "../limits.ts";
+import type { GivenLimits } from "../limits.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
 import type { Certificate, Congestion } from "../transport/mod.ts";
 import type { NamespaceText } from "../wire/mod.ts";
 
 /** What can be changed while a relay runs. */
 export interface RelayChanges {
-  /** By default a self-signed one, which is renewed before it expires. */
-  readonly certificate?: Certificate;
-  /** How a session is shaped when it is given no other profile. By default with the shipped `default`. */
-  readonly profile?: ShapeProfile;
-  /** Profiles that a token may name, beside the shipped ones. */
+  /** A chain, the leaf first, and its private key, as PEM text. By default a self-signed one, which is renewed. */
+  readonly certificate?: Certificate | { readonly cert: string; readonly key: string };
+  /** How a session is shaped when it is given no other profile: a parsed one, or the name of a shipped one. `default` by default. */
+  readonly profile?: ShapeProfile | string;
+  /** Profiles that a token, `authorize` or a handle may name, beside the shipped ones. */
   readonly plans?: readonly ShapeProfile[];
-  /** A JWK or a JWKS, in JSON, that verifies tokens. Without one the relay is open to all. */
+  /** A JWK or a JWKS, in JSON, that verifies tokens. With neither this nor `authorize` the relay is open to all. */
   readonly authKey?: string;
   /** The bearer token of `/api` and `/metrics`. Without one, they are served on loopback alone. */
   readonly adminToken?: string;
@@ -21,9 +22,9 @@ export interface RelayChanges {
 
 /** How to run a relay. */
 export interface RelayOptions extends RelayChanges {
-  /** UDP, for raw QUIC and WebTransport: `localhost:4443` by default. */
-  readonly listen?: Address;
-  /** TCP, for the routes: `localhost:4443` by default. If both ports are 0, it tries for the UDP port's number. */
+  /** UDP, for raw QUIC and WebTransport: `localhost:4443` by default. With `false` it needs no unstable flag. */
+  readonly listen?: Address | false;
+  /** TCP, for the routes: `localhost:4443` by default, or off if `listen` is. If both ports are 0, it tries for the UDP port's number. */
   readonly http?: Address | false;
   /** TCP, for the same routes over TLS. Off by default. */
   readonly https?: Address;
@@ -45,11 +46,14 @@ export interface RelayOptions extends RelayChanges {
   readonly clientProfiles?: readonly string[];
   /** QUIC's congestion controller. */
   readonly congestion?: Congestion;
-  /** With `authKey`, the prefixes under which no token is needed. */
+  /** Decides on each session, in place of `authKey`. */
+  readonly authorize?: Authorize;
+  /** The prefixes that need no token under `authKey`, or that every session has which `authorize` admits. */
   readonly public?: Partial<Record<"publish" | "subscribe", readonly NamespaceText[]>>;
   /** The origins whose pages may connect, such as `https://example.com`. By default any may. */
   readonly origins?: readonly string[];
-  readonly limits?: Partial<Limits>;
+  /** Bounds on what peers can make the relay hold or do. The defaults are above any real use. */
+  readonly limits?: Partial<GivenLimits>;
   /** The URL of a relay to ask for what this one lacks. */
   readonly upstream?: string | URL;
   /** The `redis://` or `rediss://` URL of the cluster's directory. */
@@ -68,4 +72,16 @@ export interface DrainOptions {
   readonly timeout?: number;
   /** The relay to move to, by default another node of the cluster. Each client keeps its scheme and query, and its path unless this has one. */
   readonly uri?: string;
+}
+
+/** How a client within the relay's process is served. */
+export interface LocalOptions {
+  /** The path whose tracks it shares, as in a URL: `/` by default. */
+  readonly path?: string;
+  /** Who it is, for events and the API. */
+  readonly subject?: string;
+  /** How what it receives is shaped: a profile or its name. `reliable` by default, which drops nothing. */
+  readonly profile?: ShapeProfile | string;
+  /** Whether what it publishes is dropped, to stay live, when the relay cannot keep up. */
+  readonly live?: boolean;
 }

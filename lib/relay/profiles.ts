@@ -2,7 +2,7 @@ import type { Peer } from "../hub/mod.ts";
 import type { Session } from "../session/mod.ts";
 import { type QueuePolicy, type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
 import { SessionCode, SessionError } from "../wire/mod.ts";
-import type { RelayChanges, RelayOptions } from "./options.ts";
+import type { CheckedChanges, CheckedOptions } from "./checks.ts";
 
 /** The shaping profiles that a relay's sessions can be given. */
 export class Profiles {
@@ -14,7 +14,7 @@ export class Profiles {
   #standard: ShapeProfile;
   #plans: readonly ShapeProfile[];
 
-  constructor({ profile = shippedProfile("default"), plans = [], clientProfiles = [] }: RelayOptions) {
+  constructor({ profile = shippedProfile("default"), plans = [], clientProfiles = [] }: CheckedOptions) {
     this.#standard = profile;
     this.#plans = plans;
     this.#choices = new Map(clientProfiles.map((name) => [name, shippedProfile(name)]));
@@ -23,6 +23,14 @@ export class Profiles {
   /** The profile that a token means by this name. */
   named(name: string): ShapeProfile | undefined {
     return this.#plans.find((plan) => plan.name === name) ?? this.#shipped.get(name);
+  }
+
+  /** The profile that is given or named. Throws a RangeError that lists the names if there is none. */
+  resolve(profile: ShapeProfile | string): ShapeProfile {
+    const found = typeof profile === "string" ? this.named(profile) : profile;
+    if (found) return found;
+    const names = [...this.#plans.map(({ name }) => name), ...SHIPPED_PROFILES];
+    throw new RangeError(`no profile is named "${profile}": this relay has ${names.join(", ")}`);
   }
 
   /** The profile of a session whose URL has this query. Throws a SessionError if it may not have it. */
@@ -43,7 +51,7 @@ export class Profiles {
   }
 
   /** Replaces profiles, also in the sessions that have them. A session whose profile is removed keeps it. */
-  update({ profile = this.#standard, plans = this.#plans }: RelayChanges, peers: Iterable<Peer>): void {
+  update({ profile = this.#standard, plans = this.#plans }: CheckedChanges, peers: Iterable<Peer>): void {
     const successors = new Map([[this.#standard, profile]]);
     for (const old of this.#plans) successors.set(old, plans.find(({ name }) => name === old.name) ?? old);
     this.#standard = profile;

@@ -6,8 +6,8 @@ import { type Address, DEFAULT_ADDRESS, formatAddress } from "../address.ts";
 import type { Certificate } from "../transport/mod.ts";
 import { type AcceptOptions, acceptWebSocket, refuseUpgrade } from "../transport/websocket/server.ts";
 import { guarded, type Route, router, serveHttp, type WebServer } from "../web/mod.ts";
+import type { CheckedOptions } from "./checks.ts";
 import { Networks } from "./networks.ts";
-import type { RelayOptions } from "./options.ts";
 import { clientBehind } from "./proxies.ts";
 
 /** What a {@linkcode Site} serves. */
@@ -24,11 +24,11 @@ export class Site {
   https?: WebServer;
   adminToken?: string;
   readonly #services: Services;
-  readonly #options: RelayOptions;
+  readonly #options: CheckedOptions;
   readonly #proxies: Networks;
   #draining = false;
 
-  constructor(services: Services, options: RelayOptions) {
+  constructor(services: Services, options: CheckedOptions) {
     this.#services = services;
     this.#options = options;
     this.#proxies = new Networks(options.trustedProxies ?? []);
@@ -42,7 +42,7 @@ export class Site {
 
   /** Binds the ports. Rejects with an Error of one line if one cannot be bound. */
   async open(udpPort: number, certificate: Certificate): Promise<void> {
-    const { http = DEFAULT_ADDRESS, https } = this.#options;
+    const { listen, http = listen !== false && DEFAULT_ADDRESS, https } = this.#options;
     // HTTP's default address gives way to HTTPS, so that one flag puts TLS on the UDP port's number.
     const yields = http && formatAddress(http) === formatAddress(DEFAULT_ADDRESS) &&
       https?.port === http.port;
@@ -67,7 +67,8 @@ export class Site {
 
   /** Clients look for the fingerprint, and for WebSocket, on the TCP port with the number that they dial. */
   #serveBeside(udpPort: number, address: Address, tls?: Certificate): Promise<WebServer> {
-    return this.#options.listen?.port === 0 && address.port === 0
+    const { listen } = this.#options;
+    return listen && listen.port === 0 && address.port === 0
       ? this.#serve({ ...address, port: udpPort }, tls).catch(() => this.#serve(address, tls))
       : this.#serve(address, tls);
   }

@@ -13,6 +13,8 @@ export interface Permit {
 
 /** Checks one session's requests, and revokes those whose authorization expires. */
 export interface Authorizer {
+  /** Who the peer is, once that is known. */
+  readonly subject?: string;
   /** Decides on a request of the peer's. */
   check(request: Request): Promise<Permit | RequestError>;
   /** Tracks a request that this end made, if the peer needs authorization for its part in that request. */

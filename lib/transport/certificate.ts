@@ -14,6 +14,7 @@ export interface Certificate {
   key: string;
   /** The SHA-256 of the leaf, in hex. */
   sha256: string;
+  /** When the leaf expires. */
   expires: Date;
   /** Whether it was made here, and so may be replaced. False for any that was read from a file. */
   selfSigned: boolean;
@@ -103,16 +104,22 @@ const KEY_BLOCK = /-----BEGIN ((?:\w+ )?PRIVATE KEY)-----[^]+?-----END \1-----/;
 
 /** Reads a PEM chain and its key, which may share a file. Rejects with one line that names file and cause. */
 export async function loadCertificate(certFile: string, keyFile: string): Promise<Certificate> {
-  const certText = await readText(certFile, "certificate");
-  const keyText = await readText(keyFile, "key");
-  const badCert = (cause: string) => new Error(`the certificate file ${certFile} ${cause}`);
-  const badKey = (cause: string) => new Error(`the key file ${keyFile} ${cause}`);
+  const pem = { cert: await readText(certFile, "certificate"), key: await readText(keyFile, "key") };
+  return parseCertificate(pem, { cert: certFile, key: keyFile });
+}
+
+/** Reads a PEM chain and its key. Throws one line that names the cause, and the file if they came from `files`. */
+export function parseCertificate(pem: Record<"cert" | "key", string>, files?: typeof pem): Certificate {
+  const [certText, keyText] = [pem.cert.replaceAll("\r", ""), pem.key.replaceAll("\r", "")];
+  const badCert = (cause: string) =>
+    new Error(`${files ? `the certificate file ${files.cert}` : "cert"} ${cause}`);
+  const badKey = (cause: string) => new Error(`${files ? `the key file ${files.key}` : "key"} ${cause}`);
 
   const chain = certText.match(CERTIFICATE_BLOCK);
   if (!chain) {
     throw badCert(
       KEY_BLOCK.test(certText)
-        ? "holds a private key: are the two files swapped?"
+        ? `holds a private key: are the two ${files ? "files " : ""}swapped?`
         : "holds no PEM certificate",
     );
   }
@@ -143,7 +150,7 @@ export async function loadCertificate(certFile: string, keyFile: string): Promis
   }
   const spki = { type: "spki", format: "der" } as const;
   if (!publicKey.export(spki).equals(leaf.publicKey.export(spki))) {
-    throw badKey(`does not match the first certificate in ${certFile}`);
+    throw badKey(`does not match the first certificate in ${files?.cert ?? "cert"}`);
   }
   return {
     cert: `${chain.join("\n")}\n`,
@@ -162,7 +169,7 @@ function isUsable({ asymmetricKeyType: type, asymmetricKeyDetails: details }: Ke
 
 async function readText(file: string, role: string): Promise<string> {
   try {
-    return (await Deno.readTextFile(file)).replaceAll("\r", "");
+    return await Deno.readTextFile(file);
   } catch (error) {
     // Deno appends the error number and the path.
     const cause = messageOf(error).replace(/ \(os error \d+\).*/s, "");

@@ -84,6 +84,8 @@ export interface Connection {
   readonly path?: string;
   /** The Origin header of that request, if it had one. */
   readonly origin?: string;
+  /** That request's headers, with names in lower case. Only a server has them. */
+  readonly headers?: Readonly<Record<string, string>>;
   /** Whether this end can send RESET_STREAM. Deno's QUIC cannot. */
   readonly resets: boolean;
   /** The most bytes that a datagram may have at present. */

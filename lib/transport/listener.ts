@@ -1,7 +1,7 @@
 /** One UDP port that serves raw QUIC and WebTransport. */
 
 import { yieldTurn } from "../event_loop.ts";
-import { formatAddress, withoutBrackets } from "../address.ts";
+import { formatAddress } from "../address.ts";
 import { type Limits, limitsOf } from "../limits.ts";
 import type { Meter } from "../meter.ts";
 import { AddressShares, type Evict } from "./addresses.ts";
@@ -9,6 +9,7 @@ import type { Certificate } from "./certificate.ts";
 import type { Connection } from "./connection.ts";
 import { bindFailure, log, messageOf } from "./log.ts";
 import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic/connection.ts";
+import { bindEndpoints, type Endpoint } from "./quic/endpoint.ts";
 import { UdpSockets } from "./quic/udp_sockets.ts";
 import { ErrorCode, H3 } from "./webtransport/codes.ts";
 import { acceptWebTransport } from "./webtransport/server.ts";
@@ -41,21 +42,20 @@ export interface Listener {
   setCertificate(certificate: Certificate): void;
   /** Refuses new clients from now on. Open connections carry on. */
   drain(): void;
-  /** Stops accepting, and closes the connections that are still open with code 0. */
-  close(): void;
+  /** Stops accepting, and closes the connections that are still open with code 0. The port can then be served again. */
+  close(): Promise<void>;
 }
 
-/** How often to pick another port when the one that IPv4 got is busy on IPv6. */
-const PORT_ATTEMPTS = 8;
+const SHUTTING_DOWN = "the server is shutting down";
+
+const NO_QUIC = 'QUIC needs the flag --unstable-net, or "unstable": ["net"] in deno.json';
 
 /** Starts serving. Throws an Error of one line if the address cannot be bound. */
 export function listen(options: ListenOptions): Listener {
-  const { hostname, port } = options;
-  let endpoints: Deno.QuicEndpoint[];
+  let endpoints: Endpoint[];
   try {
-    endpoints = hostname.toLowerCase() === "localhost"
-      ? bindLoopbacks(port)
-      : [new Deno.QuicEndpoint({ hostname: withoutBrackets(hostname), port })];
+    if (!("QuicEndpoint" in Deno)) throw new Error(NO_QUIC);
+    endpoints = bindEndpoints(options);
   } catch (error) {
     throw new Error(`cannot listen on UDP ${formatAddress(options)}: ${bindFailure(error)}`, {
       cause: error,
@@ -64,39 +64,22 @@ export function listen(options: ListenOptions): Listener {
   return new PortListener(endpoints, options);
 }
 
-/** Chromium dials `localhost` as ::1 and tries nothing else, while other clients take 127.0.0.1. */
-function bindLoopbacks(port: number): Deno.QuicEndpoint[] {
-  for (let attempt = 1;; attempt++) {
-    const v4 = new Deno.QuicEndpoint({ hostname: "127.0.0.1", port });
-    try {
-      return [v4, new Deno.QuicEndpoint({ hostname: "::1", port: v4.addr.port })];
-    } catch (error) {
-      if (!(error instanceof Deno.errors.AddrInUse)) {
-        log.debug("Listening on IPv4 alone: {cause}", { cause: messageOf(error) });
-        return [v4];
-      }
-      v4.close();
-      if (port !== 0 || attempt === PORT_ATTEMPTS) throw error;
-    }
-  }
-}
-
 class PortListener implements Listener {
   readonly port: number;
   readonly sockets: UdpSockets;
-  readonly #endpoints: Deno.QuicEndpoint[];
+  readonly #endpoints: Endpoint[];
   readonly #options: ListenOptions;
-  /** Old listeners are kept, since garbage collecting one takes the present certificate off its endpoint. */
-  readonly #listeners: Deno.QuicListener[] = [];
+  /** The QUIC connections that have no WebTransport session yet. */
+  readonly #opening = new Set<Deno.QuicConn>();
   readonly #connections = new Set<Connection>();
   readonly #limits: Limits;
   readonly #shares: AddressShares;
   #handshakes = 0;
   #draining = false;
-  #closed = false;
+  #closed?: Promise<void>;
 
-  constructor(endpoints: Deno.QuicEndpoint[], options: ListenOptions) {
-    this.port = endpoints[0]!.addr.port;
+  constructor(endpoints: Endpoint[], options: ListenOptions) {
+    this.port = endpoints[0]!.port;
     this.sockets = new UdpSockets(this.port);
     this.#endpoints = endpoints;
     this.#options = options;
@@ -108,8 +91,7 @@ class PortListener implements Listener {
       this.close();
       throw error;
     }
-    // A listener takes all its endpoint's clients, whichever certificate is current.
-    for (const listener of this.#listeners) this.#acceptAll(listener);
+    for (const endpoint of endpoints) endpoint.accept(this.#take);
   }
 
   setCertificate({ cert, key }: Certificate): void {
@@ -125,7 +107,7 @@ class PortListener implements Listener {
       key,
     };
     try {
-      for (const endpoint of this.#endpoints) this.#listeners.push(endpoint.listen(settings));
+      for (const endpoint of this.#endpoints) endpoint.configure(settings);
     } catch (error) {
       throw new Error(`cannot use the certificate: ${messageOf(error)}`, { cause: error });
     }
@@ -135,37 +117,35 @@ class PortListener implements Listener {
     this.#draining = true;
   }
 
-  close(): void {
-    if (this.#closed) return;
-    this.#closed = this.#draining = true;
-    for (const connection of this.#connections) connection.close(0, "the server is shutting down");
-    // Closing an endpoint would lose the close capsules that are still on their way.
-    Promise.all([...this.#connections].map(({ closed }) => closed)).then(() => {
-      for (const endpoint of this.#endpoints) endpoint.close();
-    });
+  close(): Promise<void> {
+    return this.#closed ??= this.#close();
   }
 
-  async #acceptAll(listener: Deno.QuicListener): Promise<void> {
-    // `incoming` fails only when the endpoint has closed.
-    for (let incoming; (incoming = await listener.incoming().catch(() => null));) {
-      if (this.#draining || this.#handshakes >= this.#limits.handshakes) {
-        this.#options.meter?.refuse(this.#draining ? "draining" : "handshakes");
-        incoming.refuse();
-      } else {
-        this.#admit(incoming);
-        // QUIC reads only a few packets in each turn of the event loop. With a crowd's handshakes in one turn the
-        // socket overflows, and running sessions stall for seconds.
-        await yieldTurn();
-      }
-    }
+  async #close(): Promise<void> {
+    this.#draining = true;
+    for (const connection of this.#connections) connection.close(0, SHUTTING_DOWN);
+    for (const conn of this.#opening) conn.close({ closeCode: 0, reason: SHUTTING_DOWN });
+    await Promise.all([...this.#connections].map(({ closed }) => closed));
+    await Promise.all(this.#endpoints.map((endpoint) => endpoint.release()));
   }
+
+  readonly #take = async (incoming: Deno.QuicIncoming): Promise<void> => {
+    if (this.#draining || this.#handshakes >= this.#limits.handshakes) {
+      this.#options.meter?.refuse(this.#draining ? "draining" : "handshakes");
+      return incoming.refuse();
+    }
+    this.#admit(incoming);
+    // QUIC reads only a few packets in each turn of the event loop. With a crowd's handshakes in one turn the
+    // socket overflows, and running sessions stall for seconds.
+    await yieldTurn();
+  };
 
   async #admit(incoming: Deno.QuicIncoming): Promise<void> {
     this.#handshakes++;
     const connection = await this.#handshake(incoming).catch((error) => this.#report(messageOf(error)));
     this.#handshakes--;
     if (!connection) return;
-    if (this.#closed) return connection.close(0, "the server is shutting down");
+    if (this.#closed) return connection.close(0, SHUTTING_DOWN);
     this.#connections.add(connection);
     connection.closed.then(() => this.#connections.delete(connection));
     try {
@@ -195,8 +175,11 @@ class PortListener implements Listener {
     const place = this.#shares.enter(conn.remoteAddr.hostname, conn.protocol === H3 ? evict : undefined);
     conn.closed.then(place.leave, place.leave);
     if (conn.protocol !== H3) return new QuicConnection(conn);
-    return await acceptWebTransport(conn, { protocols, origins, meter, limits: this.#limits }).finally(
-      place.settle,
-    );
+    this.#opening.add(conn);
+    if (this.#closed) conn.close({ closeCode: 0, reason: SHUTTING_DOWN });
+    return await acceptWebTransport(conn, { protocols, origins, meter, limits: this.#limits }).finally(() => {
+      this.#opening.delete(conn);
+      place.settle();
+    });
   }
 }

@@ -21,23 +21,38 @@ export function refusal(status: number, reason: string, headers: Record<string, 
   });
 }
 
+/** A route, with what its path has matched. */
+export interface Match {
+  readonly route: Route;
+  /** The methods that it answers. */
+  readonly methods: readonly string[];
+  readonly params: Record<string, string | undefined>;
+}
+
+/** Makes a function that finds the routes of a path. */
+export function matcher(routes: readonly Route[]): (pathname: string) => Match[] {
+  const table = routes.map((route) => ({ route, pattern: new URLPattern({ pathname: route.path }) }));
+  return (pathname) =>
+    table.flatMap(({ route, pattern }) => {
+      const params = pattern.exec({ pathname })?.pathname.groups;
+      return params
+        ? { route, params, methods: route.method === "GET" ? ["GET", "HEAD"] : [route.method] }
+        : [];
+    });
+}
+
 /** Hands each request to its route. An unknown path gets 404, and a known one with another method 405. */
 export function router(routes: readonly Route[]): Handler {
-  const table = routes.map((route) => ({ route, pattern: new URLPattern({ pathname: route.path }) }));
+  const routesOf = matcher(routes);
   return (request) => {
     // The URL is built from the Host header, which may be anything.
     const url = URL.parse(request.url);
     if (!url) return refusal(400, "bad request");
-    const allowed: string[] = [];
-    for (const { route, pattern } of table) {
-      const match = pattern.exec({ pathname: url.pathname });
-      if (!match) continue;
-      const methods = route.method === "GET" ? ["GET", "HEAD"] : [route.method];
-      if (methods.includes(request.method)) return route.handle(request, match.pathname.groups);
-      allowed.push(...methods);
-    }
-    return allowed.length === 0
+    const matches = routesOf(url.pathname);
+    const match = matches.find(({ methods }) => methods.includes(request.method));
+    if (match) return match.route.handle(request, match.params);
+    return matches.length === 0
       ? refusal(404, "not found")
-      : refusal(405, "method not allowed", { allow: allowed.join(", ") });
+      : refusal(405, "method not allowed", { allow: matches.flatMap(({ methods }) => methods).join(", ") });
   };
 }

@@ -6,7 +6,7 @@ export interface RelayStatus {
   readonly fingerprint: string;
   /** Whether browsers must be given the fingerprint, since no authority vouches for the certificate. */
   readonly selfSigned: boolean;
-  /** The UDP port. */
+  /** The UDP port, or 0 if there is none. */
   readonly port: number;
   /** Whether the TCP ports take WebSockets. */
   readonly websocket?: boolean;

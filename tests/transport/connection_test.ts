@@ -3,6 +3,7 @@ import { Buffer } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import { ClosedError, LOWEST_ORDER, StreamError } from "../../lib/transport/mod.ts";
 import {
+  IN_PROCESS,
   pair,
   readAll,
   readText,
@@ -17,8 +18,8 @@ import {
 /** More than a stream's window, so that the write blocks until the peer reads. */
 const FLOOD = new Uint8Array(4 << 20);
 
-for (const scheme of [...SCHEMES, ...WEBSOCKET_SCHEMES]) {
-  const resets = WEBSOCKET_SCHEMES.includes(scheme);
+for (const scheme of [...SCHEMES, ...WEBSOCKET_SCHEMES, IN_PROCESS]) {
+  const resets = !SCHEMES.includes(scheme);
   const test = (name, fn, options) =>
     Deno.test(`Over ${scheme}://, ${name}`, async () => {
       await using link = await pair(scheme, options);
@@ -27,14 +28,17 @@ for (const scheme of [...SCHEMES, ...WEBSOCKET_SCHEMES]) {
 
   test("a connection describes itself", ({ client, server }) => {
     for (const end of [client, server]) {
-      assert.equal(end.kind, { moqt: "quic", https: "webtransport" }[scheme] ?? "websocket");
-      assert.equal(end.scheme ?? "moqt", scheme);
+      assert.equal(
+        end.kind,
+        { moqt: "quic", https: "webtransport", memory: "memory" }[scheme] ?? "websocket",
+      );
+      assert.equal(end.scheme ?? (end.kind === "memory" ? IN_PROCESS : "moqt"), scheme);
       assert.equal(end.protocol, "moqt-22");
       assert.equal(end.resets, resets);
       assert.equal(end.path, scheme === "moqt" ? undefined : "/room?jwt=secret");
       assert.equal("receipt" in end, scheme !== "moqt");
     }
-    assert.match(server.remoteHost, /^(127\.0\.0\.1|::1)$/);
+    assert.match(server.remoteHost, scheme === IN_PROCESS ? /^in-process$/ : /^(127\.0\.0\.1|::1)$/);
   });
 
   test("streams of both kinds carry bytes both ways", async ({ client, server }) => {
@@ -125,7 +129,8 @@ for (const scheme of [...SCHEMES, ...WEBSOCKET_SCHEMES]) {
     incoming.stop(0);
     assert.equal(await pending, null);
     assert.equal(await incoming.read(), null);
-    await stream.write(utf8("y"));
+    // Where the frame has left already, this write is the first to fail.
+    await stream.write(utf8("y")).catch((error) => assert.ok(error instanceof StreamError));
     await new Promise((resolve) => stream.onStop(resolve));
   });
 

@@ -3,6 +3,7 @@
 import { fileURLToPath } from "node:url";
 import { configureSync, resetSync } from "@logtape/logtape";
 import { dial, listen, selfSignedCertificate } from "../../lib/transport/mod.ts";
+import { inProcessPair } from "../../lib/transport/in_process.ts";
 import { concat } from "../../lib/transport/varints.ts";
 import { acceptWebSocket } from "../../lib/transport/websocket/server.ts";
 import { limitsOf } from "../../lib/limits.ts";
@@ -11,6 +12,8 @@ import { Inbox } from "../../lib/inbox.ts";
 
 export const SCHEMES = ["moqt", "https"];
 export const WEBSOCKET_SCHEMES = ["ws", "wss"];
+/** Stands for a scheme in the tests that also run with no socket. */
+export const IN_PROCESS = "memory";
 export const PROTOCOLS = ["moqt-22", "moqt-21", "moqt-20"];
 export const certificate = await selfSignedCertificate();
 
@@ -66,8 +69,7 @@ export function serve(options = {}) {
         ...overrides,
       }),
     async [Symbol.asyncDispose]() {
-      listener.close();
-      await Promise.all(connections.map(({ closed }) => closed));
+      await Promise.all([listener.close(), ...connections.map(({ closed }) => closed)]);
     },
   };
 }
@@ -111,6 +113,14 @@ export async function serveWebSockets(scheme, options = {}) {
 }
 
 export async function pair(scheme, options) {
+  if (scheme === IN_PROCESS) {
+    const ends = inProcessPair({
+      protocol: "moqt-22",
+      path: "/room?jwt=secret",
+      ...limitsOf(options?.limits),
+    });
+    return { ...ends, [Symbol.asyncDispose]: () => ends.client.close(0, "") };
+  }
   const site = WEBSOCKET_SCHEMES.includes(scheme) ? await serveWebSockets(scheme, options) : serve(options);
   const client = await site.dial(scheme);
   return { ...site, client, server: await site.accept() };

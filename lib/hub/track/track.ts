@@ -24,6 +24,8 @@ const ASKED_AT_ONCE = 50;
 export interface TrackListener {
   /** The track has come to life, started over, or been sent another PUBLISH. */
   published(track: Track): void;
+  /** This incarnation has got its first publisher, or has lost its last and waits for no other. */
+  turned(track: Track, log: TrackLog, isRunning: boolean): void;
   /** The track has no publishers, subscribers or Objects, and can be forgotten. */
   idle(track: Track): void;
 }
@@ -40,6 +42,8 @@ export class Track {
   readonly #pending: PendingRequests;
   readonly #fetches = new Map<Reach, UpstreamFetches>();
   readonly #linger: Alarm;
+  /** The incarnation that the listener was last told is running. */
+  #running?: TrackLog;
   #holds = 0;
   /** Whether announcers are being asked in slices. */
   #asking = false;
@@ -56,7 +60,10 @@ export class Track {
     this.publishers = new Publishers(name, routing, {
       interest: this.#interest,
       listener: {
-        published: () => listener.published(this),
+        published: () => {
+          this.#report();
+          listener.published(this);
+        },
         changed: (refusal) => {
           this.#pending.answerAll(refusal);
           this.#review();
@@ -167,6 +174,7 @@ export class Track {
   close(): void {
     this.#linger.clear();
     this.publishers.close();
+    this.#report(false);
   }
 
   #askAll(except?: UpstreamSubscription): void {
@@ -215,7 +223,17 @@ export class Track {
     return onDemand && !this.#interest.wants(distance);
   }
 
+  /** Tells the listener if an incarnation has begun or ended. One goes on while its subscribers wait for a publisher. */
+  #report(isRunning = this.live || (this.#running === this.log && this.log.awaitedUntil > -Infinity)): void {
+    const [before, now] = [this.#running, isRunning ? this.log : undefined];
+    if (now === before) return;
+    this.#running = now;
+    if (before) this.#listener.turned(this, before, false);
+    if (now) this.#listener.turned(this, now, true);
+  }
+
   #forgetIfIdle(): void {
+    this.#report();
     const used = this.#interest.wants() || this.#holds > 0 || this.publishers.upstreams.size > 0;
     if (!used && this.log.isEmpty) this.#listener.idle(this);
   }

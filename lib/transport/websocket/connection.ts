@@ -67,6 +67,7 @@ export interface WebSocketOptions {
   readonly remoteHost: string;
   readonly path: string;
   readonly origin?: string;
+  readonly headers?: Readonly<Record<string, string>>;
   readonly limits?: Limits;
   readonly meter?: Meter;
   readonly clock?: Clock;
@@ -87,6 +88,7 @@ export class WebSocketConnection implements Connection {
   readonly remoteHost: string;
   readonly path: string;
   readonly origin?: string;
+  readonly headers?: Readonly<Record<string, string>>;
   readonly closed: Promise<CloseInfo>;
   declare readonly receipt?: (order?: number) => Promise<boolean>;
   readonly #socket: Socket;
@@ -120,6 +122,7 @@ export class WebSocketConnection implements Connection {
     this.remoteHost = options.remoteHost;
     this.path = options.path;
     this.origin = options.origin;
+    this.headers = options.headers;
     this.#socket = socket;
     this.#clock = clock;
     this.#afterYield = clock.yield?.bind(clock) ?? afterYield;

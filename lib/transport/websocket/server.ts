@@ -35,7 +35,17 @@ export function acceptWebSocket({ request, head, peer, secure }: Upgrade, option
   const subprotocol = negotiate({ peer, origin, subprotocols }, options);
   if (typeof subprotocol !== "string") return refuseUpgrade(request, subprotocol);
   const { limits, meter } = options;
-  const settled = { subprotocol, path, origin, remoteHost: peer, scheme: secure ? "wss" : "ws" } as const;
+  const headers = Object.fromEntries(
+    Object.entries(request.headers).map(([name, text]) => [name, String(text)]),
+  );
+  const settled = {
+    subprotocol,
+    path,
+    origin,
+    headers,
+    remoteHost: peer,
+    scheme: secure ? "wss" : "ws",
+  } as const;
   new WebSocketServer({
     ...WS_OPTIONS,
     noServer: true,

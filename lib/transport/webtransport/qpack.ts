@@ -44,7 +44,11 @@ export function decodeFields(bytes: Uint8Array, limit: number = DEFAULT_LIMITS.h
     const [name, value] = section.field();
     size += name.length + value.length + FIELD_OVERHEAD;
     if (size > limit) throw new Http3Error(ErrorCode.excessiveLoad, "the headers are too large");
-    fields.set(name, fields.has(name) ? `${fields.get(name)}, ${value}` : value);
+    // Cookies are joined as RFC 9114 says in section 4.2.1.
+    fields.set(
+      name,
+      fields.has(name) ? `${fields.get(name)}${name === "cookie" ? ";" : ","} ${value}` : value,
+    );
   }
   return fields;
 }

@@ -95,7 +95,9 @@ export async function acceptWebTransport(
     // A response may name only a protocol that the request listed.
     const choice: Record<string, string> = offer.implied ? {} : { "wt-protocol": serializeItem(protocol) };
     request.stream.send.write(headers({ ":status": "200", ...choice })).catch(ignore);
-    opened.resolve(new WebTransportSession(http, request, { protocol, path, origin }));
+    opened.resolve(
+      new WebTransportSession(http, request, { protocol, path, origin, headers: headersOf(fields) }),
+    );
   }
 
   http.quic.closed.then(() => opened.resolve(null));
@@ -105,4 +107,10 @@ export async function acceptWebTransport(
     http.quic.close(ErrorCode.requestIncomplete, "no WebTransport session was opened");
   }
   return session ?? null;
+}
+
+/** A request's fields as HTTP/1.1 has them: without pseudo-headers, and with the authority as `host`. */
+function headersOf(fields: ReadonlyMap<string, string>): Record<string, string> {
+  const named = [...fields].map(([name, value]) => [name === ":authority" ? "host" : name, value] as const);
+  return Object.fromEntries(named.filter(([name]) => !name.startsWith(":")));
 }

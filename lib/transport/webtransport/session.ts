@@ -26,6 +26,7 @@ export interface Agreement {
   readonly protocol: string;
   readonly path: string;
   readonly origin?: string;
+  readonly headers?: Readonly<Record<string, string>>;
 }
 
 /** A Connection over WebTransport. After `close`, `closed` settles once the peer has had time to learn why. */
@@ -38,6 +39,7 @@ export class WebTransportSession implements Connection {
   readonly remoteHost: string;
   readonly path: string;
   readonly origin?: string;
+  readonly headers?: Readonly<Record<string, string>>;
   readonly closed: Promise<CloseInfo>;
   readonly #http: Http3;
   readonly #connect: Exchange;
@@ -47,11 +49,12 @@ export class WebTransportSession implements Connection {
   #outcome?: CloseInfo;
   #linger?: Timer;
 
-  constructor(http: Http3, connect: Exchange, { protocol, path, origin }: Agreement) {
+  constructor(http: Http3, connect: Exchange, { protocol, path, origin, headers }: Agreement) {
     this.protocol = protocol;
     this.remoteHost = http.quic.remoteHost;
     this.path = path;
     this.origin = origin;
+    this.headers = headers;
     this.#http = http;
     this.#connect = connect;
     this.#uniHeader = varints(StreamType.webTransport, connect.id);

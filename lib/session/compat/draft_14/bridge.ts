@@ -48,6 +48,7 @@ export class Draft14Bridge implements Connection {
   readonly remoteHost: string;
   readonly path?: string;
   readonly origin?: string;
+  readonly headers: Connection["headers"];
   readonly resets: boolean;
   readonly maxDatagramSize = 0;
   readonly closed: Promise<CloseInfo>;
@@ -70,6 +71,7 @@ export class Draft14Bridge implements Connection {
     this.remoteHost = connection.remoteHost;
     this.path = connection.path;
     this.origin = connection.origin;
+    this.headers = connection.headers;
     this.resets = connection.resets;
     this.closed = connection.closed;
     this.receipt = connection.receipt?.bind(connection);

@@ -1,0 +1,213 @@
+/** What a relay's options may be. Each function here throws an OptionError with a line for each fault. */
+
+import * as z from "@zod/mini";
+import { DEFAULT_ADDRESS, isWildcard } from "../address.ts";
+import { type Authorize, type Key, parseKeys, PREFIX } from "../auth/mod.ts";
+import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
+import { checked, OptionError } from "../option_error.ts";
+import { callable, listOf, numberWhere, parsedBy, strict, SWITCH, TEXT, textParsedBy } from "../schema.ts";
+import { type ShapeProfile, shippedProfile } from "../shape/mod.ts";
+import { type Certificate, parseCertificate } from "../transport/certificate.ts";
+import { messageOf } from "../transport/log.ts";
+import { protocolsOf } from "../wire/mod.ts";
+import { Networks } from "./networks.ts";
+import type { DrainOptions, RelayChanges, RelayOptions } from "./options.ts";
+import { parseOrigin, parseRedisUrl, parseUrl } from "./values.ts";
+
+/** Changes whose certificate and profile have been read. */
+export interface CheckedChanges extends RelayChanges {
+  readonly certificate?: Certificate;
+  readonly profile?: ShapeProfile;
+}
+
+/** Options whose certificate and profile have been read. */
+export type CheckedOptions = Omit<RelayOptions, keyof RelayChanges> & CheckedChanges;
+
+/** The limits that peers are told of, and that must therefore be whole and finite. */
+const ADVERTISED_LIMITS: readonly string[] = ["streams", "headerSize", "requestUpdates", "tokenCache"];
+
+/** The limits with which a relay still serves when they are 0. */
+const OPTIONAL_LIMITS: readonly string[] = ["namespaces", "tracks", "unknownAliasBytes", "tokenCache"];
+
+function limit(name: string) {
+  const least = OPTIONAL_LIMITS.includes(name) ? 0 : 1;
+  return ADVERTISED_LIMITS.includes(name)
+    ? numberWhere((n) => Number.isInteger(n) && n >= least && n < 2 ** 31, `a whole number from ${least}`)
+    : numberWhere((n) => n >= least, `a number from ${least}`);
+}
+
+/** A time that a timer can be set to. */
+export const DURATION = numberWhere((ms) => ms >= 0 && ms < Infinity, "milliseconds, from 0");
+
+/** The URL of a relay. */
+const RELAY_URL = parsedBy((url) => parseUrl(String(url)).href);
+
+/** Where GOAWAY sends a client. Empty for where it is. */
+export const DESTINATION = parsedBy((url) => url === "" ? "" : parseUrl(String(url)).href);
+
+/** A profile that has been parsed or built, and not its TOML or a part of it. */
+function asProfile(value: unknown): ShapeProfile {
+  const { name, queue, buckets, classes } = Object(value);
+  if (typeof name === "string" && queue && [buckets, classes].every(Array.isArray)) {
+    return value as ShapeProfile;
+  }
+  throw new RangeError("it must be a profile, such as parseProfile gives");
+}
+
+/** A profile, or a name that is yet to be looked up. */
+export const PROFILE = parsedBy((value) => typeof value === "string" ? value : asProfile(value));
+
+const ADDRESS = strict({
+  hostname: z.custom<string>(
+    (name) => typeof name === "string" && /^([\w.-]+|\[?[\da-f.]*:[\da-f.]*:[\w.:%]*\]?)$/i.test(name),
+    "it must be a name or an IP address, without a port",
+  ),
+  port: numberWhere((port) => Number.isInteger(port) && port >= 0 && port <= 65535, "from 0 to 65535"),
+  // Deno's own addresses have this key.
+  transport: z.optional(TEXT),
+});
+
+/** The faults within an address keep their own messages, which a union would merge into one. */
+const ADDRESS_OR_OFF = z.pipe(
+  z.pipe(
+    parsedBy((value) => {
+      if (value === false || (typeof value === "object" && value !== null)) return value || null;
+      throw new RangeError('write an address such as { hostname: "localhost", port: 4443 }, or false');
+    }),
+    z.nullable(ADDRESS),
+  ),
+  z.transform((address) => address ?? false as const),
+);
+
+const CERTIFICATE = z.pipe(
+  strict({
+    cert: TEXT,
+    key: TEXT,
+    sha256: z.optional(TEXT),
+    expires: z.optional(z.date("it must be a Date")),
+    selfSigned: z.optional(SWITCH),
+  }),
+  parsedBy(({ cert, key, sha256, expires, selfSigned = false }): Certificate => {
+    if (sha256 && expires) return { cert, key, sha256, expires, selfSigned };
+    const certificate = parseCertificate({ cert, key });
+    if (certificate.expires > new Date()) return certificate;
+    throw new RangeError(`it expired at ${certificate.expires.toISOString()}`);
+  }),
+);
+
+const NETWORKS = listOf(textParsedBy((text) => new Networks([text]) && text));
+
+/** Applications in a web view, extensions and sandboxed pages send origins that are not HTTP's. */
+const ORIGIN = textParsedBy((text) =>
+  /^(null|(?!https?:|wss?:)[a-z][\w+.-]*:\/\/[^/*]*)$/.test(text) ? text : parseOrigin(text)
+);
+
+const CHANGES = {
+  certificate: CERTIFICATE,
+  profile: parsedBy((value) => typeof value === "string" ? shippedProfile(value) : asProfile(value)),
+  plans: listOf(parsedBy(asProfile)),
+  authKey: z.string("it must be a JWK or a JWKS as JSON text"),
+  adminToken: z.custom<string>(
+    (token) => typeof token === "string" && /^[!-~]+$/.test(token),
+    "it must be one token: printable ASCII, with no spaces",
+  ),
+} satisfies Record<keyof RelayChanges, unknown>;
+
+const OPTIONS = z.partial(strict(
+  {
+    ...CHANGES,
+    listen: ADDRESS_OR_OFF,
+    http: ADDRESS_OR_OFF,
+    https: ADDRESS,
+    websocket: SWITCH,
+    trustedProxies: NETWORKS,
+    drafts: z.pipe(
+      listOf(z.number("it must be a number")),
+      parsedBy((drafts: number[]) => protocolsOf(drafts) && drafts),
+    ),
+    cache: z.partial(strict({
+      size: numberWhere((size) => size >= 0, "bytes, from 0"),
+      age: numberWhere((age) => age >= 0, "milliseconds, from 0"),
+    })),
+    fetchTimeout: numberWhere((ms) => ms > 0, "milliseconds, above 0"),
+    publisherGrace: DURATION,
+    standby: listOf(PREFIX),
+    clientProfiles: listOf(textParsedBy((name) => shippedProfile(name).name)),
+    congestion: z.enum(["cubic", "bbr"], "write cubic or bbr"),
+    authorize: callable<Authorize>(),
+    public: z.partial(strict({ publish: listOf(PREFIX), subscribe: listOf(PREFIX) })),
+    origins: listOf(ORIGIN),
+    limits: z.partial(strict(
+      Object.fromEntries(Object.keys(DEFAULT_LIMITS).map((name) => [name, limit(name)])) as Record<
+        keyof Limits,
+        ReturnType<typeof limit>
+      >,
+    )),
+    upstream: RELAY_URL,
+    cluster: parsedBy((url) => parseRedisUrl(String(url))),
+    advertise: RELAY_URL,
+    ca: z.custom<string>(
+      (pem) => typeof pem === "string" && pem.includes("-----BEGIN CERTIFICATE-----"),
+      "it must be PEM certificates, and not the name of a file",
+    ),
+    trustedRelays: NETWORKS,
+  } satisfies Record<keyof RelayOptions, unknown>,
+));
+
+const UPDATE = z.partial(strict(CHANGES));
+
+const DRAIN = z.partial(strict({ timeout: DURATION, uri: DESTINATION }));
+
+/** Checks the options of a relay that is to start. */
+export function checkOptions(given: RelayOptions): CheckedOptions {
+  const options: CheckedOptions = checked(OPTIONS, given);
+  const conflicts = [...conflictsIn(options)];
+  if (conflicts.length > 0) throw new OptionError(conflicts);
+  return options;
+}
+
+/** Checks the changes to a running relay, which may or may not have been started with `authKey`. */
+export function checkChanges(given: RelayChanges, { hasKey }: { hasKey: boolean }): CheckedChanges {
+  const fixed = Object.keys(Object(given)).filter((key) => key in OPTIONS.shape && !(key in CHANGES));
+  if (fixed.length > 0) {
+    throw new OptionError(fixed.map((key) => `${key}: it cannot be changed while the relay runs`));
+  }
+  const changes = checked(UPDATE, given);
+  if (changes.authKey === undefined || hasKey) return changes;
+  throw new OptionError(["authKey: an open relay cannot be given a key, nor can one with `authorize`"]);
+}
+
+/** Checks the options of a drain. */
+export function checkDrain(given: DrainOptions): DrainOptions {
+  return checked(DRAIN, given);
+}
+
+/** Reads the option `authKey`. */
+export function keysIn(authKey: string): Promise<Key[]> {
+  return parseKeys(authKey).catch((error) =>
+    Promise.reject(new OptionError([`authKey: ${messageOf(error)}`]))
+  );
+}
+
+function* conflictsIn(options: CheckedOptions): Generator<string> {
+  const { authKey, authorize, cluster, advertise, listen = DEFAULT_ADDRESS, limits } = options;
+  if (authKey !== undefined && authorize) {
+    yield "authorize: it takes the place of `authKey`. To take tokens too, call a `tokenAuthorizer` within it";
+  }
+  if (
+    authKey === undefined && !authorize &&
+    (options.public?.publish?.length || options.public?.subscribe?.length)
+  ) {
+    yield "public: it needs `authKey` or `authorize`, since without them everything is public";
+  }
+  if (advertise && !cluster) yield "advertise: it needs `cluster`";
+  if (advertise && isWildcard(new URL(advertise))) {
+    yield "advertise: it must be an address that other nodes can dial";
+  }
+  if (cluster && !advertise && (!listen || isWildcard(listen))) {
+    yield "cluster: a node that listens on every address, or on none, needs `advertise`";
+  }
+  if ((limits?.objectSize ?? 0) > (limits?.unfinishedBytes ?? Infinity)) {
+    yield "limits.unfinishedBytes: it must be at least `limits.objectSize`";
+  }
+}
