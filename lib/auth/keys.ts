@@ -4,6 +4,7 @@ import {
   base64url,
   calculateJwkThumbprint,
   compactVerify,
+  type CryptoKey,
   errors,
   exportJWK,
   generateKeyPair,
