@@ -2,7 +2,9 @@
 
 import { createHash } from "node:crypto";
 import api from "./page/api.js" with { type: "text" };
+import dial from "./page/dial.js" with { type: "text" };
 import dom from "./page/dom.js" with { type: "text" };
+import engine from "./page/engine.js" with { type: "text" };
 import figures from "./page/figures.js" with { type: "text" };
 import icon from "./page/icon.svg" with { type: "text" };
 import index from "./page/index.html" with { type: "text" };
@@ -11,9 +13,11 @@ import main from "./page/main.js" with { type: "text" };
 import picker from "./page/picker.js" with { type: "text" };
 import player from "./page/player.js" with { type: "text" };
 import plots from "./page/plots.js" with { type: "text" };
+import shakaQmux from "./page/shaka_qmux.js" with { type: "text" };
 import style from "./page/style.css" with { type: "text" };
 import tables from "./page/tables.js" with { type: "text" };
 import target from "./page/target.js" with { type: "text" };
+import { QMUX_FILES, qmuxFile } from "./qmux_files.ts";
 import type { Route } from "./router.ts";
 
 /** A file's text, or a way to load one that a relay with no visitors should not hold in memory. */
@@ -21,7 +25,9 @@ type Source = string | (() => Promise<{ default: string }>);
 
 const FILES: Record<string, Source> = {
   "api.js": api,
+  "dial.js": dial,
   "dom.js": dom,
+  "engine.js": engine,
   "figures.js": figures,
   "icon.svg": icon,
   "live_edge.js": liveEdge,
@@ -29,12 +35,16 @@ const FILES: Record<string, Source> = {
   "picker.js": picker,
   "player.js": player,
   "plots.js": plots,
+  "shaka_qmux.js": shakaQmux,
   "style.css": style,
   "tables.js": tables,
   "target.js": target,
   "shaka.js": () => import("shaka-player/dist/shaka-player.experimental.js", { with: { type: "text" } }),
   "uplot.js": () => import("uplot/dist/uPlot.iife.min.js", { with: { type: "text" } }),
   "uplot.css": () => import("uplot/dist/uPlot.min.css", { with: { type: "text" } }),
+  ...Object.fromEntries(
+    QMUX_FILES.map((name) => [`qmux/${name}`, async () => ({ default: await qmuxFile(name) })]),
+  ),
 };
 
 const TYPES: Record<string, string> = {
@@ -54,6 +64,7 @@ const POLICY = [
   "img-src 'self'",
   "media-src blob:",
   // WebTransport needs a broad source: a policy cannot name an IPv6 address, and the UDP port may change.
+  // The WebSocket goes to the page's own origin, which 'self' covers.
   "connect-src 'self' https:",
   "base-uri 'none'",
   "form-action 'none'",

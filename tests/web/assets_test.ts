@@ -15,6 +15,19 @@ Deno.test("every file of the page is served as it is, and so is everything that 
   for (const [, path] of links) assert.equal((await get(path)).status, 200, path);
 });
 
+Deno.test("every module that the QMux library imports is served, under a name that a browser can resolve", async () => {
+  const paths = new Set(["/page/qmux/index.js"]);
+  for (const path of paths) {
+    const response = await get(path);
+    assert.equal(response.status, 200, path);
+    for (const [, name] of (await response.text()).matchAll(/^(?:import|export) .* from "(.*)";$/gm)) {
+      assert.match(name, /^\.\/[\w-]+\.js$/);
+      paths.add(`/page/qmux/${name.slice(2)}`);
+    }
+  }
+  assert.ok(paths.has("/page/qmux/web-socket-stream.js"));
+});
+
 Deno.test("the page may run the relay's scripts alone, and a file that is held is not sent again", async () => {
   const { headers } = await get("/");
   assert.match(headers.get("content-security-policy"), /^default-src 'none'; script-src 'self';/);

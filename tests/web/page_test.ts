@@ -200,11 +200,10 @@ testWith(["chromium", "ffmpeg"], "the page", async (test) => {
 
   await test.step("says why it cannot play, or why it has no dashboard", async () => {
     await using site = await relayWith();
-    const notices = (page) => page.locator(".notice:visible").allInnerTexts();
     {
-      await using page = await visit(browser, site.origin, () => delete globalThis.WebTransport);
-      await page.getByText("No sessions").waitFor();
-      assert.match((await notices(page)).join("|"), /^This browser has no WebTransport[^|]*$/);
+      const url = `${site.origin}/?broadcast=a&transport=webtransport`;
+      await using page = await visit(browser, url, () => delete globalThis.WebTransport);
+      await page.getByText("Nothing can play, because this browser has no WebTransport.").waitFor();
     }
     {
       await using page = await visit(browser, `${site.origin}/?broadcast=a_b/%E2%80%AE-%09&draft=19`);
@@ -213,6 +212,8 @@ testWith(["chromium", "ffmpeg"], "the page", async (test) => {
     }
     await using page = await visit(browser, `http://relay.test:${site.relay.httpPort}`);
     await page.getByText("The dashboard is off: that Host is not this relay's").waitFor();
-    assert.match((await notices(page)).join("|"), /^This origin is not secure[^|]*$/);
+    await page.goto(`http://relay.test:${site.relay.httpPort}/?broadcast=a&transport=webtransport`);
+    await page.getByText("Nothing can play, because WebTransport needs a page on HTTPS or localhost.")
+      .waitFor();
   });
 });

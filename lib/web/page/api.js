@@ -12,6 +12,13 @@
  * @property {BroadcastView[]} broadcasts
  */
 
+/**
+ * @typedef {object} Endpoint
+ * @property {number} port The UDP port.
+ * @property {boolean} selfSigned Whether WebTransport must be given the certificate's hash.
+ * @property {boolean} websocket Whether the page's own origin takes MoQT over WebSocket.
+ */
+
 const TOKEN_KEY = "admin-token";
 const TIMEOUT_MS = 5000;
 
@@ -53,9 +60,14 @@ async function request(path, init) {
   return await response.json();
 }
 
-/** @returns {Promise<{ port: number, selfSigned: boolean }>} How to reach the relay over WebTransport. */
+/** @returns {Promise<Endpoint>} How to reach the relay. */
 export function endpoint() {
   return request("/relay.json");
+}
+
+/** @returns {Promise<string>} The SHA-256 of the relay's certificate, in hex. */
+export async function fingerprint() {
+  return await (await fetch("/certificate.sha256", { signal: AbortSignal.timeout(TIMEOUT_MS) })).text();
 }
 
 /** @returns {Promise<Snapshot>} */

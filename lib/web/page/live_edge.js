@@ -1,6 +1,8 @@
 // @ts-check
 /** Keeps a playhead close to the newest media, and carries it over the holes that shedding leaves. */
 
+import { WEBKIT } from "./engine.js";
+
 /** Seconds of media to keep in hand. */
 const CUSHION = 0.3;
 
@@ -62,7 +64,8 @@ export class LiveEdge {
     this.#inHand = [...this.#inHand.slice(1 - LOOKS), newest.end - now];
     const spare = this.#inHand.length === LOOKS ? Math.min(...this.#inHand) : 0;
     if (spare > JUMP) video.currentTime = Math.max(newest.start + INSIDE, now + spare - CUSHION);
-    else if (spare > HURRY) video.playbackRate = 1.1;
+    // WebKitGTK pauses to change its speed, and may stay paused.
+    else if (spare > HURRY && !WEBKIT) video.playbackRate = 1.1;
     else if (newest.end - now < HURRY - BRINK) video.playbackRate = 1;
   }
 }

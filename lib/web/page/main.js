@@ -1,7 +1,7 @@
 // @ts-check
 /** Asks the relay what it is doing once a second, and keeps the page in step. */
 
-import { endpoint, Refusal, setToken, snapshot, token } from "./api.js";
+import { endpoint, fingerprint, Refusal, setToken, snapshot, token } from "./api.js";
 import { byId, show, write } from "./dom.js";
 import { formatSize, Meter } from "./figures.js";
 import { Picker } from "./picker.js";
@@ -15,7 +15,6 @@ import { choose, LABEL, named, same } from "./target.js";
 
 const POLL_MS = 1000;
 
-const canPlay = globalThis.isSecureContext && "WebTransport" in globalThis;
 const [player, picker, plots, meter] = [new Player(), new Picker(), new Plots(), new Meter()];
 
 /** @type {Target | undefined} */
@@ -26,16 +25,15 @@ let wake = () => {};
 
 /** @param {Target | undefined} target */
 function tune(target) {
-  if (canPlay && !same(target, playing)) player.play(target);
+  if (!same(target, playing)) player.play(target);
   playing = target;
   show("empty", !target);
-  show("screen", canPlay || !target);
 }
 
 async function showCommand() {
   const { port, selfSigned } = await endpoint();
   const url = `moqt://${location.hostname}:${port}`;
-  const pin = selfSigned ? ` --fingerprint ${await (await fetch("/certificate.sha256")).text()}` : "";
+  const pin = selfSigned ? ` --fingerprint ${await fingerprint()}` : "";
   // On loopback the command finds the fingerprint by itself, on the TCP port with the number that it dials.
   const finds = /^http:\/\/(localhost|127\.0\.0\.1|\[::1\]):/.test(location.origin) &&
     location.port === `${port}`;
@@ -98,8 +96,6 @@ byId("unlock").addEventListener("submit", (event) => {
   wake();
 });
 
-show("insecure", !globalThis.isSecureContext);
-show("unsupported", globalThis.isSecureContext && !canPlay);
 if (named()) tune(named());
 while (true) {
   await poll();

@@ -1,11 +1,13 @@
 // @ts-check
 /** Plays one broadcast with Shaka Player, and starts again whenever that stops. */
 
-import { endpoint } from "./api.js";
+import { dial, Unplayable } from "./dial.js";
 import { byId, show, write } from "./dom.js";
 import { atRest, LiveEdge } from "./live_edge.js";
-import { DRAFT, relayUrl, safeName } from "./target.js";
+import { lendToShaka } from "./shaka_qmux.js";
+import { DRAFT, safeName } from "./target.js";
 
+/** @import { Link } from "./dial.js" */
 /** @import { Target } from "./target.js" */
 
 /**
@@ -60,57 +62,64 @@ export class Player {
   async #persist(target, signal) {
     const drafts = Object.values(shaka.config.MsfVersion).flatMap((name) => /\d+/.exec(name) ?? []);
     if (!drafts.includes(DRAFT)) return report(`draft= may be ${drafts.join(", ")}`);
+    if (!("MediaSource" in globalThis || "ManagedMediaSource" in globalThis)) {
+      return report("Nothing can play, because this browser has no Media Source Extensions.");
+    }
     while (!signal.aborted) {
       /** @type {Shaka} */
       const player = new shaka.Player();
       const over = new AbortController();
+      /** @type {Link | undefined} */
+      let link;
       try {
+        performance.mark("join");
+        const opened = link = await dial(target, signal);
         await new Promise((resolve, reject) => {
           player.addEventListener("error", (event) => {
             const { detail } = /** @type {CustomEvent} */ (event);
             if (detail.severity === shaka.util.Error.Severity.CRITICAL) reject(detail);
           });
-          this.#load(player, target).catch(reject);
-          this.#watch(player, AbortSignal.any([signal, over.signal])).then(resolve, reject);
+          this.#load(player, target, opened).catch(reject);
+          this.#watch(player, opened, AbortSignal.any([signal, over.signal])).then(resolve, reject);
         });
       } catch (error) {
-        if (!signal.aborted) report(`Trying again: ${explain(error)}`);
+        if (!signal.aborted) {
+          report(error instanceof Unplayable ? error.message : `Trying again: ${explain(error)}`);
+        }
       }
       over.abort();
       await Promise.allSettled([player.destroy(), sleep(RETRY_MS)]);
+      link?.session.close();
     }
   }
 
   /**
    * @param {Shaka} player
    * @param {Target} target
+   * @param {Link} link
    */
-  async #load(player, target) {
-    // A relay that has restarted may have another port and another certificate.
-    const [{ port, selfSigned }] = await Promise.all([endpoint(), player.attach(this.#video)]);
+  async #load(player, target, { session, url }) {
+    await player.attach(this.#video);
     player.configure({
       manifest: {
-        msf: {
-          fingerprintUri: selfSigned ? `${location.origin}/certificate.sha256` : "",
-          namespaces: [...target.fields],
-          version: `draft-${DRAFT}`,
-        },
+        msf: { namespaces: [...target.fields], version: `draft-${DRAFT}` },
         // Shed video trails its audio, and must stay within reach.
         availabilityWindowOverride: 15,
       },
       streaming: { bufferBehind: 10, updateIntervalSeconds: 0.1, stallEnabled: false },
     });
-    performance.mark("join");
+    lendToShaka(session);
     // Only the keyframe that the current Group began with gives a picture at once, and 0 is clamped to that.
-    await player.load(relayUrl(target, port), 0, "application/msf");
+    await player.load(url, 0, "application/msf");
   }
 
   /**
    * Steers until it is stopped, and throws if playback is.
    * @param {Shaka} player
+   * @param {Link} link
    * @param {AbortSignal} signal
    */
-  async #watch(player, signal) {
+  async #watch(player, { transport }, signal) {
     const video = this.#video;
     const [arrivals, playhead] = [new Stillness(), new Stillness()];
     for (; !signal.aborted; await sleep(TICK_MS)) {
@@ -122,7 +131,8 @@ export class Player {
       this.#edge.steer();
       if (video.paused && !atRest(video)) continue;
       const size = video.videoWidth > 0 ? `${video.videoWidth}×${video.videoHeight} · ` : "";
-      const details = `${size}draft ${DRAFT} · ${Math.max(0, end - video.currentTime).toFixed(1)} s behind`;
+      const behind = Math.max(0, end - video.currentTime).toFixed(1);
+      const details = `${size}${transport} · draft ${DRAFT} · ${behind} s behind`;
       report(video.paused ? "Paused" : stuck > 1000 ? "Waiting for media" : "Live", details);
     }
   }

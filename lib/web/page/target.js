@@ -13,6 +13,9 @@ export const LABEL = `page-${crypto.getRandomValues(new Uint32Array(1))[0]?.toSt
 /** The draft to play at. */
 export const DRAFT = QUERY.get("draft") ?? "22";
 
+/** The only transport to try, if the page's URL names one. */
+export const TRANSPORT = QUERY.get("transport");
+
 /** @returns {Target | undefined} The broadcast that the page's URL names. */
 export function named() {
   const fields = (QUERY.get("broadcast")?.split("/") ?? QUERY.getAll("field")).filter(Boolean);
@@ -70,12 +73,14 @@ export function linkTo({ path, fields }) {
 
 /**
  * @param {Target} target
- * @param {number} port
+ * @param {string} origin
  */
-export function relayUrl({ path }, port) {
-  const url = new URL(`https://${location.hostname}:${port}`);
+export function relayUrl({ path }, origin) {
+  const url = new URL(origin);
   url.pathname = path;
   url.searchParams.set("label", LABEL);
+  // Firefox ESR offers no WebTransport protocol, so the relay learns the draft from the query.
+  url.searchParams.set("draft", DRAFT);
   for (const name of ["profile", "jwt"]) {
     const value = QUERY.get(name);
     if (value !== null) url.searchParams.set(name, value);
