@@ -1,0 +1,52 @@
+/** What the relay's page shows, read the same way in every browser. */
+
+import assert from "node:assert/strict";
+import type { Browser } from "./launchers/mod.ts";
+import { BROADCAST, type Stage } from "./stage.ts";
+import { until } from "./until.ts";
+
+/** This many different pictures prove that frames are decoded, and not only that a playhead moves. */
+const PICTURES = 10;
+
+interface View {
+  readonly state: string;
+  readonly details: string;
+  readonly width: number;
+  /** A hash of the frame that is shown. */
+  readonly picture: number;
+}
+
+const LOOK = `(() => {
+  const video = document.querySelector("video");
+  const canvas = document.createElement("canvas").getContext("2d");
+  if (video.readyState >= video.HAVE_CURRENT_DATA) canvas.drawImage(video, 0, 0, 64, 36);
+  return {
+    state: document.querySelector("#state").textContent,
+    details: document.querySelector("#playback").textContent,
+    width: video.videoWidth,
+    picture: canvas.getImageData(0, 0, 64, 36).data.reduce((hash, byte) => hash * 31 + byte | 0, 0),
+  };
+})()`;
+
+/** Waits until the player's status is this text. */
+export async function says(browser: Browser, text: string): Promise<void> {
+  await until(() => browser.evaluate<View>(LOOK), ({ state }) => state === text);
+}
+
+/** Waits until the page shows a moving picture, and checks that page and relay both name this transport. */
+export async function plays(
+  browser: Browser,
+  site: Stage,
+  { over, draft = 22 }: { over: "WebTransport" | "WebSocket"; draft?: number },
+): Promise<void> {
+  const pictures = new Set<number>();
+  const { details } = await until(
+    () => browser.evaluate<View>(LOOK),
+    ({ state, width, picture }) =>
+      state === "Live" && width === BROADCAST.width && pictures.add(picture).size >= PICTURES,
+  );
+  assert.match(details, new RegExp(` ${over} · draft ${draft} `));
+  const label = await browser.evaluate<string>(`import("/page/target.js").then(({ LABEL }) => LABEL)`);
+  const own = (await site.sessions()).findLast((session) => session.label === label);
+  assert.deepEqual([own?.transport, own?.draft], [over.toLowerCase(), draft]);
+}

@@ -1,0 +1,28 @@
+import { testWith } from "../../tests/support/programs.ts";
+import { plays } from "./dashboard.ts";
+import { webkit } from "./launchers/mod.ts";
+import { freePort } from "./ports.ts";
+import { type Stage, stage } from "./stage.ts";
+
+async function watch(site: Stage, origins: readonly string[]): Promise<void> {
+  await using browser = await webkit.launch();
+  console.log(browser.version);
+  for (const origin of origins) {
+    await browser.open(`${origin}/?broadcast=demo`);
+    await plays(browser, site, { over: "WebSocket" });
+  }
+}
+
+testWith(webkit.programs, "WebKitGTK plays the page over WebSocket, on HTTP and on HTTPS", async () => {
+  const secure = `127.0.0.1:${freePort()}`;
+  await using site = await stage(["--https", secure]);
+  const origins = [site.origin, `https://${secure}`];
+  try {
+    await watch(site, origins);
+  } catch (error) {
+    // On a busy machine WebKitGTK 2.50 has been seen to freeze as playback begins. No other failure is forgiven.
+    if (!(error instanceof DOMException && error.name === "TimeoutError")) throw error;
+    console.log("The browser stopped answering, so another is started");
+    await watch(site, origins);
+  }
+});
