@@ -1,6 +1,8 @@
 /** Bounds on what peers can make a relay hold or do. Sizes are bytes and times milliseconds. */
-export interface Limits {
+export interface GivenLimits {
+  /** The sessions that are open at once. */
   readonly sessions: number;
+  /** The sessions that are open at once from one address. */
   readonly sessionsPerAddress: number;
   /** Connections whose QUIC or WebTransport handshake is under way. */
   readonly handshakes: number;
@@ -15,9 +17,10 @@ export interface Limits {
   /** One session's requests and updates a second. Twice as many may come at once. */
   readonly requestRate: number;
   /** One connection's streams and messages a second that serve no purpose. Ten times as many may come at once. */
-  readonly wasteRate: number;
+  readonly wasteRate?: number;
   /** The bytes of one peer's messages that are half sent or wait to be served, and of what it sends before it is let in. */
-  readonly pendingBytes: number;
+  readonly pendingBytes?: number;
+  /** The payload of one Object. */
   readonly objectSize: number;
   /** The bytes received so far of one session's unfinished Objects. */
   readonly unfinishedBytes: number;
@@ -48,10 +51,8 @@ export const WASTE_BURST_SECONDS = 10;
 /** How many Ranges one request's filters may have together. The relay states it in SETUP. */
 export const MAX_FILTER_RANGES = 256;
 
-type Optional = "pendingBytes" | "wasteRate";
-
-/** Limits as a program gives them. Those that are left out have their defaults. */
-export type GivenLimits = Omit<Limits, Optional> & Partial<Pick<Limits, Optional>>;
+/** Limits of which none is left out. */
+export type Limits = Required<GivenLimits>;
 
 /** Limits above any real use. */
 export const DEFAULT_LIMITS: Limits = {

@@ -45,10 +45,12 @@ export {
   type Gate,
   type Matcher,
   type ObjectMeta,
+  type OptionalField,
   parseProfile,
   ProfileError,
   type ProfileSource,
   type QueuePolicy,
+  type QueueTime,
   type RateStep,
   type Requester,
   Scheduler,
@@ -61,4 +63,4 @@ export {
   type Verdict,
 } from "./shape/mod.ts";
 export type { Certificate, Congestion } from "./transport/mod.ts";
-export { type FullName, type IdRange } from "./wire/mod.ts";
+export { type IdRange } from "./wire/mod.ts";

@@ -1,4 +1,2 @@
-import project from "../deno.json" with { type: "json" };
-
-/** Sluice's version. */
-export const VERSION: string = project.version;
+/** Sluice's version, as in deno.json. Importing that file would put all of it into a browser's bundle. */
+export const VERSION: string = "0.1.0";

@@ -4,11 +4,16 @@ export type { CloseInfo } from "../transport/connection.ts";
 export { ClosedError } from "../transport/connection.ts";
 export type { TrackEnd } from "../session/mod.ts";
 export {
+  type ByteString,
   DoneCode,
+  type FullName,
   type Id,
   type Location,
+  type Namespace,
   type NamespaceText,
   type Pair,
+  type Range,
+  type Redirect,
   RequestCode,
   RequestError,
   SessionCode,

@@ -41,11 +41,28 @@ export interface ClientOptions {
 
 /** A namespace has been announced, or withdrawn. */
 export interface NamespaceEvent {
+  /** All of its fields, those of the prefix included. */
   readonly namespace: readonly string[];
+  /** False if it has been withdrawn. */
   readonly announced: boolean;
 }
 
-/** A session with a relay. A request that the relay refuses rejects with a RequestError. */
+/**
+ * A session with a relay. A request that the relay refuses rejects with a RequestError.
+ *
+ * @example
+ * ```ts
+ * import { connect, RequestCode, RequestError } from "@sluice/moqt/client";
+ *
+ * const client = await connect("https://localhost:4443");
+ * try {
+ *   await client.subscribe("room", "chat");
+ * } catch (error) {
+ *   if (!(error instanceof RequestError) || error.code !== RequestCode.DOES_NOT_EXIST) throw error;
+ *   console.log("Nobody publishes that track.");
+ * }
+ * ```
+ */
 export class Client {
   /** Settles when the session has ended. */
   readonly closed: Promise<CloseInfo>;
@@ -57,6 +74,7 @@ export class Client {
   #publisher?: Publisher;
   #leaving = false;
 
+  /** @ignore */
   private constructor(session: Session, options: ClientOptions) {
     this.#session = session;
     this.#options = options;
@@ -70,7 +88,11 @@ export class Client {
     session.serve((request) => session.spawn(this.#serve(request)));
   }
 
-  /** Opens a session on a connection that has been made. */
+  /**
+   * Opens a session on a connection that has been made.
+   * @internal
+   * @ignore
+   */
   static async open(connection: Connection, options: ClientOptions): Promise<Client> {
     const { clock, url, token } = options;
     const setup = {
@@ -104,7 +126,7 @@ export class Client {
     return this.#session.isOpen;
   }
 
-  /** Whether the relay has sent GOAWAY, or `leave` has been called. */
+  /** Whether the relay has sent GOAWAY, or the session is being replaced for a new token. */
   get goingAway(): boolean {
     return this.#leaving || this.#session.goAway !== undefined;
   }
@@ -184,12 +206,20 @@ export class Client {
     await Promise.all([this.closed, this.#session.connection.closed]);
   }
 
-  /** Whether `leave` has been called. */
+  /**
+   * Whether `leave` has been called.
+   * @internal
+   * @ignore
+   */
   get leaving(): boolean {
     return this.#leaving;
   }
 
-  /** Acts as if the relay had sent GOAWAY with no URI, for a client that has its own reason to move. */
+  /**
+   * Acts as if the relay had sent GOAWAY with no URI, for a client that has its own reason to move.
+   * @internal
+   * @ignore
+   */
   leave(): void {
     this.#leaving = true;
     this.#goAway.resolve("");

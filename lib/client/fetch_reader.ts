@@ -29,10 +29,23 @@ export interface FetchOptions {
 
 /** Objects may exist between the item before and this Location, included, but could not be had. */
 export interface MissingRange extends Location {
+  /** Why they could not be had. */
   readonly missing: "unknown" | "timed-out";
 }
 
-/** A FETCH response, as an async iterable. Leaving the loop cancels it; a response that breaks off throws. */
+/**
+ * A FETCH response, as an async iterable. Leaving the loop cancels it; a response that breaks off throws.
+ *
+ * @example
+ * ```ts
+ * import { connect } from "@sluice/moqt/client";
+ *
+ * const client = await connect("https://localhost:4443");
+ * for await (const item of await client.fetch("room", "chat")) {
+ *   console.log(item.group, item.object, "payload" in item ? item.payload.length : item.missing);
+ * }
+ * ```
+ */
 export interface FetchReader extends AsyncIterable<ReceivedObject | MissingRange> {
   /** The last Location that it covers. */
   readonly end: Location;

@@ -11,6 +11,15 @@ const loadPublisher = () => Publisher;
 /**
  * Connects to a relay at `moqt://host:port/path` (raw QUIC), `https://…` (WebTransport, or else WebSocket), or `ws://…`
  * or `wss://…` (WebSocket).
+ *
+ * @example
+ * ```ts
+ * import { connect } from "@sluice/moqt";
+ *
+ * const client = await connect("moqt://localhost:4443");
+ * console.log(await client.status("room", "chat"));
+ * await client.close();
+ * ```
  */
 export const connect: Connect = connector({ dial, loadPublisher });
 

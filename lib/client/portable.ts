@@ -1,5 +1,15 @@
 /**
  * Sluice's client, for browsers and Deno. It imports nothing that a browser lacks.
+ *
+ * @example Print a track of text
+ * ```ts
+ * import { connect } from "@sluice/moqt/client";
+ *
+ * const client = await connect("https://localhost:4443");
+ * for await (const { payload } of await client.subscribe("room", "chat")) {
+ *   console.log(new TextDecoder().decode(payload));
+ * }
+ * ```
  * @module
  */
 
@@ -13,6 +23,16 @@ export * from "./api.ts";
 /**
  * Connects to a relay at `https://host:port/path` (WebTransport, or else WebSocket), `ws://…` or `wss://…`
  * (WebSocket), or on Deno `moqt://…` (raw QUIC).
+ *
+ * @example Stay connected, with a new token for each session
+ * ```ts
+ * import { connect } from "@sluice/moqt/client";
+ *
+ * const client = await connect("https://relay.example.com", {
+ *   reconnect: true,
+ *   token: async () => await (await fetch("/token")).text(),
+ * });
+ * ```
  */
 export const connect: Connect = connector({
   dial: "Deno" in globalThis ? dialFromDeno : dialFromBrowser,

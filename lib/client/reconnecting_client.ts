@@ -23,7 +23,10 @@ export class ReconnectingClient {
   readonly closed: Promise<CloseInfo>;
   readonly #sessions: SessionSeries;
 
-  /** @internal */
+  /**
+   * @internal
+   * @ignore
+   */
   constructor(sessions: SessionSeries) {
     this.#sessions = sessions;
     this.closed = sessions.closed;

@@ -87,7 +87,10 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
   #refusal?: Error;
   #end: TrackEnd = { code: DoneCode.GOING_AWAY, reason: "no new session" };
 
-  /** @internal */
+  /**
+   * @internal
+   * @ignore
+   */
   constructor(sessions: SessionSeries, track: SubscribedTrack) {
     this.#sessions = sessions;
     this.#track = track;
@@ -128,6 +131,7 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
   /**
    * Subscribes, unless that has been done. Rejects with a RequestError if the relay refuses.
    * @internal
+   * @ignore
    */
   start(): Promise<void> {
     return this.#started ??= this.#sessions.follow(async (client) => {

@@ -67,7 +67,10 @@ export class ReconnectingWriter {
   #maxDatagramSize = 0;
   #joined = Promise.withResolvers<void>();
 
-  /** @internal */
+  /**
+   * @internal
+   * @ignore
+   */
   constructor(sessions: SessionSeries, namespace: NamespaceText, track: PublishedTrack) {
     this.#sessions = sessions;
     this.#namespace = namespace;
@@ -90,6 +93,7 @@ export class ReconnectingWriter {
   /**
    * Publishes the track on the present session and on each later one. Rejects if the first refuses it.
    * @internal
+   * @ignore
    */
   async start(): Promise<void> {
     const joined = this.#sessions.follow(
@@ -110,6 +114,7 @@ export class ReconnectingWriter {
   /**
    * Publishes the track on one more session.
    * @internal
+   * @ignore
    */
   async join(client: Client): Promise<void> {
     const { name, store, ...options } = this.#track;

@@ -22,6 +22,7 @@ export interface SubscribeOptions {
   readonly start?: "next-object" | "current-group" | "next-group" | Location | { readonly groupsBack: Id };
   /** The subscriber's priority, 0 to 255, lower first. */
   readonly priority?: number;
+  /** Whether nothing is sent until `update` resumes it. */
   readonly paused?: boolean;
   /** Milliseconds for which the relay may hold the request until the track has a publisher. */
   readonly wait?: number;

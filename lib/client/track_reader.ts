@@ -32,8 +32,11 @@ import { isComplete, isRestart } from "./track_end.ts";
 export interface ReceivedObject extends Location {
   /** Absent for an Object that was published as a datagram. */
   readonly subgroup?: Id;
+  /** The publisher's priority, 0 to 255, lower first. */
   readonly priority: number;
+  /** Object Properties. */
   readonly properties: readonly Pair[];
+  /** Its bytes. */
   readonly payload: Uint8Array;
 }
 
@@ -52,7 +55,19 @@ export function received({ group, object, subgroup, priority, body }: MoqObject)
 
 const UNORDERED: OrderedStream = { push: (emit) => emit(), busy: () => undefined, end() {} };
 
-/** A subscription, as an async iterable of its Objects. Leaving the loop cancels it. */
+/**
+ * A subscription, as an async iterable of its Objects. Leaving the loop cancels it.
+ *
+ * @example
+ * ```ts
+ * import { connect } from "@sluice/moqt/client";
+ *
+ * const client = await connect("https://localhost:4443");
+ * const reader = await client.subscribe("room", "chat", { start: "current-group", delivery: "reliable" });
+ * for await (const { group, object, payload } of reader) console.log(group, object, payload.length);
+ * console.log(await reader.ended);
+ * ```
+ */
 export class TrackReader implements AsyncIterable<ReceivedObject> {
   readonly #receiver: TrackReceiver;
   readonly #inbox = new Inbox<ReceivedObject>(() => this.cancel());
@@ -71,6 +86,7 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
   #pauses = 0;
   #closed = false;
 
+  /** @ignore */
   private constructor(session: Session, track: FullName, options: SubscribeOptions) {
     const params = paramsOf(options);
     this.#reliable = options.delivery === "reliable";
@@ -104,7 +120,11 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
     });
   }
 
-  /** Subscribes. Rejects with a RequestError if the relay refuses. */
+  /**
+   * Subscribes. Rejects with a RequestError if the relay refuses.
+   * @internal
+   * @ignore
+   */
   static async open(session: Session, track: FullName, options: SubscribeOptions): Promise<TrackReader> {
     const reader = new TrackReader(session, track, options);
     await reader.#established.promise;
@@ -143,10 +163,12 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
     });
   }
 
+  /** Ends the subscription. */
   cancel(): void {
     this.#close({ code: DoneCode.TRACK_ENDED, reason: "cancelled" });
   }
 
+  /** The Objects. Leaving the loop cancels the subscription. */
   [Symbol.asyncIterator](): AsyncIterableIterator<ReceivedObject, void> {
     return this.#inbox[Symbol.asyncIterator]();
   }

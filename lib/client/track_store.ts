@@ -32,7 +32,18 @@ export interface StoredObject extends Location {
   readonly properties?: readonly Pair[];
 }
 
-/** A track's past, as the application keeps it. It is asked for what the client's own cache lacks. */
+/**
+ * A track's past, as the application keeps it. It is asked for what the client's own cache lacks.
+ *
+ * @example
+ * ```ts
+ * import { connect, type StoredObject } from "@sluice/moqt/client";
+ *
+ * const past: StoredObject[] = [{ group: 1, object: 0, payload: new TextEncoder().encode("hello") }];
+ * const client = await connect("https://localhost:4443");
+ * await client.publish("room", "chat", { store: { largest: past.at(-1), read: () => past } });
+ * ```
+ */
 export interface TrackStore {
   /** The last Location that it has when the track is published, if it has any. New Groups follow it. */
   readonly largest?: Location;

@@ -83,7 +83,22 @@ export function planTrack(options: TrackOptions): TrackPlan {
   }
 }
 
-/** A track that this client publishes. Its recent Objects are kept, and served as a relay would serve them. */
+/**
+ * A track that this client publishes. Its recent Objects are kept, and served as a relay would serve them.
+ *
+ * @example
+ * ```ts
+ * import { connect } from "@sluice/moqt/client";
+ *
+ * const client = await connect("https://localhost:4443");
+ * const writer = await client.publish("room", "chat");
+ * for (const line of ["hello", "goodbye"]) {
+ *   writer.write(new TextEncoder().encode(line));
+ *   await writer.ready();
+ * }
+ * await writer.end();
+ * ```
+ */
 export class TrackWriter {
   readonly #peer: Peer;
   readonly #track: Track;
@@ -101,6 +116,10 @@ export class TrackWriter {
   #lastSubgroup: Id | "datagram" = 0;
   #ended?: Promise<void>;
 
+  /**
+   * @internal
+   * @ignore
+   */
   constructor(
     peer: Peer,
     track: Track,

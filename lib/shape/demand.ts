@@ -5,6 +5,7 @@ import type { ShapeClass, ShapeProfile } from "./profile.ts";
 export interface Requester {
   /** The subscriber's priority. */
   readonly priority: number;
+  /** Whether newer Groups go first. */
   readonly descending: boolean;
 }
 
@@ -15,14 +16,19 @@ export interface Requester {
  * After a change, also of `requester.priority`, give each waiting Demand that the change concerns to `demand` again.
  */
 export interface Demand {
+  /** The request that the stream serves. */
   readonly requester: Requester;
+  /** The Object's class. */
   readonly shapeClass: ShapeClass;
+  /** The Object's size. */
   readonly bytes: number;
   /** When the Object joined its queue. */
   readonly since: number;
   /** The subscriber's priority, if this stream has its own, as a fill may. */
   readonly subscriberPriority?: number;
+  /** The publisher's priority. */
   readonly publisherPriority: number;
+  /** The Object's Group ID. */
   readonly group: Id;
   /** Breaks ties within a Group: {@linkcode FILL}, then {@linkcode DATAGRAM}, then Subgroup IDs. */
   readonly subgroup: Id;

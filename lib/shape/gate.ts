@@ -6,6 +6,7 @@ export class Gate {
   #open = false;
   #waiter?: () => void;
 
+  /** Whether it has been opened. */
   get isOpen(): boolean {
     return this.#open;
   }
@@ -16,6 +17,7 @@ export class Gate {
     else this.#waiter = waiter;
   }
 
+  /** Opens it, and calls its waiter. */
   open(): void {
     const waiter = this.#waiter;
     this.#open = true;

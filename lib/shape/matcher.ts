@@ -2,13 +2,17 @@ import type { ByteString, FullName, Id, IdRange } from "../wire/mod.ts";
 
 /** What the Scheduler knows of one Object on its way to one subscriber. */
 export interface ObjectMeta {
+  /** How it travels. */
   readonly kind: "subgroup" | "fetch" | "datagram";
+  /** Its track. */
   readonly track: FullName;
   /** Absent in a FETCH response. */
   readonly alias?: Id;
+  /** Its Group ID. */
   readonly group: Id;
   /** Absent for an Object that was published as a datagram. */
   readonly subgroup?: Id;
+  /** Its Object ID. */
   readonly object: Id;
   /** The publisher's priority. */
   readonly priority: number;
@@ -26,11 +30,17 @@ export interface Matcher {
   readonly namespace?: ByteString;
   /** A pattern for the track's name. */
   readonly track?: ByteString;
+  /** The Track Aliases that it takes. */
   readonly alias?: IdRange;
+  /** The Group IDs that it takes. */
   readonly group?: IdRange;
+  /** The Subgroup IDs that it takes. */
   readonly subgroup?: IdRange;
+  /** The Object IDs that it takes. */
   readonly object?: IdRange;
+  /** The publisher's priorities that it takes. */
   readonly priority?: IdRange;
+  /** The ways of travelling that it takes. */
   readonly kinds?: readonly ObjectMeta["kind"][];
   /** Takes the Objects whose ID is a multiple of this. */
   readonly every?: number;

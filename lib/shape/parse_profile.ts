@@ -25,10 +25,12 @@ export interface ProfileSource {
 
 /** A profile was refused. */
 export class ProfileError extends Error {
+  /** Always "ProfileError". */
   override readonly name = "ProfileError";
   /** One line for each mistake, which names the file and the key. */
   readonly faults: readonly string[];
 
+  /** Takes one line for each mistake. */
   constructor(faults: readonly string[]) {
     const lines = faults.map(escapeControls);
     super(lines.join("\n"));
@@ -36,7 +38,17 @@ export class ProfileError extends Error {
   }
 }
 
-/** Reads a profile. Throws a {@linkcode ProfileError} that lists its mistakes. */
+/**
+ * Reads a profile. Throws a {@linkcode ProfileError} that lists its mistakes.
+ *
+ * @example
+ * ```ts
+ * import { parseProfile } from "@sluice/moqt";
+ *
+ * const profile = parseProfile('[queue]\nmax_hold = "500ms"', { name: "hasty" });
+ * console.log(profile.queue.maxHold); // 500
+ * ```
+ */
 export function parseProfile(text: string, source: ProfileSource = {}): ShapeProfile {
   const name = source.name ?? source.file?.replace(/^.*[\\/]|\.toml$/gi, "") ?? "profile";
   const file = source.file ?? name;

@@ -4,9 +4,13 @@ import type { Matcher } from "./matcher.ts";
 
 /** How much one stream may have waiting, and what happens beyond that. */
 export interface QueuePolicy {
+  /** The most bytes that may wait. */
   readonly maxBytes: number;
+  /** The most Objects that may wait. */
   readonly maxObjects: number;
+  /** The most milliseconds for which an Object may wait. */
   readonly maxHold: number;
+  /** What happens when one of those bounds is passed. */
   readonly overflow: "shed" | "reliable" | "drop-tail" | "reset";
   /** How long a shed subgroup waits for the next Group before it goes on with its newest Object. */
   readonly resumeAfter: number;
@@ -19,15 +23,19 @@ export type QueueTime = "maxHold" | "resumeAfter";
 
 /** A rate that holds from `at` after the profile took effect. */
 export interface RateStep {
+  /** Milliseconds since the profile took effect. */
   readonly at: number;
+  /** Bytes a second. */
   readonly rate: number;
 }
 
 /** A token bucket. */
 export interface BucketSpec {
+  /** What classes call it. */
   readonly name: string;
   /** Infinite when it limits nothing. */
   readonly rate: number;
+  /** The most bytes that it can save up. */
   readonly burst: number;
   /** Ascending in time. `rate` holds before the first. */
   readonly steps?: readonly RateStep[];
@@ -37,6 +45,7 @@ export interface BucketSpec {
 
 /** A kind of traffic and its treatment. */
 export interface ShapeClass {
+  /** What statistics call it. */
   readonly name: string;
   /** Absent when the class takes every Object. */
   readonly match?: Matcher;
@@ -48,17 +57,21 @@ export interface ShapeClass {
   readonly weight: number;
   /** How long each Object is held back. */
   readonly delay: number;
+  /** The bounds on each of its streams. */
   readonly queue: QueuePolicy;
 }
 
 /** How one session's data is classified, queued and released. */
 export interface ShapeProfile {
+  /** What tokens, logs and the API call it. */
   readonly name: string;
   /** Decides among classes that share a bucket, and among those that have none. */
   readonly discipline: "fifo" | "strict" | "weighted";
   /** The queue of Objects that match no class. */
   readonly queue: QueuePolicy;
+  /** The rate limits that its classes draw on. */
   readonly buckets: readonly BucketSpec[];
+  /** An Object belongs to the first of these that it matches. */
   readonly classes: readonly ShapeClass[];
 }
 

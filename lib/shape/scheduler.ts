@@ -31,6 +31,7 @@ export type Verdict =
 export interface SchedulerOptions {
   /** The time at which its buckets are full and their steps begin. */
   readonly now?: number;
+  /** Told of each {@linkcode ShapeReport}. */
   readonly report?: (report: ShapeReport) => void;
 }
 
@@ -47,8 +48,21 @@ interface Waiter {
 /**
  * One session's shaper. It says which class an Object is, whether it fits its queue and when it may go.
  * It reads no clock and holds no Objects.
+ *
+ * @example
+ * ```ts
+ * import { parseProfile, Scheduler } from "@sluice/moqt";
+ *
+ * const scheduler = new Scheduler(parseProfile(""));
+ * const track = { namespace: ["film"], name: "video" };
+ * const shapeClass = scheduler.classify({ kind: "subgroup", track, group: 0, object: 0, priority: 128 });
+ * const requester = { priority: 128, descending: false };
+ * const demand = { requester, shapeClass, bytes: 1200, since: 0, publisherPriority: 128, group: 0, subgroup: 0 };
+ * console.log(scheduler.acquire(demand, 0).when); // "now"
+ * ```
  */
 export class Scheduler {
+  /** The tallies of each class, which the caller keeps up to date. */
   readonly stats: ShapeStats = new ShapeStats();
   #profile!: ShapeProfile;
   #default!: ShapeClass;
@@ -67,11 +81,13 @@ export class Scheduler {
   /** The time of the last `acquire`. A rival stream that could send then still can, until it sends or withdraws. */
   #askedAt = -Infinity;
 
+  /** Begins with full buckets and no demands. */
   constructor(profile: ShapeProfile, { now = 0, report }: SchedulerOptions = {}) {
     this.#report = report;
     this.reshape(profile, now);
   }
 
+  /** The profile that is in effect. */
   get profile(): ShapeProfile {
     return this.#profile;
   }

@@ -1,15 +1,20 @@
 /** A number of Objects and their size. */
 export interface Tally {
+  /** How many Objects. */
   objects: number;
+  /** Their size in all. */
   bytes: number;
 }
 
 /** What became of one class's Objects. At all times, offered = delivered + dropped + queued. */
 export class ClassStats {
+  /** All that have joined a queue. */
   readonly offered: Tally = { objects: 0, bytes: 0 };
   /** Handed to the transport. */
   readonly delivered: Tally = { objects: 0, bytes: 0 };
+  /** Given up. */
   readonly dropped: Tally = { objects: 0, bytes: 0 };
+  /** Still waiting. */
   readonly queued: Tally = { objects: 0, bytes: 0 };
   /** How often a stream's backlog was dropped, by `shed` or `reset`. */
   sheds = 0;
@@ -66,6 +71,7 @@ export class ShapeStats {
     return this;
   }
 
+  /** Each class's name and row. */
   [Symbol.iterator](): IterableIterator<[string, ClassStats]> {
     return this.#classes.entries();
   }

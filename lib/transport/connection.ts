@@ -4,6 +4,7 @@
 export interface CloseInfo {
   /** The application's close code. Absent when the connection was lost rather than closed. */
   readonly code?: number;
+  /** Why, in words. It may be empty. */
   readonly reason: string;
   /** Whether this end closed it. */
   readonly local: boolean;
@@ -20,6 +21,7 @@ export class StreamError extends Error {
 
 /** The connection is gone. */
 export class ClosedError extends Error {
+  /** Always "ClosedError". */
   override readonly name = "ClosedError";
 }
 

@@ -121,17 +121,22 @@ export function violation(reason: string, fault?: number): SessionError {
 
 /** Where to ask again (section 9.4.1). */
 export interface Redirect {
+  /** The relay to ask, or "" for the same one. */
   readonly uri: string;
+  /** The name to ask for there. */
   readonly track: FullName;
 }
 
 /** The refusal of one request, as REQUEST_ERROR carries it. */
 export class RequestError extends Error {
+  /** Always "RequestError". */
   override readonly name = "RequestError";
   /** Milliseconds before a retry, plus one. 0 means never. */
   readonly retry: number;
+  /** Where to ask instead, if the refusal says so. */
   readonly redirect?: Redirect;
 
+  /** Takes one of `RequestCode`, and the reason, which becomes the message. */
   constructor(readonly code: number, reason: string, options: { retry?: number; redirect?: Redirect } = {}) {
     super(reason);
     this.retry = options.retry ?? 0;

@@ -6,7 +6,7 @@ import { add, type Id, subtract } from "./id.ts";
 import { endOfGroup, type Location } from "./location.ts";
 import { Body, type MoqObject, readLength, readProperties } from "./object.ts";
 import { checkId, type Reader } from "./reader.ts";
-import { EMPTY, Writer } from "./writer.ts";
+import { EMPTY, type Writer } from "./writer.ts";
 
 /** The type of a fetch stream, which its Request ID follows. */
 export const FETCH_HEADER = 0x05;

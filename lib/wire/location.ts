@@ -2,13 +2,17 @@ import { add, compareIds, type Id, MAX_ID, subtract } from "./id.ts";
 
 /** An Object's place in its track (section 8.2). */
 export interface Location {
+  /** The Group ID. */
   readonly group: Id;
+  /** The Object ID within that Group. */
   readonly object: Id;
 }
 
 /** Locations from `start` to `end`, both included. Empty when `start` is the greater. */
 export interface Range {
+  /** The first Location. */
   readonly start: Location;
+  /** The last Location. */
   readonly end: Location;
 }
 

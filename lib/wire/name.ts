@@ -8,7 +8,9 @@ export type Namespace = readonly ByteString[];
 
 /** A Full Track Name. */
 export interface FullName {
+  /** The Track Namespace. */
   readonly namespace: Namespace;
+  /** The Track Name. */
   readonly name: ByteString;
 }
 

@@ -5,7 +5,9 @@ import { Writer } from "./writer.ts";
 
 /** A Key-Value-Pair (section 8.3): an even type has an integer, an odd type has bytes. */
 export interface Pair {
+  /** The key. */
   readonly type: Id;
+  /** An integer or bytes, as the type requires. */
   readonly value: Id | Uint8Array;
 }
 

@@ -5,7 +5,9 @@ import { Writer } from "./writer.ts";
 
 /** Integers from `start` to `end`, both included. Only the last of a filter may lack its end. */
 export interface IdRange {
+  /** The lowest. */
   readonly start: Id;
+  /** The highest. Without it there is no upper bound. */
   readonly end?: Id;
 }
 

@@ -17,6 +17,7 @@ const DONE_CODES: ReadonlyMap<number, number> = new Map([
 export interface TrackEnd {
   /** One of `DoneCode`. A subscription that broke off never has TRACK_ENDED. */
   readonly code: number;
+  /** Why, in words. It may be empty. */
   readonly reason: string;
   /** Whether the session or the request broke off, with no PUBLISH_DONE. */
   readonly lost?: boolean;

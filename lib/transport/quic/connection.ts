@@ -12,7 +12,7 @@ import {
 import { messageOf } from "../log.ts";
 import { QuicReceive } from "./receive.ts";
 import { QuicSend } from "./send.ts";
-import { type Half, type StreamParent } from "./stream_parent.ts";
+import type { Half, StreamParent } from "./stream_parent.ts";
 
 /** How Deno reports TLS alert 120, no_application_protocol, at either end. */
 export const NO_COMMON_ALPN = /handshake failed: error 120\b/;
