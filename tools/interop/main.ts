@@ -2,6 +2,7 @@
 
 import { aiomoqt } from "./aiomoqt.ts";
 import { moqRelay } from "./moq_relay.ts";
+import { nginx } from "./nginx.ts";
 import { LIFETIME } from "./support.ts";
 
 async function failureOf(run) {
@@ -24,7 +25,7 @@ function report(verdict, text) {
   console.log(`${verdict.padEnd(8)}${text}`);
 }
 
-for (const find of [aiomoqt, moqRelay]) {
+for (const find of [aiomoqt, moqRelay, nginx]) {
   const { peer, missing, cases = [] } = await find();
   if (missing) report("MISSING", `${peer}: ${missing}`);
   for (const { draft, scheme, name, run } of cases) {

@@ -1,17 +1,23 @@
 /** Our commands and our edge as clients of the crate moq-relay, whose codec is not ours. */
 
-import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import { selfSignedCertificate } from "../../lib/transport/certificate.ts";
 import { serve, Sluice } from "../../tests/support/cli.ts";
 import { findProgram } from "../../tests/support/programs.ts";
+import { assertEnds, subFirst } from "./lines.ts";
 import { combinations, LIFETIME, outputOf, start } from "./support.ts";
 
-/** Longer than `pub` keeps a Group open. */
-const NEXT_GROUP_MS = 1100;
+/** Each scheme, and what moq-relay's log calls the listener that serves it. */
+const LISTENERS = { moqt: "quic", https: "quic", ws: "http", wss: "https" } as const;
 
-/** Runs `body` with a relay whose only socket is QUIC on loopback. It dials nothing unless it is told to. */
-async function withRelay(program, body) {
+/** The features that look for other machines. A build may lack them, and then refuses their flags. */
+const DISCOVERY = ["--iroh-enabled", "--cluster-lan"];
+
+/** Runs `body` with a relay whose sockets are all on loopback. It dials nothing unless it is told to. */
+async function withRelay(
+  { program, flags }: { program: string; flags: string[] },
+  scheme: keyof typeof LISTENERS,
+  body,
+) {
   const { cert, key, sha256: fingerprint } = await selfSignedCertificate();
   const folder = await Deno.makeTempDir();
   try {
@@ -20,32 +26,16 @@ async function withRelay(program, body) {
     await using relay = start(program, [
       ...["--listen", "127.0.0.1:0", "--connect-bind", "127.0.0.1:0"],
       ...["--listen-tls-cert", `${folder}/cert.pem`, "--listen-tls-key", `${folder}/key.pem`],
-      ...["--auth-public", "**", "--iroh-enabled=false", "--cluster-lan=false"],
+      ...["--web-http-listen", "127.0.0.1:0", "--web-https-listen", "127.0.0.1:0"],
+      ...["--web-https-cert", `${folder}/cert.pem`, "--web-https-key", `${folder}/key.pem`],
+      ...["--auth-public", "**", ...flags],
     ]);
-    const [, address] = await relay.stderr.until(/listening.*addr=(127\.0\.0\.1:\d+)\s/);
+    const listening = new RegExp(`listening.*addr=(127\\.0\\.0\\.1:\\d+) kind="${LISTENERS[scheme]}"`);
+    const [, address] = await relay.stderr.until(listening);
     await body({ address, fingerprint, ca: `${folder}/cert.pem` });
   } finally {
     await Deno.remove(folder, { recursive: true });
   }
-}
-
-async function assertEnds(pub, sub, text) {
-  const [published, printed] = [await pub.finish(), await sub.exited];
-  assert.equal(published.code, 0, published.stderr);
-  assert.equal(printed.code, 0, printed.stderr);
-  assert.equal(printed.stdout, text);
-}
-
-async function subFirst(command) {
-  const long = "x".repeat(70_000);
-  await using sub = command("sub");
-  await sub.stderr.until(/waiting/);
-  await using pub = command("pub");
-  await pub.write("one\ntwo\n");
-  await sub.stdout.until(/two\n/);
-  await sleep(NEXT_GROUP_MS);
-  await pub.write(`${long}\nfour\n`);
-  await assertEnds(pub, sub, `one\ntwo\n${long}\nfour\n`);
 }
 
 async function lateJoin(command) {
@@ -102,13 +92,14 @@ export async function moqRelay() {
   }
   const help = await outputOf(program, ["--help"]);
   const drafts = new Set(help.matchAll(/moq-transport-(\d+)/g).map(([, draft]) => Number(draft)));
-  const cases = combinations([...drafts]).flatMap(({ draft, scheme }) =>
+  const flags = DISCOVERY.filter((flag) => help.includes(flag)).map((flag) => `${flag}=false`);
+  const cases = combinations([...drafts], Object.keys(LISTENERS)).flatMap(({ draft, scheme }) =>
     Object.entries(CASES).map(([name, body]) => ({
       draft,
       scheme,
       name,
       run: () =>
-        withRelay(program, ({ address, fingerprint, ca }) => {
+        withRelay({ program, flags }, scheme, ({ address, fingerprint, ca }) => {
           const relay = { origin: `${scheme}://${address}`, fingerprint, ca, draft };
           const command = (verb, { origin, fingerprint } = relay) => {
             const flags = ["--track", "lines", "--drafts", String(draft), "--fingerprint", fingerprint];

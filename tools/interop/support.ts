@@ -8,9 +8,9 @@ import { Capture } from "../../tests/support/cli.ts";
 export const LIFETIME = { lifetime: 15_000 };
 
 /** Every pair of a transport and a draft that both Sluice and the peer speak. */
-export function combinations(peerDrafts) {
+export function combinations(peerDrafts, schemes = ["moqt", "https"]) {
   const drafts = peerDrafts.filter((draft) => protocolsOf().includes(`moqt-${draft}`));
-  return drafts.flatMap((draft) => ["moqt", "https"].map((scheme) => ({ draft, scheme })));
+  return drafts.flatMap((draft) => schemes.map((scheme) => ({ draft, scheme })));
 }
 
 /** A peer's process, for `await using`. Its environment is empty, so that nothing there can configure it. */
