@@ -66,7 +66,9 @@ export function destinationOf({ connection, target }: Session, uri: string): str
   const scheme = connection.scheme === "ws" && protocol !== "ws:" && !port
     ? "wss"
     : connection.scheme ?? "moqt";
-  const bare = `${scheme}://${host}${pathname.length > 1 ? pathname : target.path}`;
+  // A `moqt` URL names a relay's own port, where nothing is mounted. Any other is taken for the same application.
+  const prefix = protocol === "moqt:" ? "" : connection.prefix ?? "";
+  const bare = `${scheme}://${host}${pathname.length > 1 ? pathname : prefix + target.path}`;
   const query = search || (target.query.size > 0 ? `?${target.query}` : "");
   return [bare + query, bare].find(({ length }) => length <= MAX_URI) ?? "";
 }

@@ -76,7 +76,7 @@ export function mount(relay: Mountable, options: HandlerOptions): RelayHandler {
     if (offersMoqt(request)) {
       if (!info?.remoteAddr) throw new TypeError("pass the relay's handler both arguments of Deno.serve's");
       const socket = { peer: info.remoteAddr.hostname ?? "", secure: url.protocol === "https:" };
-      return upgrade(relay, { request, path: path + url.search, ...socket });
+      return upgrade(relay, { request, prefix, path: path + url.search, ...socket });
     }
     const { route, params } = routesOf(path).find(({ methods }) => methods.includes(request.method)) ?? {};
     if (!route || !params) return undefined;
@@ -88,7 +88,7 @@ export function mount(relay: Mountable, options: HandlerOptions): RelayHandler {
   };
 }
 
-function upgrade(relay: Mountable, { request, path, ...socket }: RequestUpgrade): Response {
+function upgrade(relay: Mountable, { request, path, prefix, ...socket }: RequestUpgrade): Response {
   if (!relay.accepts()) {
     relay.webSockets.meter?.refuse("draining");
     return refusal(503, "draining");
@@ -97,7 +97,7 @@ function upgrade(relay: Mountable, { request, path, ...socket }: RequestUpgrade)
     forwardedFor: request.headers.get("x-forwarded-for") ?? undefined,
     forwardedProto: request.headers.get("x-forwarded-proto") ?? undefined,
   }, relay.proxies);
-  return upgradeRequest({ request, path, ...client }, relay.webSockets);
+  return upgradeRequest({ request, path, prefix, ...client }, relay.webSockets);
 }
 
 function safely(answer: () => Promise<Response>): Promise<Response> {

@@ -84,6 +84,8 @@ export interface Connection {
   readonly remoteHost: string;
   /** The path and query of the HTTP request that opened it. Absent where SETUP has to carry them. */
   readonly path?: string;
+  /** What stood before `path` in that request, where the relay is mounted within an application. */
+  readonly prefix?: string;
   /** The Origin header of that request, if it had one. */
   readonly origin?: string;
   /** That request's headers, with names in lower case. Only a server has them. */

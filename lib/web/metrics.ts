@@ -114,13 +114,19 @@ function trafficOf({ peers, scopes, cache, meter }: Hub): Family[] {
       value: kinds.get(protocol + transport)?.length ?? 0,
     }))
   );
+  // A relay that is not embedded has no such sessions, and so no series for them.
+  const local = [...peers].filter(({ session }) => session.connection.kind === "memory");
+  const inProcess = [...Map.groupBy(local, ({ session }) => session.draft)].map(([draft, { length }]) => ({
+    labels: { draft, transport: "memory" },
+    value: length,
+  }));
   const refusals = [...meter.refusals].map(([cause, value]) => ({
     labels: { cause: cause.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`) },
     value,
   }));
   const tracks = [...scopes.values()].flatMap(({ tracks }) => [...tracks.values()]);
   return [
-    family("sluice_sessions", "Open sessions", sessions),
+    family("sluice_sessions", "Open sessions", [...sessions, ...inProcess]),
     family(
       "sluice_subscriptions",
       "Subscriptions being served",

@@ -55,8 +55,8 @@ Deno.test("A mounted relay serves sessions and routes under its prefix, and leav
   assert.equal(await statusOf(`${relay.ws}/moq`, "qmux-01.moqt-7"), 406);
   assert.equal(await statusOf(`${relay.ws}/moq`, ["qmux-01.moqt-7", "qmux-01.moqt-22"]), 101);
 
-  const drained = relay.drain();
-  await far.goAway;
+  const drained = relay.drain({ uri: "ws://localhost:1" });
+  assert.equal(await far.goAway, "ws://localhost:1/moq/room?label=far");
   assert.equal(await statusOf(`${relay.ws}/moq`, "qmux-01.moqt-22"), 503);
   await far.close();
   await drained;

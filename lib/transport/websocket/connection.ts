@@ -66,6 +66,7 @@ export interface WebSocketOptions {
   readonly scheme: "ws" | "wss";
   readonly remoteHost: string;
   readonly path: string;
+  readonly prefix?: string;
   readonly origin?: string;
   readonly headers?: Readonly<Record<string, string>>;
   readonly limits?: Limits;
@@ -87,6 +88,7 @@ export class WebSocketConnection implements Connection {
   readonly protocol: string;
   readonly remoteHost: string;
   readonly path: string;
+  readonly prefix?: string;
   readonly origin?: string;
   readonly headers?: Readonly<Record<string, string>>;
   readonly closed: Promise<CloseInfo>;
@@ -121,6 +123,7 @@ export class WebSocketConnection implements Connection {
     this.protocol = protocolIn(options.subprotocol);
     this.remoteHost = options.remoteHost;
     this.path = options.path;
+    this.prefix = options.prefix;
     this.origin = options.origin;
     this.headers = options.headers;
     this.#socket = socket;

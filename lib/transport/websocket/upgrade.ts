@@ -10,6 +10,8 @@ export interface RequestUpgrade extends Pick<Upgrade, "peer" | "secure"> {
   readonly request: Request;
   /** The session's path and query. */
   readonly path: string;
+  /** What stands before `path` in the request. */
+  readonly prefix: string;
 }
 
 /** Whether the request is for a WebSocket that carries QMux, rather than for one of the application's own. */
@@ -20,7 +22,7 @@ export function offersMoqt({ headers }: Request): boolean {
 
 /** Answers the request. If that is with a WebSocket, the connection is handed over once it has opened. */
 export function upgradeRequest(
-  { request, path, peer, secure }: RequestUpgrade,
+  { request, path, prefix, peer, secure }: RequestUpgrade,
   options: AcceptOptions,
 ): Response {
   // The headers cannot be read after the upgrade.
@@ -45,6 +47,7 @@ export function upgradeRequest(
   const settled = {
     subprotocol,
     path,
+    prefix,
     origin,
     headers,
     remoteHost: peer,

@@ -47,6 +47,7 @@ export class Draft14Bridge implements Connection {
   readonly protocol: string;
   readonly remoteHost: string;
   readonly path?: string;
+  readonly prefix?: string;
   readonly origin?: string;
   readonly headers: Connection["headers"];
   readonly resets: boolean;
@@ -70,6 +71,7 @@ export class Draft14Bridge implements Connection {
     this.protocol = connection.protocol;
     this.remoteHost = connection.remoteHost;
     this.path = connection.path;
+    this.prefix = connection.prefix;
     this.origin = connection.origin;
     this.headers = connection.headers;
     this.resets = connection.resets;
