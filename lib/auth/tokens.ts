@@ -45,7 +45,7 @@ export async function publicAuthKey(key: string): Promise<string> {
  * Signs a JWT that a relay with this key accepts. Rejects with a RangeError if the claims or the key are wrong.
  *
  * ```ts
- * import { generateAuthKey, issueToken } from "../mod.ts";
+ * import { generateAuthKey, issueToken } from "@sluice/moqt";
  *
  * const key = await generateAuthKey();
  * const token = await issueToken({ subject: "alice", publish: ["live/alice"], ttl: 600 }, key);

@@ -32,7 +32,7 @@ const OPTIONAL_LIMITS: readonly string[] = ["namespaces", "tracks", "unknownAlia
 function limit(name: string) {
   const least = OPTIONAL_LIMITS.includes(name) ? 0 : 1;
   return ADVERTISED_LIMITS.includes(name)
-    ? numberWhere((n) => Number.isInteger(n) && n >= least && n < 2 ** 31, `a whole number from ${least}`)
+    ? numberWhere((n) => Number.isSafeInteger(n) && n >= least, `a whole number from ${least}`)
     : numberWhere((n) => n >= least, `a number from ${least}`);
 }
 

@@ -36,7 +36,7 @@ const log = getLogger(["sluice", "relay"]);
  * line if a port cannot be bound.
  *
  * ```ts no-eval
- * import { startRelay } from "../mod.ts";
+ * import { startRelay } from "@sluice/moqt";
  *
  * const relay = await startRelay({ authorize: ({ token }) => token === "secret" && { subscribe: ["news"] } });
  * relay.on("session.close", ({ peer, sent }) => console.log(peer, sent.bytes));
