@@ -45,6 +45,8 @@ export class Arbiter {
   #established = 0;
   /** When a publisher that is no longer heard last sent. */
   #formerSentAt = -Infinity;
+  /** The same, of those that were at the track's highest Group. Only they excuse another for being behind. */
+  #formerLeaderSentAt = -Infinity;
 
   constructor(upstreams: UpstreamSubscriptions, store: Store, listener: ArbiterListener) {
     this.#upstreams = upstreams;
@@ -91,7 +93,8 @@ export class Arbiter {
     const { heard } = this.#upstreams;
     const isRival = upstream.relay && heard.length > 0 &&
       heard.every(({ relay }) => relay !== upstream.relay);
-    if (isRival && !stillQuiet && !standing.seat) standing.doubted = largest;
+    const isUnproven = standing.seat ? upstream.relay && !standing.seat.serves : isRival;
+    if (isUnproven && !stillQuiet) standing.doubted = largest;
     if (this.#mayServe(upstream) && !stillQuiet && !standing.doubted) return true;
     this.#setAside(upstream, stillQuiet ? "replaced" : "aside");
     return false;
@@ -100,7 +103,7 @@ export class Arbiter {
   /** The subscription has ended or been cancelled. */
   forget(upstream: UpstreamSubscription): void {
     const seat = this.#standings.get(upstream)?.seat;
-    if (upstream.role === "heard") this.#formerSentAt = Math.max(this.#formerSentAt, upstream.writer.sentAt);
+    if (upstream.role === "heard") this.#noteDeparture(upstream.writer);
     else if (upstream.isEstablished) discard(upstream.writer.log);
     if (this.#upstreams.size < 2) this.#watch.clear();
     seat?.leave();
@@ -145,8 +148,10 @@ export class Arbiter {
       if (!isNews(arrival, standing.doubted, standing)) return;
       standing.doubted = undefined;
       standing.aliveFrom = arrival.group;
-      upstream.role = "probation";
-      if (upstream.writer.group >= this.#head) this.#endProbation(upstream);
+      if (this.#mayServe(upstream)) {
+        upstream.role = "probation";
+        if (upstream.writer.group >= this.#head) this.#endProbation(upstream);
+      }
     }
     const { writer, role } = upstream;
     const isFirst = this.#noteArrival(upstream, arrival);
@@ -233,6 +238,12 @@ export class Arbiter {
     return true;
   }
 
+  /** A publisher that was heard has gone, or has been set aside. */
+  #noteDeparture({ sentAt, group }: LogWriter): void {
+    this.#formerSentAt = Math.max(this.#formerSentAt, sentAt);
+    if (group >= this.#head) this.#formerLeaderSentAt = Math.max(this.#formerLeaderSentAt, sentAt);
+  }
+
   #lookForTwin(standing: Standing, arrival: Arrival): void {
     const twin = twinOf(this.#upstreams.log, arrival);
     if (!twin) return;
@@ -253,7 +264,7 @@ export class Arbiter {
     const { group } = upstream.writer;
     const { redundant } = this.#standingOf(upstream);
     const unproven = isFirst && !redundant;
-    if (this.#areQuiet(ahead, this.#formerSentAt) || (unproven && ahead.length === 0)) {
+    if (this.#areQuiet(ahead, this.#formerLeaderSentAt) || (unproven && ahead.length === 0)) {
       this.#replace(ahead, upstream);
     } else if (unproven) {
       this.#setAside(upstream, "probation");
@@ -308,7 +319,8 @@ export class Arbiter {
     const agrees = agree(own, this.#upstreams.log);
     const fellSilent = seat?.quiet ??
       (silentSince - writer.sentAt >= QUIET_MS || (!agrees && this.isQuiet(upstream)));
-    const wasQuiet = upstream.role === "replaced" || (fellSilent && !!writer.largest) || (doubted && !agrees);
+    const mayBeDead = doubted && !agrees && !seat?.hasSent;
+    const wasQuiet = upstream.role === "replaced" || (fellSilent && !!writer.largest) || mayBeDead;
     const subgroups = own.subgroupsFrom(0).filter(({ isEmpty }) => !isEmpty);
     // A standby's older Groups were never meant to be heard, so only its present one has to lie above the track's.
     const lowest = this.isSeated(upstream) ? writer.group : subgroups[0]?.group ?? writer.group;
@@ -364,9 +376,7 @@ export class Arbiter {
     const { writer, session } = upstream;
     const own = new TrackLog(this.#store);
     own.live = true;
-    if (upstream.role === "heard" && role !== "probation") {
-      this.#formerSentAt = Math.max(this.#formerSentAt, writer.sentAt);
-    }
+    if (upstream.role === "heard" && role !== "probation") this.#noteDeparture(writer);
     this.#upstreams.log.provenance.delete(session);
     upstream.role = role;
     writer.floor = 0;

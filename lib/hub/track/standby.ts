@@ -23,6 +23,8 @@ export interface Seat {
   readonly serves: boolean;
   /** Whether its publisher has been found quiet while another was sending, and has sent nothing since. */
   readonly quiet: boolean;
+  /** Whether its publisher has sent anything new on any track of the namespace. */
+  readonly hasSent: boolean;
   /** Its publisher has sent an Object while it does not serve. */
   challenge(): void;
   leave(): void;
@@ -164,6 +166,9 @@ export class Standby {
       },
       get quiet() {
         return !!candidate.quiet;
+      },
+      get hasSent() {
+        return lastSent(candidate) > -Infinity;
       },
       challenge() {
         candidate.quiet = false;

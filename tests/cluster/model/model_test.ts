@@ -50,3 +50,11 @@ Deno.test("nodes ask again for a publisher that has come off probation", async (
 Deno.test("another node's subscription does not join a standby's Objects to those of a dead publisher", async () => {
   await runCase(19, 2066);
 });
+
+Deno.test("publishers that come and go behind a dead one do not put off its replacement", async () => {
+  await runCase(20, 7460);
+});
+
+Deno.test("a standby node does not take over with the open Subgroups of a dead publisher", async () => {
+  await runCase(20, 11291);
+});
