@@ -19,6 +19,10 @@ const FLAGS = [
   "--disable-sync",
 ];
 
+/** Chromium looks up its maker's hosts in spite of the flags above. */
+const LOOPBACK_ONLY =
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.*, EXCLUDE ::1";
+
 /** What lives as long as one browser. */
 interface Site {
   readonly origin: string;
@@ -103,7 +107,7 @@ export function browserTest(
       { hostname: "127.0.0.1", port: 0, onListen() {} },
       (request) => respond(request, scripts),
     );
-    const browser = await launchChromium(flags);
+    const browser = await launchChromium([LOOPBACK_ONLY, ...flags]);
     sites.set(browser, { origin: `http://localhost:${server.addr.port}`, scripts, pageErrors });
     try {
       await fn(browser, context);

@@ -101,7 +101,7 @@ testWith(["chromium", "ffmpeg"], "the page", async (test) => {
   const trusted = { ...await selfSignedCertificate(), selfSigned: false };
   const key = new X509Certificate(trusted.cert).publicKey.export({ type: "spki", format: "der" });
   await using browser = await launchChromium([
-    "--host-resolver-rules=MAP relay.test 127.0.0.1",
+    "--host-resolver-rules=MAP relay.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-proxy-server",
     // These two stand in for an authority that vouches for that one certificate.
     `--ignore-certificate-errors-spki-list=${createHash("sha256").update(key).digest("base64")}`,
