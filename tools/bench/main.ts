@@ -10,6 +10,7 @@ import { fanout } from "./fanout.ts";
 import { firstFrame } from "./first_frame.ts";
 import { history } from "./history.ts";
 import { hop, originOutput, twoNodes } from "./links.ts";
+import { messages } from "./messages.ts";
 import { overload, scale, storm } from "./scale.ts";
 import { shaping } from "./shaping.ts";
 import { standby } from "./standby.ts";
@@ -42,6 +43,7 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   "origin-output": originOutput,
   "two-nodes": twoNodes,
   tracks,
+  messages,
   ...abuse,
 }));
 
