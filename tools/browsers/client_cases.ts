@@ -99,7 +99,7 @@ const FULL_RELAY: typeof ANY_RELAY = {
     expect(await reading, numbers(2000));
   },
 
-  async "datagrams of the largest size arrive"(pair) {
+  async "datagrams of about 1,000 bytes arrive"(pair) {
     const { writer, reader } = await track(pair);
     // The relay's path to the subscriber may take a little less than the publisher's.
     const size = Math.min(writer.maxDatagramSize, 1000);
