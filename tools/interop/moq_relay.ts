@@ -1,8 +1,12 @@
-/** Our commands and our edge as clients of the crate moq-relay, whose codec is not ours. */
+/** Our commands, our library and our edge as clients of the crate moq-relay, whose codec is not ours. */
 
+import assert from "node:assert/strict";
 import { selfSignedCertificate } from "../../lib/transport/certificate.ts";
 import { serve, Sluice } from "../../tests/support/cli.ts";
 import { findProgram } from "../../tests/support/programs.ts";
+import { NAMES, run } from "../browsers/client_cases.ts";
+import { loadCases } from "../browsers/client_page.ts";
+import { chromium } from "../browsers/launchers/mod.ts";
 import { assertEnds, subFirst } from "./lines.ts";
 import { combinations, LIFETIME, outputOf, start } from "./support.ts";
 
@@ -83,6 +87,21 @@ const CASES = {
   "two subs watch through a Sluice that is its edge": behindEdge,
 };
 
+async function everyCase(runCase, place) {
+  for (const name of NAMES.anyRelay) {
+    const transport = await runCase(name, place).catch(({ message }) => assert.fail(`${name}: ${message}`));
+    assert.equal(transport, place.url.startsWith("ws") ? "websocket" : "webtransport");
+  }
+}
+
+const RUNTIMES = {
+  Deno: (place) => everyCase(run, place),
+  async Chromium(place) {
+    await using browser = await chromium.launch();
+    await everyCase(await loadCases(browser), place);
+  },
+};
+
 /** The peer's name and its cases, or how to install it. */
 export async function moqRelay() {
   const program = findProgram("moq-relay");
@@ -109,5 +128,19 @@ export async function moqRelay() {
         }),
     }))
   );
-  return { peer, cases };
+  const library = combinations([...drafts], ["https", "ws"]).flatMap(({ draft, scheme }) =>
+    Object.entries(RUNTIMES).map(([runtime, runAll]) => ({
+      draft,
+      scheme,
+      name: `the client library's cases in ${runtime}`,
+      run: () =>
+        withRelay(
+          { program, flags },
+          scheme,
+          ({ address, fingerprint }) =>
+            runAll({ url: `${scheme}://${address}/live`, fingerprint, drafts: [draft] }),
+        ),
+    }))
+  );
+  return { peer, cases: [...cases, ...library] };
 }
