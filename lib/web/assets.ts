@@ -1,6 +1,6 @@
 /** The page at `/`. Its files are imported, so that a bundle or a compiled program carries them. */
 
-import { createHash } from "node:crypto";
+import { fileRoute } from "./file_route.ts";
 import api from "./page/api.js" with { type: "text" };
 import dial from "./page/dial.js" with { type: "text" };
 import dom from "./page/dom.js" with { type: "text" };
@@ -17,8 +17,11 @@ import shakaQmux from "./page/shaka_qmux.js" with { type: "text" };
 import style from "./page/style.css" with { type: "text" };
 import tables from "./page/tables.js" with { type: "text" };
 import target from "./page/target.js" with { type: "text" };
+import watchStyle from "./player/watch.css" with { type: "text" };
+import watch from "./player/watch.html" with { type: "text" };
 import { QMUX_FILES, qmuxFile } from "./qmux_files.ts";
 import type { Route } from "./router.ts";
+import { type ScriptName, scriptText } from "./scripts.ts";
 
 /** A file's text, or a way to load one that a relay with no visitors should not hold in memory. */
 type Source = string | (() => Promise<{ default: string }>);
@@ -47,16 +50,7 @@ const FILES: Record<string, Source> = {
   ),
 };
 
-const TYPES: Record<string, string> = {
-  css: "text/css",
-  html: "text/html",
-  js: "text/javascript",
-  svg: "image/svg+xml",
-};
-
-/** A file is sent in pieces of this size, so that a slow reader holds one piece and no copy of the file. */
-const PIECE_BYTES = 64 * 1024;
-
+/** What a page of the relay may load. */
 const POLICY = [
   "default-src 'none'",
   "script-src 'self'",
@@ -68,48 +62,36 @@ const POLICY = [
   "connect-src 'self' https:",
   "base-uri 'none'",
   "form-action 'none'",
-  "frame-ancestors 'none'",
   "require-trusted-types-for 'script'",
 ].join("; ");
 
-/** The routes of the page and of everything that it loads. They need no token. */
-export function pageRoutes(): Route[] {
-  const route = (path: string, name: string, source: Source): Route => {
-    let etag: string | undefined;
-    let bytes: Uint8Array | undefined;
-    return {
-      method: "GET",
-      path,
-      async handle(request) {
-        const text = typeof source === "string" ? source : (await source()).default;
-        etag ??= `W/"${createHash("sha256").update(text).digest("base64url")}"`;
-        const headers = {
-          etag,
-          "cache-control": "no-cache",
-          "content-type": `${TYPES[name.split(".").pop()!]}; charset=utf-8`,
-          "content-security-policy": POLICY,
-          // The page's URL may hold a token.
-          "referrer-policy": "no-referrer",
-          "x-content-type-options": "nosniff",
-        };
-        if (request.headers.get("if-none-match") === etag) {
-          return new Response(null, { status: 304, headers });
-        }
-        bytes ??= new TextEncoder().encode(text);
-        return new Response(ReadableStream.from(piecesOf(bytes)), {
-          headers: { ...headers, "content-length": String(bytes.length) },
-        });
-      },
-    };
-  };
+const FRAMEABLE = { "content-security-policy": POLICY };
+const UNFRAMEABLE = { "content-security-policy": `${POLICY}; frame-ancestors 'none'` };
+const FOR_ANY_ORIGIN = { "access-control-allow-origin": "*", "cross-origin-resource-policy": "cross-origin" };
+
+/** The routes of the player, which a page of any origin may load. They need no token. */
+function playerRoutes(): Route[] {
+  const script = (path: string, name: ScriptName) =>
+    fileRoute(path, { name, source: () => scriptText(name), headers: FOR_ANY_ORIGIN });
   return [
-    route("/", "index.html", index),
-    ...Object.entries(FILES).map(([name, source]) => route(`/page/${name}`, name, source)),
+    script("/player.js", "player.js"),
+    script("/player/speaker.js", "speaker.js"),
+    fileRoute("/watch", { name: "watch.html", source: watch, headers: FRAMEABLE }),
+    fileRoute("/player/watch.css", { name: "watch.css", source: watchStyle, headers: FRAMEABLE }),
   ];
 }
 
-function* piecesOf(bytes: Uint8Array): Generator<Uint8Array> {
-  for (let start = 0; start < bytes.length; start += PIECE_BYTES) {
-    yield bytes.subarray(start, start + PIECE_BYTES);
-  }
+/** The routes of the page and of everything that it loads. They need no token. */
+export function pageRoutes(): Route[] {
+  const route = (path: string, name: string, source: Source) =>
+    fileRoute(path, {
+      name,
+      source: typeof source === "string" ? source : async () => (await source()).default,
+      headers: UNFRAMEABLE,
+    });
+  return [
+    route("/", "index.html", index),
+    ...Object.entries(FILES).map(([name, source]) => route(`/page/${name}`, name, source)),
+    ...playerRoutes(),
+  ];
 }

@@ -34,7 +34,7 @@ export function publicRoutes(status: RelayStatus): Route[] {
       path: "/relay.json",
       handle: () =>
         Response.json({ port: status.port, selfSigned: status.selfSigned, websocket: status.websocket }, {
-          headers: UNCACHED,
+          headers: { ...UNCACHED, "access-control-allow-origin": "*" },
         }),
     },
   ];

@@ -11,6 +11,7 @@ import { firstFrame } from "./first_frame.ts";
 import { history } from "./history.ts";
 import { hop, originOutput, twoNodes } from "./links.ts";
 import { messages } from "./messages.ts";
+import { player } from "./player.ts";
 import { overload, scale, storm } from "./scale.ts";
 import { shaping } from "./shaping.ts";
 import { standby } from "./standby.ts";
@@ -44,11 +45,15 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   "two-nodes": twoNodes,
   tracks,
   messages,
+  ...player,
   ...abuse,
 }));
 
 /** Further names for benchmarks, and for sets of them. */
-const ALIASES = new Map([["few-meetings", ["meetings"]], ["abuse", Object.keys(abuse)]]);
+const ALIASES = new Map([["few-meetings", ["meetings"]], ["abuse", Object.keys(abuse)], [
+  "player",
+  Object.keys(player),
+]]);
 
 const command = new Command("deno task bench")
   .argument("[NAME...]", "the benchmarks to run, by default all")

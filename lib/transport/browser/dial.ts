@@ -64,7 +64,7 @@ async function overEither(url: URL, options: DialOptions): Promise<Connection> {
 }
 
 /** WebKit's stalls after some 16 MiB or 7,600 streams (its bug 319818). Every browser on iOS is WebKit. */
-function hasUsableWebTransport(): boolean {
+export function hasUsableWebTransport(): boolean {
   const agent = globalThis.navigator?.userAgent ?? "";
   return "WebTransport" in globalThis && !(agent.includes("AppleWebKit") && !/Chrom(e|ium)\//.test(agent));
 }
@@ -79,7 +79,8 @@ async function askLocalRelay({ host }: URL): Promise<LocalRelay> {
   return {};
 }
 
-async function overWebTransport(given: URL, options: DialOptions): Promise<Connection> {
+/** Connects by WebTransport alone. `fingerprint` must be in lower-case hex. */
+export async function overWebTransport(given: URL, options: DialOptions): Promise<Connection> {
   const { protocols, fingerprint, signal } = options;
   signal?.throwIfAborted();
   const url = new URL(given);
@@ -102,7 +103,8 @@ async function overWebTransport(given: URL, options: DialOptions): Promise<Conne
   throw new Error(`no protocol in common: the server speaks none of ${protocols.join(", ")}`);
 }
 
-async function overWebSocket(url: URL, { protocols, signal }: DialOptions): Promise<Connection> {
+/** Connects by WebSocket alone. */
+export async function overWebSocket(url: URL, { protocols, signal }: DialOptions): Promise<Connection> {
   // A bundler can leave these out of what a page loads first.
   const [{ WebSocketConnection }, { StandardSocket }] = await Promise.all([
     import("../websocket/connection.ts"),

@@ -1,0 +1,146 @@
+/** The two kinds of catalog, read into the one form that `@moq/watch` plays. */
+
+import { Hang } from "@moq/watch";
+import { z } from "@zod/mini";
+
+/** The most tracks of each kind that are taken. */
+const MAX_TRACKS = 32;
+
+/** A video track. */
+export interface Rendition {
+  readonly name: string;
+  readonly config: Hang.Catalog.VideoConfig;
+}
+
+/** An audio track. */
+export interface Language {
+  readonly name: string;
+  readonly config: Hang.Catalog.AudioConfig;
+  /** As RFC 5646 writes it. */
+  readonly lang?: string;
+  readonly label?: string;
+}
+
+/** What a broadcast offers. */
+export interface Programme {
+  /** Alternatives, from the lowest bitrate to the highest. */
+  readonly renditions: readonly Rendition[];
+  readonly languages: readonly Language[];
+  /** Degrees clockwise. */
+  readonly rotation?: number;
+  readonly flip?: boolean;
+}
+
+const text = z.optional(z.string());
+const number = z.optional(z.number());
+
+const MsfTrack = z.object({
+  name: z.string(),
+  packaging: text,
+  role: text,
+  mimeType: text,
+  codec: text,
+  lang: text,
+  label: text,
+  initRef: text,
+  initData: text,
+  channelConfig: text,
+  altGroup: number,
+  bitrate: number,
+  width: number,
+  height: number,
+  samplerate: number,
+});
+
+const Msf = z.object({
+  tracks: z.array(MsfTrack),
+  initDataList: z.optional(z.array(z.object({ id: z.string(), data: z.string() }))),
+});
+
+/** The reader of each catalog track, by its name. Each throws if the catalog is malformed. */
+export const CATALOGS: Readonly<Record<string, (json: unknown) => Programme>> = {
+  "catalog": fromMsf,
+  "catalog.json": fromHang,
+};
+
+/** The bytes of a base64 text. */
+export function fromBase64(text: string): Uint8Array {
+  return Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+}
+
+function fromMsf(json: unknown): Programme {
+  const { tracks, initDataList } = Msf.parse(json);
+  const usable = tracks.flatMap((track) => {
+    const init = track.initData ?? initDataList?.find(({ id }) => id === track.initRef)?.data;
+    const isVideo = track.role === "video" || track.mimeType?.startsWith("video/") ||
+      track.width !== undefined;
+    const isAudio = track.role === "audio" || track.mimeType?.startsWith("audio/") ||
+      track.samplerate !== undefined;
+    if (track.packaging !== "cmaf" || !init || !track.codec || !(isVideo || isAudio)) return [];
+    const config = { codec: track.codec, container: { kind: "cmaf", init }, bitrate: whole(track.bitrate) };
+    return [{ ...track, init, isVideo, config }];
+  });
+  const videos = usable.filter(({ isVideo }) => isVideo);
+  // Video tracks that are not marked as alternatives show different things, and only the first is played.
+  const alternatives = videos.filter(({ altGroup }, index) =>
+    index === 0 || (altGroup ?? NaN) === videos[0]!.altGroup
+  );
+  return {
+    renditions: ranked(alternatives.map(({ name, config, width, height }) => ({
+      name,
+      config: Hang.Catalog.VideoConfigSchema.parse({
+        ...config,
+        codedWidth: whole(width),
+        codedHeight: whole(height),
+      }),
+    }))),
+    languages: usable.filter(({ isVideo }) => !isVideo).slice(0, MAX_TRACKS).map((track) => ({
+      name: track.name,
+      lang: track.lang,
+      label: track.label,
+      config: Hang.Catalog.AudioConfigSchema.parse({
+        ...track.config,
+        sampleRate: whole(track.samplerate) ?? 48_000,
+        numberOfChannels: parseInt(track.channelConfig ?? "") || 2,
+      }),
+    })),
+    rotation: videos[0] && rotationIn(fromBase64(videos[0].init)),
+  };
+}
+
+function fromHang(json: unknown): Programme {
+  const { video, audio } = Hang.Catalog.RootSchema.parse(json);
+  // A track may be in another broadcast, which the player does not follow.
+  const own = <T extends { broadcast?: string }>(configs: Record<string, T> = {}) =>
+    Object.entries(configs).filter(([, config]) => !config.broadcast).map(([name, config]) => ({
+      name,
+      config,
+    }));
+  return {
+    renditions: ranked(own(video?.renditions)),
+    languages: own(audio?.renditions).slice(0, MAX_TRACKS),
+    rotation: video?.rotation,
+    flip: video?.flip,
+  };
+}
+
+function ranked(renditions: Rendition[]): Rendition[] {
+  const pixels = ({ config }: Rendition) => (config.codedWidth ?? 0) * (config.codedHeight ?? 0);
+  return renditions.slice(0, MAX_TRACKS).sort((a, b) =>
+    a.config.bitrate! - b.config.bitrate! || pixels(a) - pixels(b)
+  );
+}
+
+function whole(value: number | undefined): number | undefined {
+  return value && value > 0 ? Math.round(value) : undefined;
+}
+
+/** MSF has no field for rotation, so it is read from the matrix in the header's `tkhd` box. */
+function rotationIn(init: Uint8Array): number {
+  const type = new TextDecoder("latin1").decode(init).indexOf("tkhd");
+  const matrix = type + (init[type + 4] === 1 ? 56 : 44);
+  if (type < 0 || matrix + 8 > init.length) return 0;
+  const view = new DataView(init.buffer, init.byteOffset);
+  return (Math.round(Math.atan2(view.getInt32(matrix + 4), view.getInt32(matrix)) / (Math.PI / 2)) * 90 +
+    360) % 360;
+}

@@ -1,0 +1,76 @@
+/** One rendition as it arrives. */
+
+import { Net } from "@moq/watch";
+import type { ReceivedObject } from "../../../client/api.ts";
+import type { Id, NamespaceText } from "../../../wire/mod.ts";
+import type { Rendition } from "../catalog.ts";
+import { Feed } from "../feed.ts";
+import { frameReader } from "../frames.ts";
+
+/** Options of {@linkcode VideoFeed}. */
+export interface VideoFeedOptions {
+  readonly namespace: NamespaceText;
+  readonly priority: number;
+  /** Where its frames go. Without it the rendition is only tried, from its next Object on. */
+  readonly track?: Net.Track.Producer;
+  /** Told the timestamp of each live frame, in milliseconds. */
+  arrived?(timestamp: number): void;
+}
+
+/** Passes on the frames that can be decoded: those of each Group up to its first hole. */
+export class VideoFeed extends Feed {
+  /** The newest timestamp that has arrived, in milliseconds. */
+  newest?: number;
+  /** When a frame was last passed on. */
+  passedAt = -Infinity;
+  readonly #options: VideoFeedOptions;
+  readonly #read: ReturnType<typeof frameReader>;
+  #group?: { readonly id: Id; next: Id; whole: boolean };
+  #output?: Net.Group.Producer;
+  #cut = false;
+
+  constructor({ name, config }: Rendition, options: VideoFeedOptions) {
+    const { namespace, priority, track } = options;
+    const start = track ? "current-group" : "next-object";
+    super({
+      namespace,
+      name,
+      priority,
+      start,
+      ordered: true,
+      take: (object, live) => this.#take(object, live),
+    });
+    this.#options = options;
+    this.#read = frameReader(config);
+  }
+
+  /** Whether a Group has had a hole since the last call. */
+  takeCut(): boolean {
+    const cut = this.#cut;
+    this.#cut = false;
+    return cut;
+  }
+
+  #take({ group: id, object, payload }: ReceivedObject, live: boolean): void {
+    const { track, arrived } = this.#options;
+    if (track?.closed.peek() !== undefined) return;
+    const frames = this.#read(payload);
+    if (this.#group?.id !== id) {
+      this.#output?.close();
+      this.#output = object === 0 && frames.length > 0 ? track?.appendGroup() : undefined;
+      this.#group = { id, next: this.#group ? 0 : object, whole: object === 0 };
+    }
+    const group = this.#group;
+    if (object !== group.next) [this.#cut, group.whole] = [true, false];
+    group.next = Number(object) + 1;
+    if (frames.length === 0) return;
+    this.newest = frames.at(-1)!.timestamp / 1000;
+    if (!group.whole) return;
+    if (live) arrived?.(frames[0]!.timestamp / 1000);
+    this.passedAt = performance.now();
+    this.#output?.writeFrame({
+      payload,
+      timestamp: Net.Time.Timestamp.fromMicros(Math.max(0, frames[0]!.timestamp)),
+    });
+  }
+}

@@ -1,0 +1,103 @@
+/** The sound of a broadcast, from its Objects to the speaker. */
+
+import type { NamespaceText } from "../../../wire/mod.ts";
+import type { Language } from "../catalog.ts";
+import { Feed } from "../feed.ts";
+import { descriptionOf, frameReader } from "../frames.ts";
+import type { Playhead } from "../playhead.ts";
+import type { Speaker } from "./speaker.ts";
+import { stereoOf } from "./stereo.ts";
+
+/** The subscriber's priority: ahead of every picture. */
+const PRIORITY = 10;
+
+/** A frame that is at most this far behind the newest is a copy or has been overtaken. Further back, time has started over. */
+const REWIND_MS = 500;
+
+/** Options of {@linkcode Sound}. */
+export interface SoundOptions {
+  readonly namespace: NamespaceText;
+  readonly playhead: Playhead;
+  readonly speaker: Speaker;
+}
+
+/** How WebCodecs is to decode a track. */
+export function decoderConfigOf({ config }: Language): AudioDecoderConfig {
+  const { codec, sampleRate, numberOfChannels } = config;
+  if (codec.toLowerCase() !== "opus") {
+    return { codec, sampleRate, numberOfChannels, description: descriptionOf(config) };
+  }
+  // MP4's header for Opus is not the one that WebCodecs reads, and up to two channels need none.
+  return { codec: "opus", sampleRate: 48_000, numberOfChannels };
+}
+
+/** Receives and plays one audio track, whatever becomes of the picture. */
+export class Sound extends Feed {
+  /** The newest timestamp that has arrived, in milliseconds, and when it did. */
+  newest?: number;
+  heardAt = -Infinity;
+  readonly #options: SoundOptions;
+  readonly #config: AudioDecoderConfig;
+  readonly #read: ReturnType<typeof frameReader>;
+  #decoder?: AudioDecoder;
+  /** The timestamps of the frames in the decoder. Chromium's own count on from the first, and so hide every hole. */
+  #pending: number[] = [];
+
+  constructor(readonly language: Language, options: SoundOptions) {
+    // Every frame can be decoded alone, so the past is of no use.
+    super({
+      namespace: options.namespace,
+      name: language.name,
+      priority: PRIORITY,
+      take: ({ payload }) => this.#take(payload),
+    });
+    this.#options = options;
+    this.#config = decoderConfigOf(language);
+    this.#read = frameReader(language.config);
+  }
+
+  override close(): void {
+    super.close();
+    if (this.#decoder?.state === "configured") this.#decoder.close();
+  }
+
+  #take(payload: Uint8Array): void {
+    const { playhead, speaker } = this.#options;
+    for (const { timestamp, payload: data } of this.#read(payload)) {
+      const [time, now] = [timestamp / 1000, performance.now()];
+      if (time <= this.newest! && this.newest! - time < REWIND_MS && now - this.heardAt < REWIND_MS) continue;
+      if (time < this.newest!) speaker.clear();
+      [this.newest, this.heardAt] = [time, now];
+      playhead.arrived("audio", time, { now, latency: speaker.latency });
+      // A decoder closes itself at a frame that it cannot decode.
+      if (this.#decoder?.state !== "configured") this.#restart();
+      this.#pending.push(time);
+      this.#decoder!.decode(new EncodedAudioChunk({ type: "key", timestamp, data }));
+    }
+  }
+
+  #restart(): void {
+    this.#pending = [];
+    this.#decoder = new AudioDecoder({ output: (data) => this.#play(data), error() {} });
+    this.#decoder.configure(this.#config);
+  }
+
+  #play(data: AudioData): void {
+    const { numberOfChannels, numberOfFrames, sampleRate: rate } = data;
+    const planes = Array.from({ length: numberOfChannels }, (_, planeIndex) => {
+      const plane = new Float32Array(numberOfFrames);
+      data.copyTo(plane, { planeIndex, format: "f32-planar" });
+      return plane;
+    });
+    // A decoder may give nothing for its first frames. While its own timestamps are true, they show that.
+    const own = this.#pending.findIndex((time) => Math.abs(time - data.timestamp / 1000) < 2);
+    const time = this.#pending.splice(0, Math.max(0, own) + 1).at(-1) ?? data.timestamp / 1000;
+    data.close();
+    if (numberOfFrames > 0) {
+      this.#options.speaker.add(
+        { time: time / 1000, rate, planes: stereoOf(planes) },
+        this.#options.playhead,
+      );
+    }
+  }
+}
