@@ -207,6 +207,15 @@ export class Client {
   }
 
   /**
+   * Whether the session is open and has had no GOAWAY, after which no request is to be made (section 9.2).
+   * @internal
+   * @ignore
+   */
+  get takesRequests(): boolean {
+    return this.#session.takesRequests;
+  }
+
+  /**
    * Whether `leave` has been called.
    * @internal
    * @ignore

@@ -46,19 +46,22 @@ export class ReconnectingClient {
   async announce(namespace: NamespaceText): Promise<() => void> {
     const stop = new AbortController();
     let withdraw: (() => void) | undefined;
-    const end = () => {
+    const first = async (client: Client) => {
+      withdraw = await client.announce(namespace);
+      if (stop.signal.aborted) withdraw();
+    };
+    const later = (client: Client) =>
+      first(client).catch((error) => {
+        if (!client.isOpen) throw error;
+        if (!client.goingAway) {
+          this.#sessions.notify(`a new session refused an announcement: ${error.message}`);
+        }
+      });
+    await this.#sessions.establish({ first, later }, stop.signal);
+    return () => {
       stop.abort();
       withdraw?.();
     };
-    await this.#sessions.whenOpen();
-    await this.#sessions.follow(async (client) => {
-      withdraw = await client.announce(namespace);
-      if (stop.signal.aborted) withdraw();
-    }, stop.signal).catch((error) => {
-      end();
-      throw error;
-    });
-    return end;
   }
 
   /** Begins a track. */
@@ -68,7 +71,6 @@ export class ReconnectingClient {
     options: PublishOptions = {},
   ): Promise<ReconnectingWriter> {
     const writer = new ReconnectingWriter(this.#sessions, namespace, { ...options, name });
-    await this.#sessions.whenOpen();
     await writer.start();
     return writer;
   }
@@ -84,34 +86,35 @@ export class ReconnectingClient {
     const reader = new ReconnectingReader(this.#sessions, {
       namespace,
       name,
-      patient: true,
+      reliable,
+      paused: options.paused,
       onGap: reliable ? refuseGap : options.onGap,
       before(first) {
         established = true;
         const { start } = beginningOf(options, first.largest);
         return compare(start, FIRST) === 0 ? undefined : predecessor(start);
       },
-      subscribe: (client, onGap, placed) =>
+      subscribe: (client, onGap, { placed, paused }) =>
         client.subscribe(namespace, name, {
           ordered: true,
           ...options,
+          paused,
           onGap: options.onGap && onGap,
           ...established && { start: { groupsBack: placed ? 0 : MAX_ID }, wait: PUBLISHER_WAIT_MS },
         }),
     });
-    await this.#sessions.whenOpen();
-    await reader.start();
+    await reader.establish();
     return reader;
   }
 
   /** Fetches a range of a track's past, once there is a session. The response breaks off if that session is lost. */
   fetch(namespace: NamespaceText, name: string, options?: FetchOptions): Promise<FetchReader> {
-    return this.#ask((client) => client.fetch(namespace, name, options));
+    return this.#sessions.ask((client) => client.fetch(namespace, name, options));
   }
 
   /** Asks for a track's Largest Object, which is absent while it has none. */
   status(namespace: NamespaceText, name: string): Promise<{ readonly largest?: Location }> {
-    return this.#ask((client) => client.status(namespace, name));
+    return this.#sessions.ask((client) => client.status(namespace, name));
   }
 
   /** The namespaces under a prefix, as they come and go. One that only an ended session told of counts as withdrawn. */
@@ -143,26 +146,13 @@ export class ReconnectingClient {
       watch(client).catch((error) => this.#sessions.isEnding(client) || inbox.end(error));
       return Promise.resolve();
     }, stop.signal);
-    this.closed.then(() => inbox.end());
+    this.#sessions.onEnd(() => inbox.end(), stop.signal);
     return inbox;
   }
 
   /** Closes every session, and opens no more. End its tracks first, or what is still in flight is lost. */
   close(): Promise<void> {
     return this.#sessions.close();
-  }
-
-  /** Makes a request, and makes it again on the next session if this one ends before the answer. */
-  async #ask<T>(request: (client: Client) => Promise<T>): Promise<T> {
-    while (true) {
-      const client = await this.#sessions.whenOpen();
-      try {
-        return await request(client);
-      } catch (error) {
-        if (this.#sessions.isOver || !this.#sessions.isEnding(client)) throw error;
-        if (client === this.#sessions.client) await this.#sessions.next();
-      }
-    }
   }
 }
 

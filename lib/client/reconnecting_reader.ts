@@ -18,6 +18,7 @@ import { DeliveryError } from "./delivery_error.ts";
 import type { Gap } from "./gaps/mod.ts";
 import { SessionGaps } from "./gaps/session_gaps.ts";
 import type { SessionSeries } from "./session_series.ts";
+import { endedEarly, isComplete } from "./track_end.ts";
 import type { ReceivedObject, TrackReader } from "./track_reader.ts";
 
 /** How long a new session waits for a subscription before the old one is given up without it. */
@@ -45,11 +46,17 @@ export interface SubscribedTrack {
    * Subscribes to it on one session, in order. Once `placed`, the reader knows where to go on, and the subscription must
    * begin with the current Group.
    */
-  readonly subscribe: (client: Client, onGap: (gap: Gap) => void, placed: boolean) => Promise<TrackReader>;
+  readonly subscribe: (
+    client: Client,
+    onGap: (gap: Gap) => void,
+    state: { readonly placed: boolean; readonly paused?: boolean },
+  ) => Promise<TrackReader>;
   /** The last Location that is not owed to the first subscription, for a later one to go on from if that brings nothing. */
   readonly before?: (first: TrackReader) => Location | undefined;
-  /** Whether a later session is kept though the track has no publisher there, and asked again until it has. */
-  readonly patient?: boolean;
+  /** Whether it begins paused. */
+  readonly paused?: boolean;
+  /** Whether the iteration throws if the subscription ends before the track does. */
+  readonly reliable?: boolean;
   /** Told of what no session brought. If it throws for a gap between two sessions, so does the iteration. */
   readonly onGap?: (gap: Gap) => void;
 }
@@ -63,7 +70,11 @@ interface SessionReader {
   /** The first Object, which is read early to learn where the subscription begins. */
   readonly first: Promise<ReceivedObject | void>;
   readonly gaps: SessionGaps;
+  /** Whether it began paused, so that it is owed nothing from before its first Object. */
+  readonly paused: boolean;
   begins?: Location;
+  /** Whether it has brought the end of the track. */
+  finished?: boolean;
 }
 
 /**
@@ -85,6 +96,7 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
   #before?: Location;
   #last?: Location;
   #refusal?: Error;
+  #iterated = false;
   #end: TrackEnd = { code: DoneCode.GOING_AWAY, reason: "no new session" };
 
   /**
@@ -134,20 +146,37 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
    * @ignore
    */
   start(): Promise<void> {
-    return this.#started ??= this.#sessions.follow(async (client) => {
-      if (!this.#track.patient || !this.#started) return await this.#subscribe(client);
+    return this.#started ??= this.#sessions.follow((client) => this.#subscribe(client), this.#stop.signal)
+      .catch((error) => {
+        this.#close();
+        throw error;
+      });
+  }
+
+  /**
+   * As `start`, but it waits for a session that accepts the subscription. A later session is kept though the track has no
+   * publisher there, and is asked again until it has.
+   * @internal
+   * @ignore
+   */
+  async establish(): Promise<void> {
+    const { signal } = this.#stop;
+    const later = async (client: Client) => {
       // The session that is being left stays open for the first try, but not for those that follow.
-      const first = this.#subscribe(client);
-      this.#insist(client, first);
-      await within(this.#sessions.clock, FIRST_TRY_MS, first.catch(() => {}));
-    }, this.#stop.signal).catch((error) => {
-      this.#close();
-      throw error;
-    });
+      const attempt = this.#subscribe(client);
+      this.#insist(client, attempt);
+      await within(this.#sessions.clock, FIRST_TRY_MS, attempt.catch(() => {}));
+    };
+    await (this.#started = this.#sessions.establish(
+      { first: (client) => this.#subscribe(client), later },
+      signal,
+    ));
+    this.#sessions.onEnd(() => this.#iterated || this.#ended.resolve(this.#end), signal);
   }
 
   /** The Objects. Leaving the loop cancels the subscription. It throws if a later session refuses it for good. */
   async *[Symbol.asyncIterator](): AsyncGenerator<ReceivedObject, void> {
+    this.#iterated = true;
     try {
       await this.start();
       for (let current, broken = false; (current = await this.#nextReader());) {
@@ -158,11 +187,16 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
         this.#before = undefined;
         broken = !current.client.goingAway;
         if (this.#readers[0]?.begins) continue;
-        const { code, reason, lost } = this.#end = await current.reader.ended;
-        const finished = code === DoneCode.TRACK_ENDED && !reason && !lost;
-        if (finished || !this.#sessions.isEnding(current.client)) return;
+        this.#end = await current.reader.ended;
+        if (isFinished(this.#end)) return;
+        if (this.#sessions.isEnding(current.client)) continue;
+        if (isComplete(this.#end)) return;
+        break;
       }
       if (this.#refusal) throw this.#refusal;
+      if (this.#track.reliable && !this.#stop.signal.aborted && !this.#sessions.isStopped) {
+        throw endedEarly(this.#end);
+      }
     } finally {
       this.#close();
     }
@@ -178,14 +212,15 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
   async #subscribe(client: Client): Promise<void> {
     const gaps = new SessionGaps(this.#track.onGap);
     const placed = (this.#last ?? this.#before) !== undefined;
-    const reader = await this.#track.subscribe(client, (gap) => gaps.add(gap), placed);
+    const paused = this.#changes?.paused ?? this.#track.paused;
+    const reader = await this.#track.subscribe(client, (gap) => gaps.add(gap), { placed, paused });
     if (this.#stop.signal.aborted) return reader.cancel();
     if (!this.#first) this.#before = this.#track.before?.(reader);
     this.#first ??= reader;
     this.#open.add(reader);
     reader.ended.then(() => this.#open.delete(reader));
     if (this.#changes) reader.update(this.#changes).catch(() => {});
-    this.#add(client, reader, gaps);
+    this.#add({ client, reader, gaps, paused: !!paused });
   }
 
   /** After a relay's restart a subscriber may be back before the publisher is. */
@@ -203,7 +238,8 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
     }
   }
 
-  #add(client: Client, reader: TrackReader, gaps: SessionGaps): void {
+  #add(subscription: Omit<SessionReader, "next" | "first">): void {
+    const { client, reader } = subscription;
     const objects = reader[Symbol.asyncIterator]();
     const next = () =>
       objects.next().then(({ value }) => value, (error) => {
@@ -212,7 +248,8 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
           (!error.gap || this.#sessions.isEnding(client));
         if (!mendable) throw error;
       });
-    const current: SessionReader = { client, reader, next, gaps, first: next() };
+    const current: SessionReader = { ...subscription, next, first: next() };
+    reader.ended.then((end) => current.finished = isFinished(end));
     // The iteration meets any error when it comes to this session.
     current.first.then((object) => current.begins = object ?? undefined, () => {});
     this.#readers.push(current);
@@ -236,8 +273,8 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
   async *#read(current: SessionReader): AsyncGenerator<ReceivedObject, void> {
     try {
       let object = await current.first;
-      if (object && this.#last && compare(successor(this.#last), object) < 0) {
-        yield* this.#between(current.client, this.#last, object);
+      if (object && this.#last && !current.paused && compare(successor(this.#last), object) < 0) {
+        if (!(yield* this.#between(current, this.#last, object))) return;
       }
       const had = this.#last;
       current.gaps.takeOver(had);
@@ -253,7 +290,13 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
     }
   }
 
-  async *#between(client: Client, last: Location, first: Location): AsyncGenerator<ReceivedObject, void> {
+  /** Fetches what lies between two Locations. Returns false if the session is ending and leaves that to the next. */
+  async *#between(
+    current: SessionReader,
+    last: Location,
+    first: Location,
+  ): AsyncGenerator<ReceivedObject, boolean> {
+    const { client } = current;
     const { namespace, name, onGap } = this.#track;
     const to = predecessor(first);
     let start = successor(last);
@@ -266,7 +309,14 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
       }
     } catch (error) {
       if (!(error instanceof RequestError)) throw error;
+      if (this.#sessions.isEnding(client) && !current.finished) return false;
       if (compare(start, to) <= 0) onGap?.({ start, end: to, certain: false });
     }
+    return true;
   }
+}
+
+/** Whether the publisher has ended the track, and no session would bring more of it. */
+function isFinished({ code, reason, lost }: TrackEnd): boolean {
+  return code === DoneCode.TRACK_ENDED && !reason && !lost;
 }

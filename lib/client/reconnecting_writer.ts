@@ -5,10 +5,11 @@ import type { Client } from "./client.ts";
 import { DeliveryError } from "./delivery_error.ts";
 import { firstGroupOf } from "./first_group.ts";
 import type { PublishOptions } from "./publisher.ts";
+import { RecentObjects } from "./recent_objects.ts";
 import type { SessionSeries } from "./session_series.ts";
 import type { TrackWriter, WriteOptions } from "./track_writer.ts";
 
-/** Bytes of Objects that are kept for a new session. Past that, the session starts at the next Group. */
+/** Bytes of Objects that are kept for a new session. Past that, the session starts with the next Object. */
 const REPLAY_BYTES = 64 * 2 ** 20;
 
 /** What an Object counts as besides its payload, so that empty ones are bounded too. */
@@ -48,7 +49,7 @@ export class ReconnectingWriter {
   readonly #sessions: SessionSeries;
   readonly #namespace: NamespaceText;
   readonly #track: PublishedTrack;
-  readonly #writers = new Map<Client, { readonly writer: TrackWriter; inStep: boolean }>();
+  readonly #writers = new Map<Client, TrackWriter>();
   readonly #failed = Promise.withResolvers<DeliveryError>();
   readonly #stop = new AbortController();
   #error?: DeliveryError;
@@ -57,11 +58,13 @@ export class ReconnectingWriter {
   /** The Group in which `#replay` begins. */
   #replayGroup: Id;
   #replay: Step[] = [];
-  /** The last Object of the track, and the last that comes before `#replay`. */
+  /** The last Object of the track. */
   #last?: Location;
-  #beforeReplay?: Location;
   #bytes = 0;
+  /** Stands in for a store, unless the track has one or the client is `live`. */
+  #recent?: RecentObjects;
   #ended = false;
+  #ending?: Promise<void>;
   /** Whether `start` made it. One of `publishReconnecting` belongs to a command, whose exit must not wait for a session. */
   #started = false;
   #maxDatagramSize = 0;
@@ -76,7 +79,7 @@ export class ReconnectingWriter {
     this.#namespace = namespace;
     this.#track = track;
     this.#group = this.#replayGroup = firstGroupOf(track);
-    this.#last = this.#beforeReplay = track.store?.largest;
+    this.#last = track.store?.largest;
   }
 
   /** Resolves once a relay has refused the track or part of it. What a session that is being replaced loses does not count. */
@@ -86,7 +89,7 @@ export class ReconnectingWriter {
 
   /** The most bytes that the payload and the Properties of a datagram are sure to have room for at present. */
   get maxDatagramSize(): number {
-    const sizes = [...this.#openWriters().values()].map(({ writer }) => writer.maxDatagramSize);
+    const sizes = [...this.#openWriters().values()].map((writer) => writer.maxDatagramSize);
     return sizes.length > 0 ? this.#maxDatagramSize = Math.min(...sizes) : this.#maxDatagramSize;
   }
 
@@ -96,19 +99,17 @@ export class ReconnectingWriter {
    * @ignore
    */
   async start(): Promise<void> {
-    const joined = this.#sessions.follow(
-      (client) =>
-        !this.#started ? this.join(client) : this.join(client).catch((error) => {
-          if (!client.isOpen) throw error;
-          this.#note(client, new DeliveryError(`a new session refused the track: ${error.message}`));
-        }),
-      this.#stop.signal,
-    );
+    const { clock, client: { live } } = this.#sessions;
+    if (!live && !this.#track.store) {
+      this.#recent = new RecentObjects(clock, { group: this.#group, object: 0 });
+    }
     this.#started = true;
-    await joined.catch((error) => {
-      this.#stop.abort();
-      throw error;
-    });
+    const later = (client: Client) =>
+      this.join(client).catch((error) => {
+        if (!client.isOpen) throw error;
+        this.#note(client, new DeliveryError(`a new session refused the track: ${error.message}`));
+      });
+    await this.#sessions.establish({ first: (client) => this.join(client), later }, this.#stop.signal);
   }
 
   /**
@@ -117,22 +118,27 @@ export class ReconnectingWriter {
    * @ignore
    */
   async join(client: Client): Promise<void> {
-    const { name, store, ...options } = this.#track;
+    const { name, store = this.#recent, ...options } = this.#track;
+    // An Object from before the replay may be far behind the track, and would pass for the sign of a restart.
+    const largest = this.#last && this.#last.group < this.#replayGroup ? this.#last : undefined;
     const writer = await client.publish(this.#namespace, name, {
       ...options,
       firstGroup: this.#replayGroup,
-      store: store && { largest: this.#beforeReplay, read: (range) => store.read(range) },
+      store: store && { largest, read: (range) => store.read(range) },
     });
     writer.failed.then((error) => this.#note(client, error));
-    writer.nextGroup(this.#replayGroup);
+    const overflowed = this.#bytes > REPLAY_BYTES;
+    writer.nextGroup(overflowed ? this.#group : this.#replayGroup);
+    if (overflowed && this.#object > 0) writer.resume(this.#object);
     for (const step of this.#replay) {
       if ("payload" in step) writer.write(step.payload, step.options);
       else if ("skipped" in step) writer.skip(step.skipped);
       else writer.nextGroup(step.group);
     }
-    this.#writers.set(client, { writer, inStep: this.#bytes <= REPLAY_BYTES });
+    this.#writers.set(client, writer);
     this.#maxDatagramSize = writer.maxDatagramSize;
     this.#wake();
+    writer.ready().then(() => client.isOpen && this.#trimReplay(), () => {});
     if (this.#ended) await writer.end().catch((error) => this.#note(client, error));
   }
 
@@ -140,13 +146,21 @@ export class ReconnectingWriter {
   write(payload: Uint8Array, options?: WriteOptions): Location {
     this.#checkOpen();
     if (!(payload instanceof Uint8Array)) throw new TypeError("a payload must be a Uint8Array");
-    for (const { writer, inStep } of this.#openWriters().values()) if (inStep) writer.write(payload, options);
-    const last = this.#replay.at(-1);
-    if (options?.subgroup !== "datagram") {
-      this.#keep({ payload: new Uint8Array(payload), options }, payload.length);
-    } else if (last && "skipped" in last) last.skipped++;
-    else this.#keep({ skipped: 1 });
-    return this.#last = { group: this.#group, object: this.#object++ };
+    for (const writer of this.#openWriters().values()) writer.write(payload, options);
+    const location = this.#last = { group: this.#group, object: this.#object++ };
+    if (options?.subgroup === "datagram") {
+      const last = this.#replay.at(-1);
+      if (last && "skipped" in last) last.skipped++;
+      else this.#keep({ skipped: 1 });
+      this.#recent?.omit(location);
+    } else {
+      const copy = new Uint8Array(payload);
+      const kept = options &&
+        { ...options, properties: options.properties && structuredClone(options.properties) };
+      this.#keep({ payload: copy, options: kept }, copy.length);
+      this.#recent?.add({ ...location, ...kept, payload: copy });
+    }
+    return location;
   }
 
   /** Ends the present Group, unless it is empty and no `id` is given. The next has that ID, or the one that follows. */
@@ -159,24 +173,18 @@ export class ReconnectingWriter {
     this.#group = group;
     this.#object = 0;
     const writers = this.#openWriters();
-    for (const each of writers.values()) {
-      each.writer.nextGroup(group);
-      each.inStep = true;
-    }
+    for (const writer of writers.values()) writer.nextGroup(group);
     if (writers.size === 0 && !this.#sessions.client.live && this.#bytes <= REPLAY_BYTES) {
       return this.#keep({ group });
     }
-    this.#replayGroup = group;
-    this.#beforeReplay = this.#last;
-    this.#replay = [];
-    this.#bytes = 0;
+    this.#beginReplay();
   }
 
   /** Resolves once there is a session, and every connection has taken what was written. Rejects once `failed`. */
   async ready(): Promise<void> {
     do {
       await this.#whenJoined();
-      for (const [client, { writer }] of this.#openWriters()) {
+      for (const [client, writer] of this.#openWriters()) {
         await writer.ready().catch((error) => this.#note(client, error));
       }
       if (this.#error) throw this.#error;
@@ -185,19 +193,31 @@ export class ReconnectingWriter {
 
   /** Resolves once the relay has taken the track's PUBLISH or subscribes to it, on every session. */
   async demand(): Promise<void> {
-    for (const [client, { writer }] of this.#openWriters()) await client.demand(writer);
+    for (const [client, writer] of this.#openWriters()) await client.demand(writer);
   }
 
   /** Ends the track on every session, after waiting for one if there is none. Rejects once `failed`. */
-  async end(): Promise<void> {
+  end(): Promise<void> {
     this.#ended = true;
-    if (this.#started) await this.#whenJoined();
+    return this.#ending ??= this.#end();
+  }
+
+  /** What a session is lost with before the relay has confirmed the end is sent again on the next. */
+  async #end(): Promise<void> {
+    for (let confirmed = false; !confirmed;) {
+      if (this.#started) await this.#whenJoined();
+      await Promise.all([...this.#writers].map(([client, writer]) =>
+        writer.end().then(() => {
+          confirmed = true;
+          this.#stop.abort();
+        }, (error) => {
+          this.#writers.delete(client);
+          this.#note(client, error);
+        })
+      ));
+      if (this.#error || !this.#started) break;
+    }
     this.#stop.abort();
-    await Promise.all(
-      [...this.#writers].map(([client, { writer }]) =>
-        writer.end().catch((error) => this.#note(client, error))
-      ),
-    );
     if (this.#error) throw this.#error;
   }
 
@@ -206,6 +226,21 @@ export class ReconnectingWriter {
       if (this.#sessions.isOver) this.#fail(new DeliveryError("the session has ended, and none will follow"));
       else await Promise.race([this.#joined.promise, this.#sessions.next()]);
     }
+  }
+
+  /** Forgets the Groups that a session has taken. Sent once more, they too would pass for a restart. */
+  #trimReplay(): void {
+    const at = this.#replay.findLastIndex((step) => "group" in step);
+    if (at < 0) return;
+    const steps = this.#replay.slice(at + 1);
+    this.#beginReplay();
+    for (const step of steps) this.#keep(step, "payload" in step ? step.payload.length : 0);
+  }
+
+  #beginReplay(): void {
+    this.#replayGroup = this.#group;
+    this.#replay = [];
+    this.#bytes = 0;
   }
 
   #keep(step: Step, bytes = 0): void {
@@ -233,7 +268,7 @@ export class ReconnectingWriter {
     this.#joined = Promise.withResolvers();
   }
 
-  #openWriters(): ReadonlyMap<Client, { readonly writer: TrackWriter; inStep: boolean }> {
+  #openWriters(): ReadonlyMap<Client, TrackWriter> {
     for (const client of this.#writers.keys()) if (!client.isOpen) this.#writers.delete(client);
     return this.#writers;
   }

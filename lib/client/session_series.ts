@@ -51,6 +51,7 @@ export class SessionSeries {
   readonly closed: Promise<CloseInfo>;
   readonly #options: SeriesOptions;
   readonly #followers = new Set<Follower>();
+  readonly #endListeners = new Set<() => void>();
   readonly #open = new Set<Client>();
   readonly #stop = new AbortController();
   readonly #backoff = new Backoff(BACKOFF);
@@ -67,6 +68,7 @@ export class SessionSeries {
     this.closed.then(() => {
       this.#over = true;
       this.#news.resolve();
+      for (const listener of this.#endListeners) listener();
     });
   }
 
@@ -84,10 +86,47 @@ export class SessionSeries {
     return this.#options.clock;
   }
 
-  /** Resolves with a session that is open, or with the last once none will follow. */
-  async whenOpen(): Promise<Client> {
-    while (!this.#client.isOpen && !this.#over) await this.#news.promise;
-    return this.#client;
+  /** Whether `close` has been called. */
+  get isStopped(): boolean {
+    return this.#stop.signal.aborted;
+  }
+
+  /** Makes a request once a session takes any, and again on the next session if this one ends before the answer. */
+  async ask<T>(request: (client: Client) => Promise<T>): Promise<T> {
+    while (true) {
+      while (!this.#client.takesRequests && !this.#over) await this.next();
+      const client = this.#client;
+      try {
+        return await request(client);
+      } catch (error) {
+        if (this.#over || !this.isEnding(client)) throw error;
+        if (client === this.#client) await this.next();
+      }
+    }
+  }
+
+  /** Runs `first` as `ask` does. Once that has succeeded, runs `later` on each newer session until `signal` is aborted. */
+  async establish(
+    { first, later }: { first: Follower; later: Follower },
+    signal: AbortSignal,
+  ): Promise<void> {
+    const client = await this.ask((client) => first(client).then(() => client));
+    this.#followers.add(later);
+    signal.addEventListener("abort", () => this.#followers.delete(later));
+    // `later` rejects only for a session that has ended, whose successor runs it again.
+    if (client !== this.#client) later(this.#client).catch(() => {});
+  }
+
+  /** Calls `listener` once the last session has ended, unless `signal` is aborted first. */
+  onEnd(listener: () => void, signal: AbortSignal): void {
+    if (this.#over) return listener();
+    this.#endListeners.add(listener);
+    signal.addEventListener("abort", () => this.#endListeners.delete(listener));
+  }
+
+  /** Tells the application of something that no call of its own can. */
+  notify(text: string): void {
+    this.#options.notify?.(text);
   }
 
   /** Runs `follower` on the present session, and on each later one until `signal` is aborted. */
@@ -203,6 +242,8 @@ export class SessionSeries {
       this.#news = Promise.withResolvers();
       await Promise.all([...this.#followers].map((follower) => follower(client)));
     } catch (error) {
+      const uri = client.goingAway && await client.goAway;
+      if (uri) this.#redirect(uri);
       await client.close();
       const ending = await client.closed;
       throw ending.local ? error : new ClosedError(ending.reason, { cause: ending });

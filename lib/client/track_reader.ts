@@ -21,12 +21,11 @@ import {
   type SubgroupHeader,
 } from "../wire/mod.ts";
 import { checkPriority } from "./checks.ts";
-import { DeliveryError } from "./delivery_error.ts";
 import { GapWatch, History, Ledger, Repairer, Reporter } from "./gaps/mod.ts";
 import { Inbox } from "../inbox.ts";
 import { type OrderedStream, Sequencer } from "./sequencer.ts";
 import { beginningOf, paramsOf, type SubscribeOptions } from "./subscribe_options.ts";
-import { isComplete, isRestart } from "./track_end.ts";
+import { endedEarly, isComplete, isRestart } from "./track_end.ts";
 
 /** An Object as a client receives it. */
 export interface ReceivedObject extends Location {
@@ -231,9 +230,7 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
     this.#sequencer?.close();
     // What the relay has of a track that has started over belongs to the new incarnation.
     if (isRestart(end)) this.#history.close();
-    const early = this.#reliable && !isComplete(end)
-      ? new DeliveryError(`the subscription ended before the track did: ${end.reason || `code ${end.code}`}`)
-      : undefined;
+    const early = this.#reliable && !isComplete(end) ? endedEarly(end) : undefined;
     this.#watch.finish(isComplete(end)).then(() => this.#close(end, early), (error) => this.#fail(error));
   }
 

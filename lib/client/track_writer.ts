@@ -21,6 +21,7 @@ import {
 import { checkInteger, checkLocation, checkPriority, checkProperties } from "./checks.ts";
 import type { DeliveryError } from "./delivery_error.ts";
 import { firstGroupOf } from "./first_group.ts";
+import { NOT_KEPT } from "./recent_objects.ts";
 import { StoreArchive, type TrackStore } from "./track_store.ts";
 import type { WriteWatch } from "./write_watch.ts";
 
@@ -111,6 +112,8 @@ export class TrackWriter {
   #priorGroup: Id = -1;
   /** The first Group that the present Group's Prior Group ID Gap skips. */
   #skippedFrom?: Id;
+  /** The Group whose first Objects went to another session. */
+  #resumedGroup?: Id;
   #object = 0;
   #readyCalls = 0;
   #lastSubgroup: Id | "datagram" = 0;
@@ -133,7 +136,8 @@ export class TrackWriter {
     this.#upstream.archive = store && new StoreArchive(store, {
       publisher: this.#upstream.writer.publisher,
       priority: properties.priority ?? DEFAULT_PRIORITY,
-      onError: (error) => peer.session.log.warn("a track's store failed: {error}", { error }),
+      onError: (error) =>
+        error === NOT_KEPT || peer.session.log.warn("a track's store failed: {error}", { error }),
     });
     this.#upstream.established({ alias: 0, params: { largest }, properties });
   }
@@ -173,6 +177,16 @@ export class TrackWriter {
     this.#object += count;
     this.#lastUsedGroup = this.#group;
     this.#lastSubgroup = "datagram";
+  }
+
+  /**
+   * Goes on with a Group whose first `count` Objects are not written here.
+   * @internal
+   * @ignore
+   */
+  resume(count: number): void {
+    this.skip(count);
+    this.#resumedGroup = this.#group;
   }
 
   /** Ends the present Group, unless it is empty and no `id` is given. The next has that ID, or the one that follows. */
@@ -308,7 +322,7 @@ export class TrackWriter {
         subgroup,
         hasProperties: true,
         endsGroup: false,
-        first: true,
+        first: this.#group !== this.#resumedGroup,
       };
       this.#subgroups.set(subgroup, sink = this.#upstream.subgroup(header));
     }

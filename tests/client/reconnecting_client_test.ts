@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { ReconnectingClient } from "../../lib/client/reconnecting_client.ts";
+import { DeliveryError } from "../../lib/client/delivery_error.ts";
 import { openClient, RequestCode, SessionCode, SessionSeries } from "../../lib/client/mod.ts";
 import { renewalDelay } from "../../lib/client/renewal.ts";
 import { Hub } from "../../lib/hub/mod.ts";
@@ -26,7 +27,9 @@ class World {
       if (!hub || !gate.open) return Promise.reject(new Error("no answer"));
       const link = gate.link = memoryLink(clock, { protocol: "moqt-22" });
       const profile = shippedProfile("default");
-      hub.open(link.server).then((session) => session && hub.attach(session, { profile, authorizer }));
+      hub.open(link.server).then((session) => {
+        if (session) gate.session = hub.attach(session, { profile, authorizer }).session;
+      });
       return openClient(link.client, { clock, url });
     };
     const client = new ReconnectingClient(
@@ -49,8 +52,8 @@ class World {
     await this.clock.advance(100);
   }
 
-  start() {
-    this.hub = new Hub({ clock: this.clock });
+  start(options = {}) {
+    this.hub = new Hub({ clock: this.clock, ...options });
   }
 }
 
@@ -227,6 +230,206 @@ test(
     assert.throws(() => writer.write(encode("x")), /has ended/);
   },
 );
+
+/** An authorizer that answers with what `refusalOf` gives for the request's message, if anything. */
+function refusing(refusalOf) {
+  const permit = { sees: () => true, renew: () => Promise.resolve() };
+  return { follow() {}, check: ({ message }) => Promise.resolve(refusalOf(message) ?? permit) };
+}
+
+test("A request made after GOAWAY gets the next session's answer", async (world, run, pass) => {
+  const [publisher, viewer] = [await world.client(), await world.client()];
+  const writer = await run(publisher.publish("room", "chat", { firstGroup: 4 }));
+  writer.write(encode("old"));
+  viewer.gate.open = false;
+  viewer.gate.session.sendGoAway();
+  await pass();
+  const outcomes = Promise.all([
+    viewer.subscribe("room", "chat").then(({ largest }) => largest),
+    viewer.subscribe("room", "nothing").catch(({ code }) => code),
+    viewer.announce(".session").catch(({ name }) => name),
+    viewer.publish("room", "own", { priority: 256 }).catch(({ name }) => name),
+  ]);
+  await pass(1000);
+  viewer.gate.open = true;
+  assert.deepEqual(await run(outcomes), [
+    { group: 4, object: 0 },
+    RequestCode.DOES_NOT_EXIST,
+    "RangeError",
+    "RangeError",
+  ]);
+});
+
+test("After close every request rejects, and an unread subscription ends", async (world, run) => {
+  const client = await world.client();
+  await run(client.publish("room", "chat"));
+  const reader = await run(client.subscribe("room", "chat"));
+  await world.stop();
+  const requests = () => [client.subscribe("a", "b"), client.publish("a", "b"), client.announce("a")];
+  const waiting = Promise.allSettled(requests());
+  await run(client.close());
+  const outcomes = [...await run(waiting), ...await run(Promise.allSettled(requests()))];
+  assert.deepEqual(outcomes.map(({ status }) => status), Array(6).fill("rejected"));
+  assert.equal((await run(reader.ended)).reason, "no new session");
+});
+
+test("An announcement that a new session refuses fails alone", async (world, run, pass) => {
+  const told = [];
+  const [publisher, viewer] = [
+    await world.client(),
+    await world.client({ notify: (text) => told.push(text) }),
+  ];
+  const writer = await run(publisher.publish("room", "chat"));
+  await run(viewer.announce("mine"));
+  const seen = collect(await run(viewer.subscribe("room", "chat")));
+  const refusal = new RequestError(RequestCode.UNAUTHORIZED, "no");
+  world.authorizer = refusing(({ kind }) => kind === "PUBLISH_NAMESPACE" ? refusal : undefined);
+  viewer.cut();
+  viewer.gate.open = true;
+  await pass(20_000);
+  writer.write(encode("hello"));
+  await pass();
+  assert.deepEqual(seen, ["hello"]);
+  assert.match(told.join("\n"), /refused an announcement: no/);
+});
+
+test("A reliable subscription throws if it ends before its track", async (world, run, pass) => {
+  const [publisher, banned, viewer] = [await world.client(), await world.client(), await world.client()];
+  await run(publisher.publish("room", "chat"));
+  const read = async (client) =>
+    collect(await run(client.subscribe("room", "chat", { delivery: "reliable" })));
+  const seen = [await read(banned), await read(viewer)];
+  banned.cut(SessionCode.UNAUTHORIZED);
+  await pass();
+  publisher.cut();
+  await pass(10_000);
+  assert.deepEqual(seen.map(([error]) => error instanceof DeliveryError), [true, true]);
+});
+
+test("What passes during a pause is not fetched by a new session", async (world, run, pass) => {
+  const [publisher, viewer] = [await world.client(), await world.client()];
+  const writer = await run(publisher.publish("room", "chat"));
+  const reader = await run(viewer.subscribe("room", "chat"));
+  const seen = collect(reader);
+  const send = (text) => {
+    writer.nextGroup();
+    writer.write(encode(text));
+    return pass();
+  };
+  await send("before");
+  await run(reader.update({ paused: true }));
+  await send("unseen");
+  await send("unseen");
+  viewer.cut();
+  viewer.gate.open = true;
+  await pass(3000);
+  await run(reader.update({ paused: false }));
+  await send("after");
+  await pass(3000);
+  assert.deepEqual(seen, ["before", "after"]);
+});
+
+test("A session that is lost while it fetches leaves the rest to the next", async (world, run, pass) => {
+  const [publisher, viewer] = [await world.client(), await world.client()];
+  const writer = await run(publisher.publish("room", "chat"));
+  const seen = collect(await run(viewer.subscribe("room", "chat", { delivery: "reliable" })));
+  viewer.cut();
+  for (const text of ["a", "b", "c"]) {
+    writer.nextGroup();
+    writer.write(encode(text));
+    if (text !== "a") continue;
+    viewer.gate.open = true;
+    await pass(3000);
+    viewer.cut();
+  }
+  await pass();
+  world.authorizer = refusing(({ kind }) => {
+    if (kind !== "FETCH") return;
+    world.authorizer = undefined;
+    viewer.gate.link.server.close(SessionCode.INTERNAL_ERROR, "cut");
+  });
+  viewer.gate.open = true;
+  await pass(20_000);
+  assert.deepEqual([seen, world.authorizer], [["a", "b", "c"], undefined]);
+});
+
+/** A track of a publisher whose link has just died without a close, and what a subscriber sees of it. */
+async function severed(world, run) {
+  await world.stop();
+  world.start({ publisherGrace: 60_000 });
+  const [publisher, viewer] = [await world.client(), await world.client()];
+  const writer = await run(publisher.publish("room", "chat"));
+  const seen = collect(await run(viewer.subscribe("room", "chat", { delivery: "reliable" })));
+  writer.write(encode("first"));
+  await world.clock.advance(100);
+  publisher.gate.link.sever();
+  return { writer, seen };
+}
+
+test("A track whose end is lost with its session is ended on the next", async (world, run, pass) => {
+  const { writer, seen } = await severed(world, run);
+  writer.write(encode("last"));
+  await run(writer.end());
+  await pass(20_000);
+  assert.deepEqual(seen, ["first", "last"]);
+});
+
+test(
+  "Groups that were written to a dead link can be fetched from the next session",
+  async (world, run, pass) => {
+    const { writer, seen } = await severed(world, run);
+    const sent = Array.from({ length: 10 }, (_, index) => String(index));
+    for (const text of sent) {
+      writer.nextGroup();
+      writer.write(encode(text));
+      await pass(1000);
+    }
+    await pass(20_000);
+    assert.deepEqual(seen, ["first", ...sent]);
+  },
+);
+
+test("A Group that is too large to send again goes on in a new session", async (world, run, pass) => {
+  const [publisher, viewer] = [await world.client(), await world.client()];
+  const writer = await run(publisher.publish("room", "feed"));
+  for (let count = 0; count < 17; count++) {
+    writer.write(new Uint8Array(4 * 2 ** 20));
+    await run(writer.ready());
+  }
+  await pass();
+  const seen = collect(await run(viewer.subscribe("room", "feed")), ({ object }) => object);
+  publisher.gate.session.sendGoAway();
+  await pass(5000);
+  writer.write(encode("next"));
+  await run(writer.end());
+  await pass(5000);
+  assert.deepEqual(seen, [17]);
+});
+
+for (const store of [undefined, { largest: { group: 7, object: 0 }, read: () => [] }]) {
+  test(
+    `A track ${store ? "with" : "without"} a store whose Group IDs jump does not start over in a new session`,
+    async (world, run, pass) => {
+      await world.stop();
+      world.start({ publisherGrace: 60_000 });
+      const [publisher, viewer] = [await world.client(), await world.client()];
+      const writer = await run(publisher.publish("room", "chat", { store, firstGroup: 100 }));
+      const seen = collect(await run(viewer.subscribe("room", "chat", { delivery: "reliable" })));
+      for (const group of [100, 200, 300]) {
+        writer.nextGroup(group);
+        writer.write(encode(`${group}a`));
+        await pass();
+        if (group === 200) publisher.cut();
+        else publisher.gate.session.sendGoAway();
+        publisher.gate.open = true;
+        await pass(5000);
+        writer.write(encode(`${group}b`));
+        await pass();
+      }
+      assert.deepEqual(seen, ["100a", "100b", "200a", "200b", "300a", "300b"]);
+    },
+  );
+}
 
 Deno.test("A JWT is renewed shortly before it expires, and any other token is left alone", () => {
   const jwt = (claims) => `e30.${btoa(JSON.stringify(claims)).replaceAll("=", "")}.x`;

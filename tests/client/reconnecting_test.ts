@@ -115,6 +115,20 @@ Deno.test("a GOAWAY that names a dead relay leaves the old session in use, and t
   assert.deepEqual(pub.dialled, ["a"]);
 });
 
+Deno.test("a GOAWAY that meets a new session is followed too", async () => {
+  const { clock, hubs, pub } = await stage();
+  const draining = hubs.get("b")!;
+  const attach = draining.attach.bind(draining);
+  draining.attach = (session, options) => {
+    session.sendGoAway({ uri: "moqt://c" });
+    return attach(session, options);
+  };
+  hubs.set("c", new Hub({ clock }));
+  pub.served[0]!.sendGoAway({ uri: "moqt://b" });
+  await clock.advance(10_000);
+  assert.deepEqual(pub.dialled, ["a", "b", "c"]);
+});
+
 Deno.test("a relay that closes each session at once is dialled ever more slowly", async () => {
   const { clock, pub } = await stage();
   for (let step = 0; step < 200; step++) {
