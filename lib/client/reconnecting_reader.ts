@@ -283,7 +283,9 @@ export class ReconnectingReader implements AsyncIterable<ReceivedObject> {
         if (!this.#last || compare(object, this.#last) > 0) this.#last = object;
         yield object;
         const begins = this.#readers[0]?.begins;
-        if (begins && compare(this.#last, begins) >= 0) return;
+        if (!begins || compare(this.#last, begins) < 0) continue;
+        for (const gap of current.reader.handOver(this.#last)) current.gaps.add(gap);
+        return;
       }
     } finally {
       current.reader.cancel();

@@ -21,7 +21,7 @@ import {
   type SubgroupHeader,
 } from "../wire/mod.ts";
 import { checkPriority } from "./checks.ts";
-import { GapWatch, History, Ledger, Repairer, Reporter } from "./gaps/mod.ts";
+import { type Gap, GapWatch, History, Ledger, Repairer, Reporter } from "./gaps/mod.ts";
 import { Inbox } from "../inbox.ts";
 import { type OrderedStream, Sequencer } from "./sequencer.ts";
 import { beginningOf, paramsOf, type SubscribeOptions } from "./subscribe_options.ts";
@@ -165,6 +165,17 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
   /** Ends the subscription. */
   cancel(): void {
     this.#close({ code: DoneCode.TRACK_ENDED, reason: "cancelled" });
+  }
+
+  /**
+   * Ends the subscription, and returns the gaps before this Location that it has had no time to report.
+   * @internal
+   * @ignore
+   */
+  handOver(last: Location): Gap[] {
+    const ranges = this.#closed ? [] : [...this.#watch?.abandon(last) ?? []];
+    this.cancel();
+    return ranges.map((range) => ({ ...range, certain: false }));
   }
 
   /** The Objects. Leaving the loop cancels the subscription. */

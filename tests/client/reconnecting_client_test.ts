@@ -389,6 +389,23 @@ test(
   },
 );
 
+test("A gap that shows just before a new session takes over is reported", async (world, run, pass) => {
+  const [publisher, viewer] = [await world.client(), await world.client()];
+  const writer = await run(publisher.session.publish("room", "chat", { firstGroup: 1 }));
+  const gaps = [];
+  const seen = collect(await run(viewer.subscribe("room", "chat", { onGap: (gap) => gaps.push(gap) })));
+  writer.write(encode("a"));
+  writer.skip(1);
+  writer.write(encode("b"));
+  await pass();
+  viewer.gate.session.sendGoAway();
+  await pass();
+  writer.write(encode("c"));
+  await pass(10_000);
+  const lost = { group: 1, object: 1 };
+  assert.deepEqual([seen, gaps.map(({ start, end }) => [start, end])], [["a", "b", "c"], [[lost, lost]]]);
+});
+
 test("A Group that is too large to send again goes on in a new session", async (world, run, pass) => {
   const [publisher, viewer] = [await world.client(), await world.client()];
   const writer = await run(publisher.publish("room", "feed"));

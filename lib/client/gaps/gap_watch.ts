@@ -132,6 +132,17 @@ export class GapWatch {
     remedy.advanced?.();
   }
 
+  /** Stops, and gives the holes before this Location that look like losses, without asking the relay. */
+  *abandon(before: Location): Generator<Range> {
+    const { ledger } = this.#parts;
+    this.stop();
+    for (let hole; !ledger.paused && (hole = ledger.coverage.hole) && compare(hole.end, before) < 0;) {
+      const range = ledger.suspect(hole);
+      ledger.settle(hole);
+      if (range) yield range;
+    }
+  }
+
   /** Hands over no more holes. */
   stop(): void {
     this.#stopped = true;
