@@ -18,6 +18,14 @@ const RETRY_MS = 10;
 /** How many datagrams may wait in each direction. A browser's default is one. */
 const DATAGRAM_QUEUE = 1024;
 
+/** The attributes that size those queues, under the specification's former names and its present ones. */
+const QUEUE_SIZES = [
+  "incomingHighWaterMark",
+  "outgoingHighWaterMark",
+  "incomingMaxBufferedDatagrams",
+  "outgoingMaxBufferedDatagrams",
+];
+
 /** A WebTransport session that is ready. */
 export class BrowserConnection implements Connection {
   readonly kind = "webtransport";
@@ -44,7 +52,7 @@ export class BrowserConnection implements Connection {
     this.#bidi = transport.incomingBidirectionalStreams.getReader();
     const datagrams: WebTransportDatagramDuplexStream & { createWritable?(): WritableStream } =
       transport.datagrams;
-    datagrams.incomingHighWaterMark = datagrams.outgoingHighWaterMark = DATAGRAM_QUEUE;
+    for (const name of QUEUE_SIZES) if (name in datagrams) Reflect.set(datagrams, name, DATAGRAM_QUEUE);
     this.#datagramsIn = datagrams.readable.getReader();
     this.#datagramsOut = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
     this.closed = transport.closed.then(
