@@ -43,7 +43,8 @@ export async function publishReconnecting(
 /**
  * A track that is written to every open session with the same Group and Object IDs, so that a relay can tell copies. A new
  * session gets the Group that was under way from its start, and unless the client is `live`, all that was written
- * while there was no session.
+ * while there was no session, up to 64 MiB. Such a client also serves its last 20 s or 8 MiB to FETCH on the new
+ * session, so that a reliable subscriber can have what went to a connection that was already dead.
  */
 export class ReconnectingWriter {
   readonly #sessions: SessionSeries;

@@ -406,6 +406,29 @@ test("A gap that shows just before a new session takes over is reported", async 
   assert.deepEqual([seen, gaps.map(({ start, end }) => [start, end])], [["a", "b", "c"], [[lost, lost]]]);
 });
 
+test("What a publisher no longer keeps is unknown to a FETCH, and not absent", async (world, run, pass) => {
+  const publisher = await world.client();
+  const writer = await run(publisher.publish("room", "chat", { firstGroup: 1 }));
+  for (const text of ["a", "b", "c", "d"]) {
+    writer.nextGroup();
+    writer.write(encode(text));
+    await pass(25_000);
+  }
+  await world.stop();
+  world.start();
+  await pass(6000);
+  const viewer = await world.client();
+  const fetched = async (group) => {
+    const items = collect(
+      await run(viewer.fetch("room", "chat", { from: { group, object: 0 } })),
+      (item) => item.missing ?? item.group,
+    );
+    await pass(5000);
+    return items;
+  };
+  assert.deepEqual([await fetched(1), await fetched(3)], [["unknown", 4], [3, 4]]);
+});
+
 test("A Group that is too large to send again goes on in a new session", async (world, run, pass) => {
   const [publisher, viewer] = [await world.client(), await world.client()];
   const writer = await run(publisher.publish("room", "feed"));
