@@ -62,7 +62,7 @@ export class Hub {
   readonly limits: Limits;
   readonly meter: Meter = new Meter();
   /** The relay's name in the SETUP of links that it dials, by which it notices that it has dialled itself. */
-  readonly signature: string = `${RELAY_NAME}/${VERSION} (${Math.random().toString(16).slice(2, 10)})`;
+  readonly signature: string;
   listener?: HubListener;
   /** The shaping figures of sessions that have ended. */
   readonly #departed = new ShapeStats();
@@ -89,6 +89,7 @@ export class Hub {
       age: cache?.age ?? DEFAULT_CACHE.age,
     });
     const instance = crypto.getRandomValues(new Uint32Array(1))[0]!;
+    this.signature = `${RELAY_NAME}/${VERSION} (${instance.toString(16).padStart(8, "0")})`;
     this.resources = {
       clock,
       cache: this.cache,
