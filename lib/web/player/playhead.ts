@@ -43,6 +43,7 @@ export class Playhead {
   #edge = 0;
   #movedAt = 0;
   #audioAt = -Infinity;
+  #catchingUpUntil = -Infinity;
 
   /** How long media is held. */
   get buffer(): number {
@@ -88,14 +89,18 @@ export class Playhead {
     );
     const limit = this.#edge + MAX_BUFFER;
     // A peak beyond the limit is a stall or a jump in the timestamps, which no buffer is to cover.
-    for (const each of this.#slots) if (each.slowest > limit) each.slowest = -Infinity;
-    if (need <= limit) slot.slowest = Math.max(slot.slowest, need);
+    if (this.#slots.some(({ slowest }) => slowest > limit)) {
+      for (const each of this.#slots) each.slowest = -Infinity;
+      this.#catchingUpUntil = now + SLOT;
+    }
+    const catchingUp = now < this.#catchingUpUntil;
+    if (need <= limit && !catchingUp) slot.slowest = Math.max(slot.slowest, need);
     this.#aim = Math.max(this.#edge + LEAD.video, ...this.#slots.map(({ slowest }) => slowest));
 
     // Sound that is late has broken already, so waiting at once costs nothing. A late picture never stops the sound.
     const leads = kind === "audio" || now - this.#audioAt > MEMORY.edge;
     const broken = leads && need <= limit && need - LEAD[kind] / 2 > this.#offset!;
-    if (this.#offset === undefined || this.#offset - this.#aim > SKIP) this.#offset = this.#aim;
+    if (this.#offset === undefined || catchingUp || this.#offset - this.#aim > SKIP) this.#offset = this.#aim;
     else if (broken) this.#offset = need;
     this.#movedAt = now;
   }

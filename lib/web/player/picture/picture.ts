@@ -17,6 +17,9 @@ const STUCK_MS = 2000;
 /** Timestamps that go back by this much are of another encoder. */
 const REWIND_MS = 1000;
 
+/** A decoder that is this far behind what it has been fed is too slow, and skips ahead. It is judged once in `every`. */
+const OVERLOAD = { behind: 3000, every: 10_000 } as const;
+
 /** How long the quickest arrival counts as the live edge of a broadcast without sound. */
 const EDGE_MS = 10_000;
 
@@ -42,6 +45,7 @@ export class Picture {
   #level: number;
   /** Since when frames have been passed on and none shown. */
   #fedSince?: number;
+  #screenSince = 0;
   #edge = { transit: Infinity, at: 0 };
 
   constructor(options: PictureOptions) {
@@ -83,9 +87,12 @@ export class Picture {
       cut: feed.takeCut(),
       behind: edge === undefined ? undefined : edge - (feed.newest ?? -Infinity),
     });
-    this.#adaptation.review(now, healthOf(feed), this.#trial && healthOf(this.#trial));
+    const overloaded = now - this.#screenSince > OVERLOAD.every && now - this.shownAt < STUCK_MS &&
+      feed.newest! - this.timestamp! > OVERLOAD.behind;
+    const health = healthOf(feed);
+    this.#adaptation.review(now, { ...health, cut: health.cut || overloaded }, this.#trial && healthOf(this.#trial));
     this.#follow();
-    this.#checkDecoder(now, feed);
+    if (overloaded || this.#hasFailed(now, feed)) this.#restart();
   }
 
   close(): void {
@@ -114,13 +121,16 @@ export class Picture {
   }
 
   /** `@moq/watch` does not recover from a decoder's error. */
-  #checkDecoder(now: number, feed: VideoFeed): void {
+  #hasFailed(now: number, feed: VideoFeed): boolean {
     if (this.#fedSince === undefined || this.shownAt > this.#fedSince) {
       this.#fedSince = feed.passedAt > this.shownAt ? now : undefined;
     }
     const stuck = this.#fedSince !== undefined && feed.passedAt - this.#fedSince > STUCK_MS;
     const rewound = this.#feeds.size === 1 && this.timestamp! - feed.newest! > REWIND_MS;
-    if (!stuck && !rewound) return;
+    return stuck || rewound;
+  }
+
+  #restart(): void {
     this.#screen.close();
     this.#screen = this.#newScreen();
     this.#fedSince = undefined;
@@ -129,6 +139,7 @@ export class Picture {
 
   #newScreen(): Screen {
     const { namespace, programme, playhead } = this.#options;
+    this.#screenSince = performance.now();
     return new Screen(this.rendition, {
       ...this.#options,
       supply: (name, track) => {
