@@ -1,5 +1,6 @@
 import { findProgram } from "../../../tests/support/programs.ts";
 import { INSECURE_HOST, type Launcher } from "./browser.ts";
+import { soundCard } from "./sound_card.ts";
 
 const PREFERENCES = {
   // With no DNS and no proxy, Firefox's own services reach nothing.
@@ -11,7 +12,7 @@ const PREFERENCES = {
 /** Debian's Firefox ESR, headless, through Puppeteer. Playwright drives only its own build of Firefox. */
 export const firefox: Launcher = {
   name: "Firefox ESR",
-  programs: ["firefox-esr"],
+  programs: ["firefox-esr", "pulseaudio"],
   async launch() {
     const { launch } = await import("puppeteer-core");
     await using stack = new AsyncDisposableStack();
@@ -19,6 +20,7 @@ export const firefox: Launcher = {
       await launch({
         browser: "firefox",
         executablePath: findProgram("firefox-esr"),
+        env: { ...Deno.env.toObject(), ...await soundCard(stack) },
         acceptInsecureCerts: true,
         extraPrefsFirefox: PREFERENCES,
       }),

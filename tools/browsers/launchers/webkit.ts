@@ -41,7 +41,7 @@ export const webkit: Launcher = {
     const driver = `http://127.0.0.1:${port}`;
     await untilReady(driver);
 
-    const options = { binary: miniBrowser(), args: ["--automation"] };
+    const options = { binary: miniBrowser(), args: ["--automation", "--autoplay-policy=allow"] };
     const { sessionId, capabilities } = await command<Created>("POST", `${driver}/session`, {
       capabilities: { alwaysMatch: { acceptInsecureCerts: true, "webkitgtk:browserOptions": options } },
     });

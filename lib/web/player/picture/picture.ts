@@ -90,7 +90,11 @@ export class Picture {
     const overloaded = now - this.#screenSince > OVERLOAD.every && now - this.shownAt < STUCK_MS &&
       feed.newest! - this.timestamp! > OVERLOAD.behind;
     const health = healthOf(feed);
-    this.#adaptation.review(now, { ...health, cut: health.cut || overloaded }, this.#trial && healthOf(this.#trial));
+    this.#adaptation.review(
+      now,
+      { ...health, cut: health.cut || overloaded },
+      this.#trial && healthOf(this.#trial),
+    );
     this.#follow();
     if (overloaded || this.#hasFailed(now, feed)) this.#restart();
   }
