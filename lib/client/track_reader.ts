@@ -103,7 +103,7 @@ export class TrackReader implements AsyncIterable<ReceivedObject> {
           // The fill comes before all that is live, even if its stream is the later to arrive.
           const sink = this.#fill(this.#stream(-1));
           this.#fillSink = this.#watch?.fill(past, sink) ?? sink;
-        }
+        } else if (this.#reliable && !options.paused && this.largest) this.#watch?.expectPast(this.largest);
         this.#established.resolve();
       },
       refused: (error) => this.#established.reject(error),

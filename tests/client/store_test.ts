@@ -94,3 +94,19 @@ rigTest("New Groups must follow those in the store", async (rig) => {
   const writer = await rig.clock.run(publisher.publish("live", "chat", { store }));
   assert.deepEqual(writer.write(encode("x")), { group: 2 ** 50 + 1, object: 0 });
 });
+
+rigTest("A reliable subscription that begins in the past gets that past from a quiet track", async (rig) => {
+  const [publisher, viewer] = [await rig.client(), await rig.client()];
+  const store = storeOf(rowsOf([3, 7]));
+  const writer = await rig.clock.run(publisher.publish("live", "chat", { store, firstGroup: 9 }));
+  const start = { group: 3, object: 1 };
+  const reader = await rig.clock.run(viewer.subscribe("live", "chat", { start, delivery: "reliable" }));
+  const seen = [];
+  const reading = Array.fromAsync(reader, (object) => seen.push(show(object)));
+  await rig.settle(1000);
+  assert.deepEqual(seen, ["3/1", "7/0", "7/1"]);
+  writer.write(encode("new"));
+  await rig.settle(1000);
+  await rig.clock.run(Promise.all([writer.end(), reading]));
+  assert.deepEqual(seen, ["3/1", "7/0", "7/1", "new"]);
+});

@@ -1,4 +1,13 @@
-import { compare, FIRST, later, type Location, predecessor, type Range, successor } from "../../wire/mod.ts";
+import {
+  compare,
+  FIRST,
+  LAST,
+  later,
+  type Location,
+  predecessor,
+  type Range,
+  successor,
+} from "../../wire/mod.ts";
 
 /** Locations that are not accounted for, though later ones are. */
 export interface Hole extends Range {
@@ -60,6 +69,12 @@ export class Coverage {
   has(location: Location): boolean {
     const span = this.#spans[bisect(this.#spans, ({ end }) => compare(end, location) >= 0)];
     return !!span && compare(span.start, location) <= 0;
+  }
+
+  /** Before anything has been added, makes a hole of all up to `last` by putting an empty span after it. */
+  expect(last: Location, now: number): void {
+    if (compare(last, this.next) < 0 || compare(last, LAST) === 0) return;
+    this.#spans.push({ start: successor(last), end: last, firstAt: now, lastAt: now });
   }
 
   add({ start, end }: Range, now: number): void {

@@ -104,6 +104,12 @@ export class GapWatch {
     };
   }
 
+  /** The track's past is owed up to this Largest Object, though no fill brings it and nothing newer may ever come. */
+  expectPast(largest: Location): void {
+    this.#parts.ledger.coverage.expect(largest, this.#parts.clock.now());
+    this.#review();
+  }
+
   pause(): void {
     this.#parts.ledger.pause();
   }
