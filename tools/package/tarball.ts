@@ -15,7 +15,7 @@ const MANIFEST = {
   license: project.license,
   type: "module",
   exports: { "./client": ENTRY },
-  engines: { node: ">=20.3" },
+  engines: { node: ">=20.18" },
   dependencies: {
     ...Object.fromEntries(LIBRARIES.map((name) => [name, project.imports[name].split("@").at(-1)])),
     "core-js": "^3.52.0",

@@ -114,7 +114,7 @@ export class BrowserConnection implements Connection {
   }
 }
 
-function optionsAt(sendOrder: number): WebTransportSendStreamOptions {
+function optionsAt(sendOrder: number): WebTransportSendStreamOptions & { waitUntilAvailable: true } {
   return { sendOrder, waitUntilAvailable: true };
 }
 
