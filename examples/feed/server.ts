@@ -26,7 +26,7 @@ setInterval(() => {
     track.price *= 1 + (Math.random() - 0.5) / 100;
     const update: Update = { serial: track.serial++, price: track.price };
     track.writer.write(new TextEncoder().encode(JSON.stringify(update)));
-    // An open Group holds a stream, and Chromium allows about 100. So each update is a Group, which ends at once.
+    // An open Group holds a stream, and Chromium allows 100. So each update is a Group, which ends at once.
     track.writer.nextGroup();
   }
   batch = (batch + 1) % BATCHES;

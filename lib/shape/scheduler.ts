@@ -97,12 +97,20 @@ export class Scheduler {
     return this.#room < Infinity || this.#profile.buckets.length > 0;
   }
 
-  /** How many streams have a demand. */
+  /**
+   * How many streams have a demand.
+   * @internal
+   * @ignore
+   */
   get waiting(): number {
     return this.#demands;
   }
 
-  /** The demands that are passed over for lack of stream credit. */
+  /**
+   * The demands that are passed over for lack of stream credit.
+   * @internal
+   * @ignore
+   */
   get barred(): Demand[] {
     return this.#lines.flatMap((line) => line.demands).filter((demand) => this.#isBarred(demand));
   }
@@ -219,21 +227,33 @@ export class Scheduler {
     this.#wake();
   }
 
-  /** Starves the demands that need a stream, unless their urgency is above `bar`. Other demands go past them. */
+  /**
+   * Starves the demands that need a stream, unless their urgency is above `bar`. Other demands go past them.
+   * @internal
+   * @ignore
+   */
   setStreamBar(bar: number): void {
     this.#streamBar = bar;
     for (const line of this.#lines) line.streamBar = bar;
     this.#wake();
   }
 
-  /** The first of the demands that go next, one for each bucket, which passes the test. */
+  /**
+   * The first of the demands that go next, one for each bucket, which passes the test.
+   * @internal
+   * @ignore
+   */
   findHead(test: (demand: Demand) => boolean | undefined): Demand | undefined {
     if (this.#demands === 0) return undefined;
     for (const { head } of this.#lines) if (head && test(head)) return head;
     return undefined;
   }
 
-  /** A demand's class and priorities as one number. Higher goes first. */
+  /**
+   * A demand's class and priorities as one number. Higher goes first.
+   * @internal
+   * @ignore
+   */
   urgency(demand: Demand): number {
     return urgencyOf(demand, this.#profile.discipline);
   }
@@ -241,6 +261,8 @@ export class Scheduler {
   /**
    * Counts a datagram, once. Returns whether it is worth waiting for: the datagrams that are at least as urgent keep
    * to the bucket's rate, and no more urgent stream waits ahead of it.
+   * @internal
+   * @ignore
    */
   admitDatagram(demand: Demand, now: number): boolean {
     const urgency = this.urgency(demand);
