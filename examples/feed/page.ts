@@ -12,7 +12,9 @@ let gaps = 0;
 const client = await connect(`https://${location.host}`);
 
 async function follow(symbol: string): Promise<void> {
-  for await (const { payload } of await client.subscribe("prices", symbol, { delivery: "reliable" })) {
+  // Beginning within a Group would cost each symbol a FETCH, to learn whether that Group has more.
+  const updates = await client.subscribe("prices", symbol, { start: "next-group", delivery: "reliable" });
+  for await (const { payload } of updates) {
     const update: Update = JSON.parse(new TextDecoder().decode(payload));
     const last = seen.get(symbol);
     if (last && update.serial !== last.serial + 1) gaps++;
