@@ -1,7 +1,7 @@
 /** The one clock that sound and picture follow. It reads no time itself, and all its times are milliseconds. */
 
 /** What each kind of media needs between its arrival and its turn, for decoding and for the usual jitter. */
-const LEAD = { audio: 30, video: 45 } as const;
+const LEAD = { audio: 25, video: 45 } as const;
 
 /** The longest that media is held beyond the quickest recent arrival. What comes later than that is late. */
 const MAX_BUFFER = 1500;

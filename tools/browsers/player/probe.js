@@ -41,7 +41,8 @@ async function tap(node) {
   connect.call(connect.call(node, tap), context.destination);
   tap.port.onmessage = ({ data }) => {
     const { contextTime, performanceTime } = context.getOutputTimestamp();
-    const origin = performanceTime
+    // WebKit's pair of times does not belong together.
+    const origin = Math.abs(performance.now() - performanceTime) < 200
       ? performanceTime - 1000 * contextTime
       : performance.now() - 1000 * context.currentTime;
     for (const [time, peak, pitch] of data) {

@@ -77,7 +77,7 @@ export class Studio implements AsyncDisposable {
       for (
         let index = 0, began = performance.now();
         running;
-        await sleep(began + ++index * 1000 / FPS - performance.now())
+        await sleep(Math.max(0, began + ++index * 1000 / FPS - performance.now()))
       ) {
         const code = Date.now() % TIME_CODES + (index % FPS === 0 ? TIME_CODES : 0);
         ffmpeg.stdin.write(Uint8Array.from({ length: CELLS }, (_, cell) => code >> cell & 1 ? 255 : 0));

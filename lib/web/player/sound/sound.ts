@@ -62,13 +62,11 @@ export class Sound extends Feed {
   }
 
   #take(payload: Uint8Array): void {
-    const { playhead, speaker } = this.#options;
     for (const { timestamp, payload: data } of this.#read(payload)) {
       const [time, now] = [timestamp / 1000, performance.now()];
       if (time <= this.newest! && this.newest! - time < REWIND_MS && now - this.heardAt < REWIND_MS) continue;
-      if (time < this.newest!) speaker.clear();
+      if (time < this.newest!) this.#options.speaker.clear();
       [this.newest, this.heardAt] = [time, now];
-      playhead.arrived("audio", time, { now, latency: speaker.latency });
       // A decoder closes itself at a frame that it cannot decode.
       if (this.#decoder?.state !== "configured") this.#restart();
       this.#pending.push(time);
@@ -93,11 +91,10 @@ export class Sound extends Feed {
     const own = this.#pending.findIndex((time) => Math.abs(time - data.timestamp / 1000) < 2);
     const time = this.#pending.splice(0, Math.max(0, own) + 1).at(-1) ?? data.timestamp / 1000;
     data.close();
-    if (numberOfFrames > 0) {
-      this.#options.speaker.add(
-        { time: time / 1000, rate, planes: stereoOf(planes) },
-        this.#options.playhead,
-      );
-    }
+    if (numberOfFrames === 0) return;
+    const { playhead, speaker } = this.#options;
+    // A frame counts as there once it is decoded, which can take a busy Firefox 100 ms.
+    playhead.arrived("audio", time, { now: performance.now(), latency: speaker.latency });
+    speaker.add({ time: time / 1000, rate, planes: stereoOf(planes) }, playhead);
   }
 }

@@ -13,6 +13,9 @@ const SMOOTHING = 0.05;
 /** A reading that is this many milliseconds off is a real jump of that clock, as after a suspension. */
 const CLOCK_JUMP_MS = 60;
 
+/** The browser's last reading of the output is never older than this. */
+const MAX_READING_AGE_MS = 200;
+
 /** Plays pieces of sound in stereo, each when the playhead reaches it. */
 export class Speaker {
   readonly #context = new AudioContext({ latencyHint: "interactive" });
@@ -57,11 +60,8 @@ export class Speaker {
 
   add(piece: Piece, playhead: Playhead): void {
     if (this.blocked) return;
-    const { contextTime, performanceTime } = this.#context.getOutputTimestamp();
     const now = performance.now();
-    const epoch = performanceTime
-      ? performanceTime - 1000 * contextTime!
-      : now - 1000 * this.#context.currentTime;
+    const epoch = this.#readEpoch(now);
     this.#epoch = Math.abs(epoch - this.#epoch) < CLOCK_JUMP_MS
       ? this.#epoch + SMOOTHING * (epoch - this.#epoch)
       : epoch;
@@ -76,6 +76,14 @@ export class Speaker {
 
   close(): void {
     this.#context.close();
+  }
+
+  #readEpoch(now: number): number {
+    const { currentTime, outputLatency = 0 } = this.#context;
+    const { contextTime = 0, performanceTime = 0 } = this.#context.getOutputTimestamp();
+    // WebKit's pair of times does not belong together.
+    const isTrue = performanceTime > 0 && Math.abs(now - performanceTime) < MAX_READING_AGE_MS;
+    return isTrue ? performanceTime - 1000 * contextTime : now - 1000 * (currentTime - outputLatency);
   }
 
   #post(message: SpeakerMessage, transfer: Transferable[] = []): void {
