@@ -1,8 +1,9 @@
 import { publishReconnecting, type ReconnectingWriter, type SessionSeries } from "../client/mod.ts";
 import type { Clock, Timer } from "../clock.ts";
-import { writeFragment } from "./boxes.ts";
 import { CATALOG, type NamedTrack, nameTracks, writeCatalog } from "./catalog.ts";
-import { type Fragment, type MediaTrack, spanOf } from "./model.ts";
+import { writeChunk } from "./cmaf.ts";
+import { type Frame, type MediaTrack, spanOf } from "./model.ts";
+import { PeakMeter } from "./peak_meter.ts";
 
 /** Lower goes first. */
 const PRIORITY = { catalog: 0, audio: 64, video: 128 } as const;
@@ -12,6 +13,15 @@ const CATALOG_MS = 5000;
 
 /** How many seconds a Group of audio lasts: with no video, and at most while it waits for a keyframe. */
 const AUDIO_GROUP = { alone: 1, longest: 10 } as const;
+
+/** Key frames of two renditions are at the same time if they are closer than this many seconds. */
+const SAME_TIME = 0.02;
+
+/** How many key frames one rendition may be ahead of another. */
+const KEPT_KEYS = 64;
+
+/** The catalog's bitrates are revised once a track has exceeded its own by this factor. */
+const OUTGROWN = 1.25;
 
 /** Where and when to broadcast. */
 export interface BroadcastOptions {
@@ -23,13 +33,16 @@ export interface BroadcastOptions {
 interface TrackState {
   readonly writer: ReconnectingWriter;
   sequence: number;
-  /** When its present Group began, in seconds of media. */
-  began?: number;
+  readonly meter: PeakMeter;
+  /** For video, the ID of its present Group. */
+  group: number;
+  /** For audio, when its present Group began, in seconds of media. */
+  began: number;
   /** How many keyframes there had been by then. */
   keyframes: number;
 }
 
-/** Media as CMSF: a catalog, and for each track a Group per keyframe and an Object per fragment. */
+/** Media as CMSF: a catalog, and for each track a Group per keyframe and an Object per frame. */
 export class Broadcast {
   readonly tracks: readonly NamedTrack[];
   /** The payload bytes of media so far. */
@@ -38,21 +51,36 @@ export class Broadcast {
   /** The video track whose keyframes begin the Groups of audio too, so that a joiner gets both from one time. */
   readonly #leader?: MediaTrack;
   readonly #writers: readonly ReconnectingWriter[];
+  readonly #firstGroup: number;
+  /** The latest Groups of video, and when each is first shown, in seconds. */
+  readonly #keys: { readonly time: number; readonly group: number }[] = [];
   #keyframes = 0;
   #timer?: Timer;
   #ended = false;
 
-  private constructor(tracks: readonly NamedTrack[], writers: readonly ReconnectingWriter[], clock: Clock) {
+  private constructor(
+    tracks: readonly NamedTrack[],
+    writers: readonly ReconnectingWriter[],
+    { clock, firstGroup }: { clock: Clock; firstGroup: number },
+  ) {
+    this.#firstGroup = firstGroup;
     this.tracks = tracks;
     this.#writers = writers;
-    this.#leader = tracks.find(({ track }) => track.kind === "video")?.track;
+    this.#leader = tracks.find(({ track }) => track.format.kind === "video")?.track;
     tracks.forEach(({ track }, at) =>
-      this.#states.set(track, { writer: writers[at]!, sequence: 0, keyframes: 0 })
+      this.#states.set(track, {
+        writer: writers[at]!,
+        meter: new PeakMeter(),
+        sequence: 0,
+        group: -1,
+        began: -Infinity,
+        keyframes: 0,
+      })
     );
-    const catalog = writeCatalog(tracks);
     const repeat = () => {
+      this.#reviseBitrates();
       writers.at(-1)!.nextGroup();
-      writers.at(-1)!.write(catalog);
+      writers.at(-1)!.write(writeCatalog(tracks));
       this.#timer = clock.after(CATALOG_MS, repeat);
     };
     repeat();
@@ -64,11 +92,13 @@ export class Broadcast {
     { namespace, tracks, clock }: BroadcastOptions,
   ): Promise<Broadcast> {
     const named = nameTracks(tracks);
+    // IDs that count from the clock go upwards across a restart.
+    const firstGroup = Date.now();
     const writers = await publishReconnecting(reconnecting, namespace, [
-      ...named.map(({ name, track }) => ({ name, priority: PRIORITY[track.kind] })),
+      ...named.map(({ name, track }) => ({ name, priority: PRIORITY[track.format.kind], firstGroup })),
       { name: CATALOG, priority: PRIORITY.catalog },
     ]);
-    return new Broadcast(named, writers, clock);
+    return new Broadcast(named, writers, { clock, firstGroup });
   }
 
   /** Resolves once the relay has refused part of a track, which `end` then rejects for. */
@@ -76,14 +106,17 @@ export class Broadcast {
     return Promise.race(this.#writers.map((writer) => writer.failed));
   }
 
-  /** Sends a fragment, cut at each keyframe inside it. Video before the first keyframe is of no use to anyone. */
-  write({ track, samples }: Fragment): void {
-    let from = 0;
-    for (let to = 1; to <= samples.length && !this.#ended; to++) {
-      if (to < samples.length && !(track.kind === "video" && samples[to]!.key)) continue;
-      this.#send({ track, samples: samples.slice(from, to) });
-      from = to;
-    }
+  /** Sends a frame as an Object. Each track must begin with a key frame. */
+  write(frame: Frame): void {
+    if (this.#ended) return;
+    const state = this.#states.get(frame.track)!;
+    const { start, end } = spanOf(frame);
+    if (frame.track.format.kind === "audio") this.#groupSound(start, state);
+    else if (frame.key) this.#groupPictures(frame, state);
+    const payload = writeChunk(frame, 1, ++state.sequence);
+    state.writer.write(payload);
+    state.meter.add(start, end - start, frame.data.length);
+    this.bytes += payload.length;
   }
 
   /** Ends every track. */
@@ -96,23 +129,31 @@ export class Broadcast {
     await Promise.all(endings);
   }
 
-  #send(fragment: Fragment): void {
-    const state = this.#states.get(fragment.track)!;
-    if (this.#beginsGroup(fragment, state)) {
-      if (fragment.track === this.#leader) this.#keyframes++;
-      state.writer.nextGroup();
-      state.began = spanOf(fragment).start;
-      state.keyframes = Math.max(1, this.#keyframes);
+  /** Renditions give the same ID to Groups that begin at the same time, as CMSF asks (section 3.2). */
+  #groupPictures({ track, time, delay, duration }: Frame, state: TrackState): void {
+    const shown = (time + delay) / track.timescale;
+    const near = Math.min(duration / track.timescale / 2, SAME_TIME);
+    let key = this.#keys.find(({ time, group }) => group > state.group && Math.abs(time - shown) < near);
+    if (!key) {
+      key = { time: shown, group: (this.#keys.at(-1)?.group ?? this.#firstGroup - 1) + 1 };
+      if (this.#keys.push(key) > KEPT_KEYS) this.#keys.shift();
     }
-    if (state.began === undefined) return;
-    const payload = writeFragment(fragment, 1, ++state.sequence);
-    state.writer.write(payload);
-    this.bytes += payload.length;
+    state.writer.nextGroup(state.group = key.group);
+    if (track === this.#leader) this.#keyframes++;
   }
 
-  #beginsGroup(fragment: Fragment, { began = -Infinity, keyframes }: TrackState): boolean {
-    if (fragment.track.kind === "video") return fragment.samples[0]!.key;
+  #groupSound(start: number, state: TrackState): void {
     const limit = this.#leader ? AUDIO_GROUP.longest : AUDIO_GROUP.alone;
-    return keyframes < this.#keyframes || spanOf(fragment).start - began >= limit;
+    if (state.keyframes >= this.#keyframes && start - state.began < limit) return;
+    state.writer.nextGroup();
+    state.began = start;
+    state.keyframes = Math.max(1, this.#keyframes);
+  }
+
+  /** The catalog changes seldom, since a player may start over for it, and for all tracks at once, so that their order holds. */
+  #reviseBitrates(): void {
+    const peaks = this.tracks.map(({ track }) => this.#states.get(track)!.meter.peak);
+    if (!this.tracks.some(({ bitrate }, at) => peaks[at]! > bitrate * OUTGROWN)) return;
+    this.tracks.forEach((named, at) => named.bitrate = Math.max(named.bitrate, peaks[at]!));
   }
 }

@@ -1,4 +1,4 @@
-/** Bytes from a pipe, a file or memory, and the boxes at their top level. */
+/** Bytes from a pipe, a file or memory. */
 
 import { Buffer } from "node:buffer";
 import { read } from "node:fs";
@@ -8,7 +8,10 @@ import { MediaError } from "./model.ts";
 const readAt = promisify(read);
 
 /** The most that is read into memory at once. */
-const MAX_READ = 256 * 2 ** 20;
+export const MAX_READ = 256 * 2 ** 20;
+
+/** The least that is read from a file at once. */
+const READ_AHEAD = 2 ** 16;
 
 /** Bytes by position. */
 export interface Bytes {
@@ -18,13 +21,6 @@ export interface Bytes {
   read(position: number, length: number): Promise<Uint8Array>;
 }
 
-/** Where a box lies. */
-export interface BoxPlace {
-  readonly type: string;
-  readonly start: number;
-  readonly size: number;
-}
-
 /** Bytes that are in memory. */
 export function memoryBytes(data: Uint8Array): Bytes {
   return { size: data.length, read: (at, length) => Promise.resolve(data.subarray(at, at + length)) };
@@ -32,17 +28,21 @@ export function memoryBytes(data: Uint8Array): Bytes {
 
 /** The bytes of a regular file that is open. */
 export function fileBytes(descriptor: number, size: number): Bytes {
+  let held = { start: 0, data: new Uint8Array() };
   return {
     size,
     async read(position, length) {
-      const data = new Uint8Array(Math.max(0, Math.min(length, size - position)));
+      const at = position - held.start;
+      if (at >= 0 && at + length <= held.data.length) return held.data.subarray(at, at + length);
+      const data = new Uint8Array(Math.max(0, Math.min(Math.max(length, READ_AHEAD), size - position)));
       let filled = 0;
       while (filled < data.length) {
         const { bytesRead } = await readAt(descriptor, data, filled, data.length - filled, position + filled);
         if (bytesRead === 0) break;
         filled += bytesRead;
       }
-      return data.subarray(0, filled);
+      held = { start: position, data: data.subarray(0, filled) };
+      return held.data.subarray(0, length);
     },
   };
 }
@@ -74,22 +74,17 @@ export function cutShort(): MediaError {
 }
 
 /** Reads all of a stretch, or throws. */
-export async function readAll(bytes: Bytes, { start, size }: Omit<BoxPlace, "type">): Promise<Uint8Array> {
-  if (size > MAX_READ) throw new MediaError(`it has a box or frame of over ${MAX_READ / 2 ** 20} MiB`);
+export async function readAll(
+  bytes: Bytes,
+  { start, size }: { start: number; size: number },
+): Promise<Uint8Array> {
+  if (size > MAX_READ) throw new MediaError(`it has a part of over ${MAX_READ / 2 ** 20} MiB`);
   const data = await bytes.read(start, size);
   if (data.length < size) throw cutShort();
   return data;
 }
 
-/** The boxes from a position on. */
-export async function* boxesOf(bytes: Bytes, start = 0): AsyncGenerator<BoxPlace, void> {
-  for (let head; (head = Buffer.from(await bytes.read(start, 8))).length > 0;) {
-    if (head.length < 8) throw cutShort();
-    let size = head.readUInt32BE();
-    if (size === 1) size = Number(Buffer.from(await readAll(bytes, { start, size: 16 })).readBigUInt64BE(8));
-    else if (size === 0) size = (bytes.size ?? Infinity) - start;
-    if (size < 8) throw new MediaError(`it is damaged at byte ${start}`);
-    yield { type: head.toString("latin1", 4), start, size };
-    start += size;
-  }
+/** A Buffer over the same memory. */
+export function view(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }

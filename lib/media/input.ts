@@ -1,72 +1,144 @@
-/** Opens an MP4, fragmented or not. */
+/** Opens a file or a pipe, and learns from its opening what its tracks are. */
 
-import { Buffer } from "node:buffer";
-import { boxesOf, type Bytes, cutShort, readAll } from "./bytes.ts";
-import { readFragments } from "./fragments.ts";
-import { readHeader } from "./header.ts";
-import { ENCODE, MediaError, type Movie } from "./model.ts";
+import { encoding, PROMPT } from "./advice.ts";
+import type { Bytes } from "./bytes.ts";
+import { toTrack } from "./cmaf.ts";
+import { type Container, type Listing, openContainer } from "./containers/mod.ts";
+import { type Frame, MediaError, type MediaTrack, type Movie, type Packet } from "./model.ts";
+import { PeakMeter } from "./peak_meter.ts";
+import { interleaved } from "./playout.ts";
+import { stepOf, Timeline } from "./timeline.ts";
 
 export { type Bytes, fileBytes, memoryBytes, pipeBytes } from "./bytes.ts";
 
-const FIRST_BOXES = ["ftyp", "styp", "moov", "moof", "mdat", "free", "skip", "wide"];
+/** The seconds of media that are read before anything is published: at least, and at most while a track has not begun. */
+const OPENING = { pipe: { least: 1, most: 12 }, file: { least: 10, most: 60 } } as const;
 
-/** How other containers begin, as Latin-1. */
-const CONTAINERS: readonly (readonly [name: string, magic: string])[] = [
-  ["Matroska or WebM", "\x1aE\xdf\xa3"],
-  ["MPEG-TS", "G@"],
-  ["FLV", "FLV\x01"],
-  ["Ogg", "OggS"],
-  ["AVI or WAV", "RIFF"],
-  ["MP3", "ID3"],
-];
+/** The packets at which an opening ends whatever their times say. */
+const MAX_OPENING = 50_000;
 
-/** Reads as far as the header. Throws a MediaError if the input cannot be published. */
-export async function openMovie(bytes: Bytes): Promise<Movie> {
-  checkStart(await bytes.read(0, 8));
-  const { size } = bytes;
-  const notFragmented = new MediaError(
-    "it is not fragmented, so it works only when named as FILE",
-    "-c copy",
-  );
-  for await (const place of boxesOf(bytes)) {
-    if (place.type === "moof") throw new MediaError("it begins with a fragment, and has no header");
-    if (place.type === "mdat" && size === undefined) throw notFragmented;
-    if (place.type !== "moov") continue;
-    const { tracks, skipped, index, fragmented } = readHeader(await readAll(bytes, place), size);
-    if (size === undefined && !fragmented) throw notFragmented;
-    // A pipe cannot go back, and ffmpeg's first fragment is of this kind unless it is given `empty_moov`.
-    const entries = size === undefined ? index.toSorted((a, b) => a.offset - b.offset) : index;
-    if (size === undefined && entries[0] && entries[0].offset < place.start) throw notFragmented;
-    if (size !== undefined && index.some((entry) => entry.offset + entry.size > size)) throw cutShort();
-    return {
-      tracks,
-      skipped,
-      async *fragments() {
-        let from = place.start + place.size;
-        if (fragmented && entries.length > 0) {
-          for await (const { type, start, size } of boxesOf(bytes, from)) {
-            from = start + size;
-            if (type === "mdat") break;
-          }
-        }
-        for (const { track, offset, size, ...sample } of entries) {
-          yield { track, samples: [{ ...sample, data: await readAll(bytes, { start: offset, size }) }] };
-        }
-        if (fragmented) yield* readFragments(bytes, tracks, from);
-      },
-    };
-  }
-  throw new MediaError("it is cut short, or its recording was never finished: it has no moov box");
+const TAKEN = { video: "H.264, HEVC, AV1, VP9 or VP8", audio: "AAC or Opus" } as const;
+
+const NOTHING = new Uint8Array();
+
+/** What to do while reading. */
+export interface MovieOptions {
+  /** Told the seconds that each part of a pipe lasts, and the options with which ffmpeg makes them shortest. */
+  readonly onBatch?: (seconds: number, cure: string) => void;
 }
 
-function checkStart(head: Uint8Array): void {
-  if (head.length === 0) throw new MediaError("it is empty");
-  const start = Buffer.from(head).toString("latin1");
-  if (FIRST_BOXES.includes(start.slice(4))) return;
-  const container = CONTAINERS.find(([, magic]) => start.startsWith(magic))?.[0];
-  if (container) throw new MediaError(`it is ${container}, not MP4`, ENCODE);
-  if (/^[\t\n\r\P{Cc}]+$/u.test(new TextDecoder().decode(head)) && head[0] !== 0xff) {
-    throw new MediaError("it is text, not MP4: add --track NAME to publish its lines");
+/** The first packets of a container. */
+interface Opening {
+  /** A file's have no data, since it is read again. */
+  readonly packets: Packet[];
+  /** For each track, the data of its first key frame and its bitrate from there on. */
+  readonly begun: Map<number, { keyFrame: Uint8Array; meter: PeakMeter }>;
+  /** What ended it, if reading failed. */
+  failure?: MediaError;
+}
+
+/** Throws a MediaError if the input cannot be published. */
+export async function openMovie(bytes: Bytes, { onBatch }: MovieOptions = {}): Promise<Movie> {
+  const container = await openContainer(bytes);
+  const { live, listings } = container;
+  const batches = async function* (): AsyncGenerator<Packet[], void> {
+    for await (const batch of container.batches()) {
+      if (live && batch.length > 1) onBatch?.(lengthOf(batch), PROMPT[container.name]);
+      yield batch;
+    }
+  };
+  const rest = batches();
+  const opening = await readOpening(container, rest);
+  checkCodecs(listings, opening.packets);
+  const tracks = new Map<number, MediaTrack>();
+  const skipped: string[] = [];
+  for (const [id, { codec, usable, format }] of listings) {
+    const begun = opening.begun.get(id);
+    if (!format || !begun) {
+      skipped.push(`track ${id} (${codec}${usable ? ", with no frames" : ""})`);
+      continue;
+    }
+    const bitrate = Math.max(format.bitrate ?? 0, begun.meter.peak);
+    const step = format.kind === "video" && stepOf(opening.packets.filter(({ track }) => track === id));
+    const track = await toTrack({ ...format, bitrate }, begun.keyFrame);
+    tracks.set(id, { ...track, framerate: step ? framerateOf(step, format.rounded) : undefined });
   }
-  throw new MediaError("it is not MP4", ENCODE);
+  if (tracks.size === 0) {
+    const declared = listings.values().some(({ kind }) => kind);
+    throw opening.failure ?? new MediaError(declared ? "it has no frames" : "it has no video or audio track");
+  }
+  async function* frames(): AsyncGenerator<Frame, void> {
+    const timeline = new Timeline(tracks, { opening: opening.packets, patient: !live });
+    if (live) yield* opening.packets.splice(0).flatMap((packet) => timeline.place(packet));
+    if (live && opening.failure) throw opening.failure;
+    for await (const batch of live ? rest : batches()) {
+      yield* batch.flatMap((packet) => timeline.place(packet));
+    }
+    yield* timeline.flush();
+  }
+  const all = [...tracks.values()];
+  return { tracks: all, skipped, live, frames: live ? frames : () => interleaved(frames(), all) };
+}
+
+async function readOpening(
+  { live, listings }: Container,
+  batches: AsyncIterator<Packet[]>,
+): Promise<Opening> {
+  const { least, most } = live ? OPENING.pipe : OPENING.file;
+  const opening: Opening = { packets: [], begun: new Map() };
+  const { packets, begun } = opening;
+  const spans = new Map<number, { start: number; length: number }>();
+  const enough = () => {
+    const lengths = [...listings].filter(([, { usable }]) => usable).map(([id]) =>
+      spans.get(id)?.length ?? 0
+    );
+    if (lengths.length === 0) return packets.length > 2 * listings.size;
+    return Math.min(...lengths) >= least || Math.max(...lengths) >= most || packets.length >= MAX_OPENING;
+  };
+  try {
+    for (let next; !enough() && !(next = await batches.next()).done;) {
+      for (const packet of next.value) {
+        const { track, time, duration, key, data } = packet;
+        packets.push(live ? packet : { ...packet, data: NOTHING });
+        if (key && !begun.has(track)) begun.set(track, { keyFrame: data, meter: new PeakMeter() });
+        if (!begun.has(track)) continue;
+        begun.get(track)!.meter.add(time, duration, data.length);
+        const start = spans.get(track)?.start ?? time;
+        spans.set(track, { start, length: Math.abs(time - start) });
+      }
+    }
+  } catch (error) {
+    // What comes before the damage is still published.
+    if (!(error instanceof MediaError)) throw error;
+    opening.failure = error;
+  }
+  return opening;
+}
+
+/** Throws if all the video, or all the audio, is in a codec that is not published. A single picture is cover art. */
+function checkCodecs(listings: ReadonlyMap<number, Listing>, packets: readonly Packet[]): void {
+  const [video, audio] = (["video", "audio"] as const).map((kind) => {
+    const all = [...listings].filter(([, listing]) => listing.kind === kind);
+    if (all.some(([, { usable }]) => usable)) return undefined;
+    const least = kind === "video" ? 2 : 1;
+    const found = all.find(([id]) => packets.filter(({ track }) => track === id).length >= least);
+    return found && `its ${kind} is ${found[1].codec}, not ${TAKEN[kind]}`;
+  });
+  if (!video && !audio) return;
+  throw new MediaError(
+    [video, audio].filter(Boolean).join(", and "),
+    encoding({ video: !!video, audio: !!audio }),
+  );
+}
+
+/** The most seconds that one track has in these packets. */
+function lengthOf(packets: readonly Packet[]): number {
+  const lengths = Map.groupBy(packets, ({ track }) => track).values()
+    .map((own) => own.length > 1 ? own.reduce((sum, { duration }) => sum + duration, 0) : 0);
+  return Math.max(...lengths);
+}
+
+/** Times in milliseconds cannot tell the rate to more than a tenth. */
+function framerateOf(step: number, rounded?: boolean): number {
+  return Number((1 / step).toFixed(rounded ? 1 : 3));
 }

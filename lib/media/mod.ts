@@ -1,10 +1,13 @@
 /**
- * MP4 to and from CMSF tracks. Import it lazily: it loads a box parser that a relay has no use for.
+ * Media files and streams to CMSF tracks, and broadcasts to MP4. Import it lazily: it loads container parsers that
+ * a relay has no use for.
  * @module
  */
 
+export * from "./advice.ts";
 export * from "./broadcast.ts";
 export * from "./catalog.ts";
+export * from "./hang.ts";
 export * from "./input.ts";
 export * from "./model.ts";
 export * from "./playout.ts";

@@ -1,54 +1,96 @@
 /** What the parts of this folder pass each other. */
 
-/** An audio or video track of an MP4. */
-export interface MediaTrack {
-  readonly id: number;
-  readonly kind: "video" | "audio";
-  /** As RFC 6381 writes it. */
-  readonly codec: string;
-  /** Ticks a second. */
-  readonly timescale: number;
-  /** The ticks to add to its times, so that it keeps step with the others without an edit list. */
-  readonly shift: number;
-  /** What holds for a sample of a fragment that does not say otherwise. */
-  readonly defaults: { readonly duration: number; readonly size: number; readonly flags: number };
-  /** Catalog fields that describe it. */
-  readonly details: Readonly<Record<string, string | number | undefined>>;
-  /** Its `trak` box under that ID, with no samples and no edit list. */
-  trak(id: number): Uint8Array;
+import type { Id } from "../wire/mod.ts";
+
+/** How a track of pictures is coded and shown. */
+export interface VideoFormat {
+  readonly kind: "video";
+  readonly config: VideoDecoderConfig;
+  /** Degrees clockwise. */
+  readonly rotation?: 0 | 90 | 180 | 270;
+  /** Whether it is mirrored after the rotation. */
+  readonly flip?: boolean;
 }
 
-/** One coded frame. Times are in its track's ticks. */
-export interface Sample {
+/** How a track of sound is coded. */
+export interface AudioFormat {
+  readonly kind: "audio";
+  readonly config: AudioDecoderConfig;
+}
+
+/** What a container or a catalog says of a track. */
+export type Format = (VideoFormat | AudioFormat) & {
+  /** A code of ISO 639-2. */
+  readonly language?: string;
+  readonly label?: string;
+  /** The most bits a second. */
+  readonly bitrate?: number;
+  /** Whether its times are rounded to milliseconds, as Matroska's are. */
+  readonly rounded?: boolean;
+};
+
+/** A coded frame as a container has it. Times are in seconds. */
+export interface Packet {
+  /** The ID of its track in the container. */
+  readonly track: number;
+  /** When it is shown. */
+  readonly time: number;
+  /** 0 if the container does not say. */
+  readonly duration: number;
+  /** Whether decoding can begin with it. */
+  readonly key: boolean;
+  readonly data: Uint8Array;
+  /** Whether its time has nothing to do with those before it. */
+  readonly restart?: boolean;
+}
+
+/** A track as CMAF has it. */
+export interface MediaTrack {
+  readonly format: Format;
+  /** Ticks a second. */
+  readonly timescale: number;
+  /** The CMAF header. */
+  readonly header: Uint8Array;
+  /** Turns a packet's data into an MP4 sample. */
+  readonly toSample: (data: Uint8Array) => Uint8Array;
+  /** Frames a second, for video. */
+  readonly framerate?: number;
+}
+
+/** A coded frame as CMAF has it. Times are in its track's ticks. */
+export interface Frame {
+  readonly track: MediaTrack;
   /** When it is decoded. */
   readonly time: number;
   readonly duration: number;
   /** How long after `time` it is shown. */
   readonly delay: number;
-  /** Whether decoding can begin with it. */
   readonly key: boolean;
   readonly data: Uint8Array;
 }
 
-/** Successive samples of one track: at least one. */
-export interface Fragment {
-  readonly track: MediaTrack;
-  readonly samples: readonly Sample[];
-}
-
-/** An MP4 whose header has been read. */
+/** An input whose tracks are known. */
 export interface Movie {
   readonly tracks: readonly MediaTrack[];
   /** A description of each track that is left out. */
   readonly skipped: readonly string[];
-  /** Its media in the order of the input. Only a file's can be read again. */
-  fragments(): AsyncIterable<Fragment>;
+  /** Whether it comes at its own pace and only once, as from an encoder. */
+  readonly live: boolean;
+  frames(): AsyncIterable<Frame>;
+}
+
+/** A track that a catalog offers. */
+export interface Offer {
+  readonly name: string;
+  readonly format: Format;
+  /** The packets in one of its Objects. Rejects with a MediaError if that is damaged. */
+  unpack(object: { readonly object: Id; readonly payload: Uint8Array }): Promise<Omit<Packet, "track">[]>;
 }
 
 /** Media that cannot be used. */
 export class MediaError extends Error {
   override readonly name = "MediaError";
-  /** The codec options with which ffmpeg would make usable media of it, if it can. */
+  /** The options with which ffmpeg would make usable media of it, if it can. */
   readonly cure?: string;
 
   constructor(message: string, cure?: string) {
@@ -57,14 +99,7 @@ export class MediaError extends Error {
   }
 }
 
-/** ffmpeg's options for video that any player takes. */
-export const ENCODE_VIDEO = "-c:v libx264 -preset veryfast -tune zerolatency -pix_fmt yuv420p -g 30";
-
-/** The same for video and audio. */
-export const ENCODE = `${ENCODE_VIDEO} -c:a aac`;
-
-/** When a fragment begins and ends, in seconds. */
-export function spanOf({ track, samples }: Fragment): { start: number; end: number } {
-  const last = samples.at(-1)!;
-  return { start: samples[0]!.time / track.timescale, end: (last.time + last.duration) / track.timescale };
+/** When a frame is decoded and when the next one is, in seconds. */
+export function spanOf({ track, time, duration }: Frame): { start: number; end: number } {
+  return { start: time / track.timescale, end: (time + duration) / track.timescale };
 }

@@ -1,41 +1,52 @@
+import { Buffer } from "node:buffer";
 import type { ReceivedObject } from "../client/mod.ts";
 import { compare, type Location, successor } from "../wire/mod.ts";
-import { writeFragment, writeHeader } from "./boxes.ts";
-import { memoryBytes } from "./bytes.ts";
-import { readFragments } from "./fragments.ts";
-import { type Fragment, MediaError, type MediaTrack, spanOf } from "./model.ts";
+import { toTrack, writeChunk, writeHeader } from "./cmaf.ts";
+import { type Format, type Frame, MediaError, type MediaTrack, type Offer, type Packet } from "./model.ts";
+import { needsKeyFrame } from "./samples.ts";
+import { Timeline } from "./timeline.ts";
 
-/** A step back of more seconds than this is no encoder's rounding. */
-const RESTART = 0.25;
+/** The frames of each track that the MP4 waits for, which show how far pictures are reordered. */
+const OPENING_FRAMES = 8;
 
-/** How far a track has been written. */
+/** The seconds of one track after which the MP4 begins without waiting for the others. */
+const LONGEST_OPENING = 5;
+
+/** How far a track has been received. */
 interface Progress {
-  /** The last Object, unless the track has started over since. */
+  /** The last Object that was taken, unless the track has started over since. */
   last?: Location;
-  /** When its last Object begins and ends in the MP4, in seconds. */
-  start: number;
-  end: number;
-  /** The seconds that are added to the publisher's times. */
-  shift: number;
-  /** How many of the recording's splices the track has been through. */
-  splices: number;
+  restarted?: boolean;
 }
 
-/** CMSF tracks as one fragmented MP4. When the publisher's times go back, the MP4's go on. */
+/** Whether one MP4 track can hold both formats. Codecs that have no description tell their picture size in the stream. */
+export function isSameFormat(a: Format, b: Format): boolean {
+  const essence = (format: Format) =>
+    [
+      format.config.codec.slice(0, 3),
+      Buffer.from(format.config.description as Uint8Array ?? []).toString("hex"),
+      format.kind === "audio" && [format.config.sampleRate, format.config.numberOfChannels],
+    ].join();
+  return essence(a) === essence(b);
+}
+
+/** Tracks of a broadcast as one fragmented MP4, which begins at 0. When the publisher's times go back, the MP4's go on. */
 export class Recording {
-  readonly #tracks: readonly MediaTrack[];
-  readonly #progress = new Map<MediaTrack, Progress>();
-  /** The latest splice, whose shift all tracks take up so that they stay in step. */
-  #splice = { count: 0, shift: 0 };
+  readonly #offers: readonly Offer[];
+  readonly #progress: Progress[];
+  readonly #notify: (text: string) => void;
+  /** The packets that wait for the MP4 to begin. */
+  readonly #opening: Packet[] = [];
+  readonly #ids = new Map<MediaTrack, number>();
+  #timeline?: Timeline;
   #sequence = 0;
+  /** The calls so far, which take turns so that the MP4's parts come out in order. */
+  #turn: Promise<unknown> = Promise.resolve();
 
-  constructor(tracks: readonly MediaTrack[]) {
-    this.#tracks = tracks;
-  }
-
-  /** What the MP4 begins with. */
-  get header(): Uint8Array {
-    return writeHeader(this.#tracks);
+  constructor(offers: readonly Offer[], notify: (text: string) => void) {
+    this.#offers = offers;
+    this.#progress = offers.map(() => ({}));
+    this.#notify = notify;
   }
 
   /** Whether it has no frame yet. */
@@ -44,52 +55,65 @@ export class Recording {
   }
 
   /** The track's next Objects are a new publisher's, and may have lower IDs. */
-  restart(track: MediaTrack): void {
-    const progress = this.#progress.get(track);
-    if (progress) progress.last = undefined;
+  restart(offer: Offer): void {
+    this.#progress[this.#offers.indexOf(offer)] = { restarted: true };
   }
 
-  /** The Object's part of the MP4. It has none if it is late, or is video that needs a frame that is missing. */
-  async add(
-    track: MediaTrack,
-    object: Pick<ReceivedObject, "group" | "object" | "payload">,
-  ): Promise<Uint8Array[]> {
-    const last = this.#progress.get(track)?.last;
-    if (last && compare(object, last) <= 0) return [];
-    const fragments = await Array.fromAsync(readFragments(memoryBytes(object.payload), [track]))
-      .catch((error) => {
+  /** The parts of the MP4 that the Object completes. It is left out if it is late, or needs a frame that is missing. */
+  add(offer: Offer, object: Pick<ReceivedObject, "group" | "object" | "payload">): Promise<Uint8Array[]> {
+    return this.#inTurn(async () => {
+      const track = this.#offers.indexOf(offer);
+      const { last, restarted } = this.#progress[track]!;
+      if (last && compare(object, last) <= 0) return [];
+      const unpacked = await offer.unpack(object).catch((error) => {
         if (!(error instanceof MediaError)) throw error;
-        throw new MediaError(
-          `Object ${object.group}:${object.object} of the ${track.kind}: ${error.message}`,
-        );
+        throw new MediaError(`Object ${object.group}:${object.object} of ${offer.name}: ${error.message}`);
       });
-    const follows = last && compare(successor(last), object) === 0;
-    if (!follows && !fragments[0]?.samples[0]?.key) return [];
-    const progress = this.#progress.get(track) ??
-      { start: -Infinity, end: -Infinity, shift: this.#splice.shift, splices: this.#splice.count };
-    this.#progress.set(track, progress);
-    progress.last = { group: object.group, object: object.object };
-    const id = this.#tracks.indexOf(track) + 1;
-    return fragments.map((fragment) => writeFragment(this.#place(fragment, progress), id, ++this.#sequence));
+      const follows = last && compare(successor(last), object) === 0;
+      if (!follows && !unpacked[0]?.key) return [];
+      this.#progress[track] = { last: { group: object.group, object: object.object } };
+      const packets = unpacked.map((packet, at) => ({ ...packet, track, restart: restarted && at === 0 }));
+      if (this.#timeline) return this.#write(packets.flatMap((packet) => this.#timeline!.place(packet)));
+      for (const packet of packets) this.#opening.push(packet);
+      return this.#canBegin() ? await this.#begin() : [];
+    });
   }
 
-  /** The fragment at its time in the MP4. */
-  #place(fragment: Fragment, progress: Progress): Fragment {
-    const { start, end } = spanOf(fragment);
-    if (start + progress.shift < progress.start - RESTART) {
-      if (progress.splices === this.#splice.count) {
-        const latest = Math.max(...this.#progress.values().map((each) => each.end));
-        this.#splice = { count: progress.splices + 1, shift: latest - start };
-      }
-      progress.splices = this.#splice.count;
-      progress.shift = Math.max(this.#splice.shift, progress.end - start);
+  /** The parts of the MP4 that were still waiting. */
+  flush(): Promise<Uint8Array[]> {
+    return this.#inTurn(async () => {
+      const parts = !this.#timeline && this.#opening.length > 0 ? await this.#begin() : [];
+      return [...parts, ...this.#write(this.#timeline?.flush() ?? [])];
+    });
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#turn.then(work);
+    this.#turn = result.catch(() => {});
+    return result;
+  }
+
+  #canBegin(): boolean {
+    const lists = this.#offers.map((_, at) => this.#opening.filter(({ track }) => track === at));
+    return lists.every(({ length }) => length >= OPENING_FRAMES) ||
+      lists.some((list) => list.length > 0 && Math.abs(list.at(-1)!.time - list[0]!.time) >= LONGEST_OPENING);
+  }
+
+  async #begin(): Promise<Uint8Array[]> {
+    const opening = this.#opening.splice(0);
+    const tracks = new Map<number, MediaTrack>();
+    for (const [at, { name, format }] of this.#offers.entries()) {
+      const keyFrame = opening.find(({ track }) => track === at)?.data;
+      if (keyFrame || !needsKeyFrame(format)) tracks.set(at, await toTrack(format, keyFrame));
+      else this.#notify(`leaving out ${name}, which has sent no frame`);
     }
-    progress.start = start + progress.shift;
-    progress.end = end + progress.shift;
-    const { track, samples } = fragment;
-    const ticks = Math.round(progress.shift * track.timescale);
-    return ticks === 0
-      ? fragment
-      : { track, samples: samples.map((each) => ({ ...each, time: each.time + ticks })) };
+    for (const track of tracks.values()) this.#ids.set(track, this.#ids.size + 1);
+    const header = await writeHeader([...tracks.values()].map(({ format }) => format));
+    const timeline = this.#timeline = new Timeline(tracks, { opening, fromZero: true, patient: true });
+    return [header, ...this.#write(opening.flatMap((packet) => timeline.place(packet)))];
+  }
+
+  #write(frames: readonly Frame[]): Uint8Array[] {
+    return frames.map((frame) => writeChunk(frame, this.#ids.get(frame.track)!, ++this.#sequence));
   }
 }

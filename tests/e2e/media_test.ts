@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
 import { memoryBytes, openMovie } from "../../lib/media/mod.ts";
-import { DEMO, fragments, H264, source, Studio } from "../media/support.ts";
+import { fragments, H264, source, Studio } from "../media/support.ts";
 import { serve, Sluice, sluice } from "../support/cli.ts";
 import { findProgram, testWith } from "../support/programs.ts";
 
@@ -32,14 +32,17 @@ testWith(["ffmpeg"], "pub warns once of long fragments, and of a pipe that is no
   );
   await using relay = await serve();
   const { code, stderr } = await sluice(["pub", relay.moqt, "film"], input);
-  assert.match(stderr, /^sluice: a fragment is 1000 ms long.*frag_every_frame.*\nsluice: .*faster.*-re.*\n$/);
+  assert.match(
+    stderr,
+    /^sluice: a fragment is 10\d\d ms long.*frag_every_frame.*\nsluice: .*faster.*-re.*\n$/,
+  );
   assert.equal(code, 0);
 });
 
-Deno.test("an ordinary MP4 on a pipe is refused with the command that works", async () => {
+Deno.test("a container that is not read is refused with the command that works", async () => {
   await using relay = await serve();
-  const { code, stderr } = await sluice(["pub", relay.moqt, "film"], await Deno.readFile(DEMO));
-  assert.match(stderr, /^sluice: .*not fragmented.* ffmpeg -re -i INPUT -c copy -f mp4 .*\| sluice pub.*\n$/);
+  const { code, stderr } = await sluice(["pub", relay.moqt, "film"], "FLV\x01\x05\0\0\0\x09");
+  assert.match(stderr, /^sluice: .*it is FLV.* ffmpeg -re -i INPUT -map .* -f mp4 .*\| sluice pub.*\n$/);
   assert.equal(code, 2);
 });
 
@@ -52,15 +55,15 @@ Deno.test("a late subscriber of the demo starts on a keyframe, and a closed pipe
   await sub.stdout.close();
   const { code, stderr } = await sub.exited;
   assert.deepEqual({ code, stderr }, { code: 0, stderr: "" });
-  for await (const { track, samples } of (await openMovie(memoryBytes(sub.stdout.bytes))).fragments()) {
-    if (track.kind !== "video") continue;
-    assert.ok(samples[0]!.key);
+  for await (const { track, key } of (await openMovie(memoryBytes(sub.stdout.bytes))).frames()) {
+    if (track.format.kind !== "video") continue;
+    assert.ok(key);
     break;
   }
   assert.equal((await demo.kill("SIGINT")).code, 0);
 });
 
-Deno.test("the MP4 parser is not among the modules that every command loads", async () => {
+Deno.test("the container parsers are not among the modules that every command loads", async () => {
   const main = new URL("../../main.ts", import.meta.url);
   const { stdout } = await new Deno.Command(Deno.execPath(), {
     args: ["info", "--json", fileURLToPath(main)],
@@ -75,5 +78,5 @@ Deno.test("the MP4 parser is not among the modules that every command loads", as
     }
   }
   assert.match([...loaded].join(), /commander/);
-  assert.doesNotMatch([...loaded].join(), /mp4box|lib\/media/);
+  assert.doesNotMatch([...loaded].join(), /mediabunny|lib\/media/);
 });

@@ -28,11 +28,11 @@ function bareRelay() {
   return { hub, url: `moqt://127.0.0.1:${listener.port}`, [Symbol.asyncDispose]: close };
 }
 
-/** The samples of each track in what `sub` wrote. */
+/** The frames of each track in what `sub` wrote. */
 async function tracksOf(sub: Sluice) {
   const movie = await openMovie(memoryBytes(sub.stdout.bytes));
-  const fragments = await Array.fromAsync(movie.fragments());
-  return movie.tracks.map((track) => fragments.flatMap((each) => each.track === track ? each.samples : []));
+  const frames = await Array.fromAsync(movie.frames());
+  return movie.tracks.map((track) => frames.filter((each) => each.track === track));
 }
 
 Deno.test("pub and sub follow GOAWAY to another relay with no frame lost or repeated", async () => {

@@ -3,12 +3,13 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { join } from "node:path";
+import { writeChunk, writeHeader } from "../../lib/media/cmaf.ts";
+import { type Bytes, nameTracks, openMovie, pipeBytes, writeCatalog } from "../../lib/media/mod.ts";
 import type { Sluice } from "../support/cli.ts";
 import { findProgram } from "../support/programs.ts";
 
 export const DEMO = new URL("../../lib/media/demo.mp4", import.meta.url);
 export const H264 = "-c:v libx264 -preset veryfast -g 15";
-export const EVERY_FRAME = "-f mp4 -movflags frag_every_frame+empty_moov+delay_moov+default_base_moof";
 
 /** A test picture at 30 frames a second, and a tone. */
 export function source(seconds = 1) {
@@ -60,4 +61,26 @@ export class Studio implements Disposable {
   [Symbol.dispose]() {
     Deno.removeSync(this.#folder, { recursive: true });
   }
+}
+
+/** The bytes as a pipe gives them. */
+export function piped(data: Uint8Array): Bytes {
+  return pipeBytes(async function* () {
+    for (let at = 0; at < data.length; at += 333) yield data.subarray(at, at + 333);
+  }());
+}
+
+/** Reads media, and writes it again as one fragmented MP4. */
+export async function remux(bytes: Bytes) {
+  const movie = await openMovie(bytes);
+  const frames = await Array.fromAsync(movie.frames());
+  const header = await writeHeader(movie.tracks.map(({ format }) => format));
+  const parts = frames.map((each, at) => writeChunk(each, movie.tracks.indexOf(each.track) + 1, at + 1));
+  return {
+    ...movie,
+    all: frames,
+    of: (kind: string) => frames.filter(({ track }) => track.format.kind === kind),
+    catalog: JSON.parse(Buffer.from(writeCatalog(nameTracks(movie.tracks))).toString()).tracks,
+    mp4: Buffer.concat([header, ...parts]),
+  };
 }

@@ -9,10 +9,7 @@ import { say } from "../report.ts";
 import { StatusLine } from "./status_line.ts";
 import { UsageError } from "../usage.ts";
 
-/** How ffmpeg writes what `pub` reads best. */
-const FRAGMENTED = "-f mp4 -movflags frag_every_frame+empty_moov+delay_moov+default_base_moof";
-
-/** A fragment is sent when it is whole, so its length in seconds adds to the delay. */
+/** A fragment arrives when it is whole, so its length in seconds adds to the delay. */
 const LONG_FRAGMENT = 0.5;
 
 /** How many seconds a pipe may be ahead of the clock before it is taken for a file that is not being paced. */
@@ -25,13 +22,13 @@ export interface MediaJob extends ClientFlags {
   readonly loop?: boolean;
 }
 
-/** Publishes an MP4 until it ends or the user stops it. */
+/** Publishes media until it ends or the user stops it. */
 export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
   const { namespace, input, loop } = job;
   const { path, descriptor, size } = input;
   if (loop && size === undefined) throw new UsageError("--loop needs a FILE that can be read again");
   if (path === undefined && Deno.stdin.isTerminal()) {
-    throw new UsageError("name an MP4 FILE, pipe one in from ffmpeg, or add --track NAME to publish lines");
+    throw new UsageError("name a media FILE, pipe one in from ffmpeg, or add --track NAME to publish lines");
   }
   const bytes = size === undefined ? media.pipeBytes(input.chunks()) : media.fileBytes(descriptor, size);
   const status = new StatusLine();
@@ -39,24 +36,38 @@ export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
     status.clear();
     say(text);
   };
-  let opened = false;
+  let [opened, toldLong] = [false, false];
+  const onBatch = (seconds: number, cure: string) => {
+    if (toldLong || !(toldLong = seconds > LONG_FRAGMENT)) return;
+    notify(
+      `a fragment is ${Math.round(1000 * seconds)} ms long, which adds as much delay: give ffmpeg ${cure}`,
+    );
+  };
   try {
     await withClient(
       url,
       { ...job, live: true, reconnect: true, notify },
       async (reconnecting, { requested, signal }) => {
-        const movie = await Promise.race([media.openMovie(bytes), requested]);
+        const movie = await Promise.race([media.openMovie(bytes, { onBatch }), requested]);
         if (!movie) return;
         opened = true;
         if (movie.skipped.length > 0) notify(`leaving out ${movie.skipped.join(", ")}`);
-        const source = loop ? media.looped(movie) : movie.fragments();
-        const fragments = size === undefined ? source : media.paced(source, systemClock);
+        if (movie.tracks.some(media.hasOwnLayout)) {
+          const cure = media.encoding({ video: false, audio: true });
+          notify(
+            `browsers cannot play this AAC, whose channel layout is not a standard one${
+              advice({ cure }, path)
+            }`,
+          );
+        }
+        const source = loop ? media.looped(movie) : movie.frames();
+        const frames = movie.live ? source : media.paced(source, systemClock);
         const options = { namespace, tracks: movie.tracks, clock: systemClock };
         const broadcast = await Promise.race([media.Broadcast.open(reconnecting, options), requested]);
         if (!broadcast) return;
         status.show(progress(namespace, broadcast, reconnecting));
         try {
-          await Promise.race([send(fragments, broadcast, notify), requested, broadcast.failed]);
+          await Promise.race([send(frames, broadcast, notify), requested, broadcast.failed]);
         } finally {
           await broadcast.end();
         }
@@ -73,35 +84,30 @@ export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
 }
 
 /** The URL is not repeated, since its query may hold a token. */
-function advice({ cure }: media.MediaError, path = "INPUT"): string {
+function advice({ cure }: { cure?: string }, path = "INPUT"): string {
   if (!cure) return "";
   const input = /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
-  return `. Try: ffmpeg -re -i ${input} ${cure} ${FRAGMENTED} - | sluice pub URL NAMESPACE`;
+  return `. Try: ffmpeg -re -i ${input} ${cure} ${media.PROMPT.mp4} - | sluice pub URL NAMESPACE`;
 }
 
 async function send(
-  fragments: AsyncIterable<media.Fragment>,
+  frames: AsyncIterable<media.Frame>,
   broadcast: media.Broadcast,
   notify: (text: string) => void,
 ): Promise<void> {
   let origin: number | undefined;
-  let [ahead, toldLong, toldFast] = [0, false, false];
+  let [ahead, toldFast] = [0, false];
   const tellFast = () => {
     if (!toldFast) {
       notify("the input comes faster than real time, so viewers miss some: give ffmpeg -re before -i");
     }
     toldFast = true;
   };
-  for await (const fragment of fragments) {
-    const { start, end } = media.spanOf(fragment);
-    const lead = start - systemClock.now() / 1000;
+  for await (const frame of frames) {
+    const lead = media.spanOf(frame).start - systemClock.now() / 1000;
     origin ??= lead;
-    if (!toldLong && (toldLong = fragment.samples.length > 1 && end - start > LONG_FRAGMENT)) {
-      const length = Math.round(1000 * (end - start));
-      notify(`a fragment is ${length} ms long, which adds as much delay: give ffmpeg ${FRAGMENTED}`);
-    }
     if ((ahead = lead - origin) > AHEAD.running) tellFast();
-    broadcast.write(fragment);
+    broadcast.write(frame);
   }
   if (origin === undefined) throw new media.MediaError("it has no frames");
   if (ahead > AHEAD.ended) tellFast();
@@ -112,7 +118,7 @@ function progress(
   broadcast: media.Broadcast,
   reconnecting: SessionSeries,
 ): () => string {
-  const codecs = broadcast.tracks.map(({ track }) => track.codec).join(" + ");
+  const codecs = broadcast.tracks.map(({ track }) => track.format.config.codec).join(" + ");
   const began = systemClock.now();
   let before = { at: began, bytes: 0 };
   return () => {

@@ -38,9 +38,9 @@ async function demo({ listen, http }: Record<"listen" | "http", Address>): Promi
         const broadcast = await media.Broadcast.open(reconnecting, options);
         console.log(`Open http://${reached(http, relay.httpPort!)}/`);
         console.log(`The broadcast "${NAMESPACE}" is on ${url.href}. Ctrl-C ends it.`);
-        for await (const fragment of media.paced(media.looped(movie), systemClock)) {
+        for await (const frame of media.paced(media.looped(movie), systemClock)) {
           if (signal.aborted) break;
-          broadcast.write(fragment);
+          broadcast.write(frame);
         }
         await broadcast.end();
       },

@@ -22,11 +22,13 @@ const NOTICE_MS = 500;
 /** `sluice pub`. */
 export function pubCommand(): Command {
   return clientCommand("pub")
-    .description("publish an MP4 from FILE or standard input, or with --track its lines")
+    .description(
+      "publish MP4, MOV, MKV, WebM or MPEG-TS from FILE or standard input, or with --track its lines",
+    )
     .argument("<NAMESPACE>", "fields joined by /")
     .argument("[FILE]", "standard input if absent or -")
     .option("--track <NAME>", "publish one Object for each line, on this track")
-    .option("--loop", "repeat the MP4 FILE")
+    .option("--loop", "repeat the media FILE")
     .action(pub);
 }
 
@@ -42,7 +44,7 @@ async function pub(
     const { pubMedia } = await import("../client/pub_media.ts");
     return await pubMedia(url, { ...flags, namespace, input });
   }
-  if (flags.loop) throw new UsageError("--loop repeats an MP4, so it cannot go with --track");
+  if (flags.loop) throw new UsageError("--loop repeats media, so it cannot go with --track");
   await withClient(url, { ...flags, reconnect: true }, async (reconnecting, { signal, requested }) => {
     const [writer] =
       await Promise.race([publishReconnecting(reconnecting, namespace, [{ name: track }]), requested]) ??

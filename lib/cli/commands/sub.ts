@@ -1,7 +1,9 @@
 import type { Command } from "commander";
+import { parseTime } from "../../units.ts";
 import { clientCommand, type TrackFlags, trackOf, withOutput } from "../client/client_command.ts";
 import { NEWLINE } from "../client/output.ts";
 import { type LossFlags, objectsOf } from "../client/subscription.ts";
+import { parserOf } from "../usage.ts";
 
 /** `sluice sub`. */
 export function subCommand(): Command {
@@ -11,6 +13,11 @@ export function subCommand(): Command {
     .option("--track <NAME>", "print one line for each Object of this track")
     .option("--reliable", "fetch what the relay drops, and exit 1 if any Object cannot be had")
     .option("--follow", "wait for the next publisher when one leaves")
+    .option(
+      "--wait <TIME>",
+      "how long to wait for a publisher that was lost (default: 30s for a broadcast, 0s with --track or --reliable)",
+      parserOf("--wait", parseTime),
+    )
     .action(sub);
 }
 
