@@ -1,7 +1,7 @@
 /** The two kinds of catalog, read into the one form that `@moq/watch` plays. */
 
 import { Hang } from "@moq/watch";
-import { z } from "@zod/mini";
+import * as z from "zod/mini";
 
 /** The most tracks of each kind that are taken. */
 const MAX_TRACKS = 32;
