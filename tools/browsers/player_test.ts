@@ -7,7 +7,8 @@ import { Viewer } from "./player/viewer.ts";
 import { until } from "./until.ts";
 
 const DEMO = fileURLToPath(new URL("../../lib/media/demo.mp4", import.meta.url));
-const chromium = chromiumWith(["--autoplay-policy=no-user-gesture-required"]);
+const AUTOPLAY = "--autoplay-policy=no-user-gesture-required";
+const chromium = chromiumWith([AUTOPLAY]);
 
 /** A profile that passes sound and next to no picture. */
 const BLIND = `
@@ -139,6 +140,44 @@ testIn(chromium, "plays <sluice-player> with a token, and goes on with a new one
     [],
   ]);
 });
+
+testIn(chromium, "frames /watch on another origin, and gives it a token", async (browser) => {
+  await using studio = new Studio();
+  const key = await generateAuthKey();
+  await Deno.writeTextFile(studio.at("key.jwk"), key);
+  await studio.start("--auth-key", studio.at("key.jwk"), "--public-publish", "show");
+  studio.publish("show", "--loop", DEMO);
+  await Viewer.open(browser, studio.origin, {});
+  await browser.evaluate(`new Promise((onload) => {
+    document.body.append(Object.assign(document.createElement("iframe"), { src: "${studio.origin}/watch?broadcast=show", onload }));
+  }).then(() => frames[0].postMessage({ sluiceToken: "${await issueToken(
+    { subscribe: ["show"], ttl: 600 },
+    key,
+  )}" }, "*"))`);
+  await until(() => studio.api("sessions"), (sessions) => sessions.some(({ sent }) => sent.objects > 100));
+});
+
+const FAKE_DEVICES = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"];
+
+testIn(
+  chromiumWith([AUTOPLAY, ...FAKE_DEVICES]),
+  "plays the stock @moq/publish in <sluice-player>",
+  async (browser) => {
+    await using studio = new Studio();
+    await studio.start();
+    const viewer = await Viewer.open(browser, studio.origin, { broadcast: "camera.hang" });
+    const page = fileURLToPath(new URL("moq_dev_publish_page.ts", import.meta.url));
+    const { outputFiles } = await Deno.bundle({ entrypoints: [page], platform: "browser", write: false });
+    await browser.evaluate(
+      `import(URL.createObjectURL(new Blob([${
+        JSON.stringify(outputFiles[0].text())
+      }], { type: "text/javascript" })))
+    .then(({ start }) => start({ url: "${studio.origin}", name: "camera.hang" }, false))`,
+    );
+    // The fake microphone only beeps.
+    await viewer.plays({ blocks: 20 });
+  },
+);
 
 for (const launcher of [firefox, webkit]) {
   testIn(launcher, "plays <sluice-player>", async (browser) => {
