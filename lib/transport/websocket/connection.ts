@@ -25,6 +25,7 @@ import { protocolIn } from "./protocols.ts";
 import { quietLibrary } from "./quiet.ts";
 import { Receipts } from "./receipts.ts";
 import { QmuxSend } from "./send.ts";
+import { sinkOf } from "./sink.ts";
 import { type Socket, SocketCode } from "./socket.ts";
 
 /** A peer that has been silent for this long is taken for dead, as on QUIC. */
@@ -204,12 +205,10 @@ export class WebSocketConnection implements Connection {
 
   #startSession({ isServer, subprotocol }: WebSocketOptions): Session {
     // Writes never block, since the outbox decides what waits. Only a peer that reads nothing gets near the bound.
-    const writable = new WritableStream<Uint8Array>({
-      write: (record) => {
-        this.#socket.send(record);
-        this.#checkUnsent();
-      },
-    }, { highWaterMark: Infinity });
+    const writable = sinkOf((record) => {
+      this.#socket.send(record);
+      this.#checkUnsent();
+    });
     const channel = {
       url: "",
       opened: Promise.resolve({
