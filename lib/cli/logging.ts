@@ -1,5 +1,4 @@
-import { format as formatText } from "node:util";
-import { configureSync, getLogger, type LogLevel, type LogRecord } from "@logtape/logtape";
+import { configureSync, type LogLevel, type LogRecord } from "@logtape/logtape";
 import { systemClock } from "../clock.ts";
 import { escapeControls } from "../escape.ts";
 import { PROCESS_COUNTS } from "../meter.ts";
@@ -37,9 +36,6 @@ export function startLogging(lowestLevel: LogLevel, format: typeof LOG_FORMATS[n
       { category: ["logtape", "meta"], lowestLevel: "warning", sinks: ["stderr"] },
     ],
   });
-  // `@moq/qmux` prints a stack trace for a peer's mistake. That must not block, or break the log's format.
-  const library = getLogger(["sluice", "library"]);
-  console.error = console.warn = (...parts) => library.debug("{text}", { text: formatText(...parts) });
 }
 
 const FORMATTERS = {

@@ -4,12 +4,9 @@ import { escapeControls } from "../escape.ts";
 import { messageOf } from "../transport/log.ts";
 import { codeName, RequestCode, RequestError } from "../wire/mod.ts";
 
-/** The log takes over the console once it starts. */
-const printError = console.error;
-
 /** Prints one line, whatever `text` holds. */
 export function say(text: string): void {
-  printError("%s", `sluice: ${escapeControls(text)}`);
+  console.error("%s", `sluice: ${escapeControls(text)}`);
 }
 
 /** A wire code by its name in `table`, with the reason that came with it. */

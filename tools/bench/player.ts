@@ -147,7 +147,9 @@ const backup = benchmark(
       // What the main encoder had sent has been played by then.
       const output = await viewer.output(killedAt + 500, Date.now() - 200);
       pictures.push(liveAgain(output, killedAt + 500) + 500);
-      sounds.push((output.blocks.find(({ peak }) => peak > BEEP / 8)?.at ?? NaN) - killedAt);
+      const heard = output.blocks.filter(({ peak }) => peak > BEEP / 8);
+      const afterGap = heard.findLast(({ at }, index) => at - (heard[index - 1]?.at ?? killedAt) > 200);
+      sounds.push((afterGap?.at ?? NaN) - killedAt);
       main = standby;
     }
     return [
