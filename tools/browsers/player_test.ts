@@ -31,7 +31,7 @@ const press = (viewer, name) =>
 
 testIn(chromium, "plays <sluice-player> on another origin", async (browser, test) => {
   await using studio = new Studio();
-  await studio.start();
+  await studio.start("--drain-timeout", "2min");
   const ladder = await studio.encode("ladder.mp4", LADDER);
   const viewer = await Viewer.open(browser, studio.origin, { broadcast: "Café/my-cam" });
   let pub;
@@ -80,8 +80,16 @@ testIn(chromium, "plays <sluice-player> on another origin", async (browser, test
     assert.ok(pitchOf(await viewer.plays()) > 800);
   });
 
+  await test.step("while its relay drains and no other takes it", async () => {
+    const drainedAt = Date.now();
+    studio.relay.kill("SIGTERM");
+    await studio.relay.stderr.until(/Draining/);
+    await viewer.plays({ frames: 60 });
+    assert.ok((await viewer.output(drainedAt)).statuses.every(({ state }) => state !== "offline"));
+  });
+
   await test.step("after a restart of the relay, over WebSocket, and silently when it is muted by key", async () => {
-    await studio.relay.kill("SIGINT");
+    await studio.relay.kill("SIGKILL");
     await viewer.says(/cannot be reached/);
     await browser.evaluate(`player.setAttribute("transport", "websocket")`);
     await studio.start();

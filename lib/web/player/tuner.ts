@@ -67,7 +67,8 @@ export class Tuner {
       const why = await this.#session().catch((error) =>
         error instanceof NoTransport ? WHY.noTransport : WHY.unreachable
       );
-      if (why) this.#lose(why);
+      // After GOAWAY the old session plays on while no new one can be had.
+      if (why && (why.state === "error" || !this.#client?.isOpen)) this.#lose(why);
       if (why?.state === "error") return;
       if (performance.now() - began > STEADY_MS) backoff.reset();
     }
