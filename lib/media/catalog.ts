@@ -87,9 +87,9 @@ function languageOf({ language }: Format): string | undefined {
   return language && /^[a-z]{3}$/.test(language) ? Intl.getCanonicalLocales(language)[0] : undefined;
 }
 
-/** What a language's speakers call it. */
+/** A language's name in English. */
 function nameOf(lang?: string): string | undefined {
-  return lang && new Intl.DisplayNames([lang, "en"], { type: "language" }).of(lang);
+  return lang && new Intl.DisplayNames("en", { type: "language" }).of(lang);
 }
 
 /** The versions of MSF that are understood. Its first draft called itself 1. */

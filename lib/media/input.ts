@@ -7,7 +7,7 @@ import { type Container, type Listing, openContainer } from "./containers/mod.ts
 import { type Frame, MediaError, type MediaTrack, type Movie, type Packet } from "./model.ts";
 import { PeakMeter } from "./peak_meter.ts";
 import { interleaved } from "./playout.ts";
-import { stepOf, Timeline } from "./timeline.ts";
+import { stepOf, Timeline, type TimelineOptions } from "./timeline.ts";
 
 export { type Bytes, fileBytes, memoryBytes, pipeBytes } from "./bytes.ts";
 
@@ -25,6 +25,8 @@ const NOTHING = new Uint8Array();
 export interface MovieOptions {
   /** Told the seconds that each part of a pipe lasts, and the options with which ffmpeg makes them shortest. */
   readonly onBatch?: (seconds: number, cure: string) => void;
+  /** Told of each open GOP of H.264, and whether it could be closed. */
+  readonly onOpenGop?: TimelineOptions["onOpenGop"];
 }
 
 /** The first packets of a container. */
@@ -38,7 +40,10 @@ interface Opening {
 }
 
 /** Throws a MediaError if the input cannot be published. */
-export async function openMovie(bytes: Bytes, { onBatch }: MovieOptions = {}): Promise<Movie> {
+export async function openMovie(
+  bytes: Bytes,
+  { onBatch, onOpenGop = () => {} }: MovieOptions = {},
+): Promise<Movie> {
   const container = await openContainer(bytes);
   const { live, listings } = container;
   const batches = async function* (): AsyncGenerator<Packet[], void> {
@@ -68,7 +73,7 @@ export async function openMovie(bytes: Bytes, { onBatch }: MovieOptions = {}): P
     throw opening.failure ?? new MediaError(declared ? "it has no frames" : "it has no video or audio track");
   }
   async function* frames(): AsyncGenerator<Frame, void> {
-    const timeline = new Timeline(tracks, { opening: opening.packets, patient: !live });
+    const timeline = new Timeline(tracks, { opening: opening.packets, patient: !live, onOpenGop });
     if (live) yield* opening.packets.splice(0).flatMap((packet) => timeline.place(packet));
     if (live && opening.failure) throw opening.failure;
     for await (const batch of live ? rest : batches()) {

@@ -1,6 +1,7 @@
 /** Turns the packets of several tracks into frames whose times are never negative, never go back and stay in step. */
 
 import { DecodeTimes, MAX_DEPTH, reorderDepth } from "./decode_times.ts";
+import { type Closed, GopCloser } from "./h264/gop_closer.ts";
 import type { Frame, MediaTrack, Packet } from "./model.ts";
 
 /** A step back of more seconds than this is no encoder's rounding. */
@@ -20,11 +21,14 @@ export interface TimelineOptions {
   readonly fromZero?: boolean;
   /** Whether a frame may wait for the next of its track, which tells its true duration. */
   readonly patient?: boolean;
+  /** If given, the open GOPs of H.264 are closed, and it is told of each. */
+  readonly onOpenGop?: (outcome: NonNullable<Closed["gop"]>) => void;
 }
 
 /** How far a track has been placed. */
 interface Lane {
   readonly track: MediaTrack;
+  readonly closer?: GopCloser;
   readonly depth: number;
   /** The usual duration of a frame, in seconds. */
   readonly step: number;
@@ -64,21 +68,27 @@ function firstRun(packets: readonly Packet[]): readonly Packet[] {
 export class Timeline {
   readonly #lanes = new Map<number, Lane>();
   readonly #patient: boolean;
+  readonly #onOpenGop: TimelineOptions["onOpenGop"];
   /** The latest splice, whose shift all tracks take up so that they stay in step. */
   #splice = { count: 0, shift: 0 };
 
   /** @param tracks The tracks by the ID that their packets have. Packets of others are ignored. */
   constructor(
     tracks: ReadonlyMap<number, MediaTrack>,
-    { opening, fromZero, patient = false }: TimelineOptions,
+    { opening, fromZero, patient = false, onOpenGop }: TimelineOptions,
   ) {
     this.#patient = patient;
+    this.#onOpenGop = onOpenGop;
     let start = Infinity;
     for (const [id, track] of tracks) {
       const packets = firstRun(opening.filter((packet) => packet.track === id));
       const depth = track.format.kind === "video" ? reorderDepth(packets.map(({ time }) => time)) : 0;
       const step = stepOf(packets) ?? USUAL_STEP;
-      this.#lanes.set(id, { track, depth, step, shift: 0, splices: 0, end: -Infinity });
+      const { codec, description } = track.format.config;
+      const closer = onOpenGop && codec.startsWith("avc")
+        ? new GopCloser(description as Uint8Array)
+        : undefined;
+      this.#lanes.set(id, { track, closer, depth, step, shift: 0, splices: 0, end: -Infinity });
       start = Math.min(start, (packets.find(({ key }) => key)?.time ?? Infinity) - depth * step);
     }
     if (start < (fromZero ? Infinity : 0)) this.#splice.shift = -start;
@@ -88,8 +98,13 @@ export class Timeline {
   /** The frames that are ready once this packet has come. Video that cannot be decoded gives none. */
   place(packet: Packet): Frame[] {
     const lane = this.#lanes.get(packet.track);
-    const data = lane?.track.toSample(packet.data);
-    if (!lane || !data?.length || !this.#admit(lane, packet)) return [];
+    if (!lane) return [];
+    const sample = lane.track.toSample(packet.data);
+    const { data, gop }: Closed = lane.closer?.take(sample, packet.key) ?? { data: sample };
+    if (gop) this.#onOpenGop!(gop);
+    // The pictures that are left out leave a gap in decoding, which Media Source Extensions allow only before a key frame.
+    if (gop === "closed") lane.decodeTimes = undefined;
+    if (data.length === 0 || !this.#admit(lane, packet)) return [];
     const { track, last, held } = lane;
     const ticks = (seconds: number) => Math.round(seconds * track.timescale);
     let shown = ticks(packet.time + lane.shift);

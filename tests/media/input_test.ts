@@ -203,7 +203,7 @@ testWith(["ffmpeg"], "renditions and languages are alternatives, and are describ
     assert.deepEqual(field("altGroup"), [1, 1, 2, 2]);
     assert.deepEqual(field("width").slice(0, 2), [96, 48]);
     assert.deepEqual(field("lang").slice(2), ["en", "de"], file);
-    assert.deepEqual(field("label").slice(2), [file === "a.ts" ? "English" : "Commentary", "Deutsch"], file);
+    assert.deepEqual(field("label").slice(2), [file === "a.ts" ? "English" : "Commentary", "German"], file);
     assert.deepEqual(field("channelConfig").slice(2), ["1", "6"]);
     assert.deepEqual(field("samplerate").slice(2), [48000, 48000]);
     // The smaller picture has the higher rate, and no header states either.

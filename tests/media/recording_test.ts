@@ -57,27 +57,22 @@ Deno.test("a recording begins at 0 two hours into a broadcast, and stays in step
 
 testWith(
   ["ffmpeg"],
-  "a recording that joins an open GOP decodes cleanly, and lacks only the pictures that lead it",
+  "a recording that joins an open GOP of HEVC lacks only the pictures that lead it",
   async () => {
     using studio = new Studio();
-    const params = "open-gop=1:keyint=15:scenecut=0:b-adapt=0:log-level=0";
-    await studio.ffmpeg(
-      `${source(2)} -an -c:v libx264 -x264-params ${params.replace(":log-level=0", "")} avc.mp4
-    -an -c:v libx265 -preset ultrafast -x265-params ${params}:pools=none hevc.mp4`,
+    const params = "open-gop=1:keyint=15:scenecut=0:b-adapt=0:log-level=0:pools=none";
+    const input = await studio.make(
+      `${source()} -an -c:v libx265 -preset ultrafast -x265-params ${params} in.mp4`,
     );
-    for (const file of ["avc.mp4", "hevc.mp4"]) {
-      const input = await Deno.readFile(studio.path(file));
-      const { all, tracks } = await remux(media.memoryBytes(input));
-      const joined = all.slice(all.findIndex(({ key }, at) => key && at > 0));
-      assert.ok(joined[1]!.time + joined[1]!.delay < joined[0]!.time + joined[0]!.delay, "the GOP is open");
-      const { add, finish } = await record(tracks);
-      for (const [at, frame] of joined.entries()) await add(frame, 0, at);
-      assert.deepEqual(
-        (await studio.hashes(await finish())).video,
-        (await studio.hashes(input)).video.slice(15),
-        file,
-      );
-    }
+    const { all, tracks } = await remux(media.memoryBytes(input));
+    const joined = all.slice(all.findIndex(({ key }, at) => key && at > 0));
+    assert.ok(joined[1]!.time + joined[1]!.delay < joined[0]!.time + joined[0]!.delay, "the GOP is open");
+    const { add, finish } = await record(tracks);
+    for (const [at, frame] of joined.entries()) await add(frame, 0, at);
+    assert.deepEqual(
+      (await studio.hashes(await finish())).video,
+      (await studio.hashes(input)).video.slice(15),
+    );
   },
 );
 

@@ -49,7 +49,9 @@ export class Studio implements Disposable {
   /** The MD5 of each decoded picture, and of each packet of sound. */
   async hashes(mp4: Uint8Array) {
     await Deno.writeFile(this.path("hashed.mp4"), mp4);
-    const table = await this.ffmpeg("-i hashed.mp4 -c:a copy -vsync passthrough -f framemd5 -");
+    const table = await this.ffmpeg(
+      "-err_detect explode -i hashed.mp4 -c:a copy -vsync passthrough -f framemd5 -",
+    );
     const text = Buffer.from(table).toString();
     const of = (kind: string) => {
       const stream = text.match(`#media_type (\\d): ${kind}`)?.[1];

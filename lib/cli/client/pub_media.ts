@@ -15,6 +15,13 @@ const LONG_FRAGMENT = 0.5;
 /** How many seconds a pipe may be ahead of the clock before it is taken for a file that is not being paced. */
 const AHEAD = { running: 10, ended: 2.5 } as const;
 
+/** What the user is told of H.264 whose key frames are not IDR pictures. */
+const OPEN_GOP = {
+  closed:
+    "the video has open GOPs, so the few frames before each key frame are left out, which lets viewers join there",
+  open: "the video has key frames that are not IDR pictures, and some browsers cannot join at those",
+} as const;
+
 /** What to publish. */
 export interface MediaJob extends ClientFlags {
   readonly namespace: string;
@@ -43,12 +50,18 @@ export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
       `a fragment is ${Math.round(1000 * seconds)} ms long, which adds as much delay: give ffmpeg ${cure}`,
     );
   };
+  const toldOpen = new Set<string>();
+  const onOpenGop = (outcome: keyof typeof OPEN_GOP) => {
+    const cure = media.encoding({ video: true, audio: false });
+    if (!toldOpen.has(outcome)) notify(OPEN_GOP[outcome] + advice({ cure }, path));
+    toldOpen.add(outcome);
+  };
   try {
     await withClient(
       url,
       { ...job, live: true, reconnect: true, notify },
       async (reconnecting, { requested, signal }) => {
-        const movie = await Promise.race([media.openMovie(bytes, { onBatch }), requested]);
+        const movie = await Promise.race([media.openMovie(bytes, { onBatch, onOpenGop }), requested]);
         if (!movie) return;
         opened = true;
         if (movie.skipped.length > 0) notify(`leaving out ${movie.skipped.join(", ")}`);
