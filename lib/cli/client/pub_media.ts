@@ -1,5 +1,6 @@
 /** `sluice pub` without `--track`. */
 
+import { setTimeout as sleep } from "node:timers/promises";
 import type { SessionSeries } from "../../client/mod.ts";
 import { systemClock } from "../../clock.ts";
 import * as media from "../../media/mod.ts";
@@ -14,6 +15,9 @@ const LONG_FRAGMENT = 0.5;
 
 /** How many seconds a pipe may be ahead of the clock before it is taken for a file that is not being paced. */
 const AHEAD = { running: 10, ended: 2.5 } as const;
+
+/** A pipe's opening goes out at once, so viewers who were waiting get this long to read the catalog and subscribe. */
+const HEAD_START_MS = 300;
 
 /** What the user is told of H.264 whose key frames are not IDR pictures. */
 const OPEN_GOP = {
@@ -80,6 +84,7 @@ export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
         if (!broadcast) return;
         status.show(progress(namespace, broadcast, reconnecting));
         try {
+          if (movie.live) await sleep(HEAD_START_MS);
           await Promise.race([send(frames, broadcast, notify), requested, broadcast.failed]);
         } finally {
           await broadcast.end();
