@@ -6,8 +6,8 @@ import type { Hub, TrackRun } from "./hub.ts";
 import type { Peer } from "./peer.ts";
 import type { Scope } from "./scope.ts";
 
-/** The track that makes a namespace a broadcast. */
-const CATALOG = "catalog";
+/** The tracks that make a namespace a broadcast: the catalogs of MSF and of `hang`. */
+const CATALOGS = ["catalog", "catalog.json"];
 
 /** What became of the Objects of one shaping class that were meant for a session. */
 export interface ClassView {
@@ -151,8 +151,9 @@ export function viewBroadcasts(hub: Hub): BroadcastView[] {
 function broadcastsOf(scope: Scope): Namespace[] {
   const live = [...scope.tracks.values()].filter((track) => track.live).map(({ name }) => name);
   const known = new Set(live.map(({ namespace }) => safeNamespace(namespace)));
+  const catalogs = live.filter(({ name }) => CATALOGS.includes(name));
   return [
-    ...live.filter(({ name }) => name === CATALOG).map(({ namespace }) => namespace),
+    ...new Map(catalogs.map(({ namespace }) => [safeNamespace(namespace), namespace])).values(),
     ...scope.namespaces.all.filter((namespace) => !known.has(safeNamespace(namespace))),
   ];
 }

@@ -70,6 +70,8 @@ interface Provisions {
 
 class RunningRelay implements Relay {
   readonly ready: Promise<void>;
+  /** Whether a session may need a token. */
+  readonly tokens: boolean;
   readonly #hub: Hub;
   readonly #acceptor: Acceptor;
   readonly #cluster: Cluster;
@@ -92,6 +94,7 @@ class RunningRelay implements Relay {
     const clock = systemClock;
     const hub = this.#hub = new Hub({ clock, cache, limits, fetchTimeout, publisherGrace, standby });
     this.#keyring = keyring;
+    this.tokens = !!(keyring ?? options.authorize);
     this.#certificate = certificate;
     this.#cluster = clusterOf(hub, { ...options, directory });
     this.#clustered = options.cluster !== undefined;

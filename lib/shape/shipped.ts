@@ -23,6 +23,11 @@ const TEXTS: ReadonlyMap<string, string> = new Map([
 /** The names of the profiles that come with Sluice. */
 export const SHIPPED_PROFILES: readonly string[] = [...TEXTS.keys()];
 
+/** What each of them is for, which is the comment on its file's first line. */
+export const PROFILE_DESCRIPTIONS: Readonly<Record<string, string>> = Object.fromEntries(
+  TEXTS.entries().map(([name, text]) => [name, /^# (.*)/.exec(text)![1]!]),
+);
+
 /** A profile that comes with Sluice. Throws a RangeError that lists them if there is none of that name. */
 export function shippedProfile(name: string): ShapeProfile {
   const text = TEXTS.get(name);

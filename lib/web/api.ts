@@ -4,6 +4,7 @@ import { text as textOf } from "node:stream/consumers";
 import { type Hub, viewBroadcasts, viewSession, viewTracks } from "../hub/mod.ts";
 import {
   parseProfile,
+  PROFILE_DESCRIPTIONS,
   ProfileError,
   type ShapeProfile,
   SHIPPED_PROFILES,
@@ -26,6 +27,7 @@ export function apiRoutes(hub: Hub): Route[] {
     view("/api/relay", () => ({
       version: VERSION,
       profiles: SHIPPED_PROFILES,
+      descriptions: PROFILE_DESCRIPTIONS,
       cache: { bytes: hub.cache.bytes, size: hub.cache.bounds.size },
     })),
     view("/api/sessions", () => [...hub.peers].map(viewSession)),

@@ -1,25 +1,26 @@
-/** The page at `/`. Its files are imported, so that a bundle or a compiled program carries them. */
+/** The pages at `/`, `/watch` and `/publish`. Their files are imported, so that a bundle or a compiled program carries them. */
 
 import { fileRoute } from "./file_route.ts";
 import api from "./page/api.js" with { type: "text" };
-import dial from "./page/dial.js" with { type: "text" };
+import broadcasts from "./page/broadcasts.js" with { type: "text" };
+import claims from "./page/claims.js" with { type: "text" };
+import command from "./page/command.js" with { type: "text" };
 import dom from "./page/dom.js" with { type: "text" };
-import engine from "./page/engine.js" with { type: "text" };
 import figures from "./page/figures.js" with { type: "text" };
 import icon from "./page/icon.svg" with { type: "text" };
 import index from "./page/index.html" with { type: "text" };
-import liveEdge from "./page/live_edge.js" with { type: "text" };
 import main from "./page/main.js" with { type: "text" };
+import names from "./page/names.js" with { type: "text" };
 import picker from "./page/picker.js" with { type: "text" };
-import player from "./page/player.js" with { type: "text" };
 import plots from "./page/plots.js" with { type: "text" };
-import shakaQmux from "./page/shaka_qmux.js" with { type: "text" };
 import style from "./page/style.css" with { type: "text" };
 import tables from "./page/tables.js" with { type: "text" };
 import target from "./page/target.js" with { type: "text" };
+import viewing from "./page/viewing.js" with { type: "text" };
 import watchStyle from "./player/watch.css" with { type: "text" };
 import watch from "./player/watch.html" with { type: "text" };
-import { QMUX_FILES, qmuxFile } from "./qmux_files.ts";
+import publishStyle from "./publish/publish.css" with { type: "text" };
+import publish from "./publish/publish.html" with { type: "text" };
 import type { Route } from "./router.ts";
 import { type ScriptName, scriptText } from "./scripts.ts";
 
@@ -28,26 +29,23 @@ type Source = string | (() => Promise<{ default: string }>);
 
 const FILES: Record<string, Source> = {
   "api.js": api,
-  "dial.js": dial,
+  "broadcasts.js": broadcasts,
+  "claims.js": claims,
+  "command.js": command,
   "dom.js": dom,
-  "engine.js": engine,
   "figures.js": figures,
   "icon.svg": icon,
-  "live_edge.js": liveEdge,
   "main.js": main,
+  "names.js": names,
   "picker.js": picker,
-  "player.js": player,
   "plots.js": plots,
-  "shaka_qmux.js": shakaQmux,
+  "publish.css": publishStyle,
   "style.css": style,
   "tables.js": tables,
   "target.js": target,
-  "shaka.js": () => import("shaka-player/dist/shaka-player.experimental.js", { with: { type: "text" } }),
+  "viewing.js": viewing,
   "uplot.js": () => import("uplot/dist/uPlot.iife.min.js", { with: { type: "text" } }),
   "uplot.css": () => import("uplot/dist/uPlot.min.css", { with: { type: "text" } }),
-  ...Object.fromEntries(
-    QMUX_FILES.map((name) => [`qmux/${name}`, async () => ({ default: await qmuxFile(name) })]),
-  ),
 };
 
 /** What a page of the relay may load. */
@@ -56,7 +54,6 @@ const POLICY = [
   "script-src 'self'",
   "style-src 'self'",
   "img-src 'self'",
-  "media-src blob:",
   // WebTransport needs a broad source: a policy cannot name an IPv6 address, and the UDP port may change.
   // The WebSocket goes to the page's own origin, which 'self' covers.
   "connect-src 'self' https:",
@@ -67,6 +64,8 @@ const POLICY = [
 
 const FRAMEABLE = { "content-security-policy": POLICY };
 const UNFRAMEABLE = { "content-security-policy": `${POLICY}; frame-ancestors 'none'` };
+/** The encoder of `/publish` makes its workers from blobs. */
+const WITH_WORKERS = { "content-security-policy": `${POLICY}; worker-src blob:; frame-ancestors 'none'` };
 const FOR_ANY_ORIGIN = { "access-control-allow-origin": "*", "cross-origin-resource-policy": "cross-origin" };
 
 /** The routes of the player, which a page of any origin may load. They need no token. */
@@ -81,7 +80,7 @@ function playerRoutes(): Route[] {
   ];
 }
 
-/** The routes of the page and of everything that it loads. They need no token. */
+/** The routes of the pages and of everything that they load. They need no token. */
 export function pageRoutes(): Route[] {
   const route = (path: string, name: string, source: Source) =>
     fileRoute(path, {
@@ -92,6 +91,12 @@ export function pageRoutes(): Route[] {
   return [
     route("/", "index.html", index),
     ...Object.entries(FILES).map(([name, source]) => route(`/page/${name}`, name, source)),
+    fileRoute("/publish", { name: "publish.html", source: publish, headers: WITH_WORKERS }),
+    fileRoute("/publish.js", {
+      name: "publish.js",
+      source: () => scriptText("publish.js"),
+      headers: UNFRAMEABLE,
+    }),
     ...playerRoutes(),
   ];
 }

@@ -10,6 +10,8 @@ export interface RelayStatus {
   readonly port: number;
   /** Whether the TCP ports take WebSockets. */
   readonly websocket?: boolean;
+  /** Whether a session may need a token. */
+  readonly tokens?: boolean;
   readonly draining?: boolean;
 }
 
@@ -32,10 +34,12 @@ export function publicRoutes(status: RelayStatus): Route[] {
     {
       method: "GET",
       path: "/relay.json",
-      handle: () =>
-        Response.json({ port: status.port, selfSigned: status.selfSigned, websocket: status.websocket }, {
+      handle() {
+        const { port, selfSigned, websocket, tokens } = status;
+        return Response.json({ port, selfSigned, websocket, tokens }, {
           headers: { ...UNCACHED, "access-control-allow-origin": "*" },
-        }),
+        });
+      },
     },
   ];
 }

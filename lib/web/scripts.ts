@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 const ENTRIES = {
   "player.js": "./player/main.ts",
   "speaker.js": "./player/sound/worklet.ts",
+  "publish.js": "./publish/main.ts",
 } as const;
 
 /** A script's name. */

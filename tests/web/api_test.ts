@@ -49,6 +49,19 @@ Deno.test("the API lists sessions, tracks and broadcasts, with names in the safe
   await Promise.all([publisher.close(), viewer.close()]);
 });
 
+Deno.test("a hang broadcast is listed, one with both catalogs once, and each profile is described", async () => {
+  await using site = await relayWith();
+  const client = await site.join();
+  for (const [namespace, name] of [["hang", "catalog.json"], ["both", "catalog"], ["both", "catalog.json"]]) {
+    await client.publish(namespace, name);
+  }
+  assert.deepEqual((await site.get("broadcasts")).map(({ namespace }) => namespace), ["hang", "both"]);
+  const { profiles, descriptions } = await site.get("relay");
+  assert.deepEqual(Object.keys(descriptions), profiles);
+  for (const name of profiles) assert.match(descriptions[name], /^For .*\.$/);
+  await client.close();
+});
+
 Deno.test("a session is reshaped by a name, by JSON or by a profile's text, and a bad body changes nothing", async () => {
   await using site = await relayWith();
   const client = await site.join();

@@ -10,22 +10,17 @@ Deno.test("every file of the page is served as it is, and so is everything that 
     const response = await get(name === "index.html" ? "/" : `/page/${name}`);
     assert.equal(await response.text(), Deno.readTextFileSync(new URL(name, folder)), name);
   }
-  const links = [...(await (await get("/")).text()).matchAll(/(?:src|href)="(.*?)"/g)];
+  const pages = await Promise.all(["/", "/publish"].map(async (path) => await (await get(path)).text()));
+  const links = [...pages.join().matchAll(/(?:src|href)="(.*?)"/g)];
   assert.ok(links.length > 0);
-  for (const [, path] of links) assert.equal((await get(path)).status, 200, path);
+  const routes = pageRoutes().map(({ path }) => path);
+  for (const [, path] of links) assert.ok(routes.includes(path), path);
 });
 
-Deno.test("every module that the QMux library imports is served, under a name that a browser can resolve", async () => {
-  const paths = new Set(["/page/qmux/index.js"]);
-  for (const path of paths) {
-    const response = await get(path);
-    assert.equal(response.status, 200, path);
-    for (const [, name] of (await response.text()).matchAll(/^(?:import|export) .* from "(.*)";$/gm)) {
-      assert.match(name, /^\.\/[\w-]+\.js$/);
-      paths.add(`/page/qmux/${name.slice(2)}`);
-    }
-  }
-  assert.ok(paths.has("/page/qmux/web-socket-stream.js"));
+Deno.test("only /watch may be framed", async () => {
+  const framed = async (path) =>
+    !/frame-ancestors 'none'/.test((await get(path)).headers.get("content-security-policy"));
+  assert.deepEqual(await Promise.all(["/", "/publish", "/watch"].map(framed)), [false, false, true]);
 });
 
 Deno.test("the page may run the relay's scripts alone, and a file that is held is not sent again", async () => {

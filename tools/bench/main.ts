@@ -7,7 +7,6 @@ import { abuse } from "./abuse/mod.ts";
 import type { Benchmark } from "./benchmark.ts";
 import { controllers, fastLink, slowLink, slowLinkQuic } from "./congestion.ts";
 import { fanout } from "./fanout.ts";
-import { firstFrame } from "./first_frame.ts";
 import { history } from "./history.ts";
 import { hop, originOutput, twoNodes } from "./links.ts";
 import { messages } from "./messages.ts";
@@ -31,7 +30,6 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   stalled,
   standby,
   history,
-  "first-frame": firstFrame,
   video,
   audio,
   meetings,

@@ -3,13 +3,10 @@ import { plays, says } from "./dashboard.ts";
 import { firewall } from "./firewall.ts";
 import { chromium, chromiumWith, INSECURE_HOST, testIn } from "./launchers/mod.ts";
 import { freePort } from "./ports.ts";
+import { shakaPlays } from "./shaka/shaka.ts";
 import { stage } from "./stage.ts";
 
-/** How long after it began to connect the page turned to WebSocket, which it does by fetching the library. */
-const FALLBACK_MS = `performance.getEntriesByName(location.origin + "/page/qmux/index.js")[0].startTime -
-  performance.getEntriesByName("join")[0].startTime`;
-
-testIn(chromium, "plays the page", async (browser, test) => {
+testIn(chromium, "plays a broadcast", async (browser, test) => {
   const port = freePort();
   await using site = await stage(["--listen", `127.0.0.1:${port}`, "--https", `127.0.0.1:${port}`]);
 
@@ -18,20 +15,11 @@ testIn(chromium, "plays the page", async (browser, test) => {
     await plays(browser, site, { over: "WebTransport" });
   });
 
-  await test.step("over WebSocket when UDP is dropped, without waiting for QUIC to give up", async () => {
+  await test.step("over WebSocket when UDP is dropped", async () => {
     using wall = await firewall(site.ports);
     await browser.open(`${wall.origin}/?broadcast=demo`);
     await plays(browser, site, { over: "WebSocket" });
     assert.ok(wall.dropped > 0);
-    // Chromium gives up a handshake after 4 s.
-    const waited = await browser.evaluate<number>(FALLBACK_MS);
-    assert.ok(waited < 3000, `${waited} ms`);
-  });
-
-  await test.step("over WebSocket at draft 18 on a page that is not a secure context", async () => {
-    await browser.open(`http://${INSECURE_HOST}:${site.ports.http}/?broadcast=demo&draft=18`);
-    assert.equal(await browser.evaluate("isSecureContext"), false);
-    await plays(browser, site, { over: "WebSocket", draft: 18 });
   });
 
   await test.step("over both transports from one URL, when HTTPS has the number of the UDP port", async () => {
@@ -42,16 +30,24 @@ testIn(chromium, "plays the page", async (browser, test) => {
     await plays(browser, site, { over: "WebSocket" });
   });
 
-  await test.step("or says why it cannot, when WebSocket is off", async () => {
+  await test.step("in Shaka, over WebTransport at drafts 22 and 18", async () => {
+    for (const draft of [22, 18]) await shakaPlays(browser, site, { over: "webtransport", draft });
+  });
+
+  await test.step("in Shaka, over WebSocket on a page that is not a secure context", async () => {
+    await shakaPlays(browser, site, { over: "websocket", host: INSECURE_HOST });
+    assert.equal(await browser.evaluate("isSecureContext"), false);
+  });
+
+  await test.step("or says why it cannot", async () => {
     await using strict = await stage(["--websocket", "off"]);
     await browser.open(`http://${INSECURE_HOST}:${strict.ports.http}/?broadcast=demo`);
-    await says(
-      browser,
-      "Nothing can play, because WebTransport needs a page on HTTPS or localhost and the relay has WebSocket turned off.",
-    );
+    await says(browser, "This page must be on HTTPS or localhost to play.");
+    await browser.open(`${strict.origin}/?broadcast=demo&transport=websocket`);
+    await says(browser, "This browser needs WebSocket, which the relay has turned off.");
     using wall = await firewall(strict.ports);
     await browser.open(`${wall.origin}/?broadcast=demo`);
-    await says(browser, "Trying again: the relay cannot be reached over WebTransport");
+    await says(browser, "The relay cannot be reached. Trying again.");
   });
 });
 

@@ -5,11 +5,12 @@ import type { Browser } from "./launchers/mod.ts";
 import { BROADCAST, type Stage } from "./stage.ts";
 import { until } from "./until.ts";
 
-/** This many different pictures prove that frames are decoded, and not only that a playhead moves. */
+/** This many different pictures prove that frames are decoded. */
 const PICTURES = 10;
 
 interface View {
   readonly state: string;
+  readonly message: string;
   readonly details: string;
   readonly width: number;
   /** A hash of the frame that is shown. */
@@ -17,27 +18,29 @@ interface View {
 }
 
 const LOOK = `(() => {
-  const video = document.querySelector("video");
+  const root = document.querySelector("sluice-player").shadowRoot;
+  const screen = root.querySelector("canvas");
   const canvas = document.createElement("canvas").getContext("2d");
-  if (video.readyState >= video.HAVE_CURRENT_DATA) canvas.drawImage(video, 0, 0, 64, 36);
+  canvas.drawImage(screen, 0, 0, 64, 36);
   return {
     state: document.querySelector("#state").textContent,
+    message: root.querySelector("[role=status]").textContent,
     details: document.querySelector("#playback").textContent,
-    width: video.videoWidth,
+    width: screen.width,
     picture: canvas.getImageData(0, 0, 64, 36).data.reduce((hash, byte) => hash * 31 + byte | 0, 0),
   };
 })()`;
 
-/** Waits until the player's status is this text. */
+/** Waits until the player shows this sentence. */
 export async function says(browser: Browser, text: string): Promise<void> {
-  await until(() => browser.evaluate<View>(LOOK), ({ state }) => state === text);
+  await until(() => browser.evaluate<View>(LOOK), ({ message }) => message === text);
 }
 
 /** Waits until the page shows a moving picture, and checks that page and relay both name this transport. */
 export async function plays(
   browser: Browser,
   site: Stage,
-  { over, draft = 22 }: { over: "WebTransport" | "WebSocket"; draft?: number },
+  { over, draft = 23 }: { over: "WebTransport" | "WebSocket"; draft?: number },
 ): Promise<void> {
   const pictures = new Set<number>();
   const { details } = await until(
@@ -45,7 +48,7 @@ export async function plays(
     ({ state, width, picture }) =>
       state === "Live" && width === BROADCAST.width && pictures.add(picture).size >= PICTURES,
   );
-  assert.match(details, new RegExp(` ${over} · draft ${draft} `));
+  assert.match(details, new RegExp(` ${over} · draft ${draft}$`));
   const label = await browser.evaluate<string>(`import("/page/target.js").then(({ LABEL }) => LABEL)`);
   const own = (await site.sessions()).findLast((session) => session.label === label);
   assert.deepEqual([own?.transport, own?.draft], [over.toLowerCase(), draft]);

@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import { plays } from "./dashboard.ts";
 import { firewall } from "./firewall.ts";
 import { firefox, testIn } from "./launchers/mod.ts";
+import { shakaPlays } from "./shaka/shaka.ts";
 import { stage } from "./stage.ts";
 
-testIn(firefox, "plays the page", async (browser, test) => {
+testIn(firefox, "plays a broadcast", async (browser, test) => {
   await using site = await stage();
 
   for (const draft of [22, 18]) {
@@ -19,5 +20,9 @@ testIn(firefox, "plays the page", async (browser, test) => {
     await browser.open(`${wall.origin}/?broadcast=demo`);
     await plays(browser, site, { over: "WebSocket" });
     assert.ok(wall.dropped > 0);
+  });
+
+  await test.step("in Shaka, over both transports", async () => {
+    for (const over of ["webtransport", "websocket"] as const) await shakaPlays(browser, site, { over });
   });
 });

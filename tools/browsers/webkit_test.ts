@@ -2,6 +2,7 @@ import { testWith } from "../../tests/support/programs.ts";
 import { plays } from "./dashboard.ts";
 import { webkit } from "./launchers/mod.ts";
 import { freePort } from "./ports.ts";
+import { shakaPlays } from "./shaka/shaka.ts";
 import { type Stage, stage } from "./stage.ts";
 
 async function watch(site: Stage, origins: readonly string[]): Promise<void> {
@@ -11,18 +12,23 @@ async function watch(site: Stage, origins: readonly string[]): Promise<void> {
     await browser.open(`${origin}/?broadcast=demo`);
     await plays(browser, site, { over: "WebSocket" });
   }
+  await shakaPlays(browser, site, { over: "websocket" });
 }
 
-testWith(webkit.programs, "WebKitGTK plays the page over WebSocket, on HTTP and on HTTPS", async () => {
-  const secure = `127.0.0.1:${freePort()}`;
-  await using site = await stage(["--https", secure]);
-  const origins = [site.origin, `https://${secure}`];
-  try {
-    await watch(site, origins);
-  } catch (error) {
-    // On a busy machine WebKitGTK 2.50 has been seen to freeze as playback begins. No other failure is forgiven.
-    if (!(error instanceof DOMException && error.name === "TimeoutError")) throw error;
-    console.log("The browser stopped answering, so another is started");
-    await watch(site, origins);
-  }
-});
+testWith(
+  webkit.programs,
+  "WebKitGTK plays over WebSocket: the page on HTTP and on HTTPS, and Shaka",
+  async () => {
+    const secure = `127.0.0.1:${freePort()}`;
+    await using site = await stage(["--https", secure]);
+    const origins = [site.origin, `https://${secure}`];
+    try {
+      await watch(site, origins);
+    } catch (error) {
+      // On a busy machine WebKitGTK 2.50 has been seen to freeze as playback begins. No other failure is forgiven.
+      if (!(error instanceof DOMException && error.name === "TimeoutError")) throw error;
+      console.log("The browser stopped answering, so another is started");
+      await watch(site, origins);
+    }
+  },
+);

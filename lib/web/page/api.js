@@ -4,9 +4,16 @@
 /** @import { BroadcastView, SessionView, TrackView } from "../../hub/overview.ts" */
 
 /**
+ * @typedef {object} About
+ * @property {string} version
+ * @property {Record<string, string>} descriptions What each shipped profile is for.
+ * @property {{ bytes: number, size: number }} cache
+ */
+
+/**
  * @typedef {object} Snapshot
  * @property {number} time In seconds.
- * @property {{ version: string, profiles: string[], cache: { bytes: number, size: number } }} relay
+ * @property {About} relay
  * @property {SessionView[]} sessions
  * @property {TrackView[]} tracks
  * @property {BroadcastView[]} broadcasts
@@ -17,6 +24,7 @@
  * @property {number} port The UDP port.
  * @property {boolean} selfSigned Whether WebTransport must be given the certificate's hash.
  * @property {boolean} websocket Whether the page's own origin takes MoQT over WebSocket.
+ * @property {boolean} tokens Whether a session may need a token.
  */
 
 const TOKEN_KEY = "admin-token";

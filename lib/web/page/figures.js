@@ -16,6 +16,11 @@ export class Meter {
     [this.#elapsed, this.#time] = [time - this.#time, time];
   }
 
+  /** Forgets the counts, since a relay that has restarted may use the same IDs again. */
+  reset() {
+    this.#now.clear();
+  }
+
   /**
    * Bits a second since the last snapshot, or NaN if that had no such count.
    * @param {unknown[]} name

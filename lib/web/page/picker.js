@@ -18,32 +18,43 @@ export class Picker {
   #settled = 0;
 
   /**
-   * @param {string[]} profiles
+   * @param {Record<string, string>} profiles The description of each, by its name.
    * @param {SessionView | undefined} session
    * @param {number} asked When the snapshot was asked for.
    */
   update(profiles, session, asked) {
     const list = byId("profiles");
-    if (list.textContent !== profiles.join("")) {
-      list.replaceChildren(...profiles.map((name) => this.#chip(name)));
+    if (list.textContent !== Object.entries(profiles).map((entry) => entry.join(" ")).join("")) {
+      list.replaceChildren(...Object.entries(profiles).map(([name, use]) => this.#choice(name, use)));
     }
     const fresh = session?.id !== this.#session?.id;
     this.#session = session;
-    // Disabling it between two sessions would take the keyboard's focus away.
-    byId("picker").toggleAttribute("disabled", !session && !this.#picked);
     if (fresh) this.#send();
     if (!session || asked < this.#settled) return;
     for (const input of list.querySelectorAll("input")) input.checked = input.value === session.profile;
   }
 
-  /** @param {string} value */
-  #chip(value) {
+  /** A relay that has restarted may give the next session the ID of the last. */
+  forgetSession() {
+    this.#session = undefined;
+  }
+
+  /**
+   * @param {string} value
+   * @param {string} description
+   */
+  #choice(value, description) {
     const onchange = () => {
       this.#picked = value;
       this.#send();
     };
     const input = element("input", { type: "radio", name: "profile", value, onchange });
-    return element("label", { className: "chip" }, input, value);
+    return element(
+      "label",
+      {},
+      input,
+      element("span", { className: "quiet" }, element("b", {}, value), " ", description),
+    );
   }
 
   #send() {

@@ -5,6 +5,7 @@ import { byId, element, show, write } from "./dom.js";
 import { formatRate } from "./figures.js";
 
 /** @import { SessionView } from "../../hub/overview.ts" */
+/** @import { Snapshot } from "./api.js" */
 /** @import { Meter } from "./figures.js" */
 /** @typedef {{ delivered: number, dropped: number }} Rates */
 
@@ -14,6 +15,9 @@ const SECONDS = 40;
 const HEIGHT = 130;
 const MAX_PLOTS = 12;
 const KINDS = /** @type {const} */ (["delivered", "dropped"]);
+
+/** What the shipped profiles' classes hold, where their names, which label metrics too, do not say so. */
+const SHIPPED_TITLES = new Map([["rest", "video and other tracks"], ["(default)", "all tracks"]]);
 
 /** @param {string} name */
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -25,9 +29,9 @@ class Plot {
   #figure;
   #chart;
 
-  /** @param {string} name */
-  constructor(name) {
-    this.#figure = element("figure", {}, element("figcaption", {}, element("b", {}, name), ...this.#keys));
+  /** @param {string} title */
+  constructor(title) {
+    this.#figure = element("figure", {}, element("figcaption", {}, element("b", {}, title), ...this.#keys));
     byId("plots").append(this.#figure);
     const axis = {
       stroke: () => colour("quiet"),
@@ -71,7 +75,8 @@ class Plot {
   }
 
   fit() {
-    this.#chart.setSize(this.#size());
+    const size = this.#size();
+    if (size.width !== this.#chart.width) this.#chart.setSize(size);
   }
 
   /**
@@ -79,17 +84,20 @@ class Plot {
    * @param {Rates} rates
    */
   add(now, rates) {
-    const samples = [...this.#samples.filter(({ time }) => time > now - SECONDS - 2), {
-      time: now,
-      ...rates,
-    }].filter(({ delivered }) => delivered >= 0);
-    this.#samples = samples;
+    const samples = this.#samples = this.#samples.filter(({ time }) => time > now - SECONDS - 2);
+    samples.push({ time: now, ...rates });
     this.#keys.forEach((key, index) => {
       const kind = KINDS[index] ?? "delivered";
       write(key, `${formatRate(rates[kind])} ${kind}`);
     });
-    const series = KINDS.map((kind) => samples.map((sample) => sample[kind]));
+    // A time without a rate is a gap in the line.
+    const series = KINDS.map((kind) => samples.map((sample) => sample[kind] >= 0 ? sample[kind] : null));
     this.#chart.setData([samples.map(({ time }) => time - now), ...series]);
+  }
+
+  /** Keeps the lines, and takes away the present rates. */
+  blank() {
+    this.#keys.forEach((key, index) => write(key, `– ${KINDS[index]}`));
   }
 
   remove() {
@@ -104,37 +112,48 @@ export class Plots {
   #plots = new Map();
 
   constructor() {
-    new ResizeObserver(() => requestAnimationFrame(() => this.#plots.forEach((plot) => plot.fit())))
-      .observe(byId("plots"));
+    new ResizeObserver(() => requestAnimationFrame(() => this.#fit())).observe(byId("plots"));
+  }
+
+  /** Marks a time for which the relay gave no figures. */
+  interrupt() {
+    for (const plot of this.#plots.values()) plot.blank();
+  }
+
+  #fit() {
+    for (const plot of this.#plots.values()) plot.fit();
   }
 
   /**
    * @param {SessionView[]} sessions
    * @param {Meter} meter
-   * @param {number} time
+   * @param {Snapshot} snapshot
    */
-  update(sessions, meter, time) {
+  update(sessions, meter, { time, relay }) {
     /** @type {Map<string, Rates>} */
     const totals = new Map();
-    for (const { id, classes } of sessions) {
+    for (const { id, profile, classes } of sessions) {
+      const titles = Object.hasOwn(relay.descriptions, profile) ? SHIPPED_TITLES : undefined;
       for (const row of classes.filter(({ offered }) => offered.objects > 0)) {
-        const total = totals.get(row.name) ?? { delivered: NaN, dropped: NaN };
+        const title = titles?.get(row.name) ?? row.name;
+        const total = totals.get(title) ?? { delivered: NaN, dropped: NaN };
         for (const kind of KINDS) {
           // A first count gives no rate, which is not a rate of 0.
           const rate = meter.rate([kind, id, row.name], row[kind].bytes);
           if (rate >= 0) total[kind] = (total[kind] || 0) + rate;
         }
-        if (totals.size < MAX_PLOTS) totals.set(row.name, total);
+        if (totals.size < MAX_PLOTS) totals.set(title, total);
       }
     }
     show("idle", totals.size === 0);
     for (const [name, plot] of this.#plots) {
       if (!totals.has(name) && this.#plots.delete(name)) plot.remove();
     }
-    for (const [name, rates] of totals) {
+    for (const [name, rates] of [...totals].sort(([a], [b]) => a.localeCompare(b))) {
       const plot = this.#plots.get(name) ?? new Plot(name);
       this.#plots.set(name, plot);
       plot.add(time, rates);
     }
+    this.#fit();
   }
 }

@@ -1,13 +1,13 @@
 // @ts-check
-/** The lists of broadcasts, sessions and tracks. */
+/** The tables of sessions and tracks. */
 
-import { byId, element, show, write } from "./dom.js";
+import { byId, element, write } from "./dom.js";
 import { formatRate, formatSize } from "./figures.js";
-import { LABEL, linkTo, same } from "./target.js";
+import { fromSafe, legible, pathText, transportName } from "./names.js";
+import { LABEL } from "./target.js";
 
-/** @import { BroadcastView, SessionView, TrackView } from "../../hub/overview.ts" */
+/** @import { SessionView, TrackView } from "../../hub/overview.ts" */
 /** @import { Meter } from "./figures.js" */
-/** @import { Target } from "./target.js" */
 
 /**
  * @template Row
@@ -61,10 +61,11 @@ export function showSessions(sessions, meter) {
     own,
     words: {
       ID: ({ id }) => id,
-      Client: (session) => own(session) ? "This page" : session.label ?? session.implementation ?? "–",
+      Client: (session) =>
+        own(session) ? "This page" : legible(session.label ?? session.implementation ?? "–"),
       Address: ({ peer }) => peer,
-      Path: ({ path }) => path,
-      Transport: ({ transport }) => transport === "quic" ? "QUIC" : "WebTransport",
+      Path: ({ path }) => pathText(path),
+      Transport: ({ transport }) => transportName(transport),
       Draft: ({ draft }) => draft,
       Profile: ({ profile }) => profile,
     },
@@ -82,7 +83,11 @@ export function showSessions(sessions, meter) {
  */
 export function showTracks(tracks, meter) {
   fill("tracks", tracks, {
-    words: { Namespace: ({ namespace }) => namespace, Track: ({ name }) => name, Path: ({ path }) => path },
+    words: {
+      Namespace: ({ namespace }) => fromSafe(namespace),
+      Track: ({ name }) => fromSafe(name, { isTrack: true }),
+      Path: ({ path }) => pathText(path),
+    },
     numbers: {
       Publishers: ({ publishers }) => publishers,
       Subscribers: ({ subscribers }) => subscribers,
@@ -92,28 +97,4 @@ export function showTracks(tracks, meter) {
       Cache: ({ cacheBytes }) => formatSize(cacheBytes),
     },
   });
-}
-
-/** What the list of broadcasts was last made from. Making it anew would take the keyboard's focus away. */
-let listed = "";
-
-/**
- * @param {BroadcastView[]} broadcasts
- * @param {Target | undefined} playing
- */
-export function showBroadcasts(broadcasts, playing) {
-  show("listing", broadcasts.length > 0);
-  const state = JSON.stringify([broadcasts, playing]);
-  if (state === listed) return;
-  listed = state;
-  byId("broadcasts").replaceChildren(
-    ...broadcasts.slice(0, MAX_ROWS).map(({ path, namespace, fields }) => {
-      const name = path === "/" ? namespace : `${namespace} on ${path}`;
-      const ariaCurrent = same({ path, fields }, playing) ? "true" : null;
-      const chip = fields?.length
-        ? element("a", { className: "chip", href: linkTo({ path, fields }), ariaCurrent }, name)
-        : element("span", { className: "chip", title: "The player needs a name in UTF-8" }, name);
-      return element("li", {}, chip);
-    }),
-  );
 }
