@@ -36,7 +36,7 @@ Deno.test("with no flag, a linked relay names the one that UDP needs, and serves
     const any = { hostname: "127.0.0.1", port: 0 };
     await startRelay({ listen: any, http: any }).catch((error) => console.log(error.message));
     await using relay = await startRelay({ listen: false, http: any });
-    for (const path of ["/", "/page/shaka.js", "/page/qmux/session.js"]) {
+    for (const path of ["/", "/page/uplot.js", "/page/main.js"]) {
       const response = await fetch("http://127.0.0.1:" + relay.httpPort + path);
       console.log(response.status, (await response.text()).length > 1000);
     }

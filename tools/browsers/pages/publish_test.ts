@@ -19,6 +19,24 @@ const SMALL = `{
   };
 }`;
 
+/** Stands in for a window of an odd size, which gives a frame only when it is painted. */
+const STILL_WINDOW = `{
+  const canvas = document.createElement("canvas");
+  globalThis.paint = (width, height, fillStyle) =>
+    Object.assign(Object.assign(canvas, { width, height }).getContext("2d"), { fillStyle }).fillRect(0, 0, width, height);
+  MediaDevices.prototype.getDisplayMedia = async () => {
+    paint(321, 181, "red");
+    return canvas.captureStream();
+  };
+}`;
+
+/** The colour that is strongest in the middle of the player's picture, as an index into red, green and blue. */
+const HUE = `{
+  const canvas = document.querySelector("sluice-player").shadowRoot.querySelector("canvas");
+  const pixel = canvas.getContext("2d").getImageData(canvas.width / 2, canvas.height / 2, 1, 1).data.slice(0, 3);
+  pixel.findIndex((value) => value > 200);
+}`;
+
 /** The cache's age, which a late viewer outwaits. */
 const CACHE_MS = 2000;
 
@@ -118,6 +136,17 @@ testWith(["chromium", "ffprobe"], "/publish", async (test) => {
     await page.evaluate(`preview.srcObject.getTracks()[0].dispatchEvent(new Event("ended"))`);
     await shows(page, "#fault", "The screen is not being shared any more.");
     await shows(page, "#state", "Not live");
+  });
+
+  await test.step("sends a window that is still, has an odd size and is resized", async () => {
+    await using site = await Site.start();
+    await using page = await visit(browser, `${site.origin}/publish`, STILL_WINDOW);
+    await page.selectOption("#audio", "none");
+    await page.selectOption("#video", "screen");
+    await using viewer = await visit(browser, await goLive(page));
+    await until(() => viewer.evaluate(HUE), (hue) => hue === 0);
+    await page.evaluate(`paint(203, 301, "blue")`);
+    await until(() => viewer.evaluate(HUE), (hue) => hue === 2);
   });
 
   await test.step("says what is wrong with a token or a name, and keeps the token out of every address", async () => {
