@@ -271,12 +271,15 @@ testWith(["ffmpeg"], "what cannot be published is refused with options that cure
 const clip = await Deno.readFile(DEMO);
 const { mp4: fragmented } = await remux(memoryBytes(clip));
 
-Deno.test("an input that is empty, text or cut short is called that", async () => {
+Deno.test("an input that is empty, text, encrypted or cut short is called that", async () => {
   await assert.rejects(remux(piped(new Uint8Array())), { message: "it is empty" });
   await assert.rejects(remux(piped(Buffer.from("hello there\n"))), /add --track NAME/);
   await assert.rejects(remux(memoryBytes(clip.subarray(0, 100_000))), /cut short/);
   await assert.rejects(remux(piped(fragmented.subarray(0, -1))), /cut short/);
   await assert.rejects(remux(piped(Buffer.concat([fragmented, fragmented]))), /a second MP4/);
+  const encrypted = Buffer.from(fragmented);
+  encrypted.write("encv", encrypted.lastIndexOf("avc1", encrypted.indexOf("avcC")));
+  await assert.rejects(remux(piped(encrypted)), { message: "it is encrypted" });
   const endless = Buffer.from(clip);
   endless.writeUInt32BE(2 ** 30, endless.indexOf("mdat") - 4);
   await assert.rejects(remux(piped(endless)), /not fragmented and is over 256 MiB/);

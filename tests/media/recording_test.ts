@@ -116,6 +116,28 @@ testWith(["ffmpeg"], "a hang broadcast is recorded, with its video in Annex B", 
   assert.ok(media.spanOf((await remux(media.memoryBytes(mp4))).all.at(-1)!).end < 1.1);
 });
 
+Deno.test("a hang broadcast of AAC is recorded, with the description from its catalog", async () => {
+  const sound = demo.of("audio");
+  const config = sound[0]!.track.format.config;
+  const description = Buffer.from(config.description as Uint8Array).toString("hex");
+  const payload = json({ audio: { renditions: { "audio/data": { ...config, description } } } });
+  const offers = await new media.HangCatalog().read({ object: 0, payload });
+  const recording = new media.Recording(offers, assert.fail);
+  const parts: Uint8Array[] = [];
+  for (const [group, frame] of sound.entries()) {
+    const payload = Buffer.concat([varints(Math.round(1e6 * media.spanOf(frame).start)), frame.data]);
+    parts.push(...await recording.add(offers[0]!, { group, object: 0, payload }));
+  }
+  const { all, tracks } = await remux(
+    media.memoryBytes(Buffer.concat([...parts, ...await recording.flush()])),
+  );
+  assert.deepEqual(tracks[0]!.format.config, config);
+  assert.deepEqual(
+    all.map(({ time, data }) => [time, Buffer.from(data)]),
+    sound.map(({ data }, at) => [1024 * at, Buffer.from(data)]),
+  );
+});
+
 Deno.test("a hang catalog that cannot be used is refused with the reason", async () => {
   const read = (value: unknown) => new media.HangCatalog().read({ object: 0, payload: json(value) });
   await assert.rejects(read({ video: 1 }), /not hang's JSON/);

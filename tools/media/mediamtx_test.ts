@@ -89,12 +89,22 @@ const whip = (url: string, key: string, codec: string) =>
     const headers = { "content-type": "application/sdp", authorization: "Bearer studio:${key}" };
     const response = await fetch("${url}", { method: "POST", headers, body: offer.sdp });
     if (!response.ok) return response.status;
+    globalThis.session = new URL(response.headers.get("location"), "${url}");
     await peer.setLocalDescription(offer);
     await peer.setRemoteDescription({ type: "answer", sdp: await response.text() });
     return response.status;
   })()`;
 
-if (findProgram("mediamtx")) {
+// WebRTC makes MediaMTX listen for mDNS on every interface, so this file runs again where there is only loopback.
+if (Deno.networkInterfaces().some(({ name }) => name !== "lo")) {
+  testWith(["mediamtx", "chromium", "unshare", "ip"], "WHIP passes in a network of its own", async () => {
+    const test = [Deno.execPath(), "test", "--allow-all", "--filter", "WHIP", fileURLToPath(import.meta.url)];
+    const { code } = await new Deno.Command("unshare", {
+      args: ["--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", ...test],
+    }).spawn().status;
+    assert.equal(code, 0);
+  });
+} else if (findProgram("mediamtx")) {
   browserTest("MediaMTX hands WHIP with the right key to pub", async (browser, test) => {
     await using site = await start();
     const page = await openPage(browser);
@@ -106,7 +116,7 @@ if (findProgram("mediamtx")) {
         await using sub = new Sluice(["sub", site.relay.moqt, "studio"]);
         assert.equal(await page.evaluate(whip(url, KEY, codec)), 201);
         await recorded(sub, 40);
-        await page.evaluate("peer.close()");
+        await page.evaluate("fetch(session, { method: 'DELETE' }).then(() => peer.close())");
         const { code, stderr } = await sub.exited;
         assert.equal(code, 0, stderr);
         await assertPlayable(sub.stdout.bytes, codecs);

@@ -66,8 +66,7 @@ export async function blaming<T>(part: string, read: () => Promise<T>): Promise<
     return await read();
   } catch (error) {
     if (error instanceof MediaError) throw error;
-    const reason = /encrypt|decrypt/i.test(String(error)) ? "it is encrypted" : `its ${part} is damaged`;
-    throw Object.assign(new MediaError(reason), { cause: error });
+    throw Object.assign(new MediaError(`its ${part} is damaged`), { cause: error });
   }
 }
 
@@ -76,6 +75,7 @@ export async function listTracks(
   input: Input,
   all: readonly { entry: string }[] = [],
 ): Promise<Map<number, Listing>> {
+  if (all.some(({ entry }) => entry === "encv" || entry === "enca")) throw new MediaError("it is encrypted");
   const listings = new Map<number, Listing>(
     all.map(({ entry }, at) => [at + 1, { codec: entry, usable: false }]),
   );
