@@ -36,8 +36,8 @@ playback: false
 
 paths:
   all_others:
-    # Matroska can hold every codec that `pub` takes, and ffmpeg encodes nothing.
+    # Matroska can hold every codec that `pub` takes, and ffmpeg encodes nothing. It waits up to 10 s for a key frame.
     runOnReady: >-
-      sh -c 'ffmpeg -nostdin -v error -analyzeduration 1M -rtsp_transport tcp -i rtsp://127.0.0.1:$RTSP_PORT/$MTX_PATH
+      sh -c 'ffmpeg -nostdin -v error -analyzeduration 10M -rtsp_transport tcp -i rtsp://127.0.0.1:$RTSP_PORT/$MTX_PATH
       -map 0 -c copy -f matroska -cluster_time_limit 0 - | sluice pub "$RELAY" $MTX_PATH'
     runOnReadyRestart: true

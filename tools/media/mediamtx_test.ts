@@ -120,6 +120,7 @@ if (Deno.networkInterfaces().some(({ name }) => name !== "lo")) {
         const { code, stderr } = await sub.exited;
         assert.equal(code, 0, stderr);
         await assertPlayable(sub.stdout.bytes, codecs);
+        assert.doesNotMatch(site.mediamtx.stderr.text, /cannot publish/);
       });
     }
   }, [

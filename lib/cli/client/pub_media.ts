@@ -65,6 +65,7 @@ export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
       url,
       { ...job, live: true, reconnect: true, notify },
       async (reconnecting, { requested, signal }) => {
+        const began = systemClock.now();
         const movie = await Promise.race([media.openMovie(bytes, { onBatch, onOpenGop }), requested]);
         if (!movie) return;
         opened = true;
@@ -85,7 +86,7 @@ export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
         status.show(progress(namespace, broadcast, reconnecting));
         try {
           if (movie.live) await sleep(HEAD_START_MS);
-          await Promise.race([send(frames, broadcast, notify), requested, broadcast.failed]);
+          await Promise.race([send(frames, broadcast, { began, notify }), requested, broadcast.failed]);
         } finally {
           await broadcast.end();
         }
@@ -108,10 +109,11 @@ function advice({ cure }: { cure?: string }, path = "INPUT"): string {
   return `. Try: ffmpeg -re -i ${input} ${cure} ${media.PROMPT.mp4} - | sluice pub URL NAMESPACE`;
 }
 
+/** Sends the frames, and warns if they come faster than the time since `began`, when reading began. */
 async function send(
   frames: AsyncIterable<media.Frame>,
   broadcast: media.Broadcast,
-  notify: (text: string) => void,
+  { began, notify }: { began: number; notify: (text: string) => void },
 ): Promise<void> {
   let origin: number | undefined;
   let [ahead, toldFast] = [0, false];
@@ -122,9 +124,9 @@ async function send(
     toldFast = true;
   };
   for await (const frame of frames) {
-    const lead = media.spanOf(frame).start - systemClock.now() / 1000;
-    origin ??= lead;
-    if ((ahead = lead - origin) > AHEAD.running) tellFast();
+    const { start } = media.spanOf(frame);
+    origin ??= start;
+    if ((ahead = start - origin - (systemClock.now() - began) / 1000) > AHEAD.running) tellFast();
     broadcast.write(frame);
   }
   if (origin === undefined) throw new media.MediaError("it has no frames");
