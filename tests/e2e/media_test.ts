@@ -49,7 +49,7 @@ Deno.test("a container that is not read is refused with the command that works",
 Deno.test("a late subscriber of the demo starts on a keyframe, and a closed pipe ends it quietly", async () => {
   await using demo = new Sluice(["demo", "--listen", "localhost:0", "--http", "localhost:0"]);
   const [, page, url] = await demo.stdout.until(/Open (\S+)\n.* (moqt:\S+)\. /);
-  assert.match(await (await fetch(page!)).text(), /<video/);
+  assert.match(await (await fetch(page!)).text(), /<sluice-player/);
   await using sub = new Sluice(["sub", url!, "demo"]);
   await fragments(sub, 80);
   await sub.stdout.close();
