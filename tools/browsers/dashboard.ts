@@ -48,7 +48,7 @@ export async function plays(
     ({ state, width, picture }) =>
       state === "Live" && width === BROADCAST.width && pictures.add(picture).size >= PICTURES,
   );
-  assert.match(details, new RegExp(` ${over} · draft ${draft}$`));
+  assert.equal(details, `${over} · draft ${draft}`);
   const label = await browser.evaluate<string>(`import("/page/target.js").then(({ LABEL }) => LABEL)`);
   const own = (await site.sessions()).findLast((session) => session.label === label);
   assert.deepEqual([own?.transport, own?.draft], [over.toLowerCase(), draft]);
