@@ -64,7 +64,7 @@ testIn(chromium, "plays <sluice-player> on another origin", async (browser, test
       select.dispatchEvent(new Event("change"));
       return [...select.options].map(({ text }) => text);
     })()`);
-    assert.deepEqual(names, ["English", "français"]);
+    assert.deepEqual(names, ["English", "French"]);
     await until(() => viewer.plays(), (output) => pitchOf(output) > 1100);
   });
 
