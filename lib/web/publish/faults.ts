@@ -24,6 +24,8 @@ export const WHY = {
   expired: "Your token has expired.",
   busy: "The relay is too busy to take this broadcast.",
   refused: "The relay has refused or ended your broadcast.",
+  noPicture: "No picture is coming from the camera or the screen. Choose another, or none.",
+  noSound: "No sound is coming from the microphone. Choose another, or none.",
   encoder: "This browser could not encode the broadcast.",
 } as const;
 

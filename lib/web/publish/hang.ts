@@ -36,7 +36,7 @@ export type Writers = Partial<Record<Kind | typeof CATALOG, Pick<ReconnectingWri
 /** Writes frames to their tracks, and the catalog once every track has described itself. */
 export class HangWriter {
   readonly #writers: Writers;
-  readonly #renditions = new Map<string, object>();
+  readonly #renditions = new Map<Kind, object>();
   /** The timestamp at which each track's present Group began. */
   readonly #began = { [CATALOG]: -Infinity, audio: -Infinity };
 
@@ -44,15 +44,17 @@ export class HangWriter {
     this.#writers = writers;
   }
 
+  /** A track that has yet to give its first frame. While there is one, there is no catalog and nothing can be played. */
+  get awaited(): Kind | undefined {
+    return (["video", "audio"] as const).find((kind) => this.#writers[kind] && !this.#renditions.has(kind));
+  }
+
   write({ kind, data, timestamp, key, config }: Frame): void {
     if (config) this.#describe(kind, renditionOf(config));
     const writer = this.#writers[kind]!;
     if (kind === "video" ? key : this.#isDue("audio", timestamp, AUDIO_GROUP_US)) writer.nextGroup();
     writer.write(concat(varints(Math.max(0, Math.round(timestamp))), data));
-    const isComplete = Object.keys(this.#writers).every((name) =>
-      name === CATALOG || this.#renditions.has(name)
-    );
-    if (isComplete && this.#isDue(CATALOG, timestamp, CATALOG_US)) this.#writeCatalog();
+    if (!this.awaited && this.#isDue(CATALOG, timestamp, CATALOG_US)) this.#writeCatalog();
   }
 
   #describe(kind: Kind, rendition: object): void {

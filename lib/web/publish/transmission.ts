@@ -16,9 +16,12 @@ const ANSWER_MS = 3000;
 /** How long the first session may take to open. */
 const CONNECT_MS = 15_000;
 
+/** How long a device may take to give its first frame. */
+const FIRST_FRAME_MS = 10_000;
+
 const REPORT_MS = 1000;
 
-/** How a broadcast is going. */
+/** How a broadcast is going, once it can be played. */
 export interface Progress {
   readonly connected: boolean;
   readonly transport: string;
@@ -96,13 +99,16 @@ async function send(client: ReconnectingClient, tracks: Tracks, options: Transmi
   for (const { failed } of writers) failed.then(failure.reject);
   let [bytes, since] = [0, performance.now()];
   const tell = (rate?: number) =>
-    signal.aborted || report({ connected: client.connected, transport: client.session.transport, rate });
+    signal.aborted || hang.awaited ||
+    report({ connected: client.connected, transport: client.session.transport, rate });
   const timer = setInterval(() => {
     tell(8000 * bytes / (performance.now() - since));
     [bytes, since] = [0, performance.now()];
   }, REPORT_MS);
+  const deadline = systemClock.after(FIRST_FRAME_MS, () => {
+    if (hang.awaited) failure.reject(new Fault(hang.awaited === "video" ? WHY.noPicture : WHY.noSound));
+  });
   try {
-    tell();
     await Promise.race([
       failure.promise,
       encode(tracks, {
@@ -110,7 +116,9 @@ async function send(client: ReconnectingClient, tracks: Tracks, options: Transmi
         take(frame) {
           bytes += frame.data.length;
           try {
+            const { awaited } = hang;
             hang.write(frame);
+            if (awaited) tell();
           } catch (error) {
             failure.reject(error);
           }
@@ -119,6 +127,7 @@ async function send(client: ReconnectingClient, tracks: Tracks, options: Transmi
     ]);
   } finally {
     clearInterval(timer);
+    deadline.cancel();
   }
   await Promise.allSettled(writers.map((writer) => writer.end()));
 }

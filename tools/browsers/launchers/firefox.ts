@@ -7,6 +7,8 @@ const PREFERENCES = {
   "network.dns.disabled": true,
   "network.proxy.type": 0,
   "network.dns.localDomains": INSECURE_HOST,
+  "media.navigator.streams.fake": true,
+  "media.navigator.permission.disabled": true,
 };
 
 /** Debian's Firefox ESR, headless, through Puppeteer. Playwright drives only its own build of Firefox. */

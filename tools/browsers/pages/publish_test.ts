@@ -4,7 +4,7 @@ import type { TrackView } from "../../../lib/hub/overview.ts";
 import { launchChromium, type Page } from "../../../tests/support/browser.ts";
 import { folderWith } from "../../../tests/support/folder.ts";
 import { testWith } from "../../../tests/support/programs.ts";
-import { INSECURE_HOST } from "../launchers/mod.ts";
+import { firefox, INSECURE_HOST, testIn } from "../launchers/mod.ts";
 import { until } from "../until.ts";
 import { LOCKED, Site, tokenFor } from "./site.ts";
 import { FLAGS, plays, shows, visit } from "./tab.ts";
@@ -37,10 +37,15 @@ const HUE = `{
   pixel.findIndex((value) => value > 200);
 }`;
 
+/** Stands in for a microphone that never gives a sample. */
+const DEAD_MICROPHONE = `MediaDevices.prototype.getUserMedia = async () =>
+  new MediaStream([new MediaStreamTrackGenerator({ kind: "audio" })]);`;
+
 /** The cache's age, which a late viewer outwaits. */
 const CACHE_MS = 2000;
 
 async function goLive(page: Page): Promise<string> {
+  await shows(page, "#go", "Go live");
   await page.click("#go");
   await shows(page, "#state", "Live");
   return await page.innerText("#link");
@@ -149,6 +154,17 @@ testWith(["chromium", "ffprobe"], "/publish", async (test) => {
     await until(() => viewer.evaluate(HUE), (hue) => hue === 2);
   });
 
+  await test.step("does not claim to be live with a microphone that gives nothing", async () => {
+    await using site = await Site.start();
+    await using page = await visit(browser, `${site.origin}/publish`, DEAD_MICROPHONE);
+    await page.selectOption("#video", "none");
+    await page.click("#go");
+    await until(() => site.api<unknown[]>("broadcasts"), ({ length }) => length > 0);
+    assert.equal(await page.innerText("#state"), "Connecting");
+    await shows(page, "#fault", /^No sound is coming from the microphone/);
+    await until(() => site.session("publish-page"), (own) => !own);
+  });
+
   await test.step("says what is wrong with a token or a name, and keeps the token out of every address", async () => {
     await using site = await Site.start(LOCKED);
     const jwt = await tokenFor({ publish: "mine", subscribe: "mine", path: "/room" });
@@ -200,4 +216,16 @@ testWith(["chromium"], "/publish says why it has no camera", async () => {
   ]);
   await using page = await visit(browser, `${site.origin}/publish`);
   await fails(page, /^No camera was found/);
+});
+
+testIn(firefox, "sends a camera and a microphone from /publish, which sub records", async (browser) => {
+  await using site = await Site.start();
+  await browser.open(`${site.origin}/publish?broadcast=cam`);
+  await browser.evaluate("go.click()");
+  await until(
+    () => browser.evaluate<string>("state.textContent + fault.textContent"),
+    (text) => text === "Live",
+  );
+  const { video, audio } = await record(site, "cam");
+  assert.ok(video! >= 10 && audio! >= 50, `${video} and ${audio} frames`);
 });
