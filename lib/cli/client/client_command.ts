@@ -2,7 +2,7 @@
 
 import { Command, Option } from "commander";
 import { type Client, connect, parseName, SessionSeries } from "../../client/mod.ts";
-import { systemClock } from "../../clock.ts";
+import { systemClock, within } from "../../clock.ts";
 import type { CloseInfo } from "../../transport/connection.ts";
 import { CLOSE_CODES, SessionCode } from "../../wire/mod.ts";
 import { draftsOption } from "../drafts.ts";
@@ -13,6 +13,9 @@ import { coded, say } from "../report.ts";
 import { type Interruption, watchSignals } from "../signals.ts";
 import { parserOf, UsageError } from "../usage.ts";
 import { parseUrl } from "../values.ts";
+
+/** After a signal, the reader of standard output has this long to take the rest, so that a recording is not torn. */
+const LAST_WRITE_MS = 1000;
 
 /** The flags of every client command. */
 export interface ClientFlags {
@@ -116,7 +119,7 @@ export async function withOutput(
     });
   } finally {
     const flushed = Promise.allSettled([printed]).then(() => output.flush());
-    await Promise.race([flushed, interrupted]);
+    await Promise.race([flushed, interrupted?.then(() => within(systemClock, LAST_WRITE_MS, flushed))]);
   }
 }
 
