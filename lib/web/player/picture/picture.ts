@@ -14,6 +14,9 @@ const PRIORITY = 100;
 /** A decoder that is fed for this long and shows nothing has failed, or waits for timestamps that will not come. */
 const STUCK_MS = 2000;
 
+/** A rendition that the screen has not been asking for over this time has lost its decoder. */
+const ABANDONED_MS = 1000;
+
 /** Timestamps that go back by this much are of another encoder. */
 const REWIND_MS = 1000;
 
@@ -46,6 +49,8 @@ export class Picture {
   /** Since when frames have been passed on and none shown. */
   #fedSince?: number;
   #screenSince = 0;
+  /** When the wanted rendition last had a feed, or the screen was made. */
+  #suppliedAt = 0;
   #edge = { transit: Infinity, at: 0 };
 
   constructor(options: PictureOptions) {
@@ -80,7 +85,12 @@ export class Picture {
   /** Must be called a few times a second, with the newest timestamp of the sound if that is being received. */
   review(now: number, sound: number | undefined): void {
     const feed = [...this.#feeds].findLast(([, level]) => level === this.#level)?.[0];
-    if (!feed) return;
+    if (!feed) {
+      // At a decoder's error `@moq/watch` closes the track, and never asks for it again.
+      if (now - this.#suppliedAt > ABANDONED_MS) this.#restart();
+      return;
+    }
+    this.#suppliedAt = now;
     // Measured against the sound, a publisher's pause is not taken for a slow link.
     const edge = sound ?? (this.#edge.transit === Infinity ? undefined : now - this.#edge.transit);
     const healthOf = (feed: VideoFeed): Health => ({
@@ -124,7 +134,7 @@ export class Picture {
     this.#screen.show(this.rendition);
   }
 
-  /** `@moq/watch` does not recover from a decoder's error. */
+  /** Whether the decoder takes frames and shows none of them, which `@moq/watch` does not recover from. */
   #hasFailed(now: number, feed: VideoFeed): boolean {
     if (this.#fedSince === undefined || this.shownAt > this.#fedSince) {
       this.#fedSince = feed.passedAt > this.shownAt ? now : undefined;
@@ -143,7 +153,7 @@ export class Picture {
 
   #newScreen(): Screen {
     const { namespace, programme, playhead } = this.#options;
-    this.#screenSince = performance.now();
+    this.#screenSince = this.#suppliedAt = performance.now();
     return new Screen(this.rendition, {
       ...this.#options,
       supply: (name, track) => {

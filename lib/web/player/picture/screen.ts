@@ -34,7 +34,8 @@ class PlayheadSync extends Sync {
   override received(): void {}
 
   override async wait(timestamp: number): Promise<void> {
-    while (true) {
+    // A hidden page's timers may be a second or a minute apart, and a decoder stalls while its frames are held.
+    while (!document.hidden) {
       const early = timestamp - PAINT_MS - (this.#playhead.at(performance.now()) ?? timestamp);
       if (early < 2 || early > MAX_WAIT_MS) return;
       await new Promise((resolve) => setTimeout(resolve, Math.min(early, LOOK_MS)));
