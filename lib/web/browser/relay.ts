@@ -27,7 +27,7 @@ export class NoTransport extends Error {}
 /** Where the running script was loaded from. A module has no `currentScript`, but every stack names its file. */
 export function scriptBase(): URL {
   const script = document.currentScript as HTMLScriptElement | null;
-  const file = script?.src || /https?:\/\/\S+?\.js\b/.exec(new Error().stack ?? "")?.[0];
+  const file = script?.src || /https?:\/\/[^\s/]+\/\S*?\.js(?=[:?#])/.exec(new Error().stack ?? "")?.[0];
   return new URL(".", file ?? location.href);
 }
 
