@@ -50,6 +50,9 @@ const MsfTrack = z.object({
   width: number,
   height: number,
   samplerate: number,
+  // These two are Sluice's own, so another publisher may mean something else by them.
+  rotation: z.catch(number, undefined),
+  flip: z.catch(z.optional(z.boolean()), undefined),
 });
 
 const Msf = z.object({
@@ -70,8 +73,9 @@ export function fromBase64(text: string): Uint8Array {
 
 function fromMsf(json: unknown): Programme {
   const { tracks, initDataList } = Msf.parse(json);
+  const headers = new Map(initDataList?.map(({ id, data }) => [id, data]));
   const usable = tracks.flatMap((track) => {
-    const init = track.initData ?? initDataList?.find(({ id }) => id === track.initRef)?.data;
+    const init = track.initData ?? headers.get(track.initRef ?? "");
     const isVideo = track.role === "video" || track.mimeType?.startsWith("video/") ||
       track.width !== undefined;
     const isAudio = track.role === "audio" || track.mimeType?.startsWith("audio/") ||
@@ -84,7 +88,8 @@ function fromMsf(json: unknown): Programme {
   // Video tracks that are not marked as alternatives show different things, and only the first is played.
   const alternatives = videos.filter(({ altGroup }, index) =>
     index === 0 || (altGroup ?? NaN) === videos[0]!.altGroup
-  );
+  ).slice(0, MAX_TRACKS);
+  const [first] = videos;
   return {
     renditions: ranked(alternatives.map(({ name, config, width, height }) => ({
       name,
@@ -104,7 +109,9 @@ function fromMsf(json: unknown): Programme {
         numberOfChannels: parseInt(track.channelConfig ?? "") || 2,
       }),
     })),
-    rotation: videos[0] && rotationIn(fromBase64(videos[0].init)),
+    // The matrix of a mirrored picture would be taken for a half turn.
+    rotation: first && (first.flip ? first.rotation ?? 0 : rotationIn(fromBase64(first.init))),
+    flip: first?.flip,
   };
 }
 

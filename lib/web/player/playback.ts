@@ -3,7 +3,8 @@
 import { Video } from "@moq/watch";
 import type { Client } from "../../client/api.ts";
 import type { NamespaceText } from "../../wire/mod.ts";
-import type { Language, Programme } from "./catalog.ts";
+import type { Language, Programme, Rendition } from "./catalog.ts";
+import { chunkReader } from "./frames.ts";
 import { Picture } from "./picture/picture.ts";
 import { Playhead } from "./playhead.ts";
 import { decoderConfigOf, Sound } from "./sound/sound.ts";
@@ -27,10 +28,16 @@ export interface Stage {
 
 /** The part of a programme that this browser can decode. */
 export async function playable(programme: Programme): Promise<Programme> {
-  const filter = async <T>(tracks: readonly T[], test: (track: T) => Promise<boolean | undefined>) => {
-    const verdicts = await Promise.all(
-      tracks.map((track) => Promise.resolve(track).then(test).catch(() => false)),
-    );
+  const filter = async <T extends Rendition | Language>(
+    tracks: readonly T[],
+    test: (track: T) => Promise<boolean | undefined>,
+  ) => {
+    const judge = async (track: T) => {
+      // This throws at a container or a header that cannot be read, before the library is given it.
+      chunkReader(track.config);
+      return await test(track);
+    };
+    const verdicts = await Promise.all(tracks.map((track) => judge(track).catch(() => false)));
     return tracks.filter((_, index) => verdicts[index]);
   };
   const [renditions, languages] = await Promise.all([

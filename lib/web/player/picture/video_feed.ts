@@ -5,7 +5,7 @@ import type { ReceivedObject } from "../../../client/api.ts";
 import type { Id, NamespaceText } from "../../../wire/mod.ts";
 import type { Rendition } from "../catalog.ts";
 import { Feed } from "../feed.ts";
-import { frameReader } from "../frames.ts";
+import { chunkReader } from "../frames.ts";
 
 /** Options of {@linkcode VideoFeed}. */
 export interface VideoFeedOptions {
@@ -24,7 +24,7 @@ export class VideoFeed extends Feed {
   /** When a frame was last passed on. */
   passedAt = -Infinity;
   readonly #options: VideoFeedOptions;
-  readonly #read: ReturnType<typeof frameReader>;
+  readonly #read: ReturnType<typeof chunkReader>;
   #group?: { readonly id: Id; next: Id; whole: boolean };
   #output?: Net.Group.Producer;
   #cut = false;
@@ -41,7 +41,7 @@ export class VideoFeed extends Feed {
       take: (object, live) => this.#take(object, live),
     });
     this.#options = options;
-    this.#read = frameReader(config);
+    this.#read = chunkReader(config);
   }
 
   /** Whether a Group has had a hole since the last call. */
@@ -54,7 +54,8 @@ export class VideoFeed extends Feed {
   #take({ group: id, object, payload }: ReceivedObject, live: boolean): void {
     const { track, arrived } = this.#options;
     if (track?.closed.peek() !== undefined) return;
-    const frames = this.#read(payload);
+    const chunks = this.#read(payload);
+    const frames = chunks.flatMap(({ frames }) => frames);
     if (this.#group?.id !== id) {
       this.#output?.close();
       this.#output = object === 0 && frames.length > 0 ? track?.appendGroup() : undefined;
@@ -68,9 +69,11 @@ export class VideoFeed extends Feed {
     if (!group.whole) return;
     if (live) arrived?.(frames[0]!.timestamp / 1000);
     this.passedAt = performance.now();
-    this.#output?.writeFrame({
-      payload,
-      timestamp: Net.Time.Timestamp.fromMicros(Math.max(0, frames[0]!.timestamp)),
-    });
+    for (const { payload, frames } of chunks) {
+      this.#output?.writeFrame({
+        payload,
+        timestamp: Net.Time.Timestamp.fromMicros(Math.max(0, frames[0]!.timestamp)),
+      });
+    }
   }
 }

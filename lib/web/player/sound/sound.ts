@@ -3,7 +3,7 @@
 import type { NamespaceText } from "../../../wire/mod.ts";
 import type { Language } from "../catalog.ts";
 import { Feed } from "../feed.ts";
-import { descriptionOf, frameReader } from "../frames.ts";
+import { chunkReader, descriptionOf } from "../frames.ts";
 import type { Playhead } from "../playhead.ts";
 import type { Speaker } from "./speaker.ts";
 import { stereoOf } from "./stereo.ts";
@@ -38,7 +38,7 @@ export class Sound extends Feed {
   heardAt = -Infinity;
   readonly #options: SoundOptions;
   readonly #config: AudioDecoderConfig;
-  readonly #read: ReturnType<typeof frameReader>;
+  readonly #read: ReturnType<typeof chunkReader>;
   #decoder?: AudioDecoder;
   /** The timestamps of the frames in the decoder. Chromium's own count on from the first, and so hide every hole. */
   #pending: number[] = [];
@@ -53,7 +53,7 @@ export class Sound extends Feed {
     });
     this.#options = options;
     this.#config = decoderConfigOf(language);
-    this.#read = frameReader(language.config);
+    this.#read = chunkReader(language.config);
   }
 
   override close(): void {
@@ -62,7 +62,7 @@ export class Sound extends Feed {
   }
 
   #take(payload: Uint8Array): void {
-    for (const { timestamp, payload: data } of this.#read(payload)) {
+    for (const { timestamp, payload: data } of this.#read(payload).flatMap(({ frames }) => frames)) {
       const [time, now] = [timestamp / 1000, performance.now()];
       if (time <= this.newest! && this.newest! - time < REWIND_MS && now - this.heardAt < REWIND_MS) continue;
       if (time < this.newest!) this.#options.speaker.clear();
