@@ -56,6 +56,8 @@ const MsfTrack = z.object({
 });
 
 const Msf = z.object({
+  // A catalog of an unknown version must not be read (MSF, section 5.1.1). The first draft called itself 1.
+  version: z.optional(z.literal([1, "1", "draft-00", "draft-01"])),
   tracks: z.array(MsfTrack),
   initDataList: z.optional(z.array(z.object({ id: z.string(), data: z.string() }))),
 });

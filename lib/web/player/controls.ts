@@ -93,7 +93,7 @@ export class Controls {
     const { classList } = this.#frame;
     classList.toggle("live", state === "live" || state === "frozen");
     classList.toggle("stale", ["offline", "error", "stalled"].includes(state));
-    const needed = state !== "live" || !view.hasPicture || (view.blocked && view.languages.length > 0);
+    const needed = state !== "live" || !view.hasPicture || (this.#silent && view.languages.length > 0);
     classList.toggle("idle", !needed && performance.now() - this.#stirredAt > IDLE_MS);
     write(this.#message, message);
     write(this.#label, LABELS[state]);

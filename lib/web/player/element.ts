@@ -179,7 +179,7 @@ export class SluicePlayer extends HTMLElement {
     }
     if ("state" in station) this.#fault = station;
     else if (!this.#receiver) {
-      const speaker = this.#speaker ??= new Speaker(HOME, this.#show);
+      const speaker = this.#speaker ??= new Speaker(station.base, this.#show);
       this.#receiver = new Receiver(station, { canvas, speaker, changed: this.#show });
     } else if (tuned.session !== this.#tuned.session) this.#receiver.reconnect(station);
     this.#tuned = tuned;

@@ -1,11 +1,12 @@
 /** One media track's Objects, from one session after another. */
 
+import { Backoff } from "../../backoff.ts";
 import type { Client, ReceivedObject, SubscribeOptions, TrackReader } from "../../client/api.ts";
 import { sleep, systemClock } from "../../clock.ts";
 import { compare, type Location, type NamespaceText } from "../../wire/mod.ts";
 
-/** The pause before a subscription that has ended is made again. */
-const RETRY_MS = 300;
+/** The pauses before a subscription that has ended, or was refused, is made again. */
+const BACKOFF = { shortest: 300, longest: 4000 };
 
 /** How long the relay may hold a subscription until the track has a publisher. */
 const WAIT_MS = 30_000;
@@ -42,10 +43,15 @@ export class Feed {
 
   async #run(client: Client, stop: AbortController): Promise<void> {
     const { namespace, name, start, priority, ordered } = this.#options;
-    for (; client.isOpen && !stop.signal.aborted; await sleep(systemClock, RETRY_MS, stop.signal)) {
+    const backoff = new Backoff(BACKOFF);
+    for (; client.isOpen && !stop.signal.aborted; await sleep(systemClock, backoff.pause(), stop.signal)) {
       const reader = await client.subscribe(namespace, name, { start, priority, ordered, wait: WAIT_MS })
         .catch(() => {});
-      if (reader) await this.#read(reader, stop);
+      if (reader) {
+        backoff.reset();
+        await this.#read(reader, stop);
+      }
+      backoff.count();
     }
   }
 

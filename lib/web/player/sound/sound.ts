@@ -27,8 +27,20 @@ export function decoderConfigOf({ config }: Language): AudioDecoderConfig {
   if (codec.toLowerCase() !== "opus") {
     return { codec, sampleRate, numberOfChannels, description: descriptionOf(config) };
   }
-  // MP4's header for Opus is not the one that WebCodecs reads, and up to two channels need none.
-  return { codec: "opus", sampleRate: 48_000, numberOfChannels };
+  // Up to two channels need no header.
+  const header = numberOfChannels > 2 ? descriptionOf(config) : undefined;
+  const description = header && config.container.kind === "cmaf" ? opusHeadOf(header) : header;
+  return { codec: "opus", sampleRate: 48_000, numberOfChannels, description };
+}
+
+/** WebCodecs reads Ogg's header (RFC 7845), which is MP4's `dOps` with a name, another version and its integers reversed. */
+function opusHeadOf(dOps: Uint8Array): Uint8Array {
+  const head = Uint8Array.of(...new TextEncoder().encode("OpusHead"), 1, ...dOps.subarray(1, 300));
+  // The pre-skip is left to the timestamps.
+  head.fill(0, 10, 12);
+  head.subarray(12, 16).reverse();
+  head.subarray(16, 18).reverse();
+  return head;
 }
 
 /** Receives and plays one audio track, whatever becomes of the picture. */
