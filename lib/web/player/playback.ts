@@ -104,7 +104,7 @@ export class Playback {
   review(now: number): State {
     const [sound, picture] = [this.#sound, this.#picture];
     picture?.review(now, sound?.newest);
-    const sounds = !!sound && now - sound.heardAt < STILL_MS;
+    const sounds = !!sound && now - sound.decodedAt < STILL_MS;
     const moves = !!picture && now - picture.shownAt < STILL_MS;
     this.#begun ||= moves || (sounds && (!picture || now - this.#playhead.beganAt > STILL_MS));
     if (!this.#begun) return "connecting";

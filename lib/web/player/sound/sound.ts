@@ -1,7 +1,8 @@
 /** The sound of a broadcast, from its Objects to the speaker. */
 
+import { toByteString } from "../../../bytes.ts";
 import type { NamespaceText } from "../../../wire/mod.ts";
-import type { Language } from "../catalog.ts";
+import { fromBase64, type Language } from "../catalog.ts";
 import { Feed } from "../feed.ts";
 import { chunkReader, descriptionOf } from "../frames.ts";
 import type { Playhead } from "../playhead.ts";
@@ -28,14 +29,22 @@ export function decoderConfigOf({ config }: Language): AudioDecoderConfig {
     return { codec, sampleRate, numberOfChannels, description: descriptionOf(config) };
   }
   // Up to two channels need no header.
-  const header = numberOfChannels > 2 ? descriptionOf(config) : undefined;
-  const description = header && config.container.kind === "cmaf" ? opusHeadOf(header) : header;
+  const { container } = config;
+  const description = numberOfChannels <= 2
+    ? undefined
+    : container.kind === "cmaf"
+    ? opusHeadIn(fromBase64(container.init))
+    : descriptionOf(config);
   return { codec: "opus", sampleRate: 48_000, numberOfChannels, description };
 }
 
 /** WebCodecs reads Ogg's header (RFC 7845), which is MP4's `dOps` with a name, another version and its integers reversed. */
-function opusHeadOf(dOps: Uint8Array): Uint8Array {
-  const head = Uint8Array.of(...new TextEncoder().encode("OpusHead"), 1, ...dOps.subarray(1, 300));
+function opusHeadIn(init: Uint8Array): Uint8Array | undefined {
+  const type = toByteString(init).indexOf("dOps");
+  if (type < 0) return undefined;
+  // Its last field has a byte for each channel.
+  const dOps = init.subarray(type + 4, type + 17 + init[type + 5]!);
+  const head = Uint8Array.of(...new TextEncoder().encode("OpusHead"), 1, ...dOps.subarray(1));
   // The pre-skip is left to the timestamps.
   head.fill(0, 10, 12);
   head.subarray(12, 16).reverse();
@@ -45,9 +54,11 @@ function opusHeadOf(dOps: Uint8Array): Uint8Array {
 
 /** Receives and plays one audio track, whatever becomes of the picture. */
 export class Sound extends Feed {
-  /** The newest timestamp that has arrived, in milliseconds, and when it did. */
+  /** The newest timestamp that has arrived, in milliseconds. */
   newest?: number;
-  heardAt = -Infinity;
+  #arrivedAt = -Infinity;
+  /** When a frame was last decoded. */
+  decodedAt = -Infinity;
   readonly #options: SoundOptions;
   readonly #config: AudioDecoderConfig;
   readonly #read: ReturnType<typeof chunkReader>;
@@ -76,9 +87,11 @@ export class Sound extends Feed {
   #take(payload: Uint8Array): void {
     for (const { timestamp, payload: data } of this.#read(payload).flatMap(({ frames }) => frames)) {
       const [time, now] = [timestamp / 1000, performance.now()];
-      if (time <= this.newest! && this.newest! - time < REWIND_MS && now - this.heardAt < REWIND_MS) continue;
+      if (time <= this.newest! && this.newest! - time < REWIND_MS && now - this.#arrivedAt < REWIND_MS) {
+        continue;
+      }
       if (time < this.newest!) this.#options.speaker.clear();
-      [this.newest, this.heardAt] = [time, now];
+      [this.newest, this.#arrivedAt] = [time, now];
       // A decoder closes itself at a frame that it cannot decode.
       if (this.#decoder?.state !== "configured") this.#restart();
       this.#pending.push(time);
@@ -106,7 +119,8 @@ export class Sound extends Feed {
     if (numberOfFrames === 0) return;
     const { playhead, speaker } = this.#options;
     // A frame counts as there once it is decoded, which can take a busy Firefox 100 ms.
-    playhead.arrived("audio", time, { now: performance.now(), latency: speaker.latency });
+    this.decodedAt = performance.now();
+    playhead.arrived("audio", time, { now: this.decodedAt, latency: speaker.latency });
     speaker.add({ time: time / 1000, rate, planes: stereoOf(planes) }, playhead);
   }
 }
