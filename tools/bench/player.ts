@@ -148,7 +148,7 @@ const backup = benchmark(
       const output = await viewer.output(killedAt + 500, Date.now() - 200);
       pictures.push(liveAgain(output, killedAt + 500) + 500);
       const heard = output.blocks.filter(({ peak }) => peak > BEEP / 8);
-      const afterGap = heard.findLast(({ at }, index) => at - (heard[index - 1]?.at ?? killedAt) > 200);
+      const afterGap = heard.findLast(({ at }, index) => at - (heard[index - 1]?.at ?? killedAt) > 50);
       sounds.push((afterGap?.at ?? NaN) - killedAt);
       main = standby;
     }

@@ -65,6 +65,12 @@ export class Playhead {
     return now - timestamp - this.#edge;
   }
 
+  /** Takes what arrives at about this time for a backlog, as another encoder begins with, and not for a slow link. */
+  catchUp(now: number): void {
+    for (const slot of this.#slots) slot.slowest = -Infinity;
+    this.#catchingUpUntil = now + SLOT;
+  }
+
   /** Notes a live frame. `latency` is what its output device adds. */
   arrived(
     kind: keyof typeof LEAD,
@@ -90,8 +96,7 @@ export class Playhead {
     const limit = this.#edge + MAX_BUFFER;
     // A peak beyond the limit is a stall or a jump in the timestamps, which no buffer is to cover.
     if (this.#slots.some(({ slowest }) => slowest > limit)) {
-      for (const each of this.#slots) each.slowest = -Infinity;
-      this.#catchingUpUntil = now + SLOT;
+      this.catchUp(now);
     }
     const catchingUp = now < this.#catchingUpUntil;
     if (need <= limit && !catchingUp) slot.slowest = Math.max(slot.slowest, need);

@@ -61,3 +61,11 @@ Deno.test("A late picture slows the playhead gently, until the two are in step",
   }
   assert.ok(playhead.buffer > 400 && playhead.buffer < 500, `${playhead.buffer} ms`);
 });
+
+Deno.test("The backlog that a backup encoder begins with does not lengthen the buffer", () => {
+  const playhead = new Playhead();
+  play(playhead, { to: 5000, transit: () => 30 });
+  playhead.catchUp(6030);
+  play(playhead, { from: 5100, to: 8000, transit: (time) => time === 5100 ? 930 : 30, shift: -800 });
+  assert.ok(playhead.buffer < 100, `${playhead.buffer} ms`);
+});

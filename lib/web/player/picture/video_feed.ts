@@ -7,6 +7,9 @@ import type { Rendition } from "../catalog.ts";
 import { Feed } from "../feed.ts";
 import { chunkReader } from "../frames.ts";
 
+/** A Group has lost its tail if the next begins this long after its last frame, and this many usual steps. */
+const CUT_TAIL = { ms: 200, steps: 3 } as const;
+
 /** Options of {@linkcode VideoFeed}. */
 export interface VideoFeedOptions {
   readonly namespace: NamespaceText;
@@ -28,6 +31,8 @@ export class VideoFeed extends Feed {
   #group?: { readonly id: Id; next: Id; whole: boolean };
   #output?: Net.Group.Producer;
   #cut = false;
+  /** About the longest recent time from one frame to the next, within a Group. */
+  #usualStep = 0;
 
   constructor({ name, config }: Rendition, options: VideoFeedOptions) {
     const { namespace, priority, track } = options;
@@ -44,7 +49,7 @@ export class VideoFeed extends Feed {
     this.#read = chunkReader(config);
   }
 
-  /** Whether a Group has had a hole since the last call. */
+  /** Whether a Group has had a hole or lost its tail since the last call. */
   takeCut(): boolean {
     const cut = this.#cut;
     this.#cut = false;
@@ -65,7 +70,7 @@ export class VideoFeed extends Feed {
     if (object !== group.next) [this.#cut, group.whole] = [true, false];
     group.next = Number(object) + 1;
     if (frames.length === 0) return;
-    this.newest = frames.at(-1)!.timestamp / 1000;
+    this.#advance(frames.at(-1)!.timestamp / 1000, { beginsGroup: object === 0 && live });
     if (!group.whole) return;
     if (live) arrived?.(frames[0]!.timestamp / 1000);
     this.passedAt = performance.now();
@@ -75,5 +80,15 @@ export class VideoFeed extends Feed {
         timestamp: Net.Time.Timestamp.fromMicros(Math.max(0, frames[0]!.timestamp)),
       });
     }
+  }
+
+  /** A Group that has lost its tail has no hole in its IDs, but leaves one in time before the next. */
+  #advance(timestamp: number, { beginsGroup }: { beginsGroup: boolean }): void {
+    const step = Math.abs(timestamp - (this.newest ?? timestamp));
+    if (!beginsGroup) this.#usualStep = Math.max(step, 0.9 * this.#usualStep);
+    else if (this.#usualStep > 0 && step > CUT_TAIL.ms && step > CUT_TAIL.steps * this.#usualStep) {
+      this.#cut = true;
+    }
+    this.newest = timestamp;
   }
 }

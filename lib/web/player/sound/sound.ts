@@ -90,6 +90,7 @@ export class Sound extends Feed {
       if (time <= this.newest! && this.newest! - time < REWIND_MS && now - this.#arrivedAt < REWIND_MS) {
         continue;
       }
+      if (Math.abs(time - this.newest!) > REWIND_MS) this.#options.playhead.catchUp(now);
       if (time < this.newest!) this.#options.speaker.clear();
       [this.newest, this.#arrivedAt] = [time, now];
       // A decoder closes itself at a frame that it cannot decode.
