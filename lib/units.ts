@@ -33,6 +33,7 @@ const SIZE: Measure = {
 };
 
 const TIME_UNITS: readonly (readonly [RegExp, number])[] = [
+  [/^([uµμ](s|secs?)|microseconds?)$/i, 0.001],
   [/^(ms|msecs?|milliseconds?)$/i, 1],
   [/^(s|secs?|seconds?)$/i, 1000],
   [/^(mins?|minutes?)$/i, 60_000],
@@ -78,9 +79,29 @@ export function parseRate(text: string): number {
   return parse(text, RATE);
 }
 
+/** Reads a percentage such as `10%` or `0.5 %`, as a share from 0 to 1. */
+export function parsePercentage(text: string): number {
+  const refuse = (why: string) => new RangeError(`${JSON.stringify(text)} ${why}`);
+  const [, digits, sign] = /^(\d*[.,]?\d+)\s*(%?)$/.exec(text.trim()) ?? [];
+  if (digits === undefined) throw refuse('is not a percentage: write one from "0%" to "100%"');
+  const amount = Number(digits.replace(",", "."));
+  if (amount > 100) throw refuse('is too large: write a percentage from "0%" to "100%"');
+  if (!sign && amount > 0 && amount <= 1) {
+    throw refuse(`is ambiguous: write "${exact(amount * 100)}%" or "${amount}%"`);
+  }
+  if (!sign) throw refuse(`needs a percent sign: write "${amount}%"`);
+  if (digits.includes(",")) throw refuse(`has a decimal comma: write "${amount}%"`);
+  return exact(amount / 100);
+}
+
+/** Undoes the rounding of binary floating point, in which 1.1 * 1000 is not 1100. */
+function exact(value: number): number {
+  return Number(value.toPrecision(15));
+}
+
 function parse(text: string, { noun, usual, read }: Measure): number {
   const refuse = (why: string) => new RangeError(`${JSON.stringify(text)} ${why}`);
-  const [, digits, rest] = /^(\d*[.,]?\d+)\s*([a-z][a-z/\s]*|)$/i.exec(text.trim()) ?? [];
+  const [, digits, rest] = /^(\d*[.,]?\d+)\s*([a-zµμ][a-z/\s]*|)$/i.exec(text.trim()) ?? [];
   if (digits === undefined) throw refuse(`is not a ${noun}: write a number and then ${anyOf(usual)}`);
   const unit = rest!.replace(/\s/g, "");
   const choices = (units: readonly string[]) => anyOf(units.map((each) => digits.replace(",", ".") + each));
@@ -91,8 +112,7 @@ function parse(text: string, { noun, usual, read }: Measure): number {
   if (digits.includes(",")) {
     throw refuse(`is ambiguous: write ${anyOf([".", ""].map((mark) => digits.replace(",", mark) + unit))}`);
   }
-  // 1.1 * 1000 is not 1100 in binary floating point.
-  const value = Number((Number(digits) * factor).toPrecision(15));
+  const value = exact(Number(digits) * factor);
   if (value > Number.MAX_SAFE_INTEGER) throw refuse("is too large");
   return value;
 }

@@ -21,6 +21,7 @@ Deno.test("sizes are read in bytes, whatever their case and spacing", () => {
 
 Deno.test("times are read in milliseconds", () => {
   reads(parseTime, { "500ms": 500, "1.5s": 1500, "1.005s": 1005, "2min": 120_000, "1 Hour": 3.6e6, "0s": 0 });
+  reads(parseTime, { "500us": 0.5, "500 \u00b5s": 0.5, "500\u03bcs": 0.5, "1 microsecond": 0.001 });
 });
 
 Deno.test("rates are read in bytes a second", () => {

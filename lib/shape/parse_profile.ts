@@ -66,6 +66,7 @@ export function parseProfile(text: string, source: ProfileSource = {}): ShapePro
   const queue = queueOf(data.queue, DEFAULT_QUEUE);
   const profile: ShapeProfile = {
     name,
+    ...data.seed !== undefined && { seed: data.seed },
     discipline: data.discipline ?? "strict",
     queue,
     buckets: (data.bucket ?? []).map(bucketOf),

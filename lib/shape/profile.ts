@@ -57,6 +57,10 @@ export interface ShapeClass {
   readonly weight: number;
   /** How long each Object is held back. */
   readonly delay: number;
+  /** The share of its Objects that are lost at random, from 0 to 1. */
+  readonly loss?: number;
+  /** By how much an Object's delay varies at random. */
+  readonly jitter?: number;
   /** The bounds on each of its streams. */
   readonly queue: QueuePolicy;
 }
@@ -65,6 +69,8 @@ export interface ShapeClass {
 export interface ShapeProfile {
   /** What tokens, logs and the API call it. */
   readonly name: string;
+  /** Fixes the random choices of `loss` and `jitter`. Without it, each session has its own. */
+  readonly seed?: number;
   /** Decides among classes that share a bucket, and among those that have none. */
   readonly discipline: "fifo" | "strict" | "weighted";
   /** The queue of Objects that match no class. */

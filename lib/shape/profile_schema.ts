@@ -1,7 +1,7 @@
 /** The keys of a profile's file, and how each value is read. */
 
 import { z } from "zod";
-import { parseRate, parseSize, parseTime } from "../units.ts";
+import { parsePercentage, parseRate, parseSize, parseTime } from "../units.ts";
 import { fromText, type Id, type IdRange, MAX_ID, toId } from "../wire/mod.ts";
 import { KINDS, MAX_PRIORITY, type ObjectMeta } from "./matcher.ts";
 
@@ -146,12 +146,15 @@ const shapeClass = table({ name: value(name) }, {
   rank: value(integer),
   weight: value(positive(number)),
   delay: time,
+  jitter: time,
+  loss: value(quantity(parsePercentage, "10%")),
   match,
   queue,
 });
 
 /** A whole file. */
 export const PROFILE_FILE = table({}, {
+  seed: value(integer),
   discipline: value(oneOf(["fifo", "strict", "weighted"])),
   queue,
   bucket: z.array(bucket, "begin each bucket with [[bucket]], in double brackets"),

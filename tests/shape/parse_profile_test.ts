@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { DEFAULT_QUEUE, parseProfile, ProfileError, UNSHAPED } from "../../lib/shape/mod.ts";
 
-const FULL = `discipline = "weighted"
+const FULL = `seed = 0
+discipline = "weighted"
 
 [queue]
 max_bytes = "2MiB"
@@ -20,6 +21,8 @@ bucket = "link"
 rank = -2
 weight = 1.5
 delay = "1.5s"
+jitter = "500us"
+loss = "0.7 %"
 match = { track = "audio*", kind = "subgroup" }
 queue = { max_objects = 8, max_hold = "200ms", resume_after = "0s" }
 `;
@@ -38,6 +41,7 @@ Deno.test("every key is read, and a class's queue overrides the profile's key by
   const queue = { ...DEFAULT_QUEUE, maxBytes: 2 ** 21, overflow: "drop-tail" };
   assert.deepEqual(parseProfile(FULL, { file: "plans/gold.toml" }), {
     name: "gold",
+    seed: 0,
     discipline: "weighted",
     queue,
     buckets: [{
@@ -53,6 +57,8 @@ Deno.test("every key is read, and a class's queue overrides the profile's key by
       rank: -2,
       weight: 1.5,
       delay: 1500,
+      jitter: 0.5,
+      loss: 0.007,
       match: { track: "audio*", kinds: ["subgroup"] },
       queue: { ...queue, maxObjects: 8, maxHold: 200, resumeAfter: 0 },
     }],
@@ -84,7 +90,14 @@ const SHADOWED = 'class["c"].match: can never match: class "a" comes first';
 
 const REFUSALS: [toml: string, fault: string][] = [
   ["\n[queue]\nmax_hold = 1s", "line 3, column"],
-  ["speed = 1", "speed: unknown key: use discipline, queue, bucket, class"],
+  ["speed = 1", "speed: unknown key: use seed, discipline, queue, bucket, class"],
+  ['seed = "7"', "seed: must be a number, without quotes"],
+  ['[[class]]\nname = "a"\nloss = 10', 'class["a"].loss: "10" needs a percent sign: write "10%"'],
+  ['[[class]]\nname = "a"\nloss = 0.1', 'class["a"].loss: "0.1" is ambiguous: write "10%" or "0.1%"'],
+  ['[[class]]\nname = "a"\nloss = "101%"', 'class["a"].loss: "101%" is too large'],
+  ['[[class]]\nname = "a"\nloss = "-1%"', 'class["a"].loss: "-1%" is not a percentage'],
+  ['[[class]]\nname = "a"\nloss = "0,5%"', 'class["a"].loss: "0,5%" has a decimal comma: write "0.5%"'],
+  ['[[class]]\nname = "a"\njitter = 30', 'class["a"].jitter: "30" needs a unit: write 30ms'],
   ['"a\\nb" = 1', "a\\nb: unknown key"],
   [match('trak = "a"'), 'class["c"].match.trak: unknown key: use namespace, track'],
   ['discipline = "fair"', 'discipline: write one of "fifo", "strict", "weighted"'],

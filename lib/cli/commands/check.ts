@@ -1,12 +1,13 @@
 import { Command } from "commander";
 import { escapeControls } from "../../escape.ts";
+import { describeProfile } from "../../shape/describe_profile.ts";
 import { configFileOf, readSettings, settingNamed, strayVariables } from "../configuration.ts";
 import { loadFiles } from "../reloadable_files.ts";
 import { readProfile } from "../profile.ts";
 import { say } from "../report.ts";
 import { readToml } from "../usage.ts";
 
-const PROFILE_KEYS = ["discipline", "queue", "bucket", "class"];
+const PROFILE_KEYS = ["seed", "discipline", "queue", "bucket", "class"];
 
 /** `sluice check`. */
 export function checkCommand(): Command {
@@ -38,9 +39,7 @@ function isProfile(document: Record<string, unknown>): boolean {
 }
 
 async function checkProfile(file: string): Promise<string> {
-  const { discipline, buckets, classes } = await readProfile(file);
-  const names = (named: readonly { name: string }[]) => named.map(({ name }) => name).join(", ") || "none";
-  return `${file} is a valid profile (${discipline}; buckets: ${names(buckets)}; classes: ${names(classes)})`;
+  return `${file} is a valid profile (${describeProfile(await readProfile(file))})`;
 }
 
 async function checkSettings(config?: string): Promise<string> {
