@@ -3,6 +3,7 @@
 import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { isWildcard } from "../address.ts";
+import { isHttpUrl } from "../relay/mod.ts";
 import { didYouMean } from "../schema.ts";
 import { SHIPPED_PROFILES } from "../shape/mod.ts";
 import { type Setting, type SettingKey, SETTINGS, type Settings, spell, SWITCH } from "./settings.ts";
@@ -103,15 +104,29 @@ function hintFor(name: string, value: unknown): string {
 
 /** A path in a configuration file is relative to that file. */
 function besides(file: string, text: string, { value }: Setting): string {
-  const isPath = value === "NAME_OR_FILE" ? !SHIPPED_PROFILES.includes(text) : /^(FILE|DIR)$/.test(value);
+  const isPath = /^(FILE|DIR)$/.test(value) ||
+    (value === "NAME_OR_FILE" && !SHIPPED_PROFILES.includes(text)) ||
+    (value === "FILE_OR_URL" && !isHttpUrl(text));
   return isPath && text.trim() !== "" ? resolve(dirname(file), text) : text;
 }
 
 function* conflictsIn(settings: Settings): Generator<string> {
   const { cert, key, authKey, publicPublish, publicSubscribe, maxObjectSize, maxUnfinishedBytes } = settings;
   if ((cert === undefined) !== (key === undefined)) yield "--cert and --key must be given together";
-  if (authKey === undefined && (publicPublish?.length || publicSubscribe?.length)) {
-    yield "--public-publish and --public-subscribe need --auth-key: without it everything is public";
+  if (authKey === undefined && !settings.authUrl && (publicPublish?.length || publicSubscribe?.length)) {
+    yield "--public-publish and --public-subscribe need --auth-key or --auth-url: otherwise everything is public";
+  }
+  if (authKey !== undefined && settings.authUrl) {
+    yield "--auth-url takes the place of --auth-key: the service is given each session's token";
+  }
+  for (const name of ["authIssuer", "authAudience", "authProfileClaim"] as const) {
+    if (settings[name]?.length && authKey === undefined) yield `--${spell(name, "-")} needs --auth-key`;
+  }
+  if (settings.eventsSecretFile && !settings.eventsUrl) yield "--events-secret-file needs --events-url";
+  const plans = settings.clientProfiles?.filter((name) => !SHIPPED_PROFILES.includes(name)) ?? [];
+  if (plans.length > 0 && settings.profileDir === undefined) {
+    yield `--client-profiles: no profile is named "${plans[0]}": there is no --profile-dir, ` +
+      `and the shipped profiles are ${SHIPPED_PROFILES.join(", ")}`;
   }
   const { cluster, advertise, listen } = settings;
   if (advertise && !cluster) yield "--advertise needs --cluster";

@@ -20,8 +20,7 @@ export async function loadProfile(nameOrFile: string): Promise<ShapeProfile> {
   }
 }
 
-/** Reads the names of shipped profiles, joined by commas, or `all`. Throws a RangeError that lists them. */
+/** Reads the names of profiles, joined by commas. `all` stands for the shipped ones. */
 export function parseProfileNames(text: string): string[] {
-  if (text.trim() === "all") return [...SHIPPED_PROFILES];
-  return text.split(/[\s,]+/).filter(Boolean).map((name) => shippedProfile(name).name);
+  return text.split(/[\s,]+/).filter(Boolean).flatMap((name) => name === "all" ? SHIPPED_PROFILES : name);
 }

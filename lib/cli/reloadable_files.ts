@@ -2,7 +2,7 @@
 
 import { join } from "node:path";
 import { type Key, parseKeys } from "../auth/mod.ts";
-import type { RelayChanges, RelayOptions } from "../relay/mod.ts";
+import { isHttpUrl, type RelayChanges, type RelayOptions } from "../relay/mod.ts";
 import { ProfileError, SHIPPED_PROFILES } from "../shape/mod.ts";
 import { messageOf } from "../transport/log.ts";
 import { loadCertificate } from "../transport/mod.ts";
@@ -46,8 +46,13 @@ export const RELOADABLE: readonly ReloadableFiles[] = [{
 }, {
   name: "the keys",
   keys: ["authKey"],
-  files: ({ authKey }) => [authKey!],
-  load: async ({ authKey }) => ({ authKey: (await readKeys(authKey!)).text }),
+  files: ({ authKey }) => isHttpUrl(authKey!) ? [] : [authKey!],
+  load: async ({ authKey }) => ({ authKey: isHttpUrl(authKey!) ? authKey : (await readKeys(authKey!)).text }),
+}, {
+  name: "the events' secret",
+  keys: ["eventsSecretFile"],
+  files: ({ eventsSecretFile }) => [eventsSecretFile!],
+  load: async ({ eventsSecretFile }) => ({ eventsSecret: await readToken(eventsSecretFile!) }),
 }, {
   name: "the admin token",
   keys: ["adminTokenFile"],

@@ -3,7 +3,7 @@
 import { DEFAULT_ADDRESS, formatAddress, parseAddress } from "../address.ts";
 import { DEFAULT_CACHE, DEFAULT_FETCH_TIMEOUT_MS } from "../hub/mod.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
-import { DEFAULT_DRAIN_MS } from "../relay/mod.ts";
+import { DEFAULT_DRAIN_MS, DEFAULT_TRACE, DEFAULT_USAGE_MS } from "../relay/mod.ts";
 import { SHIPPED_PROFILES } from "../shape/mod.ts";
 import { parseSize, parseTime } from "../units.ts";
 import { parseDrafts } from "./drafts.ts";
@@ -13,12 +13,15 @@ import {
   atLeast,
   oneOf,
   parseCount,
+  parseHttpUrl,
   parseNetworks,
   parseOrigins,
   parsePath,
+  parsePathOrUrl,
   parsePrefix,
   parseRedisUrl,
   parseSwitch,
+  parseText,
   parseUrl,
 } from "./values.ts";
 
@@ -41,6 +44,8 @@ export const SWITCH = "on|off";
 const address = { value: "HOST:PORT", parse: parseAddress };
 const file = { value: "FILE", parse: parsePath };
 const prefixes = { value: "PREFIX", many: true, parse: (text: string) => text.split(",").map(parsePrefix) };
+const names = { value: "NAME", many: true, parse: (text: string) => text.split(",").map(parseText) };
+const service = { value: "URL", parse: parseHttpUrl };
 const size = (usual: number, least = "1B") => ({
   value: "SIZE",
   parse: atLeast(least, parseSize),
@@ -107,10 +112,10 @@ const TABLE = {
     help: `shaping: ${SHIPPED_PROFILES.join(", ")} or a file`,
     usual: "default",
   },
-  profileDir: { ...file, value: "DIR", help: "profiles that a token may name, as NAME.toml" },
+  profileDir: { ...file, value: "DIR", help: "further profiles that can be named, as NAME.toml" },
   clientProfiles: {
     value: "NAMES",
-    help: "shipped profiles that ?profile= may pick, or all",
+    help: "profiles that ?profile= may pick; all is every shipped one",
     parse: parseProfileNames,
     many: true,
   },
@@ -134,7 +139,19 @@ const TABLE = {
   },
   standby: { ...prefixes, help: "namespaces that one session serves at a time, while the others wait" },
   fetchTimeout: { ...time(DEFAULT_FETCH_TIMEOUT_MS), help: "longest silence of an upstream FETCH" },
-  authKey: { ...file, help: "JWK or JWKS that verifies tokens (default: an open relay)" },
+  authKey: {
+    value: "FILE_OR_URL",
+    help: "JWK or JWKS that verifies tokens (default: an open relay)",
+    parse: parsePathOrUrl,
+  },
+  authIssuer: { ...names, help: "an issuer, one of which a token's iss must be" },
+  authAudience: { ...names, help: "an audience, one of which a token's aud must have" },
+  authProfileClaim: {
+    value: "NAME",
+    help: "the claim that names a token's profile (default: profile)",
+    parse: parseText,
+  },
+  authUrl: { ...service, help: "a service that decides what each session may do" },
   publicSubscribe: { ...prefixes, help: "a prefix that may be subscribed to without a token" },
   publicPublish: { ...prefixes, help: "a prefix that may be published under without a token" },
   allowedOrigins: {
@@ -144,6 +161,15 @@ const TABLE = {
     many: true,
   },
   adminTokenFile: { ...file, help: "bearer token for /api and /metrics" },
+  eventsUrl: { ...service, help: "where events are posted" },
+  eventsSecretFile: { ...file, help: "the secret that signs those posts" },
+  usageInterval: {
+    ...time(DEFAULT_USAGE_MS, "0s"),
+    help: "time between a session's usage events; 0s for none",
+  },
+  traceDir: { ...file, value: "DIR", help: "where each session gets a qlog file" },
+  traceFileSize: { ...size(DEFAULT_TRACE.fileSize, "64KiB"), help: "most that one trace holds" },
+  traceDirSize: { ...size(DEFAULT_TRACE.dirSize, "64KiB"), help: "most that all traces hold" },
   upstream: { value: "URL", help: "the relay to ask for what this one lacks", parse: parseUrl },
   cluster: { value: "URL", help: "the cluster's directory, as redis://HOST:PORT", parse: parseRedisUrl },
   advertise: { value: "URL", help: "where other nodes reach this one (default: --listen)", parse: parseUrl },

@@ -1,9 +1,9 @@
 /** Parsers for the values of flags and settings. Each throws a RangeError that says what to write. */
 
 import { checkPrefix } from "../auth/mod.ts";
-import { Networks, parseOrigin } from "../relay/mod.ts";
+import { isHttpUrl, Networks, parseHttpUrl, parseOrigin } from "../relay/mod.ts";
 
-export { parseRedisUrl, parseUrl } from "../relay/mod.ts";
+export { parseHttpUrl, parseRedisUrl, parseUrl } from "../relay/mod.ts";
 
 /** Makes a parser refuse what is below `least`. */
 export function atLeast(least: string, parse: (text: string) => number): (text: string) => number {
@@ -34,6 +34,16 @@ export function parseCount(text: string): number {
 export function parsePath(text: string): string {
   if (text.trim() === "") throw new RangeError("it is empty");
   return text;
+}
+
+/** The name of a file, or an HTTP URL. */
+export function parsePathOrUrl(text: string): string {
+  return isHttpUrl(text) ? parseHttpUrl(text).href : parsePath(text);
+}
+
+/** Any text but blanks, without those around it. */
+export function parseText(text: string): string {
+  return parsePath(text).trim();
 }
 
 /** A prefix of namespaces, as text. `/` alone is every namespace. */

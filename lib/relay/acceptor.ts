@@ -1,21 +1,14 @@
 /** How a connection becomes one of the hub's sessions. */
 
 import { getLogger } from "@logtape/logtape";
-import {
-  type Access,
-  type AccessPolicy,
-  HookAccess,
-  type Keyring,
-  type Rights,
-  sessionRequestOf,
-  TokenAccess,
-} from "../auth/mod.ts";
+import type { Rights } from "../auth/mod.ts";
 import type { Cluster } from "../cluster/mod.ts";
 import type { Hub, Peer, PeerOptions } from "../hub/mod.ts";
 import { describeClose, type Session } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
 import type { Connection } from "../transport/mod.ts";
 import { parseNamespace, SessionCode, SessionError } from "../wire/mod.ts";
+import { accessOf, type AccessSources } from "./access_control.ts";
 import type { CheckedOptions } from "./checks.ts";
 import { ConnectionLimiter } from "./connection_limiter.ts";
 import { Networks } from "./networks.ts";
@@ -32,7 +25,7 @@ const CROWDED = {
 } as const;
 
 /** The relay's options, with its keys and its cluster. */
-type AcceptorOptions = CheckedOptions & { readonly keyring?: Keyring; readonly nodes?: Cluster };
+type AcceptorOptions = CheckedOptions & AccessSources & { readonly nodes?: Cluster };
 
 /** The terms of a client within this process. */
 type LocalTerms = Pick<PeerOptions, "profile" | "subject">;
@@ -76,6 +69,12 @@ export class Acceptor {
   isClient(connection: Connection): boolean {
     return this.connections.has(connection) && !this.#nodeLinks.has(connection);
   }
+
+  /** Prepares what sessions will need. */
+  async open(): Promise<void> {}
+
+  /** Finishes the records of the sessions, which must have been closed. */
+  async close(): Promise<void> {}
 
   /** Serves a connection. */
   admit(connection: Connection): void {
@@ -150,16 +149,10 @@ export class Acceptor {
       peer?.reshape(profileNow());
       return true;
     };
-    const authorizer = this.#accessOf(session, { open: this.#open, adopt });
+    const authorizer = accessOf(session, this.#options, { open: this.#open, adopt });
     await authorizer?.enter();
     if (!session.isOpen) return;
     peer = this.#hub.attach(session, { profile: profileNow(), label, authorizer, trusted });
     this.onPeer?.(peer);
-  }
-
-  #accessOf(session: Session, policy: AccessPolicy): Access | undefined {
-    const { keyring, authorize, origins } = this.#options;
-    if (!authorize) return keyring && new TokenAccess(session, { ...policy, keyring });
-    return new HookAccess(session, { ...policy, authorize, request: sessionRequestOf(session, origins) });
   }
 }

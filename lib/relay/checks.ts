@@ -2,17 +2,16 @@
 
 import * as z from "@zod/mini";
 import { DEFAULT_ADDRESS, isWildcard } from "../address.ts";
-import { type Authorize, type Key, parseKeys, PREFIX } from "../auth/mod.ts";
+import { type Authorize, PREFIX } from "../auth/mod.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
 import { checked, OptionError } from "../option_error.ts";
 import { callable, listOf, numberWhere, parsedBy, strict, SWITCH, TEXT, textParsedBy } from "../schema.ts";
-import { type ShapeProfile, shippedProfile } from "../shape/mod.ts";
+import { type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
 import { type Certificate, parseCertificate } from "../transport/certificate.ts";
-import { messageOf } from "../transport/log.ts";
 import { protocolsOf } from "../wire/mod.ts";
 import { Networks } from "./networks.ts";
 import type { DrainOptions, RelayChanges, RelayOptions } from "./options.ts";
-import { parseOrigin, parseRedisUrl, parseUrl } from "./values.ts";
+import { parseHttpUrl, parseOrigin, parseRedisUrl, parseUrl } from "./values.ts";
 
 /** Changes whose certificate and profile have been read. */
 export interface CheckedChanges extends RelayChanges {
@@ -41,6 +40,16 @@ export const DURATION = numberWhere((ms) => ms >= 0 && ms < Infinity, "milliseco
 
 /** The URL of a relay. */
 const RELAY_URL = parsedBy((url) => parseUrl(String(url)).href);
+
+/** The URL of an HTTP service. */
+const HTTP_URL = parsedBy((url) => parseHttpUrl(String(url)).href);
+
+const FILLED = z.custom<string>(
+  (text) => typeof text === "string" && text.trim() !== "",
+  "it must be text that is not empty",
+);
+
+const TRACE_SIZE = numberWhere((size) => size >= 2 ** 16, "bytes, from 65536");
 
 /** Where GOAWAY sends a client. Empty for where it is. */
 export const DESTINATION = parsedBy((url) => url === "" ? "" : parseUrl(String(url)).href);
@@ -106,7 +115,8 @@ const CHANGES = {
   certificate: CERTIFICATE,
   profile: parsedBy((value) => typeof value === "string" ? shippedProfile(value) : asProfile(value)),
   plans: listOf(parsedBy(asProfile)),
-  authKey: z.string("it must be a JWK or a JWKS as JSON text"),
+  authKey: z.string("it must be a JWK or a JWKS as JSON text, or its URL as text"),
+  eventsSecret: FILLED,
   adminToken: z.custom<string>(
     (token) => typeof token === "string" && /^[!-~]+$/.test(token),
     "it must be one token: printable ASCII, with no spaces",
@@ -132,9 +142,13 @@ const OPTIONS = z.partial(strict(
     fetchTimeout: numberWhere((ms) => ms > 0, "milliseconds, above 0"),
     publisherGrace: DURATION,
     standby: listOf(PREFIX),
-    clientProfiles: listOf(textParsedBy((name) => shippedProfile(name).name)),
+    clientProfiles: listOf(FILLED),
     congestion: z.enum(["cubic", "bbr"], "write cubic or bbr"),
     authorize: callable<Authorize>(),
+    authUrl: HTTP_URL,
+    authIssuer: listOf(FILLED),
+    authAudience: listOf(FILLED),
+    authProfileClaim: FILLED,
     public: z.partial(strict({ publish: listOf(PREFIX), subscribe: listOf(PREFIX) })),
     origins: listOf(ORIGIN),
     limits: z.partial(strict(
@@ -143,6 +157,11 @@ const OPTIONS = z.partial(strict(
         ReturnType<typeof limit>
       >,
     )),
+    eventsUrl: HTTP_URL,
+    usageInterval: DURATION,
+    traceDir: FILLED,
+    traceFileSize: TRACE_SIZE,
+    traceDirSize: TRACE_SIZE,
     upstream: RELAY_URL,
     cluster: parsedBy((url) => parseRedisUrl(String(url))),
     advertise: RELAY_URL,
@@ -182,23 +201,28 @@ export function checkDrain(given: DrainOptions): DrainOptions {
   return checked(DRAIN, given);
 }
 
-/** Reads the option `authKey`. */
-export function keysIn(authKey: string): Promise<Key[]> {
-  return parseKeys(authKey).catch((error) =>
-    Promise.reject(new OptionError([`authKey: ${messageOf(error)}`]))
-  );
-}
-
 function* conflictsIn(options: CheckedOptions): Generator<string> {
-  const { authKey, authorize, cluster, advertise, listen = DEFAULT_ADDRESS, limits } = options;
+  const { authKey, authorize, authUrl, cluster, advertise, listen = DEFAULT_ADDRESS, limits } = options;
   if (authKey !== undefined && authorize) {
     yield "authorize: it takes the place of `authKey`. To take tokens too, call a `tokenAuthorizer` within it";
   }
+  if (authUrl && (authKey !== undefined || authorize)) {
+    yield "authUrl: it takes the place of `authKey` and `authorize`. The service is given each session's token";
+  }
+  for (const key of ["authIssuer", "authAudience", "authProfileClaim"] as const) {
+    if (options[key]?.length && authKey === undefined) yield `${key}: it needs \`authKey\``;
+  }
+  if (options.eventsSecret && !options.eventsUrl) yield "eventsSecret: it needs `eventsUrl`";
+  const profiles = [...options.plans?.map(({ name }) => name) ?? [], ...SHIPPED_PROFILES];
+  for (const name of options.clientProfiles ?? []) {
+    if (profiles.includes(name)) continue;
+    yield `clientProfiles: no profile is named "${name}": this relay has ${profiles.join(", ")}`;
+  }
   if (
-    authKey === undefined && !authorize &&
+    authKey === undefined && !authorize && !authUrl &&
     (options.public?.publish?.length || options.public?.subscribe?.length)
   ) {
-    yield "public: it needs `authKey` or `authorize`, since without them everything is public";
+    yield "public: it needs `authKey`, `authUrl` or `authorize`, since without them everything is public";
   }
   if (advertise && !cluster) yield "advertise: it needs `cluster`";
   if (advertise && isWildcard(new URL(advertise))) {

@@ -14,7 +14,7 @@ export type {
 } from "./events.ts";
 export type { HandlerOptions, RelayHandler } from "./handler.ts";
 export type { GoAwayOptions, SessionHandle } from "./session_handle.ts";
-export type * from "./options.ts";
+export * from "./options.ts";
 export * from "./values.ts";
 export type * from "./relay.ts";
 export * from "./running_relay.ts";

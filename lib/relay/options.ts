@@ -6,6 +6,12 @@ import type { ShapeProfile } from "../shape/mod.ts";
 import type { Certificate, Congestion } from "../transport/mod.ts";
 import type { NamespaceText } from "../wire/mod.ts";
 
+/** The bounds on traces, in bytes, unless others are given. */
+export const DEFAULT_TRACE = { fileSize: 64 * 2 ** 20, dirSize: 1024 * 2 ** 20 } as const;
+
+/** Milliseconds between a session's `session.usage` events, unless another time is given. */
+export const DEFAULT_USAGE_MS = 60_000;
+
 /** What can be changed while a relay runs. */
 export interface RelayChanges {
   /** A chain, the leaf first, and its private key, as PEM text. By default a self-signed one, which is renewed. */
@@ -14,8 +20,13 @@ export interface RelayChanges {
   readonly profile?: ShapeProfile | string;
   /** Profiles that a token, `authorize` or a handle may name, beside the shipped ones. */
   readonly plans?: readonly ShapeProfile[];
-  /** A JWK or a JWKS, in JSON, that verifies tokens. With neither this nor `authorize` the relay is open to all. */
+  /**
+   * What verifies tokens: a JWK or a JWKS in JSON, or the URL of a JWKS. With none of this, `authUrl` and `authorize`,
+   * the relay is open to all.
+   */
   readonly authKey?: string;
+  /** The secret with which posts to `eventsUrl` are signed. Without one they are not signed. */
+  readonly eventsSecret?: string;
   /** The bearer token of `/api` and `/metrics`. Without one, they are served on loopback alone. */
   readonly adminToken?: string;
 }
@@ -42,18 +53,36 @@ export interface RelayOptions extends RelayChanges {
   readonly publisherGrace?: number;
   /** The prefixes under which one session at a time serves a namespace, while the others wait to take over. */
   readonly standby?: readonly NamespaceText[];
-  /** The shipped profiles that a client may pick with `?profile=`. None by default. */
+  /** The names of the shipped profiles and `plans` that a client may pick with `?profile=`. None by default. */
   readonly clientProfiles?: readonly string[];
   /** QUIC's congestion controller. */
   readonly congestion?: Congestion;
   /** Decides on each session, in place of `authKey`. */
   readonly authorize?: Authorize;
-  /** The prefixes that need no token under `authKey`, or that every session has which `authorize` admits. */
+  /** The HTTP service that decides on each session, in place of `authKey` and `authorize`. */
+  readonly authUrl?: string | URL;
+  /** Under `authKey`, a token's `iss` must be one of these. By default it is not looked at. */
+  readonly authIssuer?: readonly string[];
+  /** Under `authKey`, a token's `aud` must have one of these. By default it is not looked at. */
+  readonly authAudience?: readonly string[];
+  /** The claim of a token that names its shaping profile: `profile` by default. */
+  readonly authProfileClaim?: string;
+  /** The prefixes that need no token under `authKey`, or that every session has which `authorize` or `authUrl` admits. */
   readonly public?: Partial<Record<"publish" | "subscribe", readonly NamespaceText[]>>;
   /** The origins whose pages may connect, such as `https://example.com`. By default any may. */
   readonly origins?: readonly string[];
   /** Bounds on what peers can make the relay hold or do. The defaults are above any real use. */
   readonly limits?: Partial<GivenLimits>;
+  /** The HTTP service to which events are posted. */
+  readonly eventsUrl?: string | URL;
+  /** Milliseconds between a session's `session.usage` events: 60,000 by default, and none if 0. */
+  readonly usageInterval?: number;
+  /** The folder in which each session gets a qlog file. It needs Deno's permission to write there. */
+  readonly traceDir?: string;
+  /** The most bytes of one session's trace: 64 MiB by default. */
+  readonly traceFileSize?: number;
+  /** The most bytes of all traces in `traceDir`: 1 GiB by default. */
+  readonly traceDirSize?: number;
   /** The URL of a relay to ask for what this one lacks. */
   readonly upstream?: string | URL;
   /** The `redis://` or `rediss://` URL of the cluster's directory. */

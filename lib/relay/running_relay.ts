@@ -1,6 +1,5 @@
 import { getLogger } from "@logtape/logtape";
 import { DEFAULT_ADDRESS, formatAddress, isWildcard } from "../address.ts";
-import { Keyring } from "../auth/mod.ts";
 import type { Client } from "../client/mod.ts";
 import { systemClock, type Timer } from "../clock.ts";
 import type { Cluster, Directory } from "../cluster/mod.ts";
@@ -17,8 +16,9 @@ import {
 import { apiRoutes, Metrics, pageRoutes, publicRoutes } from "../web/mod.ts";
 import { parseNamespace, protocolsOf } from "../wire/mod.ts";
 import { drain } from "./drain.ts";
+import { AccessControl } from "./access_control.ts";
 import { Acceptor } from "./acceptor.ts";
-import { checkChanges, checkDrain, type CheckedOptions, checkOptions, keysIn } from "./checks.ts";
+import { checkChanges, checkDrain, type CheckedOptions, checkOptions } from "./checks.ts";
 import { Events, type RelayEvents, type RelayListener } from "./events.ts";
 import { type HandlerOptions, mount, type Mountable, type RelayHandler } from "./handler.ts";
 import { connectLocally } from "./local_client.ts";
@@ -44,11 +44,11 @@ const log = getLogger(["sluice", "relay"]);
  */
 export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
   const checked = checkOptions(options);
-  const { listen: udp = DEFAULT_ADDRESS, authKey } = checked;
+  const { listen: udp = DEFAULT_ADDRESS } = checked;
   const hosts = !udp || isWildcard(udp) ? [] : [udp.hostname];
   const relay = new RunningRelay(checked, {
     hosts,
-    keyring: authKey === undefined ? undefined : new Keyring(await keysIn(authKey)),
+    access: await AccessControl.of(checked),
     certificate: checked.certificate ?? await selfSignedCertificate({ hosts }),
     directory: await directoryOf(checked),
   });
@@ -65,7 +65,7 @@ interface Provisions {
   readonly certificate: Certificate;
   /** The names for a self-signed certificate. */
   readonly hosts: string[];
-  readonly keyring?: Keyring;
+  readonly access: AccessControl;
 }
 
 class RunningRelay implements Relay {
@@ -82,23 +82,23 @@ class RunningRelay implements Relay {
   readonly #metrics: Metrics;
   readonly #site: Site;
   readonly #renewal: Timer;
-  readonly #keyring?: Keyring;
+  readonly #access: AccessControl;
   #certificate: Certificate;
   #drained?: Promise<void>;
   #closed?: Promise<void>;
 
-  constructor(options: CheckedOptions, { certificate, hosts, keyring, directory }: Provisions) {
+  constructor(options: CheckedOptions, { certificate, hosts, access, directory }: Provisions) {
     const { cache, limits, congestion, origins, fetchTimeout, publisherGrace } = options;
     const { listen: udp = DEFAULT_ADDRESS } = options;
     const standby = options.standby?.map(parseNamespace);
     const clock = systemClock;
     const hub = this.#hub = new Hub({ clock, cache, limits, fetchTimeout, publisherGrace, standby });
-    this.#keyring = keyring;
-    this.tokens = !!(keyring ?? options.authorize);
+    this.#access = access;
+    this.tokens = access.tokens;
     this.#certificate = certificate;
     this.#cluster = clusterOf(hub, { ...options, directory });
     this.#clustered = options.cluster !== undefined;
-    this.#acceptor = new Acceptor(hub, { ...options, keyring, nodes: this.#cluster });
+    this.#acceptor = new Acceptor(hub, { ...options, ...access.sources, nodes: this.#cluster });
     this.#events = hub.listener = new Events(this.#acceptor.profiles);
     const terms = {
       limits: hub.limits,
@@ -128,6 +128,7 @@ class RunningRelay implements Relay {
         `moqt://${formatAddress({ ...udp || DEFAULT_ADDRESS, port: this.port })}`,
     );
     this.ready = Promise.allSettled([
+      this.#acceptor.open(),
       this.#site.open(this.port, certificate),
       this.#cluster.join({ url, fingerprint: certificate.sha256 }),
     ])
@@ -189,14 +190,14 @@ class RunningRelay implements Relay {
   }
 
   async update(given: RelayChanges): Promise<void> {
-    const changes = checkChanges(given, { hasKey: this.#keyring !== undefined });
+    const changes = checkChanges(given, { hasKey: this.#access.hasKey });
     const { certificate, authKey, adminToken } = changes;
-    const keys = authKey === undefined ? undefined : await keysIn(authKey);
+    const replaceKeys = authKey === undefined ? undefined : await this.#access.prepare(authKey);
     if (certificate && certificate.cert !== this.#certificate.cert) {
       this.#show(certificate);
       this.#renewal.cancel();
     }
-    if (keys) this.#keyring!.replace(keys);
+    replaceKeys?.();
     if (adminToken !== undefined) this.#site.adminToken = adminToken;
     this.#acceptor.profiles.update(changes, this.#hub.peers);
   }
@@ -224,6 +225,7 @@ class RunningRelay implements Relay {
 
   async #close(): Promise<void> {
     this.#renewal.cancel();
+    this.#access.close();
     this.#metrics.close();
     const connections = [...this.#acceptor.connections, ...this.#acceptor.local.keys()];
     const links = this.#cluster.close();
@@ -237,6 +239,7 @@ class RunningRelay implements Relay {
       this.#site.close(),
       ...connections.map(({ closed }) => closed),
     ]);
+    await this.#acceptor.close();
   }
 
   #show(certificate: Certificate): void {

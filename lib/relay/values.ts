@@ -25,6 +25,18 @@ export function parseRedisUrl(text: string): URL {
   );
 }
 
+/** An HTTP service's URL. Refusals do not repeat it, since it may hold a password. */
+export function parseHttpUrl(text: string): URL {
+  const url = URL.parse(text);
+  if (url && /^https?:$/.test(url.protocol) && url.port !== "0") return url;
+  throw new RangeError("write http://host:port/path or https://host:port/path");
+}
+
+/** Whether a key is given by its URL, and not as a file or as JSON. */
+export function isHttpUrl(text: string): boolean {
+  return /^\s*https?:\/\//i.test(text);
+}
+
 /** An origin, as browsers send it. */
 export function parseOrigin(text: string): string {
   const url = URL.parse(text);

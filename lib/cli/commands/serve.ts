@@ -1,6 +1,7 @@
 import { getLogger } from "@logtape/logtape";
 import { Command } from "commander";
 import { type Address, formatAddress, isLoopback, isWildcard } from "../../address.ts";
+import { OptionError } from "../../option_error.ts";
 import { type Relay, type RelayOptions, startRelay } from "../../relay/mod.ts";
 import { WANTED_RECEIVE_BUFFER } from "../../transport/mod.ts";
 import { VERSION } from "../../version.ts";
@@ -8,8 +9,9 @@ import { addSettings, type Flags, readSettings, strayVariables } from "../config
 import { startLogging } from "../logging.ts";
 import { loadFiles } from "../reloadable_files.ts";
 import { Reloader } from "../reloader.ts";
-import { limitsIn, type Settings } from "../settings.ts";
+import { limitsIn, type Settings, spell } from "../settings.ts";
 import { watchSignals } from "../signals.ts";
+import { UsageError } from "../usage.ts";
 
 const log = getLogger(["sluice", "relay"]);
 
@@ -24,7 +26,9 @@ async function serve(flags: Flags): Promise<void> {
   const reloader = new Reloader(flags, settings);
   const reloadables = await loadFiles(settings);
   const { signal, requested } = watchSignals();
-  const relay = await startRelay({ ...optionsOf(settings), ...reloadables });
+  const relay = await startRelay({ ...optionsOf(settings), ...reloadables }).catch((error) =>
+    Promise.reject(error instanceof OptionError ? asUsageError(error) : error)
+  );
   reloader.start(relay);
   warn(relay, settings);
   console.log(directions(relay, settings));
@@ -37,8 +41,12 @@ async function serve(flags: Flags): Promise<void> {
 
 function optionsOf(settings: Settings): RelayOptions {
   const { listen, http, https, clientProfiles, congestion, drafts, fetchTimeout } = settings;
+  const { authUrl, authIssuer, authAudience, authProfileClaim } = settings;
+  const { eventsUrl, usageInterval, traceDir, traceFileSize, traceDirSize } = settings;
   return {
     ...{ listen, http, https, clientProfiles, congestion, drafts, fetchTimeout },
+    ...{ authUrl, authIssuer, authAudience, authProfileClaim },
+    ...{ eventsUrl, usageInterval, traceDir, traceFileSize, traceDirSize },
     cache: { size: settings.cacheSize, age: settings.cacheAge },
     public: { publish: settings.publicPublish, subscribe: settings.publicSubscribe },
     publisherGrace: settings.publisherGrace,
@@ -54,11 +62,17 @@ function optionsOf(settings: Settings): RelayOptions {
   };
 }
 
-function warn({ receiveBuffer }: Relay, { listen, authKey }: Settings): void {
+/** Each fault begins with the name of an option, which becomes that of its flag. */
+function asUsageError(error: OptionError): UsageError {
+  const faults = error.faults.map((fault) => fault.replace(/^\w+(?=:)/, (key) => `--${spell(key, "-")}`));
+  return new UsageError(faults, { cause: error });
+}
+
+function warn({ receiveBuffer }: Relay, { listen, authKey, authUrl }: Settings): void {
   for (const variable of strayVariables()) {
     log.warn("{variable} is not a setting, and is ignored", { variable });
   }
-  if (authKey === undefined && !isLoopback(listen.hostname)) {
+  if (authKey === undefined && !authUrl && !isLoopback(listen.hostname)) {
     log.warn("This is an open relay: whoever can reach {address} may publish and subscribe. See --auth-key", {
       address: formatAddress(listen),
     });
