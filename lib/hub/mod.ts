@@ -5,6 +5,7 @@
 
 export type { CacheBounds } from "./cache/cache.ts";
 export { declaredGaps, Malformed } from "./cache/malformed.ts";
+export type * from "./delivery/observer.ts";
 export * from "./hub.ts";
 export * from "./overview.ts";
 export type { Peer, PeerOptions } from "./peer.ts";

@@ -8,6 +8,7 @@ import {
 } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/core.ts";
 import { DoneCode, RequestCode, RequestError, ResetCode, SessionCode } from "../wire/mod.ts";
+import type { DeliveryObserver } from "./delivery/observer.ts";
 import { rangeFiltersOf } from "./delivery/range_filters.ts";
 import { SendLoop } from "./delivery/send_loop.ts";
 import type { Subscription } from "./delivery/subscription.ts";
@@ -50,6 +51,8 @@ export interface PeerOptions {
   readonly isNode?: boolean;
   /** Whether it carries many clients' requests, and so has no quota. */
   readonly trusted?: boolean;
+  /** Told of each Object for the session that is held or dropped. */
+  readonly observer?: DeliveryObserver;
 }
 
 /** One session as the hub serves it: each request is checked, and then handed to its file in `requests/`. */
@@ -73,9 +76,10 @@ export class Peer {
   constructor(
     readonly session: Session,
     scope: Scope,
-    { profile, label, subject, authorizer, isNode = false, trusted, mayPublish = true }: PeerOptions,
+    { profile, label, subject, authorizer, isNode = false, trusted, mayPublish = true, observer }:
+      PeerOptions,
   ) {
-    this.sendLoop = new SendLoop(session, profile);
+    this.sendLoop = new SendLoop(session, profile, observer);
     this.subscriptions = new Subscriptions(session, this.sendLoop, reachOf({ isNode }));
     this.label = label;
     this.isNode = isNode;

@@ -221,6 +221,16 @@ export class Scheduler {
     return NOW;
   }
 
+  /**
+   * Why a demand that has just been starved may not go.
+   * @internal
+   * @ignore
+   */
+  starvedOf(demand: Demand): "stream-credit" | "window" | "priority" {
+    if (this.#isBarred(demand)) return "stream-credit";
+    return this.#fitsWindow(demand) ? "priority" : "window";
+  }
+
   /** Sets how many more bytes the session's window takes. A full window starves streams as a rival does. */
   setWindow(room: number): void {
     this.#room = room;

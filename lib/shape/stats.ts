@@ -20,6 +20,17 @@ export class ClassStats {
   sheds = 0;
   /** How often a delivery timeout ended a stream. */
   timeouts = 0;
+  readonly #name: string;
+
+  /** Begins at zero. */
+  constructor(name = "") {
+    this.#name = name;
+  }
+
+  /** The name of the class. */
+  get className(): string {
+    return this.#name;
+  }
 
   /** An Object joins a queue. */
   offer(bytes: number): void {
@@ -52,7 +63,7 @@ export class ShapeStats {
   /** The row of a class. */
   of(name: string): ClassStats {
     let row = this.#classes.get(name);
-    if (!row) this.#classes.set(name, row = new ClassStats());
+    if (!row) this.#classes.set(name, row = new ClassStats(name));
     return row;
   }
 

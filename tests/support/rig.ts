@@ -14,7 +14,7 @@
 import assert from "node:assert/strict";
 import { configureSync, resetSync } from "@logtape/logtape";
 import { type Client, openClient } from "../../lib/client/mod.ts";
-import { type CacheBounds, DEFAULT_CACHE, Hub } from "../../lib/hub/mod.ts";
+import { type CacheBounds, DEFAULT_CACHE, type DeliveryObserver, Hub } from "../../lib/hub/mod.ts";
 import type { Limits } from "../../lib/limits.ts";
 import { type ShapeProfile, UNSHAPED } from "../../lib/shape/mod.ts";
 import type { Connection } from "../../lib/transport/connection.ts";
@@ -35,6 +35,8 @@ export interface PeerOptions extends MemoryLinkOptions {
   readonly path?: string;
   /** Default `UNSHAPED`. */
   readonly profile?: ShapeProfile;
+  /** Told of what is held or dropped on the way to the peer. */
+  readonly observer?: DeliveryObserver;
   /** What a scripted peer calls itself in SETUP. */
   readonly implementation?: string;
   /** What a scripted peer presents in SETUP. */
@@ -132,9 +134,9 @@ export class Rig {
   #dial(own: PeerOptions): PeerOptions & { link: MemoryLink } {
     const options = { ...this.#options, ...own };
     const link = memoryLink(this.clock, { protocol: `moqt-${options.draft ?? 22}`, ...options });
-    const profile = options.profile ?? UNSHAPED;
+    const served = { profile: options.profile ?? UNSHAPED, observer: options.observer };
     if (this.admit) this.admit(link.server);
-    else this.hub.open(link.server).then((session) => session && this.hub.attach(session, { profile }));
+    else this.hub.open(link.server).then((session) => session && this.hub.attach(session, served));
     return { ...options, link };
   }
 }

@@ -5,6 +5,7 @@ import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import { Cursor } from "./cursor.ts";
 import type { Delivery } from "./delivery.ts";
 import { ObjectQueue, type QueuedObject } from "./object_queue.ts";
+import type { DropCause } from "./observer.ts";
 import type { Deferred } from "./workload.ts";
 
 /**
@@ -43,6 +44,8 @@ export class Admission {
   deferred = false;
   /** When the class's delay lets the cursor go on, if that is what stopped it. */
   dueAt = Infinity;
+  /** Why the stream was abandoned, once it has been. */
+  abandonedFor: DropCause = "subscription-ended";
   readonly #delivery: Delivery;
   readonly #log: SubgroupLog;
   readonly #flow: Deferred;
@@ -99,6 +102,7 @@ export class Admission {
   pull(now: number, outlook: Outlook): QueuedObject | undefined {
     const { params, sendLoop: { scheduler, workload } } = this.#delivery;
     const { cursor, queue } = this;
+    if (!this.#delivery.sendLoop.isOpen) return undefined;
     // An Object that has been found not to fit is not filtered and charged again while there is no room for it.
     if (this.full && outlook === "flowing" && this.#waiting && !this.#fits(this.#waiting, now)) {
       return undefined;
@@ -139,7 +143,7 @@ export class Admission {
         afterGap: false,
         share: undefined,
       };
-      if (outlook === "abandoned") queue.refuse(queued);
+      if (outlook === "abandoned") queue.refuse(queued, this.abandonedFor);
       else if (outlook === "shed") {
         queue.push(queued, entry.body.frame);
         queue.dropBacklog();
@@ -149,7 +153,7 @@ export class Admission {
         this.#waiting = queued;
         break;
       } else if (shapeClass.queue.overflow === "reset") return queued;
-      else queue.refuse(queued);
+      else queue.refuse(queued, "overflow");
     }
     return undefined;
   }

@@ -3,6 +3,8 @@ import { type ClassStats, DATAGRAM, type Requester, type ShapeClass } from "../.
 import type { Id } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { Delivery } from "./delivery.ts";
+import { fieldsOf, type FlowObservation } from "./observation.ts";
+import type { DropCause } from "./observer.ts";
 import type { Flow } from "./send_loop.ts";
 
 /** One datagram on its way to one subscriber. It waits only for traffic that is no more urgent, and no longer than `max_hold`. */
@@ -14,6 +16,7 @@ export class DatagramFlow implements Flow {
   readonly publisherPriority: number;
   readonly group: Id;
   readonly subgroup = DATAGRAM;
+  readonly observation?: FlowObservation;
   readonly #delivery: Delivery;
   readonly #stats: ClassStats;
   readonly #endsGroup: boolean;
@@ -42,6 +45,11 @@ export class DatagramFlow implements Flow {
     this.#done = how.done;
     this.#stats = sendLoop.scheduler.stats.of(this.shapeClass.name);
     this.#stats.offer(this.bytes);
+    this.observation = sendLoop.observation?.follow(
+      { kind: "datagram", track: delivery.name, alias: delivery.sender.alias },
+      entry.storedAt,
+      () => [fieldsOf(entry, this.#stats)],
+    );
     if (this.shapeClass.delay === 0) sendLoop.wake(this);
     else this.#wakeAt(this.since);
   }
@@ -53,14 +61,13 @@ export class DatagramFlow implements Flow {
   }
 
   prepare(now: number): boolean {
-    const { params } = this.#delivery;
-    const timeout = Math.min(
-      params.objectTimeout(),
-      params.subgroupTimeout(),
-      this.#delivery.trackLog.lifetime,
-    );
-    if (this.#entry && (!params.passes(this.#entry) || now - this.#entry.at > timeout)) this.drop();
-    if (this.#admitted && now >= this.#deadline) this.drop();
+    const { params, trackLog } = this.#delivery;
+    if (!this.#entry) return false;
+    const age = now - this.#entry.at;
+    if (!params.passes(this.#entry)) this.drop("filtered");
+    else if (age > Math.min(params.objectTimeout(), params.subgroupTimeout())) this.drop("timeout");
+    else if (age > trackLog.lifetime) this.drop("evicted");
+    else if (this.#admitted && now >= this.#deadline) this.drop("overflow");
     return this.#entry !== undefined;
   }
 
@@ -75,8 +82,17 @@ export class DatagramFlow implements Flow {
       body,
       endsGroup: this.#endsGroup,
     });
-    if (!sent) this.#delivery.fail(`a datagram of ${body.payload.length} bytes is too large for the path`);
-    this.#end(sent > 0);
+    if (!sent) {
+      this.#delivery.fail(`a datagram of ${body.payload.length} bytes is too large for the path`);
+      return this.drop("unsendable");
+    }
+    this.#stats.deliver(this.bytes);
+    this.observation?.sent(
+      fieldsOf(this.#entry!, this.#stats),
+      { storedAt, delay: this.shapeClass.delay, dueAt: this.since },
+      now,
+    );
+    this.#end();
   }
 
   held(_now: number, at = Infinity): void {
@@ -87,12 +103,15 @@ export class DatagramFlow implements Flow {
       if (!this.#entry) return;
       this.#admitted ||= sendLoop.scheduler.admitDatagram(this, now);
       if (this.#admitted) this.held(now, at);
-      else this.drop();
+      else this.drop("overflow");
     });
   }
 
-  drop(): void {
-    this.#end(false);
+  drop(cause: DropCause): void {
+    if (!this.#entry) return;
+    this.#stats.drop(this.bytes);
+    this.observation?.dropped(fieldsOf(this.#entry, this.#stats), cause);
+    this.#end();
   }
 
   get #deadline(): number {
@@ -104,12 +123,10 @@ export class DatagramFlow implements Flow {
     (this.#alarm ??= new Alarm(sendLoop.clock, () => sendLoop.wake(this))).set(time);
   }
 
-  #end(sent: boolean): void {
-    if (!this.#entry) return;
+  #end(): void {
     this.#entry = undefined;
     this.#alarm?.clear();
-    if (sent) this.#stats.deliver(this.bytes);
-    else this.#stats.drop(this.bytes);
+    this.observation?.close();
     this.#delivery.sendLoop.forget(this);
     this.#done(this);
   }

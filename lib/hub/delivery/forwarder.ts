@@ -8,6 +8,8 @@ import { Admission } from "./admission.ts";
 import type { Delivery } from "./delivery.ts";
 import { REPAIR_MS } from "./loss_watch.ts";
 import type { ObjectQueue, QueuedObject } from "./object_queue.ts";
+import { fieldsOf, type FlowObservation, type ObjectFields } from "./observation.ts";
+import type { DropCause } from "./observer.ts";
 import type { Flow } from "./send_loop.ts";
 import type { Sheddable, Shedder, StreamState } from "./shedder.ts";
 
@@ -43,6 +45,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   state: StreamState = "flowing";
   readonly log: SubgroupLog;
   readonly admission: Admission;
+  readonly observation?: FlowObservation;
   readonly #delivery: Delivery;
   readonly #shedder: Shedder;
   readonly #done: (final: boolean) => void;
@@ -78,6 +81,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.#queue = this.admission.queue;
     this.#writer = delivery.sender.subgroup(log, this);
     this.#alarm = new Alarm(delivery.sendLoop.clock, () => this.wake());
+    if (delivery.sendLoop.observation) this.observation = this.#observe();
   }
 
   get backlog(): number {
@@ -120,6 +124,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
       return false;
     }
     this.#resumeAt = resumeAt;
+    this.observation?.waits("shed", now);
     this.#dormant.add(this);
     const refused = this.#unopened;
     this.#writer.suspend(ResetCode.TOO_FAR_BEHIND);
@@ -128,20 +133,21 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     return true;
   }
 
-  abandon(code: number): void {
+  abandon(code: number, cause: DropCause): void {
     if (this.state === "abandoned" || this.state === "retired") return;
     this.state = "abandoned";
-    this.#queue.dropWhile(() => true);
+    this.admission.abandonedFor = cause;
+    this.#queue.dropWhile(cause, () => true);
     const refused = this.#unopened;
     this.#writer.abandon(code);
     this.wake();
     if (refused) this.#shedder.streamRefused();
   }
 
-  forsake(): void {
+  forsake(cause: "shed" | "reset"): void {
     if (this.state === "abandoned" || this.state === "retired") return;
     this.#delivery.sender.reportLoss(this.log, this.order());
-    this.abandon(ResetCode.TOO_FAR_BEHIND);
+    this.abandon(ResetCode.TOO_FAR_BEHIND, cause);
   }
 
   /** Ends its stream, and leaves the costlier rest to `close`. */
@@ -151,7 +157,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
 
   /** Abandons it and lets go of it at once. */
   close(code: number): void {
-    this.abandon(code);
+    this.abandon(code, "subscription-ended");
     this.#retire(true);
   }
 
@@ -161,7 +167,10 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     if (this.#revision === params.revision) return;
     this.#revision = params.revision;
     this.admission.refilter();
-    const dropped = this.#queue.dropWhile(({ id }) => !params.wants({ group: this.group, object: id }));
+    const dropped = this.#queue.dropWhile(
+      "filtered",
+      ({ id }) => !params.wants({ group: this.group, object: id }),
+    );
     if (params.paused || dropped) this.#writer.suspend(ResetCode.CANCELLED);
     this.#writer.setOrder(this.order());
   }
@@ -191,6 +200,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
       return false;
     }
     if (this.#writer.blocked) {
+      this.observation?.waits(this.#unopened ? "stream-credit" : "flow-control", now);
       this.#shedder.watch(now);
       // A stream mostly opens within the turn. If it does not, `expire` applies the depth.
       if (!this.#unopened) this.#discardExcess(now);
@@ -203,14 +213,16 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   }
 
   release(now: number): void {
-    const { id, afterGap } = this.#queue.head!;
+    const head = this.#queue.head!;
+    const { id, afterGap, shapeClass: { delay } } = head;
     const { body, first, storedAt } = this.log.from(id)!;
     this.#delivery.sendLoop.meter.transit.add(now - storedAt);
     if (afterGap) this.#writer.suspend(ResetCode.CANCELLED);
     this.#opening ||= this.#writer.needsStream;
     this.#joinedAfter = undefined;
-    this.#writer.write(id, body, first);
     this.#queue.deliver();
+    this.observation?.sent(this.#fieldsOf(head), { storedAt, delay, dueAt: storedAt + delay }, now);
+    this.#writer.write(id, body, first);
   }
 
   held(now: number, at?: number): void {
@@ -240,7 +252,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   }
 
   stopped(): void {
-    this.abandon(ResetCode.CANCELLED);
+    this.abandon(ResetCode.CANCELLED, "stopped");
   }
 
   stalled(): void {
@@ -251,8 +263,20 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     return this.#opening && this.#writer.blocked;
   }
 
+  #observe(): FlowObservation {
+    const { name: track, sender: { alias }, sendLoop: { observation, clock } } = this.#delivery;
+    const waiting = () => this.#queue.waiting.map((queued) => this.#fieldsOf(queued));
+    const flow = observation!.follow({ kind: "subgroup", track, alias }, clock.now(), waiting);
+    this.#queue.onDrop = (queued, cause) => flow.dropped(this.#fieldsOf(queued), cause);
+    return flow;
+  }
+
+  #fieldsOf({ id, size, stats }: QueuedObject): ObjectFields {
+    return fieldsOf({ group: this.group, subgroup: this.subgroup, object: id, size }, stats);
+  }
+
   #leaveShed(now: number): void {
-    if (this.#shedder.isOutdated(this)) return this.forsake();
+    if (this.#shedder.isOutdated(this)) return this.forsake("shed");
     if (now < this.#resumeAt && !this.#delivery.ending) return this.#alarm.set(this.#resumeAt);
     this.#pull(now);
     if (this.admission.deferred) return;
@@ -266,7 +290,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     if (this.state === "retired") return;
     if (this.#brokenAt < Infinity && admission.cursor.peek()) this.#brokenAt = Infinity;
     const excess = admission.pull(now, stuck && this.state === "flowing" ? "stuck" : this.state);
-    if (excess) this.#shedder.drop(this, excess.stats);
+    if (excess) this.#shedder.drop(this, excess);
     else this.#alarm.set(admission.dueAt);
   }
 
@@ -283,13 +307,14 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
       const gone = entry?.object !== head.id || this.#hasExpired(entry, now);
       if (gone || !params.wants(entry) || this.#wasStaleAtJoin(entry, now)) {
         const lost = head;
+        const cause = gone ? "evicted" : params.wants(entry) ? "timeout" : "filtered";
         if (gone) this.#shedder.lost(this);
-        this.#queue.dropWhile((queued) => queued === lost);
+        this.#queue.dropWhile(cause, (queued) => queued === lost);
         this.#pull(now);
         continue;
       }
       if (!this.#writer.carries(entry.body)) {
-        this.abandon(ResetCode.CANCELLED);
+        this.abandon(ResetCode.CANCELLED, "unsendable");
         if (this.#reliable) this.#delivery.lose(`a stream of Group ${this.group} cannot carry Properties`);
         break;
       }
@@ -299,7 +324,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
       );
       if (now <= deadline) return head;
       head.stats.timeouts++;
-      this.abandon(ResetCode.DELIVERY_TIMEOUT);
+      this.abandon(ResetCode.DELIVERY_TIMEOUT, "timeout");
     }
     return undefined;
   }
@@ -364,6 +389,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.state = "retired";
     this.#alarm.clear();
     this.#dormant.delete(this);
+    this.observation?.close();
     this.#delivery.sendLoop.workload.hold(-FORWARDER_BYTES);
     this.#delivery.sendLoop.forget(this);
     this.#done(final);

@@ -1,6 +1,7 @@
 import { type Share, SHARED_BYTES } from "../../session/mod.ts";
 import type { ClassStats, ShapeClass, Tally } from "../../shape/core.ts";
 import type { Id } from "../../wire/mod.ts";
+import type { DropCause } from "./observer.ts";
 import type { Workload } from "./workload.ts";
 
 /** An Object in one subscriber's queue. It names the Object and does not hold it, so eviction frees the bytes. */
@@ -20,11 +21,15 @@ export interface QueuedObject {
   share?: Share;
 }
 
+/** Hears of each Object that a queue drops. */
+export type DropListener = (queued: QueuedObject, cause: DropCause) => void;
+
 /** One stream's waiting Objects. Each enters and leaves through here, which keeps the class's figures true. */
 export class ObjectQueue implements Tally {
   bytes = 0;
   /** Whether Objects were left out after the last that was queued. */
   gap = false;
+  onDrop?: DropListener;
   readonly #workload: Workload;
   readonly #objects: QueuedObject[] = [];
   /** How many at the front have left. They are cut off once they are half of the array. */
@@ -42,6 +47,11 @@ export class ObjectQueue implements Tally {
     return this.#objects[this.#left];
   }
 
+  /** The Objects that wait, oldest first. */
+  get waiting(): QueuedObject[] {
+    return this.#objects.slice(this.#left);
+  }
+
   /** @param frame The Object's buffer, which is not kept. */
   push(queued: QueuedObject, frame: Uint8Array): void {
     if (frame.length >= SHARED_BYTES) queued.share = this.#workload.claim(frame);
@@ -53,9 +63,9 @@ export class ObjectQueue implements Tally {
   }
 
   /** Counts an Object as dropped on arrival. */
-  refuse({ stats, size }: QueuedObject): void {
-    stats.offer(size);
-    stats.drop(size);
+  refuse(queued: QueuedObject, cause: DropCause): void {
+    queued.stats.offer(queued.size);
+    this.#drop(queued, cause);
     this.gap = true;
   }
 
@@ -66,11 +76,10 @@ export class ObjectQueue implements Tally {
   }
 
   /** Drops Objects from the head for as long as `unwanted` holds. Returns whether it dropped any. */
-  dropWhile(unwanted: (queued: QueuedObject) => boolean): boolean {
+  dropWhile(cause: DropCause, unwanted: (queued: QueuedObject) => boolean): boolean {
     const before = this.objects;
     while (this.head && unwanted(this.head)) {
-      const { stats, size } = this.#shift();
-      stats.drop(size);
+      this.#drop(this.#shift(), cause);
       if (this.head) this.head.afterGap = true;
       else this.gap = true;
     }
@@ -88,7 +97,7 @@ export class ObjectQueue implements Tally {
         gap = false;
       } else {
         this.#uncount(queued);
-        queued.stats.drop(queued.size);
+        this.#drop(queued, "filtered");
       }
     }
     this.gap ||= gap;
@@ -98,7 +107,7 @@ export class ObjectQueue implements Tally {
   dropBacklog(): boolean {
     const index = this.#objects.findLastIndex((queued) => queued.exists);
     const newest = this.#objects[index];
-    return index > this.#left && this.dropWhile((queued) => queued !== newest);
+    return index > this.#left && this.dropWhile("shed", (queued) => queued !== newest);
   }
 
   /** Lets everything that waits count as having come at `now`. */
@@ -109,6 +118,11 @@ export class ObjectQueue implements Tally {
   /** Gives everything that waits its class under a new profile. */
   reclassify(classOf: (id: Id) => ShapeClass): void {
     for (const queued of this.#objects) queued.shapeClass = classOf(queued.id);
+  }
+
+  #drop(queued: QueuedObject, cause: DropCause): void {
+    queued.stats.drop(queued.size);
+    this.onDrop?.(queued, cause);
   }
 
   #shift(): QueuedObject {

@@ -5,6 +5,8 @@ import { type Demand, Scheduler, type ShapeProfile, type ShapeReport } from "../
 import { type Ask, SendWindow } from "../../shape/send_window.ts";
 import { type Owner, Turns } from "../../turns.ts";
 import { Flusher } from "./flusher.ts";
+import { type FlowObservation, Observation } from "./observation.ts";
+import type { DeliveryObserver } from "./observer.ts";
 import { SendOrder } from "./send_order.ts";
 import { Workload } from "./workload.ts";
 
@@ -12,6 +14,8 @@ import { Workload } from "./workload.ts";
 export interface Flow extends Demand {
   /** Whether the flow is queued for the next flush. Only the SendLoop sets this. */
   woken?: boolean;
+  /** Absent unless the session has an observer. */
+  readonly observation?: FlowObservation;
   /** Brings the Demand up to date. Returns false when nothing can be sent now, whatever the Scheduler says. */
   prepare(now: number): boolean;
   /** Sends the Object. */
@@ -47,6 +51,8 @@ export class SendLoop implements Owner {
   readonly meter: Meter;
   readonly workload: Workload;
   readonly window: SendWindow = new SendWindow();
+  /** Absent unless the session has an observer. */
+  readonly observation?: Observation;
   readonly #session: Session;
   readonly #ready: Flow[] = [];
   readonly #afterFlush: ((now: number) => void)[] = [];
@@ -62,7 +68,7 @@ export class SendLoop implements Owner {
   /** How many steps the flush has done in this turn. */
   #steps = 0;
 
-  constructor(session: Session, profile: ShapeProfile) {
+  constructor(session: Session, profile: ShapeProfile, observer?: DeliveryObserver) {
     this.#session = session;
     this.#flusher = session.isServer ? FLUSHERS.relay : FLUSHERS.client;
     this.clock = session.clock;
@@ -77,12 +83,21 @@ export class SendLoop implements Owner {
       this.clock,
       () => session.guard(() => this.#tendWindow(this.clock.now())),
     );
-    session.onClose(() => this.#pause.clear());
+    this.observation = observer && new Observation(observer);
+    session.onClose(() => {
+      this.#pause.clear();
+      this.observation?.end();
+    });
     session.streams.listener = {
       barMoved: (bar) => this.scheduler.setStreamBar(bar),
       usedUp: () => this.#suspendWindow(),
       refused: (urgency) => this.#turns.run(this, this.#refuse(this.scheduler.barred as Flow[], urgency)),
     };
+  }
+
+  /** False once the session has ended. Its figures are final then, so nothing more is offered or sent. */
+  get isOpen(): boolean {
+    return this.#session.isOpen;
   }
 
   /** The loop takes turns in its own name, so that data does not wait behind the session's other work. */
@@ -203,10 +218,11 @@ export class SendLoop implements Owner {
   #drain(flow: Flow, now: number): boolean {
     if (!this.#step()) return false;
     flow.woken = false;
-    while (flow.prepare(now)) {
+    while (this.isOpen && flow.prepare(now)) {
       const verdict = this.scheduler.acquire(flow, now);
       if (verdict.when !== "now") {
         if (verdict.when === "starved") verdict.gate.wait(() => this.wake(flow));
+        flow.observation?.waits(verdict.when === "later" ? "bucket" : this.scheduler.starvedOf(flow), now);
         flow.held(now, verdict.when === "later" ? verdict.at : undefined);
         return true;
       }

@@ -1,12 +1,13 @@
 import { Alarm } from "../../clock.ts";
 import { STALL_MS, type TrackEnd } from "../../session/mod.ts";
 import { byPosition, priorityOf } from "../../shape/demand.ts";
-import type { ClassStats, Demand, QueuePolicy } from "../../shape/core.ts";
+import type { Demand, QueuePolicy } from "../../shape/core.ts";
 import { isChosen } from "../../shape/profile.ts";
 import { DoneCode, ResetCode } from "../../wire/mod.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import type { Admission } from "./admission.ts";
 import type { Delivery } from "./delivery.ts";
+import type { QueuedObject } from "./object_queue.ts";
 import { Sweep } from "./sweep.ts";
 import type { Steps } from "./workload.ts";
 
@@ -48,7 +49,7 @@ export interface Sheddable extends Demand {
   /** Drops all but the newest Object, and sends nothing before `resumeAt`. Returns false if nothing was dropped. */
   suspend(now: number, resumeAt: number): boolean;
   /** Ends its stream for good, because the subscriber is behind. */
-  forsake(): void;
+  forsake(cause: "shed" | "reset"): void;
 }
 
 /**
@@ -101,10 +102,10 @@ export class Shedder {
     if (this.#samples.length > 0) this.#reviews.request();
   }
 
-  /** Gives up a stream because of the `reset` policy, or because it is outdated. `stats` is its class's. */
-  drop(stream: Sheddable, stats: ClassStats): void {
+  /** Gives up a stream at this Object, because of its class's `reset` policy or because the stream is outdated. */
+  drop(stream: Sheddable, { stats, shapeClass }: QueuedObject): void {
     stats.sheds++;
-    stream.forsake();
+    stream.forsake(shapeClass.queue.overflow === "reset" ? "reset" : "shed");
   }
 
   /** Whether a subscriber that is behind has no reason to come back to this Subgroup. */
@@ -197,11 +198,11 @@ export class Shedder {
     const { queue: { head }, full } = stream.admission;
     if (stream.state !== "flowing" || !head) return;
     const [policy, age] = [head.shapeClass.queue, now - head.since - this.#excused];
-    if (policy.overflow === "reset" && age > policy.maxHold) this.drop(stream, head.stats);
+    if (policy.overflow === "reset" && age > policy.maxHold) this.drop(stream, head);
     if (policy.overflow !== "shed" || timeToDrain <= HEALTHY_HOLDS * policy.maxHold) return;
     if (bytes <= TRICKLE_BYTES && !full && !isChosen(policy, "maxHold")) return;
     if (age <= patience(policy, full, this.#isSuperseded(stream))) return;
-    if (this.isOutdated(stream)) this.drop(stream, head.stats);
+    if (this.isOutdated(stream)) this.drop(stream, head);
     else if (stream.suspend(now, now + resumeAfter(policy, stream.log))) head.stats.sheds++;
   }
 

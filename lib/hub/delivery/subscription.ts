@@ -199,7 +199,7 @@ export class Subscription implements Subscriber, Delivery {
 
   datagram(entry: CachedObject, endsGroup: boolean): void {
     if (this.#newestGroup < this.trackLog.newestGroup) this.#trackMovedOn();
-    if (!this.params.passes(entry) || !isWithin(this.reach, entry)) return;
+    if (!this.params.passes(entry) || !isWithin(this.reach, entry) || !this.sendLoop.isOpen) return;
     const done = (flow: DatagramFlow) => this.#datagrams.delete(flow) && this.#finishIfDrained();
     this.#datagrams.add(new DatagramFlow(this, entry, { endsGroup, done }));
   }
@@ -387,7 +387,7 @@ export class Subscription implements Subscriber, Delivery {
     this.sendLoop.workload.run(this.#closeEach(resetCode));
     this.#filterEnd.close();
     for (const fill of this.fills) fill.fail(resetCode);
-    for (const datagram of this.#datagrams) datagram.drop();
+    for (const datagram of this.#datagrams) datagram.drop("subscription-ended");
     this.#track.leave(this);
     this.#done.resolve();
   }

@@ -3,6 +3,7 @@ import type { FetchWriter, StreamOwner } from "../../session/mod.ts";
 import { FILL, type Requester, type ShapeClass } from "../../shape/core.ts";
 import { endOfGroup, type FullName, type Id, ResetCode } from "../../wire/mod.ts";
 import { CachedObject } from "../cache/cached_object.ts";
+import { fieldsOf, type FlowObservation } from "../delivery/observation.ts";
 import type { Flow, SendLoop } from "../delivery/send_loop.ts";
 import { type CursorParts, FetchCursor } from "./cursor.ts";
 
@@ -29,6 +30,7 @@ export class FetchResponse implements Flow, StreamOwner {
   readonly subscriberPriority?: number;
   readonly yields?: boolean;
   readonly subgroup = FILL;
+  readonly observation?: FlowObservation;
   shapeClass!: ShapeClass;
   bytes = 0;
   since = 0;
@@ -54,6 +56,10 @@ export class FetchResponse implements Flow, StreamOwner {
     this.publisherPriority = log.properties.priority;
     this.#parts = parts;
     this.#askedAt = parts.askedAt ?? sendLoop.clock.now();
+    this.observation = sendLoop.observation?.follow(
+      { kind: "fetch", track: parts.name, alias: fill?.alias },
+      this.#askedAt,
+    );
     this.#alarm = new Alarm(sendLoop.clock, wake);
     sendLoop.workload.hold(RESPONSE_BYTES + parts.rangeFilters.bytes);
     this.#cursor = new FetchCursor(parts, sendLoop.workload, wake);
@@ -92,10 +98,12 @@ export class FetchResponse implements Flow, StreamOwner {
         this.#cursor.pass(step);
       }
     }
+    const { blocked, isOpen } = this.#writer.stream;
+    this.observation?.waits(blocked ? isOpen ? "flow-control" : "stream-credit" : undefined, now);
     return false;
   }
 
-  release(): void {
+  release(now: number): void {
     const entry = this.#head!;
     const stats = this.#parts.sendLoop.scheduler.stats.of(this.shapeClass.name);
     this.#head = undefined;
@@ -108,6 +116,11 @@ export class FetchResponse implements Flow, StreamOwner {
     this.#parts.sendLoop.meter.cache[entry.storedAt <= this.#askedAt ? "hits" : "misses"]++;
     stats.offer(entry.size);
     stats.deliver(entry.size);
+    this.observation?.sent(
+      fieldsOf(entry, stats),
+      { storedAt: Math.max(entry.storedAt, this.#askedAt), delay: this.shapeClass.delay, dueAt: this.since },
+      now,
+    );
   }
 
   held(_now: number, at?: number): void {

@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { UNSHAPED } from "../../../lib/shape/mod.ts";
 import { DoneCode } from "../../../lib/wire/mod.ts";
 import { Rig } from "../../support/rig.ts";
-import { doneCode, lastPeer, shapeClass } from "./shaping.ts";
+import { doneCode, lastPeer, recorder, shapeClass } from "./shaping.ts";
 
 const oneOf = fc.constantFrom;
 
@@ -121,14 +121,18 @@ function received({ streams, datagrams }) {
 
 async function run({ profile, resets, cacheSize, params, script, teardown }) {
   const rig = new Rig({ resets, cache: { size: cacheSize } });
+  const observer = recorder();
   const [publisher, subscriber] = [
     await rig.publisher({}, { resets: true }),
-    await rig.subscriber(params, { profile }),
+    await rig.subscriber(params, { profile, observer }),
   ];
-  const { stats } = lastPeer(rig).sendLoop.scheduler;
+  const { session, sendLoop: { scheduler: { stats } } } = lastPeer(rig);
   const total = (figure) => [...stats].reduce((sum, [, row]) => sum + row[figure].objects, 0);
   const check = () => {
-    for (const [, { offered, delivered, dropped, queued }] of stats) {
+    for (const [name, { offered, delivered, dropped, queued }] of stats) {
+      const drops = observer.drops.filter(({ shapeClass }) => shapeClass === name);
+      const bytes = drops.reduce((sum, { bytes }) => sum + bytes, 0);
+      assert.deepEqual({ objects: drops.length, bytes }, dropped);
       for (const unit of ["objects", "bytes"]) {
         assert.equal(offered[unit], delivered[unit] + dropped[unit] + queued[unit]);
         assert.ok(queued[unit] >= 0);
@@ -151,6 +155,14 @@ async function run({ profile, resets, cacheSize, params, script, teardown }) {
   }
   assert.equal(new Set(objects.map(({ group, id }) => `${group}/${id}`)).size, objects.length);
   assert.ok(objects.length <= total("delivered"));
+  const reports = [...observer.drops, ...observer.holds];
+  for (const { group, subgroup = "datagram", object } of reports) {
+    assert.equal(subgroup, published.get(`${group}/${object}`));
+  }
+  assert.equal(new Set(reports.map(({ group, object }) => `${group}/${object}`)).size, reports.length);
+  const dropped = new Set(observer.drops.map(({ group, object }) => `${group}/${object}`));
+  assert.ok(objects.every(({ group, id }) => !dropped.has(`${group}/${id}`)));
+  assert.equal(observer.ends, Number(!session.isOpen));
   if (teardown !== "subscriber gone") assert.equal(subscriber.peer.closed, undefined);
   if (teardown === "done" || teardown === "publisher gone") {
     assert.notEqual(doneCode(subscriber), undefined);
@@ -163,6 +175,6 @@ async function run({ profile, resets, cacheSize, params, script, teardown }) {
   await rig.drain();
 }
 
-Deno.test("under any profile and traffic, Objects arrive right and once, and the figures add up", async () => {
+Deno.test("under any profile and traffic, Objects arrive right and once, and the figures add up and match the reported drops", async () => {
   await fc.assert(fc.asyncProperty(scenarios, run), { seed: 22, numRuns: 250 });
 });

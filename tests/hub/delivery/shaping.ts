@@ -67,3 +67,21 @@ export const cut = (rig) => rig.resets ? "reset" : "fin";
 
 /** The code of a subscriber's PUBLISH_DONE. */
 export const doneCode = (subscriber) => subscriber.last("PUBLISH_DONE")?.code;
+
+/** An observer that keeps what it is told. */
+export function recorder() {
+  return {
+    holds: [],
+    drops: [],
+    ends: 0,
+    held(object) {
+      this.holds.push(object);
+    },
+    dropped(object) {
+      this.drops.push(object);
+    },
+    ended() {
+      this.ends++;
+    },
+  };
+}
