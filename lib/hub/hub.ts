@@ -64,6 +64,8 @@ export class Hub {
   /** The relay's name in the SETUP of links that it dials, by which it notices that it has dialled itself. */
   readonly signature: string;
   listener?: HubListener;
+  /** Told of each session that the relay has opened to another relay, before it carries a request. */
+  onLink?: (session: Session) => void;
   /** The shaping figures of sessions that have ended. */
   readonly #departed = new ShapeStats();
   readonly #review: Alarm;
@@ -150,8 +152,11 @@ export class Hub {
   }
 
   /** Opens a relay's session on a connection that it has made to another. Rejects with a ClosedError. */
-  connect(connection: Connection, target: SetupOptions): Promise<Session> {
-    return this.#open(connection, "client", { ...target, implementation: this.signature, incarnations: 1 });
+  async connect(connection: Connection, target: SetupOptions): Promise<Session> {
+    const setup = { ...target, implementation: this.signature, incarnations: 1 };
+    const session = await this.#open(connection, "client", setup);
+    this.onLink?.(session);
+    return session;
   }
 
   /** Serves a session until it ends, in the scope that it dialled unless `path` names another. */
