@@ -23,6 +23,15 @@ const WINDOWS = {
 const video = Object.assign(document.createElement("video"), { muted: true, autoplay: true });
 const errors: string[] = [];
 
+/**
+ * Chromium sometimes reports the start of the live range as the current time before it has gone there.
+ * Shaka then sees no need to seek, and waits for ever with a full buffer.
+ */
+function seekIfStuck(): void {
+  if (video.readyState !== video.HAVE_METADATA || video.seeking || video.buffered.length === 0) return;
+  video.currentTime = Math.max(video.currentTime, video.buffered.start(0));
+}
+
 /** Begins to play. */
 export async function play({ url, fingerprintUri, namespace, draft }: Source): Promise<void> {
   const overWebSocket = url.startsWith("ws");
@@ -48,12 +57,19 @@ export async function play({ url, fingerprintUri, namespace, draft }: Source): P
   });
   // Only the keyframe that the current Group began with gives a picture at once, and 0 is clamped to that.
   player.load(url.replace(/^ws/, "http"), 0, "application/msf").catch(note);
+  setInterval(seekIfStuck, 1000);
 }
 
-/** The width of the picture, a hash of the frame that is shown, and Shaka's errors so far. */
-export function look(): { width: number; picture: number; errors: string[] } {
+/** The width of the picture, a hash of the frame that is shown, and what would explain a stall. */
+export function look(): { width: number; picture: number; state: object } {
   const canvas = document.createElement("canvas").getContext("2d")!;
   if (video.readyState >= video.HAVE_CURRENT_DATA) canvas.drawImage(video, 0, 0, 64, 36);
   const picture = canvas.getImageData(0, 0, 64, 36).data.reduce((hash, byte) => hash * 31 + byte | 0, 0);
-  return { width: video.videoWidth, picture, errors };
+  const { currentTime, readyState, paused, seeking, buffered } = video;
+  const ranges = Array.from({ length: buffered.length }, (_, at) => [buffered.start(at), buffered.end(at)]);
+  return {
+    width: video.videoWidth,
+    picture,
+    state: { currentTime, readyState, paused, seeking, ranges, errors },
+  };
 }

@@ -60,10 +60,14 @@ export async function shakaPlays(
     `import("/page.js").then((page) => (globalThis.page = page).play(${JSON.stringify(source)}))`,
   );
   const pictures = new Set<number>();
+  const own = async () => (await site.sessions()).findLast((session) => session.label === label);
   await until(
     () => browser.evaluate<ReturnType<typeof look>>("page.look()"),
     ({ width, picture }) => width === BROADCAST.width && pictures.add(picture).size >= PICTURES,
-  );
-  const own = (await site.sessions()).findLast((session) => session.label === label);
-  assert.deepEqual([own?.transport, own?.draft], [over, draft]);
+  ).catch(async (error) => {
+    console.log(`After ${pictures.size} pictures the relay had`, JSON.stringify(await own()));
+    throw error;
+  });
+  const session = await own();
+  assert.deepEqual([session?.transport, session?.draft], [over, draft]);
 }
