@@ -10,6 +10,7 @@ import type { ChainableCommander, Valkey } from "iovalkey";
 import { withoutBrackets } from "../address.ts";
 import { systemClock as clock, type Timer, within } from "../clock.ts";
 import { messageOf } from "../transport/log.ts";
+import { secureContextWith } from "../transport/trust.ts";
 import { type Directory, NODE_RECORD, type NodeRecord, type Observer } from "./directory.ts";
 import { readJson } from "./json.ts";
 import { CHANGE, type Change, Mirror, type Snapshot } from "./mirror.ts";
@@ -28,13 +29,27 @@ const ANSWER_MS = 3000;
 /** How long a request for an unknown track waits for the latest changes. */
 const CATCH_UP_MS = 250;
 
-/** The server's errors that only a change of settings can cure. */
-const REFUSAL = /^(WRONGPASS|NOAUTH|NOPERM|ERR DB index)/;
+/** The server's errors that only a change of settings can cure. MOVED comes from a shard of a Redis Cluster. */
+const REFUSAL = /^(WRONGPASS|NOAUTH|NOPERM|DENIED|MOVED) /;
+
+/** The errors with which a server that is only busy answers any command. */
+const BUSY = /^(LOADING|BUSY|MASTERDOWN|ERR max number of clients)/;
 
 const NODES = "sluice:nodes";
 const keyOf = (id: string) => `sluice:node:${id}`;
 
 type Write = (batch: ChainableCommander, key: string) => ChainableCommander;
+
+/** Whether the server has refused this node. Servers and proxies word a failed AUTH or SELECT in many ways. */
+function isRefusal(error: unknown): boolean {
+  const cause = messageOf(error);
+  return REFUSAL.test(cause) || ((answers(error, "auth") || answers(error, "select")) && !BUSY.test(cause));
+}
+
+/** Whether an error is the server's answer to this command. */
+function answers(error: unknown, command: string): boolean {
+  return (error as { command?: { name: string } }).command?.name === command;
+}
 
 /** A directory on a Redis or Valkey server. During an outage the other nodes' last known entries stay in use. */
 export class RedisDirectory implements Directory {
@@ -64,14 +79,14 @@ export class RedisDirectory implements Directory {
     this.#channel = `sluice:changes:${commands.options.db}`;
   }
 
-  /** For a `redis://` or `rediss://` URL. `ca` is the PEM certificates to trust instead of the system's. */
+  /** For a `redis://` or `rediss://` URL. `ca` is the PEM certificates to trust beside the system's. */
   static async at(url: URL, { ca }: { ca?: string } = {}): Promise<RedisDirectory> {
     // The library is loaded on demand, since a relay with no cluster does not need it.
     const { Valkey } = await import("iovalkey");
     // Hosted servers are told apart by the name in the handshake, which is not sent unless it is given.
     const servername = isIP(withoutBrackets(url.hostname)) ? undefined : url.hostname;
     const commands = new Valkey(url.href, {
-      ...url.protocol === "rediss:" && { tls: { ca, servername } },
+      ...url.protocol === "rediss:" && { tls: { secureContext: secureContextWith(ca), servername } },
       family: 0,
       lazyConnect: true,
       connectTimeout: ANSWER_MS,
@@ -79,7 +94,8 @@ export class RedisDirectory implements Directory {
       disconnectTimeout: 100,
       retryStrategy: (attempts: number) => Math.min(100 * attempts, TICK_MS),
       // After a failover the old primary is a replica, and the name leads to the new one.
-      reconnectOnError: ({ message }) => message.startsWith("READONLY"),
+      // After a failed SELECT the connection would go on in database 0, which may be another cluster's.
+      reconnectOnError: (error) => error.message.startsWith("READONLY") || answers(error, "select"),
       // Commands lost with a connection are not resent, since the next tick rewrites the whole entry.
       enableOfflineQueue: false,
       maxRetriesPerRequest: 0,
@@ -226,8 +242,9 @@ export class RedisDirectory implements Directory {
   /** Of the causes of an outage only the first and a refusal are logged: the others follow from them. */
   #report(error: unknown): void {
     this.#graceUntil = clock.now() + LEASE_MS;
-    const cause = messageOf(error);
-    const refused = !this.#refusal && REFUSAL.test(cause);
+    // The answer to an unknown command quotes its arguments, which for AUTH are the password.
+    const cause = messageOf(error).replace(/, with args beginning with.*/s, "");
+    const refused = !this.#refusal && isRefusal(error);
     if (this.#left || (this.#fault !== undefined && !refused)) return;
     this.#fault = /^(Stream isn't writeable|Reached the max retries)/.test(cause)
       ? "the connection was lost"

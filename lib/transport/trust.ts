@@ -2,7 +2,7 @@
 
 import { get } from "node:http";
 import { connect as connectTcp, type Socket } from "node:net";
-import { connect as connectTls } from "node:tls";
+import { connect as connectTls, createSecureContext, type SecureContext } from "node:tls";
 import { isLoopback } from "../address.ts";
 import { pinOf } from "./pin.ts";
 
@@ -55,6 +55,13 @@ export async function trustFor(
   return {};
 }
 
+/** Trusts `ca` beside the system's roots. The option `ca` of `node:tls` would replace them. */
+export function secureContextWith(ca?: string): SecureContext {
+  const secure = createSecureContext();
+  if (ca !== undefined) secure.context.addCACert(ca);
+  return secure;
+}
+
 /** Why a certificate was refused and what to do about it, given the `problem` that TLS found. */
 export function distrust(problem: string, { pin, pinOnly }: Trust): string {
   if (pinOnly) return "its certificate does not match the fingerprint";
@@ -62,6 +69,13 @@ export function distrust(problem: string, { pin, pinOnly }: Trust): string {
     return "its certificate is not the one named at /certificate.sha256: pass --ca FILE or --fingerprint HEX";
   }
   if (/expired/i.test(problem)) return "its certificate has expired";
+  if (problem.includes("CaUsedAsEndEntity")) {
+    return "its certificate is marked CA:TRUE, which QUIC refuses from a server: pass --fingerprint HEX, or make it " +
+      "again with openssl req -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:HOST";
+  }
+  if (/not ?valid ?for ?name|ALTNAME/i.test(problem)) {
+    return "its certificate has no subjectAltName for this host: use a name that it lists, or pass --fingerprint HEX";
+  }
   return `its certificate is not trusted (${problem}): pass --ca FILE or --fingerprint HEX`;
 }
 

@@ -1,8 +1,10 @@
 /** Passwords, certificates and tokens between relays and with their directory, on real sockets. */
 
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import { generateKey, parseKeys, signToken } from "../../lib/auth/mod.ts";
 import { parseProfile } from "../../lib/shape/mod.ts";
+import { selfSignedCertificate } from "../../lib/transport/mod.ts";
 import { RequestCode } from "../../lib/wire/mod.ts";
 import { serve, sluice } from "../support/cli.ts";
 import { folderWith } from "../support/folder.ts";
@@ -18,6 +20,11 @@ const sign = (claims) => signToken(claims, KEYS);
 const PLAN = parseProfile(
   '[[bucket]]\nname = "plan"\nrate = "1Mbit/s"\n[[class]]\nname = "all"\nbucket = "plan"',
 );
+
+function freePort() {
+  using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
+  return listener.addr.port;
+}
 
 const sessionsOf = async ({ http }) => await (await fetch(`${http}/api/sessions`)).json();
 
@@ -76,6 +83,12 @@ testWith(["redis-server"], "a directory that will not have a node", async (t) =>
   const user = ["--user", "mute", "on", ">secret", "~*", "resetchannels", "+@all"];
   await using redis = await startRedis({ password: "secret", flags: user });
   await using secure = await startRedis({ certificate: CERTIFICATE });
+  await using sharded = await startRedis({
+    flags: ["--cluster-enabled", "yes", "--cluster-port", `${freePort()}`],
+  });
+  await using bare = await startRedis({
+    flags: ["--rename-command", "select", "", "--rename-command", "auth", ""],
+  });
   const host = `127.0.0.1:${redis.port}`;
   const refuses = (cluster, pattern) => () =>
     assert.rejects(relayWith({ cluster }).then((r) => r.close()), pattern);
@@ -100,12 +113,32 @@ testWith(["redis-server"], "a directory that will not have a node", async (t) =>
       `${redis.url}/99`,
       /refuses this node: ERR DB index/,
     ),
+    "a server in cluster mode has no database 1": refuses(
+      `${sharded.url}/1`,
+      /refuses this node: ERR SELECT is not allowed in cluster mode/,
+    ),
+    "a server without SELECT is named": refuses(
+      `${bare.url}/1`,
+      /refuses this node: ERR unknown command .select/,
+    ),
+    "a server without AUTH is named": refuses(
+      `redis://:hunter2@127.0.0.1:${bare.port}`,
+      /refuses this node: ERR unknown command .auth.$/,
+    ),
+    "a node whose database is refused after it has started stays out of database 0": async () => {
+      const port = freePort();
+      await using stray = await relayWith({ cluster: `redis://127.0.0.1:${port}/99` });
+      await using late = await startRedis({ port });
+      await using other = await relayWith({ cluster: late.url });
+      await sleep(3000);
+      assert.deepEqual([await nodesOf(other), await nodesOf(stray), await inTouch(stray)], [1, 1, false]);
+    },
     "a user who may not publish is named": refuses(
       `redis://mute:secret@${host}`,
       /refuses this node: NOPERM/,
     ),
     "rediss:// trusts the certificate of --ca, and no stranger's": async () => {
-      using folder = folderWith({ ca: CERTIFICATE.cert });
+      using folder = folderWith({ ca: `${(await selfSignedCertificate()).cert}\n${CERTIFICATE.cert}` });
       await using first = await serve(["--cluster", secure.url, "--ca", folder.at("ca")]);
       await using second = await relayWith({ cluster: `rediss://localhost:${secure.port}` });
       await using wary = await relayWith({ cluster: secure.url, ca: undefined });

@@ -11,7 +11,7 @@ import type { Connection } from "../connection.ts";
 import { ignore } from "../ignore.ts";
 import { DIAL_MS } from "../fallback.ts";
 import { addressesOf, type Plan, STAGGER_MS } from "../plan.ts";
-import { distrust } from "../trust.ts";
+import { distrust, secureContextWith } from "../trust.ts";
 import { WebSocketConnection } from "./connection.ts";
 import { NodeSocket, WS_OPTIONS } from "./node_socket.ts";
 import { subprotocolsOf } from "./protocols.ts";
@@ -25,7 +25,8 @@ export async function dialWebSocket(url: URL, plan: Plan): Promise<Connection> {
   const { signal } = giveUp;
   let socket: TcpSocket | undefined;
   try {
-    socket = await (url.protocol === "wss:" ? reachTrusted(plan, signal) : reach(plan, signal));
+    socket = await reach(plan, signal);
+    if (url.protocol === "wss:") socket = await secure(socket, plan, signal);
     return await upgrade(socket, url, { ...plan, signal });
   } catch (error) {
     socket?.destroy();
@@ -61,21 +62,13 @@ async function reach({ host, port }: Plan, outer: AbortSignal): Promise<TcpSocke
   }
 }
 
-/** A `ca` replaces the system's roots, and listing those needs a permission. So they get a connection of their own. */
-async function reachTrusted(plan: Plan, signal: AbortSignal): Promise<TcpSocket> {
-  return await secure(await reach(plan, signal), plan, signal).catch(async (error) => {
-    if (plan.trust.ca === undefined || signal.aborted) throw error;
-    return await secure(await reach(plan, signal), { ...plan, trust: {} }, signal);
-  });
-}
-
 /** The certificate is judged before the request is sent, since its URL may hold a token. */
 async function secure(tcp: TcpSocket, { host, trust }: Plan, signal: AbortSignal): Promise<TcpSocket> {
   const socket = connectTls({
     socket: tcp,
     host,
     servername: isIP(host) ? undefined : host,
-    ca: trust.ca,
+    secureContext: secureContextWith(trust.ca),
     ALPNProtocols: ["http/1.1"],
     rejectUnauthorized: false,
   }).on("error", ignore);
