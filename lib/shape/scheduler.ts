@@ -1,4 +1,5 @@
 import { Bucket } from "./bucket.ts";
+import { Chance } from "./chance.ts";
 import { DatagramAllowance } from "./datagram_allowance.ts";
 import { DATAGRAM, type Demand, urgencyOf } from "./demand.ts";
 import { Gate } from "./gate.ts";
@@ -64,6 +65,9 @@ interface Waiter {
 export class Scheduler {
   /** The tallies of each class, which the caller keeps up to date. */
   readonly stats: ShapeStats = new ShapeStats();
+  /** Stands in for the seed of a profile that has none. */
+  readonly #ownSeed = Math.floor(Math.random() * 2 ** 53);
+  #chance!: Chance;
   #profile!: ShapeProfile;
   #default!: ShapeClass;
   #lines: Line[] = [];
@@ -90,6 +94,15 @@ export class Scheduler {
   /** The profile that is in effect. */
   get profile(): ShapeProfile {
     return this.#profile;
+  }
+
+  /**
+   * The random choices of the profile's `loss` and `jitter`.
+   * @internal
+   * @ignore
+   */
+  get chance(): Chance {
+    return this.#chance;
   }
 
   /** Whether a bucket or the window could hold an Object back. */
@@ -141,6 +154,7 @@ export class Scheduler {
     this.#demands = 0;
     this.#perObject = profile.classes.some(({ match }) => match?.object || match?.every);
     this.#profile = profile;
+    this.#chance = new Chance(profile.seed ?? this.#ownSeed);
     this.#default = fallback;
     this.#lines = lines;
     this.#allowances = new Map(profile.buckets.map((spec) => [spec.name, new DatagramAllowance(spec, now)]));

@@ -1,5 +1,5 @@
 import type { ClassStats, ShapeClass } from "../../shape/core.ts";
-import { add, type Id, type MoqObject } from "../../wire/mod.ts";
+import { add, type Id, type MoqObject, Status } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import { Cursor } from "./cursor.ts";
@@ -32,7 +32,7 @@ export function classOf({ name, sender, sendLoop }: Delivery, entry: Omit<MoqObj
   });
 }
 
-/** Fills one stream's queue from a Subgroup's log: filter, classify, delay, then admit. */
+/** Fills one stream's queue from a Subgroup's log: filter, classify, delay, lose, then admit. */
 export class Admission {
   readonly cursor: Cursor;
   readonly queue: ObjectQueue;
@@ -54,6 +54,8 @@ export class Admission {
   #waiting?: QueuedObject;
   /** No Object counts as having waited since before this. */
   #epoch: number;
+  /** When the last Object that had jitter was due. */
+  #jitteredTo = -Infinity;
   /** Objects below this are known to have served their delay. */
   #ripe: Id;
 
@@ -82,9 +84,9 @@ export class Admission {
     return this.queue.bytes + Math.max(0, this.cursor.unread - this.delayed);
   }
 
-  /** Bytes at the end of the log that the class's delay still holds back. */
+  /** Bytes at the end of the log that the class's delay and jitter may still hold back. */
   get delayed(): number {
-    const { delay } = this.shapeClass;
+    const delay = this.shapeClass.delay + (this.shapeClass.jitter ?? 0);
     if (delay === 0) return 0;
     const storedBy = this.#delivery.sendLoop.clock.now() - delay;
     for (let entry; (entry = this.#log.from(this.#ripe)); this.#ripe = add(entry.object, 1)) {
@@ -100,7 +102,7 @@ export class Admission {
 
   /** Moves Objects from the log into the queue. Stops at one that calls for the `reset` policy, and returns it. */
   pull(now: number, outlook: Outlook): QueuedObject | undefined {
-    const { params, sendLoop: { scheduler, workload } } = this.#delivery;
+    const { name, params, sendLoop: { scheduler, workload } } = this.#delivery;
     const { cursor, queue } = this;
     if (!this.#delivery.sendLoop.isOpen) return undefined;
     // An Object that has been found not to fit is not filtered and charged again while there is no room for it.
@@ -127,11 +129,14 @@ export class Admission {
       if (!params.rangeFilters.passes(entry)) continue;
       if (scheduler.classifiesEachObject) this.#assume(classOf(this.#delivery, entry));
       const { shapeClass } = this;
-      const since = Math.max(entry.storedAt + shapeClass.delay, this.#epoch);
-      if (since > now && shapeClass.delay > 0 && outlook !== "abandoned") {
+      const delay = shapeClass.jitter ? scheduler.chance.delay(shapeClass, name, entry) : shapeClass.delay;
+      // To wait behind an Object with more jitter is no sign of congestion, so that time is not counted.
+      const since = Math.max(entry.storedAt + delay, this.#epoch, this.#jitteredTo);
+      if (since > now && delay > 0 && outlook !== "abandoned") {
         this.dueAt = since;
         break;
       }
+      if (shapeClass.jitter && since <= now) this.#jitteredTo = since;
       const { object: id, size, exists } = entry;
       const queued = {
         id,
@@ -141,9 +146,11 @@ export class Admission {
         stats: this.#stats,
         since,
         afterGap: false,
+        afterLoss: false,
         share: undefined,
       };
       if (outlook === "abandoned") queue.refuse(queued, this.abandonedFor);
+      else if (this.#loses(entry)) queue.lose(queued);
       else if (outlook === "shed") {
         queue.push(queued, entry.body.frame);
         queue.dropBacklog();
@@ -179,6 +186,18 @@ export class Admission {
       workload.spend(rangeFilters.steps(entry));
       return rangeFilters.passes(entry);
     });
+  }
+
+  /**
+   * A status is no Object, and is not lost. But where a stream can only end with FIN, an End of Group after a lost
+   * Object would present the Group as complete, so it is left out too.
+   */
+  #loses(entry: CachedObject): boolean {
+    if (!this.shapeClass.loss && !this.queue.loss) return false;
+    const { name, sender, sendLoop } = this.#delivery;
+    if (entry.exists) return sendLoop.scheduler.chance.loses(this.shapeClass, name, entry);
+    return this.queue.loss && entry.body.status === Status.END_OF_GROUP && !sendLoop.resets &&
+      !sender.toRelay;
   }
 
   #assume(shapeClass: ShapeClass): void {

@@ -36,7 +36,8 @@ export class DatagramFlow implements Flow {
     this.requester = delivery.params;
     this.shapeClass = classify(delivery, entry);
     this.bytes = entry.size;
-    this.since = entry.storedAt + this.shapeClass.delay;
+    const delay = sendLoop.scheduler.chance.delay(this.shapeClass, delivery.name, entry);
+    this.since = entry.storedAt + delay;
     this.publisherPriority = priority;
     this.group = group;
     this.#delivery = delivery;
@@ -50,7 +51,7 @@ export class DatagramFlow implements Flow {
       entry.storedAt,
       () => [fieldsOf(entry, this.#stats)],
     );
-    if (this.shapeClass.delay === 0) sendLoop.wake(this);
+    if (delay === 0) sendLoop.wake(this);
     else this.#wakeAt(this.since);
   }
 
@@ -61,10 +62,11 @@ export class DatagramFlow implements Flow {
   }
 
   prepare(now: number): boolean {
-    const { params, trackLog } = this.#delivery;
+    const { name, params, trackLog, sendLoop: { scheduler: { chance } } } = this.#delivery;
     if (!this.#entry) return false;
     const age = now - this.#entry.at;
     if (!params.passes(this.#entry)) this.drop("filtered");
+    else if (this.#entry.exists && chance.loses(this.shapeClass, name, this.#entry)) this.drop("loss");
     else if (age > Math.min(params.objectTimeout(), params.subgroupTimeout())) this.drop("timeout");
     else if (age > trackLog.lifetime) this.drop("evicted");
     else if (this.#admitted && now >= this.#deadline) this.drop("overflow");

@@ -3,6 +3,7 @@ import type { Demand } from "../../shape/core.ts";
 import type { FullName } from "../../wire/mod.ts";
 import type { SubgroupKey } from "../cache/subgroup_log.ts";
 import type { TrackLog } from "../cache/track_log.ts";
+import type { LateResets } from "./late_resets.ts";
 import type { SendLoop } from "./send_loop.ts";
 import type { SubscriptionParams } from "./subscription_params.ts";
 
@@ -19,6 +20,8 @@ export interface Delivery {
   readonly stoppedWith?: number;
   /** Its fills that are under way. */
   readonly fills: ReadonlySet<Demand & { readonly sending: boolean }>;
+  /** Its streams that have lost an Object, and wait to be reset. */
+  readonly lateResets: LateResets;
   /** Called when its backlog may have shrunk. */
   readonly onEase?: () => void;
   /** Records that something which the subscription was given cannot have arrived. */

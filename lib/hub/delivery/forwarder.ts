@@ -8,7 +8,7 @@ import { Admission } from "./admission.ts";
 import type { Delivery } from "./delivery.ts";
 import { REPAIR_MS } from "./loss_watch.ts";
 import type { ObjectQueue, QueuedObject } from "./object_queue.ts";
-import { fieldsOf, type FlowObservation, type ObjectFields } from "./observation.ts";
+import { fieldsOf, type FlowObservation, type ObjectFields, type Timing } from "./observation.ts";
 import type { DropCause } from "./observer.ts";
 import type { Flow } from "./send_loop.ts";
 import type { Sheddable, Shedder, StreamState } from "./shedder.ts";
@@ -51,7 +51,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   readonly #done: (final: boolean) => void;
   readonly #dormant: Set<Forwarder>;
   readonly #queue: ObjectQueue;
-  readonly #writer: SubgroupWriter;
+  #writer: SubgroupWriter;
   readonly #alarm: Alarm;
   /** Whether its stream has yet to take its first Object. */
   #opening = false;
@@ -214,14 +214,15 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
 
   release(now: number): void {
     const head = this.#queue.head!;
-    const { id, afterGap, shapeClass: { delay } } = head;
+    const { id, afterGap, afterLoss } = head;
     const { body, first, storedAt } = this.log.from(id)!;
     this.#delivery.sendLoop.meter.transit.add(now - storedAt);
     if (afterGap) this.#writer.suspend(ResetCode.CANCELLED);
+    else if (afterLoss) this.#interrupt();
     this.#opening ||= this.#writer.needsStream;
     this.#joinedAfter = undefined;
     this.#queue.deliver();
-    this.observation?.sent(this.#fieldsOf(head), { storedAt, delay, dueAt: storedAt + delay }, now);
+    this.observation?.sent(this.#fieldsOf(head), timingOf(head, storedAt), now);
     this.#writer.write(id, body, first);
   }
 
@@ -261,6 +262,14 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
 
   get #unopened(): boolean {
     return this.#opening && this.#writer.blocked;
+  }
+
+  /** The stream's next Object was lost. Those that it has been given must still arrive. */
+  #interrupt(): void {
+    const { sendLoop, sender } = this.#delivery;
+    if (!sendLoop.resets || this.#writer.needsStream) return this.#writer.suspend(ResetCode.CANCELLED);
+    this.#delivery.lateResets.add(this.#writer, this);
+    this.#writer = sender.subgroup(this.log, this);
   }
 
   #observe(): FlowObservation {
@@ -366,6 +375,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     }
     if (end !== "reset" && !this.#queue.gap && !cursor.fellOff) {
       if (this.#unopened) this.#shedder.streamTaken();
+      if (this.#queue.loss) this.#loseTail();
       this.#writer.finish();
       return this.#retire(end === "complete" || !this.#writer.mayReopen);
     }
@@ -384,6 +394,12 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     else this.close(ResetCode.CANCELLED);
   }
 
+  /** The Subgroup's last Object was lost, which no later Object will show. */
+  #loseTail(): void {
+    this.#interrupt();
+    this.#delivery.sender.reportLoss(this.log, this.order());
+  }
+
   #retire(final: boolean): void {
     if (this.state === "retired") return;
     this.state = "retired";
@@ -394,4 +410,8 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.#delivery.sendLoop.forget(this);
     this.#done(final);
   }
+}
+
+function timingOf({ shapeClass: { delay, jitter = 0 }, since }: QueuedObject, storedAt: number): Timing {
+  return { storedAt, delay, dueAt: Math.min(since, storedAt + delay + jitter) };
 }

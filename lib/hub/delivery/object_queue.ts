@@ -17,6 +17,8 @@ export interface QueuedObject {
   since: number;
   /** Whether Objects were left out just before it. */
   afterGap: boolean;
+  /** Whether its class's `loss` took the Object just before it. */
+  afterLoss: boolean;
   /** The claim on its buffer, if that is large. */
   share?: Share;
 }
@@ -29,6 +31,8 @@ export class ObjectQueue implements Tally {
   bytes = 0;
   /** Whether Objects were left out after the last that was queued. */
   gap = false;
+  /** Whether the class's `loss` took an Object after the last that was queued. */
+  loss = false;
   onDrop?: DropListener;
   readonly #workload: Workload;
   readonly #objects: QueuedObject[] = [];
@@ -56,8 +60,9 @@ export class ObjectQueue implements Tally {
   push(queued: QueuedObject, frame: Uint8Array): void {
     if (frame.length >= SHARED_BYTES) queued.share = this.#workload.claim(frame);
     queued.afterGap = this.gap;
+    queued.afterLoss = this.loss;
     queued.stats.offer(queued.size);
-    this.gap = false;
+    this.gap = this.loss = false;
     this.bytes += queued.size;
     this.#objects.push(queued);
   }
@@ -67,6 +72,13 @@ export class ObjectQueue implements Tally {
     queued.stats.offer(queued.size);
     this.#drop(queued, cause);
     this.gap = true;
+  }
+
+  /** Counts an Object as taken by its class's `loss`. Unlike a gap, that must not cost the Objects before it. */
+  lose(queued: QueuedObject): void {
+    queued.stats.offer(queued.size);
+    this.#drop(queued, "loss");
+    this.loss = true;
   }
 
   /** Takes the head off as sent. */
@@ -96,6 +108,7 @@ export class ObjectQueue implements Tally {
         this.#objects.push(queued);
         gap = false;
       } else {
+        gap ||= queued.afterLoss;
         this.#uncount(queued);
         this.#drop(queued, "filtered");
       }

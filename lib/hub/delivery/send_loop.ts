@@ -1,6 +1,6 @@
-import { Alarm, type Clock } from "../../clock.ts";
+import { Alarm, type Clock, within } from "../../clock.ts";
 import type { Meter } from "../../meter.ts";
-import type { Session } from "../../session/mod.ts";
+import { type Session, STALL_MS } from "../../session/mod.ts";
 import { type Demand, Scheduler, type ShapeProfile, type ShapeReport } from "../../shape/core.ts";
 import { type Ask, SendWindow } from "../../shape/send_window.ts";
 import { type Owner, Turns } from "../../turns.ts";
@@ -34,6 +34,9 @@ const TURN_STEPS = 128;
 
 /** One try in this many goes to the flow that was woken first, so that flows which must wait learn of it. */
 const OLDEST_EVERY = 4;
+
+/** How long a receipt is awaited from a peer that has yet to give one. */
+const FIRST_RECEIPT_MS = 1000;
 
 /** What a step of a flush costs in the steps of {@linkcode Turns}. */
 const STEP_COST = 2;
@@ -95,9 +98,21 @@ export class SendLoop implements Owner {
     };
   }
 
+  /** Whether the transport can reset a stream. */
+  get resets(): boolean {
+    return this.#session.connection.resets;
+  }
+
   /** False once the session has ended. Its figures are final then, so nothing more is offered or sent. */
   get isOpen(): boolean {
     return this.#session.isOpen;
+  }
+
+  /** Calls back once all that has been written has reached the peer, or has had long enough. */
+  afterReceipt(callback: () => void): void {
+    const session = this.#session;
+    const patience = session.givesReceipts ? STALL_MS : FIRST_RECEIPT_MS;
+    session.spawn(within(this.clock, patience, session.receipt()).then(callback));
   }
 
   /** The loop takes turns in its own name, so that data does not wait behind the session's other work. */

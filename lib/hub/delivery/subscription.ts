@@ -27,6 +27,7 @@ import { startFill } from "./fill.ts";
 import { FilterEnd } from "./filter_end.ts";
 import { Forwarder } from "./forwarder.ts";
 import { LateJoin, takesPast } from "./late_join.ts";
+import { LateResets } from "./late_resets.ts";
 import { LossWatch } from "./loss_watch.ts";
 import { type RangeFilters, rangeFiltersOf } from "./range_filters.ts";
 import { RetiredSubgroups } from "./retired_subgroups.ts";
@@ -84,6 +85,8 @@ export class Subscription implements Subscriber, Delivery {
   #lossWatch?: LossWatch;
   /** Present while Subgroups that were under way at the start have yet to be looked at. */
   #lateJoin?: LateJoin;
+  /** Absent until a stream has lost an Object. */
+  #lateResets?: LateResets;
   /** Objects up to here are older than the subscription, though another relay has yet to bring them. */
   #past?: Location;
   #newestGroup: Id;
@@ -155,6 +158,10 @@ export class Subscription implements Subscriber, Delivery {
 
   get resumeFrom(): Location | undefined {
     return this.#lossWatch?.resumeFrom;
+  }
+
+  get lateResets(): LateResets {
+    return this.#lateResets ??= new LateResets(this.sendLoop, () => this.#finishIfDrained());
   }
 
   get ending(): boolean {
@@ -372,7 +379,7 @@ export class Subscription implements Subscriber, Delivery {
   }
 
   #finishIfDrained(): void {
-    if (!this.#end || this.#stopped || this.#lateJoin) return;
+    if (!this.#end || this.#stopped || this.#lateJoin || this.#lateResets?.size) return;
     if (this.#forwarders.size + this.#datagrams.size + this.fills.size > 0) return;
     this.#release();
     this.sender.finish(this.#end).then(this.#done.resolve);
@@ -384,6 +391,7 @@ export class Subscription implements Subscriber, Delivery {
     this.#release();
     this.#lossWatch?.close();
     this.#lateJoin?.cancel();
+    this.#lateResets?.close(resetCode);
     this.sendLoop.workload.run(this.#closeEach(resetCode));
     this.#filterEnd.close();
     for (const fill of this.fills) fill.fail(resetCode);

@@ -92,6 +92,12 @@ export class FetchCursor {
     return "end";
   }
 
+  /** The next step if the Object that `peek` gave is not to be sent. It must not read as an Object that does not exist. */
+  withhold(entry: CachedObject): Exclude<Step, CachedObject | "end"> {
+    if (!this.#workload.allows(this.#flow, ITEM_STEPS)) return UNTIL_WOKEN;
+    return this.#absentThrough ? mark(this.#absentThrough, "absent") : mark(entry, "unknown");
+  }
+
   /** Moves past an item that has been sent. */
   pass(location: Location): void {
     this.#at = this.#parts.order.after(location);

@@ -84,8 +84,12 @@ export class FetchResponse implements Flow, StreamOwner {
 
   prepare(now: number): boolean {
     while (!this.#ended && !this.#writer.stream.blocked) {
-      const step = this.#cursor.peek(now);
-      if (step instanceof CachedObject) return this.#offer(step, now);
+      let step = this.#cursor.peek(now);
+      if (step instanceof CachedObject) {
+        if (!this.#offer(step, now)) return false;
+        if (!this.#loses(step)) return true;
+        step = this.#lose(step);
+      }
       if (step === "end") {
         this.#writer.finish();
         this.#end(true);
@@ -154,8 +158,9 @@ export class FetchResponse implements Flow, StreamOwner {
     const { group, subgroup, object, priority } = entry;
     const meta = { kind: "fetch", track, alias: fill?.alias, group, subgroup, object, priority } as const;
     this.shapeClass = sendLoop.scheduler.classify(meta);
-    this.since = Math.max(entry.storedAt, this.#askedAt) + this.shapeClass.delay;
-    if (this.shapeClass.delay > 0 && this.since > now) {
+    const delay = sendLoop.scheduler.chance.delay(this.shapeClass, track, entry);
+    this.since = Math.max(entry.storedAt, this.#askedAt) + delay;
+    if (delay > 0 && this.since > now) {
       this.#alarm.set(this.since);
       return false;
     }
@@ -165,6 +170,26 @@ export class FetchResponse implements Flow, StreamOwner {
     this.publisherPriority = priority;
     this.group = group;
     return true;
+  }
+
+  /** A FETCH is how a subscriber repairs a loss, so it loses Objects only in a class that names it. */
+  #loses(entry: CachedObject): boolean {
+    const { name, sendLoop } = this.#parts;
+    return sendLoop.scheduler.chance.loses(this.shapeClass, name, entry) && sendLoop.isOpen &&
+      (this.shapeClass.match?.kinds?.includes("fetch") ?? false);
+  }
+
+  /** Returns the step that stands for the Object, which is counted once that step marks its own Location. */
+  #lose(entry: CachedObject): ReturnType<FetchCursor["withhold"]> {
+    const step = this.#cursor.withhold(entry);
+    this.#head = undefined;
+    if ("cause" in step && step.cause === "unknown") {
+      const stats = this.#parts.sendLoop.scheduler.stats.of(this.shapeClass.name);
+      stats.offer(entry.size);
+      stats.drop(entry.size);
+      this.observation?.dropped(fieldsOf(entry, stats), "loss");
+    }
+    return step;
   }
 
   #end(complete: boolean): void {

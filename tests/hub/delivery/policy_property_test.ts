@@ -12,6 +12,8 @@ const classes = fc.record({
   rank: fc.nat(2),
   weight: oneOf(1, 3),
   delay: oneOf(0, 0, 30, 700),
+  jitter: oneOf(undefined, undefined, 40, 900),
+  loss: oneOf(undefined, undefined, 0.1, 0.5, 1),
   match: oneOf(undefined, { every: 2 }, { kinds: ["datagram"] }),
   queue: fc.record({
     overflow: oneOf("shed", "reliable", "drop-tail", "reset"),
@@ -23,6 +25,7 @@ const classes = fc.record({
 });
 
 const profiles = fc.record({
+  seed: fc.nat(),
   discipline: oneOf("fifo", "strict", "weighted"),
   buckets: fc.tuple(fc.record({
     name: fc.constant("link"),
