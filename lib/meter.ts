@@ -6,6 +6,7 @@ const OTHER_CAUSES = [
   "unauthorized",
   "expiredToken",
   "malformedToken",
+  "authUnavailable",
   "origin",
   "draft",
   "draining",

@@ -64,6 +64,9 @@ const ADMISSION = strict({
   ttl: z.nullish(numberWhere((ttl) => ttl > 0, "seconds, above 0")),
 });
 
+/** The keys that an {@linkcode Admission} may have. */
+export const ADMISSION_KEYS: readonly string[] = Object.keys(ADMISSION.shape);
+
 /** The terms in a hook's answer, or nothing for a refusal. Throws a RangeError that says what is wrong with it. */
 export function termsOf(answer: unknown): Terms | undefined {
   if (answer === false || answer === null || answer === undefined) return undefined;

@@ -1,24 +1,28 @@
-import { within } from "../clock.ts";
 import type { Permit, Request, Session } from "../session/mod.ts";
 import { Turns, type Work } from "../turns.ts";
 import { type Params, type RequestError, SessionCode } from "../wire/mod.ts";
 import type { Access, AccessPolicy } from "./access.ts";
-import { type Authorize, type SessionRequest, type Terms, termsOf } from "./authorize.ts";
+import type { SessionRequest } from "./authorize.ts";
 import { type Claim, claimOf, covers, REVOKE_STEPS, textsOf, unauthorized } from "./claim.ts";
 import { allows, type Rights } from "./grant.ts";
+import type { Decide, Verdict } from "./verdict.ts";
 
-/** How long the hook may take. */
-const ANSWER_MS = 2000;
+/** How each refusal is counted, and what it closes a session with. Clients come back after INTERNAL_ERROR. */
+const REFUSALS = {
+  refused: ["unauthorized", SessionCode.UNAUTHORIZED, "access is refused"],
+  faulty: ["unauthorized", SessionCode.UNAUTHORIZED, "access could not be checked"],
+  unavailable: ["authUnavailable", SessionCode.INTERNAL_ERROR, "access cannot be checked for now"],
+} as const;
 
 /** What a {@linkcode HookAccess} asks, and about whom. */
 export interface HookPolicy extends AccessPolicy {
-  readonly authorize: Authorize;
+  readonly decide: Decide;
   readonly request: SessionRequest;
 }
 
 /**
- * What one session may do, as the application's hook last said. While the hook is asked again, its last answer holds.
- * The next one then closes the session, or revokes the requests that it does not allow.
+ * What one session may do, as the application's hook or the auth service last said. While that is asked again, its
+ * last answer holds. The next one then closes the session, or revokes the requests that it does not allow.
  */
 export class HookAccess implements Access {
   subject?: string;
@@ -80,15 +84,13 @@ export class HookAccess implements Access {
 
   async #review(): Promise<void> {
     const session = this.#session;
-    let terms;
-    try {
-      terms = await this.#ask();
-      if (!session.isOpen) return;
-      if (!terms) return this.#close("access is refused");
-      this.#adopt(terms.profile);
-    } catch (error) {
-      if (session.isOpen) session.log.warn("refused, since `authorize` failed: {error}", { error });
-      return this.#close("access could not be checked");
+    const verdict = await this.#ask();
+    if (!session.isOpen) return;
+    if (verdict.kind !== "admitted") return this.#refuse(verdict);
+    const { terms } = verdict;
+    if (!this.#adopt(terms.profile)) {
+      const cause = `this relay has no profile named ${JSON.stringify(terms.profile)}`;
+      return this.#refuse({ kind: "faulty", cause });
     }
     this.subject ??= terms.subject;
     this.#rights = [this.#policy.open, terms];
@@ -96,27 +98,19 @@ export class HookAccess implements Access {
     if (terms.ttl !== undefined) session.after(terms.ttl * 1000, () => session.spawn(this.#review()));
   }
 
-  async #ask(): Promise<Terms | undefined> {
-    const { authorize, request } = this.#policy;
-    const wanted = new AbortController();
-    const ended = Promise.withResolvers<undefined>();
-    const forget = this.#session.onClose(() => ended.resolve(undefined));
-    const call = async () => ({
-      answer: await authorize({ ...request, token: this.#token }, { signal: wanted.signal }),
-    });
-    const outcome = await within(this.#session.clock, ANSWER_MS, Promise.race([call(), ended.promise]))
-      .finally(forget);
-    if (outcome) return termsOf(outcome.answer);
-    wanted.abort();
-    throw new Error(`it gave no answer in ${ANSWER_MS} ms`);
+  #ask(): Promise<Verdict> {
+    const { decide, request } = this.#policy;
+    const ended = new AbortController();
+    const forget = this.#session.onClose(() => ended.abort());
+    const asking = { isRecheck: this.#rights.length > 0, signal: ended.signal };
+    return decide({ ...request, token: this.#token }, asking).finally(forget);
   }
 
   /** Only a change is passed on, so that a new answer does not undo a reshaping through the API or a handle. */
-  #adopt(profile: string | undefined): void {
-    if (profile !== this.#profile && !this.#policy.adopt(profile)) {
-      throw new RangeError(`profile: this relay has none named ${JSON.stringify(profile)}`);
-    }
+  #adopt(profile: string | undefined): boolean {
+    if (profile !== this.#profile && !this.#policy.adopt(profile)) return false;
     this.#profile = profile;
+    return true;
   }
 
   *#revoke(): Work {
@@ -127,7 +121,9 @@ export class HookAccess implements Access {
     }
   }
 
-  #close(reason: string): void {
-    this.#session.expel("unauthorized", SessionCode.UNAUTHORIZED, reason);
+  #refuse(verdict: Exclude<Verdict, { kind: "admitted" }>): void {
+    if ("cause" in verdict) this.#session.log.warn("refused, since {cause}", { cause: verdict.cause });
+    const [cause, code, reason] = REFUSALS[verdict.kind];
+    this.#session.expel(cause, code, reason);
   }
 }

@@ -1,13 +1,47 @@
-import { decodeProtectedHeader, errors, jwtVerify, type ProtectedHeaderParameters } from "jose";
+import type { ProtectedHeaderParameters } from "jose";
 import { RequestCode, RequestError } from "../wire/mod.ts";
 import { type Grant, grantOf } from "./grant.ts";
+import { loadJose } from "./jose.ts";
 import type { Key } from "./keys.ts";
+
+const { INTERNAL_ERROR, MALFORMED_AUTH_TOKEN, UNAUTHORIZED } = RequestCode;
 
 /** The reason for refusing a token that has expired. */
 export const EXPIRED: RequestError = new RequestError(
   RequestCode.EXPIRED_AUTH_TOKEN,
   "the token has expired",
 );
+
+/** The reason for refusing a token whose key may be among those that cannot be fetched. */
+export const UNAVAILABLE: RequestError = new RequestError(
+  INTERNAL_ERROR,
+  "the relay cannot fetch its keys for now",
+);
+
+const UNSIGNED = new RequestError(UNAUTHORIZED, "the token is not signed by a key of this relay's");
+
+/** The reason for refusing a token, by the claim that is missing or does not hold. */
+const UNMET: Readonly<Record<string, string>> = {
+  nbf: "the token is not valid yet",
+  iss: "the token is not from an issuer that this relay accepts",
+  aud: "the token is not for this relay's audience",
+};
+
+/** What is required of a token beside its signature, and how it is read. */
+export interface TokenRules {
+  /** Its `iss` must be this, or one of these. */
+  readonly issuer?: string | readonly string[];
+  /** Its `aud` must include this, or one of these. */
+  readonly audience?: string | readonly string[];
+  /** The claim that names its holder's shaping profile: `profile` by default. */
+  readonly profileClaim?: string;
+}
+
+/** How a {@linkcode Keyring} verifies. */
+export interface KeyringOptions extends TokenRules {
+  /** Called for a token of an unknown key. Resolves once the keys are as new as they can be, with false in an outage. */
+  readonly refresh?: () => Promise<boolean>;
+}
 
 /** Whether the text has the form of a JWT. jose skips blanks in a signature, so one token could pass for many. */
 export function isCompact(text: string): boolean {
@@ -19,10 +53,12 @@ export class Keyring {
   /** The wall clock, in milliseconds since 1970. */
   readonly now: () => number;
   readonly #watchers = new Set<() => void>();
+  readonly #options: KeyringOptions;
   #keys: readonly Key[];
 
-  constructor(keys: readonly Key[], now: () => number = Date.now) {
+  constructor(keys: readonly Key[], now: () => number = Date.now, options: KeyringOptions = {}) {
     this.#keys = keys;
+    this.#options = options;
     this.now = now;
   }
 
@@ -44,9 +80,20 @@ export class Keyring {
 
   /** What a token grants, or why it grants nothing. The reason quotes none of it. */
   async verify(token: string): Promise<Grant | RequestError> {
-    const { UNAUTHORIZED, MALFORMED_AUTH_TOKEN } = RequestCode;
-    const header = headerOf(token);
+    const header = await headerOf(token);
     if (!header) return new RequestError(MALFORMED_AUTH_TOKEN, "the token is not a JWT");
+    const verdict = await this.#verify(token, header);
+    const { refresh } = this.#options;
+    const isKnown = header.kid !== undefined && this.#keys.some(({ kid }) => kid === header.kid);
+    if (verdict || isKnown || !refresh) return verdict ?? UNSIGNED;
+    const isCurrent = await refresh();
+    return await this.#verify(token, header) ?? (isCurrent ? UNSIGNED : UNAVAILABLE);
+  }
+
+  /** Gives nothing if none of the keys has signed the token. */
+  async #verify(token: string, header: ProtectedHeaderParameters): Promise<Grant | RequestError | undefined> {
+    const { errors, jwtVerify } = await loadJose();
+    const { issuer, audience, profileClaim } = this.#options;
     // The header only narrows the choice of keys. Each key is used with its own algorithm alone.
     const candidates = this.#keys.filter(({ alg, kid }) =>
       namesOf(alg).includes(header.alg!) && (!kid || !header.kid || kid === header.kid)
@@ -56,28 +103,37 @@ export class Keyring {
         const { payload } = await jwtVerify(token, material, {
           algorithms: namesOf(alg),
           currentDate: new Date(this.now()),
+          issuer: required(issuer),
+          audience: required(audience),
         });
-        if (this.has(id)) return grantOf(payload, id);
+        if (this.has(id)) return grantOf(payload, id, profileClaim);
       } catch (error) {
         if (error instanceof errors.JWSSignatureVerificationFailed) continue;
         if (error instanceof errors.JWTExpired) return EXPIRED;
-        if (error instanceof errors.JWTClaimValidationFailed && error.reason === "check_failed") {
-          return new RequestError(UNAUTHORIZED, "the token is not valid yet");
+        if (error instanceof errors.JWTClaimValidationFailed && error.reason !== "invalid") {
+          return new RequestError(UNAUTHORIZED, UNMET[error.claim] ?? "the token is not valid");
         }
         const why = error instanceof RangeError ? `: ${error.message}` : "";
         return new RequestError(MALFORMED_AUTH_TOKEN, `the token is malformed${why}`);
       }
     }
-    return new RequestError(UNAUTHORIZED, "the token is not signed by a key of this relay's");
+    return undefined;
   }
 }
 
-function headerOf(token: string): ProtectedHeaderParameters | undefined {
+async function headerOf(token: string): Promise<ProtectedHeaderParameters | undefined> {
+  const { decodeProtectedHeader } = await loadJose();
   try {
     return isCompact(token) ? decodeProtectedHeader(token) : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** An empty list requires nothing, whereas jose would refuse every token. */
+function required(values: string | readonly string[] = []): string[] | undefined {
+  const listed = [values].flat();
+  return listed.length > 0 ? listed : undefined;
 }
 
 /** One algorithm goes by two names. */

@@ -1,19 +1,8 @@
 /** JSON Web Keys as operators store them. */
 
-import {
-  base64url,
-  calculateJwkThumbprint,
-  compactVerify,
-  type CryptoKey,
-  errors,
-  exportJWK,
-  generateKeyPair,
-  importJWK,
-  type JWK,
-  type JWTPayload,
-  SignJWT,
-} from "jose";
+import type { CryptoKey, JWK, JWTPayload } from "jose";
 import { messageOf } from "../transport/log.ts";
+import { loadJose } from "./jose.ts";
 
 /** The algorithm of a key that names none, by its curve or else its type. */
 const ALGORITHMS: Readonly<Record<string, string>> = {
@@ -28,6 +17,9 @@ const ALGORITHMS: Readonly<Record<string, string>> = {
 /** A shared secret shorter than this can be guessed from any token (RFC 7518, section 3.2). */
 const MIN_SECRET_BYTES = 32;
 
+/** A token that names no key is tried against each, so a set that the operator has not written is bounded. */
+const MAX_PUBLISHED = 256;
+
 /** A key that verifies tokens of one algorithm. */
 export interface Key {
   /** Its thumbprint, which stays the same however the file is rewritten. */
@@ -39,8 +31,19 @@ export interface Key {
   readonly jwk: JWK;
 }
 
-/** Reads a JWK or a JWKS, public or private. Rejects with a RangeError that quotes none of it. */
-export async function parseKeys(text: string): Promise<Key[]> {
+/** How {@linkcode parseKeys} reads a set. */
+export interface KeyOptions {
+  /** Whether the set is served at a URL, where a secret would let whoever reads it sign tokens. */
+  readonly isPublished?: boolean;
+  /** Told why each key of the set that is meant for signatures is left out. */
+  readonly onSkip?: (cause: string) => void;
+}
+
+/**
+ * Reads a JWK or a JWKS, public or private. Keys that cannot verify a token are left out (RFC 7517, section 5).
+ * If none is left, rejects with a RangeError that quotes none of the text.
+ */
+export async function parseKeys(text: string, { isPublished, onSkip }: KeyOptions = {}): Promise<Key[]> {
   if (text.includes("-----BEGIN")) {
     throw new RangeError("it is PEM, and a JWK is needed: `sluice keygen` makes one");
   }
@@ -53,11 +56,25 @@ export async function parseKeys(text: string): Promise<Key[]> {
     throw new RangeError("it is not valid JSON: a JWK or a JWKS is needed");
   }
   const listed: JWK[] = Array.isArray(document?.keys) ? document.keys : [document];
-  return await Promise.all(listed.filter((jwk) => jwk?.use !== "enc").map(keyOf));
+  if (isPublished && listed.length > MAX_PUBLISHED) {
+    throw new RangeError(`it holds over ${MAX_PUBLISHED} keys`);
+  }
+  const keys: Key[] = [];
+  const faults: string[] = [];
+  for (const [index, jwk] of listed.entries()) {
+    if (jwk?.use === "enc") continue;
+    const name = typeof jwk?.kid === "string" ? `the key ${JSON.stringify(jwk.kid)}` : `key ${index + 1}`;
+    if (isPublished && jwk?.kty === "oct") {
+      faults.push(`${name} is a shared secret, which a URL must not serve`);
+    } else await keyOf(jwk, name).then((key) => keys.push(key), (error) => faults.push(messageOf(error)));
+  }
+  if (keys.length === 0) throw new RangeError(faults[0] ?? "it holds no key for signatures");
+  for (const fault of faults) onSkip?.(fault);
+  return keys;
 }
 
-async function keyOf(jwk: JWK, index: number): Promise<Key> {
-  const name = typeof jwk?.kid === "string" ? `the key ${JSON.stringify(jwk.kid)}` : `key ${index + 1}`;
+async function keyOf(jwk: JWK, name: string): Promise<Key> {
+  const { calculateJwkThumbprint, importJWK } = await loadJose();
   if (typeof jwk?.kty !== "string") throw new RangeError(`${name} is no JWK: it has no "kty"`);
   const alg = jwk.alg ?? ALGORITHMS[jwk.crv ?? jwk.kty];
   if (!alg) throw new RangeError(`${name} is of a kind that signs no JWT`);
@@ -75,6 +92,7 @@ async function keyOf(jwk: JWK, index: number): Promise<Key> {
 
 /** jose finds out only when it verifies that a key is too short or does not suit its algorithm. */
 async function rehearse(material: Key["material"], alg: string): Promise<void> {
+  const { base64url, compactVerify, errors } = await loadJose();
   await compactVerify(`${base64url.encode(JSON.stringify({ alg }))}..`, material).catch((error) => {
     if (!(error instanceof errors.JWSSignatureVerificationFailed)) throw error;
   });
@@ -87,6 +105,7 @@ export function publicHalf({ kty, crv, x, y, n, e, k, kid, alg }: JWK): JWK {
 
 /** A new private key for ES256, named by its thumbprint. */
 export async function generateKey(): Promise<JWK> {
+  const { calculateJwkThumbprint, exportJWK, generateKeyPair } = await loadJose();
   const jwk = await exportJWK((await generateKeyPair("ES256", { extractable: true })).privateKey);
   return { ...jwk, alg: "ES256", kid: await calculateJwkThumbprint(jwk) };
 }
@@ -96,6 +115,7 @@ export async function signToken(claims: JWTPayload, keys: readonly Key[]): Promi
   const key = keys.find(({ jwk }) => jwk.d ?? jwk.k);
   if (!key) throw new RangeError("it holds no private key");
   const { alg, kid, jwk: { key_ops: _, ...jwk } } = key;
+  const { importJWK, SignJWT } = await loadJose();
   return await new SignJWT(claims).setProtectedHeader({ alg, kid, typ: "JWT" }).sign(
     await importJWK(jwk, alg),
   );

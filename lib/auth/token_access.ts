@@ -19,6 +19,7 @@ const OUTCOMES: Readonly<Record<number, readonly [Cause, number]>> = {
   [RequestCode.UNAUTHORIZED]: ["unauthorized", SessionCode.UNAUTHORIZED],
   [RequestCode.EXPIRED_AUTH_TOKEN]: ["expiredToken", SessionCode.EXPIRED_AUTH_TOKEN],
   [RequestCode.MALFORMED_AUTH_TOKEN]: ["malformedToken", SessionCode.MALFORMED_AUTH_TOKEN],
+  [RequestCode.INTERNAL_ERROR]: ["authUnavailable", SessionCode.INTERNAL_ERROR],
 };
 
 /** What a session's tokens are checked against. */

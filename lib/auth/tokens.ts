@@ -1,16 +1,25 @@
 /** Keys and tokens for an application. A key is the JSON text of a JWK or a JWKS, as `authKey` takes it. */
 
 import * as z from "@zod/mini";
+import { systemClock, within } from "../clock.ts";
 import { checked } from "../option_error.ts";
 import { listOf, numberWhere, strict, TEXT } from "../schema.ts";
 import { RequestError, toText } from "../wire/mod.ts";
 import type { Admission, Authorize } from "./authorize.ts";
-import { Keyring } from "./keyring.ts";
+import { UNAVAILABLE } from "./keyring.ts";
 import { generateKey, parseKeys, publicHalf, signToken } from "./keys.ts";
 import { PREFIX } from "./prefix.ts";
+import { TrustedKeys } from "./trusted_keys.ts";
+import { AuthUnavailableError } from "./unavailable_error.ts";
 
 /** How many seconds a token lasts, unless it is told otherwise. */
 const DEFAULT_TTL = 3600;
+
+/** How long a hook waits for keys that are being fetched, so that it still answers within its own time. */
+const KEY_WAIT_MS = 1500;
+
+/** How often a hook checks a token again whose key may be removed from its URL. */
+const RECHECK_SECONDS = 30;
 
 /** What a token allows. Unlike an {@linkcode Admission}, it allows only what it lists. */
 export interface TokenClaims extends Pick<Admission, "publish" | "subscribe" | "subject" | "profile"> {
@@ -18,7 +27,15 @@ export interface TokenClaims extends Pick<Admission, "publish" | "subscribe" | "
   readonly path?: string;
   /** Seconds until it expires: 3600 by default. */
   readonly ttl?: number;
+  /** Its `iss`. */
+  readonly issuer?: string;
+  /** Its `aud`. */
+  readonly audience?: string | readonly string[];
+  /** The claim under which `profile` is written, for a relay with `authProfileClaim`. */
+  readonly profileClaim?: string;
 }
+
+const ONE_OR_MORE = z.union([TEXT, listOf(TEXT)], "it must be a string, or a list of strings");
 
 const CLAIMS = z.partial(strict({
   publish: listOf(PREFIX),
@@ -26,6 +43,9 @@ const CLAIMS = z.partial(strict({
   subject: TEXT,
   profile: TEXT,
   path: TEXT,
+  issuer: TEXT,
+  audience: ONE_OR_MORE,
+  profileClaim: TEXT,
   ttl: numberWhere((ttl) => ttl > 0 && ttl < Infinity, "seconds, above 0"),
 }));
 
@@ -52,25 +72,51 @@ export async function publicAuthKey(key: string): Promise<string> {
  * ```
  */
 export async function issueToken(claims: TokenClaims, key: string): Promise<string> {
-  const { subject: sub, ttl = DEFAULT_TTL, ...rest } = checked(CLAIMS, claims);
+  const {
+    subject: sub,
+    issuer: iss,
+    audience: aud,
+    profile,
+    profileClaim = "profile",
+    ttl = DEFAULT_TTL,
+    ...rest
+  } = checked(CLAIMS, claims);
   const now = Date.now() / 1000;
   return await signToken(
-    { ...rest, sub, iat: Math.floor(now), exp: Math.ceil(now + ttl) },
+    { [profileClaim]: profile, ...rest, sub, iss, aud, iat: Math.floor(now), exp: Math.ceil(now + ttl) },
     await parseKeys(key),
   );
 }
 
+const AUTHORIZER_OPTIONS = z.partial(strict({
+  issuer: ONE_OR_MORE,
+  audience: ONE_OR_MORE,
+  profileClaim: TEXT,
+  signal: z.instanceof(AbortSignal, { error: "it must be an AbortSignal" }),
+}));
+
 /**
- * An `authorize` hook that admits the holders of tokens until those expire, for use within a hook of one's own.
- * A relay's `authKey` does more: it also admits single requests by their tokens, and its key can be rotated.
+ * An `authorize` hook that admits the holders of tokens until those expire, for use within a hook of one's own. `key`
+ * may be the URL of a JWKS, which is then fetched until `signal` is aborted. The other options are as a relay's
+ * `authIssuer`, `authAudience` and `authProfileClaim`. A relay's `authKey` does more: it also admits single requests by their tokens.
  */
-export async function tokenAuthorizer(key: string): Promise<Authorize> {
-  const keyring = new Keyring(await parseKeys(key));
+export async function tokenAuthorizer(key: string, options: Pick<TokenClaims, "audience" | "profileClaim"> & {
+  readonly issuer?: string | readonly string[];
+  readonly signal?: AbortSignal;
+} = {}): Promise<Authorize> {
+  const { signal, ...rules } = checked(AUTHORIZER_OPTIONS, options);
+  const keys = new TrustedKeys(rules);
+  await keys.open(key);
+  if (signal?.aborted) keys.close();
+  signal?.addEventListener("abort", () => keys.close());
+  const { keyring } = keys;
   return async ({ token, path }) => {
-    const grant = token === null ? undefined : await keyring.verify(token);
-    if (!grant || grant instanceof RequestError || (grant.path ?? path) !== path) return false;
+    if (token === null) return false;
+    const grant = await within(systemClock, KEY_WAIT_MS, keyring.verify(token)) ?? UNAVAILABLE;
+    if (grant === UNAVAILABLE) throw new AuthUnavailableError(UNAVAILABLE.message);
+    if (grant instanceof RequestError || (grant.path ?? path) !== path) return false;
     const { publish, subscribe, subject, profile, expires } = grant;
-    const ttl = (expires - keyring.now()) / 1000;
+    const ttl = Math.min((expires - keyring.now()) / 1000, keys.isRemote ? RECHECK_SECONDS : Infinity);
     return ttl > 0 && {
       publish: publish.map((prefix) => prefix.map(toText)),
       subscribe: subscribe.map((prefix) => prefix.map(toText)),

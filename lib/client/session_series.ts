@@ -35,8 +35,8 @@ export interface SeriesOptions {
   readonly dial?: (url: URL, signal: AbortSignal) => Promise<Client>;
   /** Told of each reconnection, and of each new reason why an attempt fails. */
   readonly notify?: (text: string) => void;
-  /** Whether each session gets a new token, so that one whose token has expired is replaced too. */
-  readonly renewsToken?: boolean;
+  /** Whether the next session would get a new token, so that one whose token has expired is replaced too. */
+  readonly renewsToken?: boolean | (() => Promise<boolean>);
 }
 
 /** Makes the application's requests on each new session. If it rejects, that session is given up. */
@@ -174,13 +174,13 @@ export class SessionSeries {
       const cause = await Promise.race([old.goAway, old.closed]);
       const asked = typeof cause === "string";
       if (this.#stop.signal.aborted) return STOPPED;
-      if (!asked && !this.#isPassing(cause)) return cause;
+      if (!asked && !await this.#isPassing(cause)) return cause;
       notify?.(
         asked
           ? `${
             old.leaving ? "the token is about to expire" : "the relay is going away"
           }: moving to a new session`
-          : "lost the relay: reconnecting",
+          : `lost the relay${cause.code && cause.reason ? ` (${cause.reason})` : ""}: reconnecting`,
       );
       if (asked && cause) this.#redirect(cause);
       // A relay that sends each session away at once is not to be dialled in a tight loop.
@@ -192,8 +192,10 @@ export class SessionSeries {
     }
   }
 
-  #isPassing({ code }: CloseInfo): boolean {
-    return PASSING.includes(code) || (code === SessionCode.EXPIRED_AUTH_TOKEN && !!this.#options.renewsToken);
+  #isPassing({ code }: CloseInfo): boolean | Promise<boolean> {
+    const { renewsToken = false } = this.#options;
+    if (code !== SessionCode.EXPIRED_AUTH_TOKEN) return PASSING.includes(code);
+    return typeof renewsToken === "function" ? renewsToken() : renewsToken;
   }
 
   #redirect(uri: string): void {
@@ -215,7 +217,7 @@ export class SessionSeries {
         return undefined;
       } catch (error) {
         const ending = error instanceof ClosedError ? error.cause as CloseInfo | undefined : undefined;
-        if (ending && !old.isOpen && !this.#isPassing(ending)) return ending;
+        if (ending && !old.isOpen && !await this.#isPassing(ending)) return ending;
         const reason = messageOf(error);
         if (!signal.aborted && !told.has(reason)) this.#options.notify?.(`no new session yet: ${reason}`);
         if (told.size < MAX_REASONS) told.add(reason);

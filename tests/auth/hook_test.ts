@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { AuthUnavailableError } from "../../lib/auth/mod.ts";
 import { Acceptor } from "../../lib/relay/acceptor.ts";
 import { RequestCode, SessionCode } from "../../lib/wire/mod.ts";
 import { rigTest } from "../support/rig.ts";
@@ -25,6 +26,17 @@ rigTest("A hook that hangs refuses its session after 2 s, and is told so", async
   assert.ok(calls[0].signal.aborted);
   assert.equal(rig.hub.meter.refusals.get("unauthorized"), 1);
 });
+
+rigTest(
+  "A hook that cannot decide for now closes its session with a code that invites it back",
+  async (rig) => {
+    hook(rig, () => Promise.reject(new AuthUnavailableError("the database is down")));
+    const peer = rig.peer();
+    await rig.settle();
+    assert.equal((await peer.connection.closed).code, SessionCode.INTERNAL_ERROR);
+    assert.equal(rig.hub.meter.refusals.get("authUnavailable"), 1);
+  },
+);
 
 for (const [what, last] of Object.entries({ refuses: () => false, hangs: () => new Promise(() => {}) })) {
   rigTest(

@@ -74,7 +74,59 @@ Deno.test("any key of a set verifies, with or without a kid, but for one that is
   const keys = await keysOf(OTHER_JWK, JWK);
   assert.equal(await verdict(keys, await sign(CLAIMS)), "room");
   assert.equal(await verdict(keys, await signed({ alg: "ES256" }, await importJWK(JWK))), "room");
-  assert.equal(await verdict(await keysOf({ ...JWK, use: "enc" }), await sign(CLAIMS)), UNAUTHORIZED);
+  assert.equal(
+    await verdict(await keysOf({ ...JWK, use: "enc" }, OTHER_JWK), await sign(CLAIMS)),
+    UNAUTHORIZED,
+  );
+});
+
+Deno.test("the keys of a set that verify nothing are skipped, each with its cause", async () => {
+  const odd = [
+    { kty: "AKP", alg: "ML-DSA-44", pub: "AAAA" },
+    { kty: "OKP", crv: "X25519", x: JWK.x },
+    { ...publicHalf(OTHER_JWK), crv: "secp256k1", alg: "ES256K" },
+    { ...publicHalf(OTHER_JWK), alg: "ECDH-ES" },
+    { kty: "constructor" },
+    rsa(1024),
+    null,
+  ];
+  const skipped = [];
+  const keys = await parseKeys(JSON.stringify({ keys: [...odd, JWK] }), {
+    onSkip: (cause) => skipped.push(cause),
+  });
+  assert.deepEqual(keys.map(({ id }) => id), [KEYS[0].id]);
+  assert.equal(skipped.length, odd.length);
+});
+
+Deno.test("an issuer and an audience are required only where they are set", async () => {
+  const strict = new Keyring(KEYS, Date.now, { issuer: ["a", "b"], audience: "relay" });
+  const reasonOf = async (claims, keyring = strict) => {
+    const { code, message } = await keyring.verify(await sign(claims));
+    return code === UNAUTHORIZED ? /issuer|audience/.exec(message)[0] : code;
+  };
+  assert.equal(await reasonOf({ iss: "b", aud: "relay" }), undefined);
+  assert.equal(await reasonOf({ iss: "a", aud: ["shop", "relay"] }), undefined);
+  for (const iss of [undefined, "c", "A", ["a"], 1]) {
+    assert.equal(await reasonOf({ iss, aud: "relay" }), "issuer");
+  }
+  for (const aud of [undefined, "relays", [], 1]) assert.equal(await reasonOf({ iss: "a", aud }), "audience");
+  const lax = new Keyring(KEYS, Date.now, { issuer: [], audience: [] });
+  assert.equal(await reasonOf({ iss: "c", aud: "shop" }, lax), undefined);
+});
+
+Deno.test("a URL is no profile, and only the claim that is set names one", async () => {
+  const profileOf = async (claims, profileClaim?) => {
+    const grant = await new Keyring(KEYS, Date.now, { profileClaim }).verify(await sign(claims));
+    return grant.code ?? grant.profile;
+  };
+  for (const profile of ["https://example.com/ann", "HTTP://example.com", "", null]) {
+    assert.equal(await profileOf({ profile }), undefined);
+  }
+  assert.equal(await profileOf({ profile: "gold" }), "gold");
+  const claim = "https://example.com/plan";
+  assert.equal(await profileOf({ profile: "gold", [claim]: "3g" }, claim), "3g");
+  for (const profile of ["gold", {}]) assert.equal(await profileOf({ profile }, claim), undefined);
+  assert.equal(await profileOf({ [claim]: 7 }, claim), MALFORMED_AUTH_TOKEN);
 });
 
 Deno.test("a key is the same however it is saved", async () => {
@@ -94,6 +146,8 @@ Deno.test("a key that could verify nothing is refused with the cause, and none o
     [[...text].join("\0"), /UTF-16/],
     ["-----BEGIN PRIVATE KEY-----", /PEM/],
     ["null", /no "kty"/],
+    [{ keys: [] }, /no key/],
+    [{ keys: [{ ...JWK, use: "enc" }] }, /no key/],
     [secret(31), /32 bytes/],
     [rsa(1024), /2048 bits/],
     [{ ...secret(32), alg: "none" }, /cannot be used/],

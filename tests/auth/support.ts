@@ -1,5 +1,10 @@
 /** A relay's acceptor with keys, in virtual time. */
 
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { connect } from "../../lib/client/mod.ts";
 import { generateKey, Keyring, parseKeys, signToken } from "../../lib/auth/mod.ts";
 import { Acceptor } from "../../lib/relay/acceptor.ts";
 import { requestOk } from "../../lib/session/mod.ts";
@@ -84,6 +89,45 @@ export function authTest(name, body, options = {}) {
       },
     }));
   }, options);
+}
+
+/** An HTTP service on loopback. `calls` has the headers and the JSON of each request, and `answer` can be replaced. */
+export async function httpService(answer, port = 0) {
+  const server = createServer(async (request, response) => {
+    const body = await text(request).catch(() => "");
+    const { method, url, headers } = request;
+    const call = { method, url, headers, json: body ? JSON.parse(body) : undefined };
+    service.calls.push(call);
+    const result = await service.answer(call.json, response);
+    if (result !== undefined) response.end(JSON.stringify(result));
+  });
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  const close = async () => {
+    server.close();
+    server.closeAllConnections();
+    await sleep(0);
+  };
+  port = server.address().port;
+  const service = {
+    answer,
+    calls: [],
+    port,
+    url: `http://127.0.0.1:${port}/`,
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+  return service;
+}
+
+/** The code that a session is closed with, whether that happens before or after `connect` has resolved. */
+export const closeCodeOf = (url, options?) =>
+  connect(url, options).then(({ closed }) => closed, ({ cause }) => cause).then(({ code }) => code);
+
+/** Waits in real time until the condition holds. */
+export async function until(condition) {
+  for (const deadline = Date.now() + 20_000; !await condition(); await sleep(10)) {
+    if (Date.now() > deadline) throw new Error(`never came true: ${condition}`);
+  }
 }
 
 export const listed = ({ messages }) =>

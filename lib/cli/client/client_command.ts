@@ -3,12 +3,13 @@
 import { Command, Option } from "commander";
 import { type Client, connect, parseName, SessionSeries } from "../../client/mod.ts";
 import { systemClock, within } from "../../clock.ts";
-import type { CloseInfo } from "../../transport/connection.ts";
+import { ClosedError, type CloseInfo } from "../../transport/connection.ts";
 import { CLOSE_CODES, SessionCode } from "../../wire/mod.ts";
 import { draftsOption } from "../drafts.ts";
 import { startLogging } from "../logging.ts";
-import { readCa, readToken } from "../reloadable_files.ts";
+import { readCa } from "../reloadable_files.ts";
 import { Output } from "./output.ts";
+import { TokenFile } from "./token_file.ts";
 import { coded, say } from "../report.ts";
 import { type Interruption, watchSignals } from "../signals.ts";
 import { parserOf, UsageError } from "../usage.ts";
@@ -38,6 +39,8 @@ export interface SessionOptions extends ClientFlags {
   readonly reconnect?: boolean;
   /** Tells the user of a reconnection. */
   readonly notify?: (text: string) => void;
+  /** The file of `tokenFile`, if the command has opened it already. */
+  readonly tokens?: TokenFile;
 }
 
 /** A command whose first argument is a relay's URL. */
@@ -49,7 +52,10 @@ export function clientCommand(name: string): Command {
       parserOf("URL", parseUrl),
     )
     .addOption(draftsOption())
-    .option("--token-file <FILE>", "a JWT to present, which unlike ?jwt= stays out of the process list")
+    .option(
+      "--token-file <FILE>",
+      "a token to present, which is read again when it is renewed and stays out of the process list",
+    )
     .option("--ca <FILE>", "PEM certificates to trust")
     .addOption(
       new Option("--fingerprint <HEX>", "SHA-256 of the relay's certificate")
@@ -65,14 +71,24 @@ export function trackOf(namespace: string, { track }: TrackFlags): string {
   return track;
 }
 
+/** The file of `--token-file`, if there is one. */
+export async function tokensOf({ tokens, tokenFile }: SessionOptions): Promise<TokenFile | undefined> {
+  return tokens ?? (tokenFile === undefined ? undefined : await TokenFile.open(tokenFile));
+}
+
 /** Reads the files that the flags name, and gives a function that opens a session. */
 export async function dialler(
   flags: SessionOptions,
 ): Promise<(url: URL, signal?: AbortSignal) => Promise<Client>> {
-  const { fingerprint, drafts, live } = flags;
+  const { fingerprint, drafts, live, reconnect } = flags;
   const ca = flags.ca === undefined ? undefined : await readCa(flags.ca);
-  const token = flags.tokenFile === undefined ? undefined : await readToken(flags.tokenFile);
-  return (url, signal) => connect(url, { ca, fingerprint, drafts, live, token, signal });
+  const tokens = await tokensOf(flags);
+  return async (url, signal) => {
+    const token = await tokens?.take();
+    const client = await connect(url, { ca, fingerprint, drafts, live, token, signal });
+    if (reconnect) tokens?.watch(client, token!);
+    return client;
+  };
 }
 
 /** Connects, runs `work` and closes. If the session ended before that, the reason for it is what is thrown. */
@@ -82,7 +98,8 @@ export async function withClient(
   work: (reconnecting: SessionSeries, interruption: Interruption) => Promise<void>,
 ): Promise<void> {
   startLogging("warning");
-  const dial = await dialler(flags);
+  const tokens = await tokensOf(flags);
+  const dial = await dialler({ ...flags, tokens });
   const interruption = watchSignals();
   const { reconnect, notify = say } = flags;
   const client = await Promise.race([dial(url), interruption.requested]);
@@ -92,13 +109,16 @@ export async function withClient(
     url,
     dial: reconnect ? dial : undefined,
     notify,
+    renewsToken: tokens && (() => tokens.isRenewed()),
   });
   const [outcome] = await Promise.allSettled([
     Promise.race([work(reconnecting, interruption), reconnecting.closed]),
   ]);
   await reconnecting.close();
   const ending = await reconnecting.closed;
-  if (!ending.local || ending.code !== SessionCode.NO_ERROR) throw new Error(describeEnding(ending));
+  if (!ending.local || ending.code !== SessionCode.NO_ERROR) {
+    throw new ClosedError(describeEnding(ending), { cause: ending });
+  }
   if (outcome.status === "rejected") throw outcome.reason;
 }
 

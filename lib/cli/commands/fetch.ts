@@ -1,8 +1,24 @@
 import { Buffer } from "node:buffer";
 import type { Command } from "commander";
-import type { FetchReader } from "../../client/mod.ts";
-import { compare, FIRST, type Id, LAST, type Location, MAX_ID, toId } from "../../wire/mod.ts";
-import { clientCommand, type TrackFlags, trackOf, withOutput } from "../client/client_command.ts";
+import type { Client, FetchReader } from "../../client/mod.ts";
+import { ClosedError, type CloseInfo } from "../../transport/connection.ts";
+import {
+  compare,
+  earlier,
+  endOfGroup,
+  FIRST,
+  type Id,
+  LAST,
+  type Location,
+  MAX_ID,
+  predecessor,
+  RequestCode,
+  RequestError,
+  SessionCode,
+  successor,
+  toId,
+} from "../../wire/mod.ts";
+import { clientCommand, tokensOf, type TrackFlags, trackOf, withOutput } from "../client/client_command.ts";
 import { NEWLINE, type Output } from "../client/output.ts";
 import { say } from "../report.ts";
 import { parserOf, UsageError } from "../usage.ts";
@@ -13,6 +29,12 @@ interface FetchFlags extends TrackFlags {
   readonly descending?: boolean;
   readonly locations?: boolean;
 }
+
+/** The ends of one FETCH. */
+type Ends = Pick<FetchFlags, "from" | "to">;
+
+/** An Object, or a range that is missing. */
+type Item = FetchReader extends AsyncIterable<infer Each> ? Each : never;
 
 /** `sluice fetch`. */
 export function fetchCommand(): Command {
@@ -44,19 +66,50 @@ async function fetch(url: URL, namespace: string, flags: FetchFlags): Promise<vo
   if (compare(from ?? FIRST, to ?? LAST) > 0) {
     throw new UsageError("--from must not lie after --to, even with --descending");
   }
-  await withOutput(url, flags, async (client, output) => {
-    await print(await client.fetch(namespace, track, { from, to, descending }), output, flags);
-  });
+  const tokens = await tokensOf(flags);
+  let last: Location | undefined;
+  const work = async (client: Client, output: Output) => {
+    const isResumed = last !== undefined;
+    for (const range of last ? rangesAfter(last, flags) : [{ from, to }]) {
+      const reader = await client.fetch(namespace, track, { ...range, descending }).catch((error) => {
+        // The last Object that was printed may have been the track's newest.
+        if (isResumed && error instanceof RequestError && error.code === RequestCode.INVALID_RANGE) return [];
+        throw error;
+      });
+      for await (const item of reader) {
+        await print(item, output, flags);
+        last = item;
+      }
+    }
+  };
+  while (true) {
+    try {
+      return await withOutput(url, { ...flags, tokens }, work);
+    } catch (error) {
+      const ending = error instanceof ClosedError ? error.cause as CloseInfo | undefined : undefined;
+      if (ending?.code !== SessionCode.EXPIRED_AUTH_TOKEN || !await tokens?.isRenewed()) throw error;
+      say("the token has expired: going on with the new one");
+    }
+  }
 }
 
-async function print(reader: FetchReader, output: Output, { locations }: FetchFlags): Promise<void> {
-  for await (const item of reader) {
+/** What remains to be fetched after `last`. Within a Group, Objects ascend in either order. */
+function rangesAfter(last: Location, { from = FIRST, to = LAST, descending }: FetchFlags): Ends[] {
+  const { group } = last;
+  const ranges = [{ from: successor(last), to: descending ? earlier(to, endOfGroup(group)) : to }];
+  if (descending && group > from.group) ranges.push({ from, to: predecessor({ group, object: 0 }) });
+  return ranges.filter(({ from, to }) => compare(from, to) <= 0)
+    .map(({ from, to }) => ({ from, to: to === LAST ? undefined : to }));
+}
+
+async function print(item: Item, output: Output, { locations }: FetchFlags): Promise<void> {
+  if ("missing" in item) {
     const place = item.object === MAX_ID ? `the end of Group ${item.group}` : `${item.group}:${item.object}`;
-    if ("missing" in item) say(`${item.missing}: any Objects from here to ${place}`);
-    else {await output.write(
-        ...locations ? [Buffer.from(`${item.group}:${item.object}\t`)] : [],
-        item.payload,
-        NEWLINE,
-      );}
+    return say(`${item.missing}: any Objects from here to ${place}`);
   }
+  await output.write(
+    ...locations ? [Buffer.from(`${item.group}:${item.object}\t`)] : [],
+    item.payload,
+    NEWLINE,
+  );
 }

@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { signToken } from "../../auth/mod.ts";
+import { issueToken } from "../../auth/mod.ts";
 import { messageOf } from "../../transport/log.ts";
 import { parseTime } from "../../units.ts";
 import { readKeys } from "../reloadable_files.ts";
@@ -13,6 +13,10 @@ interface TokenFlags {
   readonly subscribe?: string[];
   readonly path?: string;
   readonly profile?: string;
+  readonly profileClaim?: string;
+  readonly subject?: string;
+  readonly issuer?: string;
+  readonly audience?: string[];
   readonly ttl?: number;
 }
 
@@ -37,6 +41,14 @@ export function tokenCommand(): Command {
     )
     .option("--path <PATH>", "the only URL path that it is good on (default: any)")
     .option("--profile <NAME>", "the shaping profile of its holder")
+    .option("--profile-claim <NAME>", "the claim that names the profile (default: profile)")
+    .option("--subject <NAME>", "who its holder is: the claim sub")
+    .option("--issuer <NAME>", "who issues it: the claim iss")
+    .option(
+      "--audience <NAME>",
+      "whom it is for: the claim aud; repeatable",
+      (name: string, before: string[] = []) => [...before, name],
+    )
     .option(
       "--ttl <TIME>",
       `how long it lasts (default: ${DEFAULT_TTL})`,
@@ -46,14 +58,13 @@ export function tokenCommand(): Command {
 }
 
 async function token({ key, ttl = parseTime(DEFAULT_TTL), ...claims }: TokenFlags): Promise<void> {
-  const { keys } = await readKeys(key);
+  const { text } = await readKeys(key);
   if (!claims.publish && !claims.subscribe) {
     say("with neither --publish nor --subscribe, this token allows only what is public");
   }
-  const now = Date.now();
-  const times = { iat: Math.floor(now / 1000), exp: Math.ceil((now + ttl) / 1000) };
+  const audience = claims.audience?.length === 1 ? claims.audience[0] : claims.audience;
   console.log(
-    await signToken({ ...claims, ...times }, keys).catch((error) => {
+    await issueToken({ ...claims, audience, ttl: ttl / 1000 }, text).catch((error) => {
       throw new UsageError(`${key}: ${messageOf(error)}`, { cause: error });
     }),
   );
