@@ -33,6 +33,7 @@ const SIZE: Measure = {
 };
 
 const TIME_UNITS: readonly (readonly [RegExp, number])[] = [
+  [/^(ns|nsecs?|nanoseconds?)$/i, 1e-6],
   [/^([uµμ](s|secs?)|microseconds?)$/i, 0.001],
   [/^(ms|msecs?|milliseconds?)$/i, 1],
   [/^(s|secs?|seconds?)$/i, 1000],
@@ -77,6 +78,23 @@ export function parseTime(text: string): number {
 /** Reads a rate such as `2 Mbit/s`, `2Mbps` or `250kB/s`, in bytes a second. */
 export function parseRate(text: string): number {
   return parse(text, RATE);
+}
+
+/** How many milliseconds a unit such as `s` or `us` is. */
+export function parseTimeUnit(unit: string): number {
+  return parseUnit(unit, TIME);
+}
+
+/** How many bytes a second a unit such as `kbit/s` or `Mbps` is. */
+export function parseRateUnit(unit: string): number {
+  return parseUnit(unit, RATE);
+}
+
+function parseUnit(unit: string, { noun, usual, read }: Measure): number {
+  const factor = unit.trim() === "" ? undefined : read(unit.replace(/\s/g, ""));
+  if (typeof factor === "number") return factor;
+  const why = factor ? "is ambiguous" : `is no unit of ${noun}`;
+  throw new RangeError(`${JSON.stringify(unit)} ${why}: write ${anyOf(factor ?? usual)}`);
 }
 
 /** Reads a percentage such as `10%` or `0.5 %`, as a share from 0 to 1. */

@@ -1,11 +1,13 @@
 /** Profiles as the command line names them. */
 
 import { parseProfile, type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
+import { traceLoaderFor } from "./bandwidth_traces.ts";
 import { readText, UsageError } from "./usage.ts";
 
-/** Reads and checks a profile's file. */
+/** Reads and checks a profile's file, and the traces that it names. */
 export async function readProfile(file: string): Promise<ShapeProfile> {
-  return parseProfile(await readText(file), { file });
+  const text = await readText(file);
+  return parseProfile(text, { file, loadTrace: await traceLoaderFor(file, text) });
 }
 
 /** A shipped profile, or else a file. A name never depends on what the working directory holds. */

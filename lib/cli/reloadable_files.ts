@@ -3,9 +3,10 @@
 import { join } from "node:path";
 import { type Key, parseKeys } from "../auth/mod.ts";
 import { isHttpUrl, type RelayChanges, type RelayOptions } from "../relay/mod.ts";
-import { ProfileError, SHIPPED_PROFILES } from "../shape/mod.ts";
+import { ProfileError, type ShapeProfile, SHIPPED_PROFILES } from "../shape/mod.ts";
 import { messageOf } from "../transport/log.ts";
 import { loadCertificate } from "../transport/mod.ts";
+import { filesOfProfile } from "./bandwidth_traces.ts";
 import { loadProfile, readProfile } from "./profile.ts";
 import type { SettingKey, Settings } from "./settings.ts";
 import { readText, unreadable, UsageError } from "./usage.ts";
@@ -36,12 +37,12 @@ export const RELOADABLE: readonly ReloadableFiles[] = [{
 }, {
   name: "the profile",
   keys: ["profile"],
-  files: ({ profile }) => SHIPPED_PROFILES.includes(profile) ? [] : [profile],
+  files: ({ profile }) => SHIPPED_PROFILES.includes(profile) ? [] : filesOfProfile(profile),
   load: async ({ profile }) => ({ profile: await loadProfile(profile) }),
 }, {
   name: "the folder of profiles",
   keys: ["profileDir"],
-  files: ({ profileDir }) => profilesIn(profileDir!),
+  files: ({ profileDir }) => profilesIn(profileDir!).flatMap(filesOfProfile),
   load: async ({ profileDir }) => ({ plans: await Promise.all(profilesIn(profileDir!).map(readProfile)) }),
 }, {
   name: "the keys",
@@ -67,7 +68,7 @@ export function reloadableOf(settings: Settings): ReloadableFiles[] {
 
 /** Reads all that the settings name. Rejects with a UsageError that has a line for each fault. */
 export async function loadFiles(settings: Settings): Promise<RelayOptions> {
-  const all = settings.ca === undefined ? {} : { ca: await readCa(settings.ca) };
+  const all: RelayOptions = settings.ca === undefined ? {} : { ca: await readCa(settings.ca) };
   const faults: string[] = [];
   for (const reloadable of reloadableOf(settings)) {
     try {
@@ -77,8 +78,22 @@ export async function loadFiles(settings: Settings): Promise<RelayOptions> {
       faults.push(...error.faults);
     }
   }
+  if (all.plans) faults.push(...unknownClientProfiles(settings, all.plans));
   if (faults.length > 0) throw new UsageError(faults);
   return all;
+}
+
+function unknownClientProfiles(
+  { clientProfiles = [], profileDir }: Settings,
+  plans: readonly ShapeProfile[],
+): string[] {
+  const names = plans.map(({ name }) => name);
+  return clientProfiles.filter((name) => !names.includes(name) && !SHIPPED_PROFILES.includes(name)).map((
+    name,
+  ) =>
+    `--client-profiles: no profile is named "${name}": ${profileDir} has ${names.join(", ") || "none"}, ` +
+    `and the shipped profiles are ${SHIPPED_PROFILES.join(", ")}`
+  );
 }
 
 /** Reads a JWK or a JWKS. */

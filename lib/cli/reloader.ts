@@ -3,6 +3,7 @@ import { getLogger } from "@logtape/logtape";
 import type { Relay } from "../relay/mod.ts";
 import { messageOf } from "../transport/log.ts";
 import { configFileOf, type Flags, readSettings } from "./configuration.ts";
+import { stampOf } from "./file_stamp.ts";
 import { type ReloadableFiles, reloadableOf } from "./reloadable_files.ts";
 import { SETTINGS, type Settings, spell } from "./settings.ts";
 
@@ -32,11 +33,7 @@ class Watch {
 
   #stamp(): string {
     try {
-      const states = this.files().map((file) => {
-        const { ino, size, mtime, ctime } = Deno.statSync(file);
-        return [file, ino, size, mtime, ctime];
-      });
-      return JSON.stringify([this.names(), states]);
+      return JSON.stringify([this.names(), this.files().map(stampOf)]);
     } catch (error) {
       return messageOf(error);
     }

@@ -1,3 +1,4 @@
+import { textOfFile } from "../text_file.ts";
 import { parseToml } from "../toml.ts";
 import { messageOf } from "../transport/log.ts";
 
@@ -27,16 +28,17 @@ export function parserOf<T>(name: string, parse: (text: string) => T): (text: st
 
 /** The error for a file that was named on the command line and cannot be read. */
 export function unreadable(file: string, error: unknown): UsageError {
-  // Deno appends the error number and the path.
-  const cause = messageOf(error).replace(/ \(os error \d+\).*/s, "");
-  return new UsageError(`cannot read ${file}: ${cause}`, { cause: error });
+  return new UsageError(`cannot read ${file}: ${causeOf(error)}`, { cause: error });
+}
+
+/** Why a file could not be read, without the error number and the path that Deno appends. */
+export function causeOf(error: unknown): string {
+  return messageOf(error).replace(/ \(os error \d+\).*/s, "");
 }
 
 /** The text of a file that was named on the command line, without a byte-order mark. */
 export async function readText(file: string): Promise<string> {
-  return new TextDecoder().decode(
-    await Deno.readFile(file).catch((error) => Promise.reject(unreadable(file, error))),
-  );
+  return await Deno.readFile(file).then(textOfFile).catch((error) => Promise.reject(unreadable(file, error)));
 }
 
 /** The document in a TOML file that was named on the command line. */

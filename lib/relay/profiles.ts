@@ -1,8 +1,18 @@
+import { isDeepStrictEqual } from "node:util";
+import { getLogger } from "@logtape/logtape";
 import type { Peer } from "../hub/mod.ts";
 import type { Session } from "../session/mod.ts";
-import { type QueuePolicy, type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
+import {
+  type QueuePolicy,
+  type ShapeProfile,
+  SHIPPED_PROFILES,
+  shippedProfile,
+  warningsOf,
+} from "../shape/mod.ts";
 import { SessionCode, SessionError } from "../wire/mod.ts";
 import type { CheckedChanges, CheckedOptions } from "./checks.ts";
+
+const log = getLogger(["sluice", "relay"]);
 
 /** The shaping profiles that a relay's sessions can be given. */
 export class Profiles {
@@ -10,14 +20,18 @@ export class Profiles {
   readonly link: ShapeProfile = shippedProfile("reliable");
   readonly #reliable = new WeakMap<ShapeProfile, ShapeProfile>();
   readonly #shipped = new Map(SHIPPED_PROFILES.map((name) => [name, shippedProfile(name)]));
-  readonly #choices: ReadonlyMap<string, ShapeProfile>;
+  /** The names that `?profile=` may give. */
+  readonly #choices: ReadonlySet<string>;
+  /** What each session's query last picked, which it keeps if that profile is removed. */
+  readonly #picks = new WeakMap<URLSearchParams, ShapeProfile>();
   #standard: ShapeProfile;
   #plans: readonly ShapeProfile[];
 
   constructor({ profile = shippedProfile("default"), plans = [], clientProfiles = [] }: CheckedOptions) {
     this.#standard = profile;
     this.#plans = plans;
-    this.#choices = new Map(clientProfiles.map((name) => [name, shippedProfile(name)]));
+    this.#choices = new Set(clientProfiles);
+    warnOf([profile, ...plans]);
   }
 
   /** The profile that a token means by this name. */
@@ -36,10 +50,15 @@ export class Profiles {
   /** The profile of a session whose URL has this query. Throws a SessionError if it may not have it. */
   picked(query: URLSearchParams): ShapeProfile {
     const name = query.get("profile");
-    const profile = name === null ? this.#standard : this.#choices.get(name);
-    if (profile) return profile;
+    if (name === null) return this.#standard;
+    const profile = this.#choice(name) ?? this.#picks.get(query);
+    if (profile) {
+      this.#picks.set(query, profile);
+      return profile;
+    }
     // Ignoring the parameter would let a client's test of a bad network pass on a good one.
-    const allowed = [...this.#choices.keys()].join(", ") || "nothing (see --client-profiles)";
+    const allowed = [...this.#choices].filter((each) => this.#choice(each)).join(", ") ||
+      "nothing (see --client-profiles)";
     throw new SessionError(SessionCode.UNAUTHORIZED, `?profile= may pick ${allowed}`);
   }
 
@@ -51,15 +70,40 @@ export class Profiles {
   }
 
   /** Replaces profiles, also in the sessions that have them. A session whose profile is removed keeps it. */
-  update({ profile = this.#standard, plans = this.#plans }: CheckedChanges, peers: Iterable<Peer>): void {
+  update(changes: CheckedChanges, peers: Iterable<Peer>): void {
+    const { profile = this.#standard } = changes;
+    // A change to one plan must not restart the steps and traces of the others.
+    const plans =
+      changes.plans?.map((plan) => this.#plans.find((old) => isDeepStrictEqual(old, plan)) ?? plan) ??
+        this.#plans;
+    warnOf([changes.profile ?? [], changes.plans ?? []].flat());
     const successors = new Map([[this.#standard, profile]]);
     for (const old of this.#plans) successors.set(old, plans.find(({ name }) => name === old.name) ?? old);
     this.#standard = profile;
     this.#plans = plans;
+    for (const name of changes.plans ? this.#choices : []) {
+      if (!this.#choice(name)) {
+        log.warn("The profile {name} is gone, so ?profile= can no longer pick it", { name });
+      }
+    }
     for (const peer of peers) {
       const [, next] = successors.entries().find(([old]) => peer.profile === this.fit(old, peer.session)) ??
         [];
       if (next) peer.reshape(this.fit(next, peer.session));
+    }
+  }
+
+  /** A shipped profile wins over a plan of its name, so that allowing the shipped ones never opens a plan. */
+  #choice(name: string): ShapeProfile | undefined {
+    return this.#choices.has(name) ? this.#shipped.get(name) ?? this.named(name) : undefined;
+  }
+}
+
+function warnOf(profiles: readonly ShapeProfile[]): void {
+  for (const profile of profiles) {
+    const warnings = warningsOf(profile).join("; ");
+    if (warnings) {
+      log.warn("Part of the profile {name} has no effect: {warnings}", { name: profile.name, warnings });
     }
   }
 }

@@ -3,6 +3,9 @@
  * @module
  */
 
+export type { TraceFormat, TraceRequest } from "./bandwidth/trace.ts";
 export * from "./core.ts";
 export * from "./parse_profile.ts";
+export type { TraceLoader } from "./profile_buckets.ts";
+export * from "./profile_warnings.ts";
 export * from "./shipped.ts";

@@ -2,18 +2,18 @@
 
 import { escapeControls } from "../escape.ts";
 import { parseToml } from "../toml.ts";
-import {
-  type BucketSpec,
-  DEFAULT_QUEUE,
-  type QueuePolicy,
-  type ShapeClass,
-  type ShapeProfile,
-} from "./profile.ts";
+import { DEFAULT_QUEUE, type QueuePolicy, type ShapeClass, type ShapeProfile } from "./profile.ts";
+import { bucketsOf, type TraceLoader } from "./profile_buckets.ts";
 import { faultsOf, type ProfileFault } from "./profile_faults.ts";
 import { PROFILE_FILE, type ProfileFile } from "./profile_schema.ts";
 
-/** A bucket that names no burst holds this much time at its highest rate, and at least a few packets. */
-const DEFAULT_BURST = { ms: 50, least: 4096 } as const;
+/** Where the keys belong that are easily put in the wrong table. */
+const MISPLACED: ReadonlyMap<string, string> = new Map([
+  ["seed", "belongs at the top of the file, above the first table"],
+  ["loss", "belongs in a [[class]]"],
+  ["jitter", "belongs in a [[class]]"],
+  ["trace", "belongs in a [[bucket]]"],
+]);
 
 /** Where a profile's text came from. */
 export interface ProfileSource {
@@ -21,6 +21,8 @@ export interface ProfileSource {
   readonly name?: string;
   /** The prefix of each error message: by default the name. */
   readonly file?: string;
+  /** Gives each trace that a bucket names. Without it a profile that names one is refused, so none can read a file. */
+  readonly loadTrace?: TraceLoader;
 }
 
 /** A profile was refused. */
@@ -60,19 +62,23 @@ export function parseProfile(text: string, source: ProfileSource = {}): ShapePro
   if (error) {
     throw refuse(error.issues.flatMap((issue): ProfileFault[] => {
       if (issue.code !== "unrecognized_keys") return [issue];
-      return issue.keys.map((key) => ({ path: [...issue.path, key], message: issue.message }));
+      return issue.keys.map((key) => ({
+        path: [...issue.path, key],
+        message: MISPLACED.get(key) ?? issue.message,
+      }));
     }));
   }
   const queue = queueOf(data.queue, DEFAULT_QUEUE);
+  const { buckets, faults } = bucketsOf(data.bucket ?? [], source.loadTrace);
   const profile: ShapeProfile = {
     name,
     ...data.seed !== undefined && { seed: data.seed },
     discipline: data.discipline ?? "strict",
     queue,
-    buckets: (data.bucket ?? []).map(bucketOf),
+    buckets,
     classes: (data.class ?? []).map((written) => classOf(written, queue)),
   };
-  const faults = [...faultsOf(profile)];
+  faults.push(...faultsOf(profile));
   if (faults.length > 0) throw refuse(faults);
   return profile;
 }
@@ -110,12 +116,6 @@ function queueOf(written: ProfileFile["queue"] = {}, base: QueuePolicy): QueuePo
     overflow: written.overflow ?? base.overflow,
     resumeAfter: written.resume_after ?? base.resumeAfter,
   };
-}
-
-function bucketOf(written: NonNullable<ProfileFile["bucket"]>[number]): BucketSpec {
-  const highest = (written.steps ?? []).reduce((most, { rate }) => Math.max(most, rate), written.rate ?? 0);
-  const burst = Math.max(Math.round(highest * DEFAULT_BURST.ms / 1000), DEFAULT_BURST.least);
-  return { ...written, rate: written.rate ?? Infinity, burst: written.burst ?? burst };
 }
 
 function classOf(written: NonNullable<ProfileFile["class"]>[number], base: QueuePolicy): ShapeClass {

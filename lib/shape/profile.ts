@@ -29,6 +29,21 @@ export interface RateStep {
   readonly rate: number;
 }
 
+/**
+ * A link's capacity over time, as the running total of what it could carry. It starts over after the last of its
+ * `times`. All the sessions of a profile share it, and none changes it.
+ */
+export interface BandwidthTrace {
+  /** Milliseconds from the start. They ascend, and the first is above 0. */
+  readonly times: Uint32Array | Float64Array;
+  /** How many units could have been sent by each of the `times`. The last is above 0. */
+  readonly totals: Uint32Array | Float64Array;
+  /** The bytes in a unit. */
+  readonly unit: number;
+  /** What is added to the total comes evenly since the time before, but over no more milliseconds than this. */
+  readonly spread: number;
+}
+
 /** A token bucket. */
 export interface BucketSpec {
   /** What classes call it. */
@@ -41,6 +56,8 @@ export interface BucketSpec {
   readonly steps?: readonly RateStep[];
   /** The time after which the steps start over. Without it the last one holds for good. */
   readonly repeat?: number;
+  /** Takes the place of `rate`, `steps` and `repeat`. */
+  readonly trace?: BandwidthTrace;
 }
 
 /** A kind of traffic and its treatment. */

@@ -1,7 +1,8 @@
 /** Finds the mistakes in a profile whose values are each valid on their own. */
 
-import { type IdRange, MAX_ID } from "../wire/mod.ts";
-import { glob, KINDS, type Matcher, MAX_PRIORITY, type ObjectMeta } from "./matcher.ts";
+import { MAX_ID } from "../wire/mod.ts";
+import { covers, kindsOf } from "./coverage.ts";
+import { KINDS, type Matcher } from "./matcher.ts";
 import type { BucketSpec, ShapeProfile } from "./profile.ts";
 import { DEFAULT_CLASS } from "./scheduler.ts";
 
@@ -70,30 +71,4 @@ function* contradictions(matcher: Matcher): Generator<ProfileFault> {
       yield never("every", `no Object ID in ${object.start}-${end} is a multiple of ${every}`);
     }
   }
-}
-
-/** The kinds that have the fields which the Matcher asks for. */
-function kindsOf({ kinds = KINDS, alias, subgroup }: Matcher): ObjectMeta["kind"][] {
-  return kinds.filter((kind) => !(alias && kind === "fetch") && !(subgroup && kind === "datagram"));
-}
-
-/** Whether `outer` is certain to take every Object that `inner` would. */
-function covers(outer: Matcher, inner: Matcher): boolean {
-  // A star in the inner pattern stands for anything, so it is compared as text, which only an outer star matches.
-  const patterns = (["namespace", "track"] as const).every((key) =>
-    glob(outer[key] ?? "*", inner[key] ?? "*")
-  );
-  const optional = (["alias", "subgroup"] as const)
-    .every((key) => !outer[key] || (inner[key] && encloses(outer[key], inner[key])));
-  return patterns && optional && encloses(outer.group, inner.group) && encloses(outer.object, inner.object) &&
-    encloses(outer.priority, {
-      start: inner.priority?.start ?? 0,
-      end: inner.priority?.end ?? MAX_PRIORITY,
-    }) &&
-    kindsOf(inner).every((kind) => (outer.kinds ?? KINDS).includes(kind)) &&
-    (inner.every ?? 1) % (outer.every ?? 1) === 0;
-}
-
-function encloses(outer: IdRange = { start: 0 }, inner: IdRange = { start: 0 }): boolean {
-  return outer.start <= inner.start && (outer.end ?? MAX_ID) >= (inner.end ?? MAX_ID);
 }

@@ -1,7 +1,7 @@
 /** The keys of a profile's file, and how each value is read. */
 
 import { z } from "zod";
-import { parsePercentage, parseRate, parseSize, parseTime } from "../units.ts";
+import { parsePercentage, parseRate, parseRateUnit, parseSize, parseTime, parseTimeUnit } from "../units.ts";
 import { fromText, type Id, type IdRange, MAX_ID, toId } from "../wire/mod.ts";
 import { KINDS, MAX_PRIORITY, type ObjectMeta } from "./matcher.ts";
 
@@ -112,6 +112,7 @@ const time = value(quantity(parseTime, "1s"));
 const period = value(positive(quantity(parseTime, "1s")));
 const count = value(positive(integer));
 const pattern = value((input) => fromText(text(input)));
+const column = value((input) => typeof input === "string" ? name(input) : positive(integer)(input));
 const ids = value(range(MAX_ID));
 
 const queue = table({}, {
@@ -139,6 +140,11 @@ const bucket = table({ name: value(name) }, {
   burst: size,
   steps: z.array(table({ at: time, rate }, {}), 'write a list such as [{ at = "10s", rate = "1Mbit/s" }]'),
   repeat: period,
+  trace: value(name),
+  time_unit: value((input) => parseTimeUnit(text(input))),
+  rate_unit: value((input) => parseRateUnit(text(input))),
+  time_column: column,
+  rate_column: column,
 });
 
 const shapeClass = table({ name: value(name) }, {
@@ -160,6 +166,9 @@ export const PROFILE_FILE = table({}, {
   bucket: z.array(bucket, "begin each bucket with [[bucket]], in double brackets"),
   class: z.array(shapeClass, "begin each class with [[class]], in double brackets"),
 });
+
+/** One of a file's buckets. */
+export type WrittenBucket = z.output<typeof bucket>;
 
 /** A file whose values have been read, before defaults are filled in. */
 export type ProfileFile = z.output<typeof PROFILE_FILE>;
