@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { connect } from "../../lib/mod.ts";
 import { serve, Sluice, sluice } from "../support/cli.ts";
+import { folderWith } from "../support/folder.ts";
 
 const TRACK = ["room", "--track", "chat"];
 const LINES = Array.from({ length: 100_000 }, (_, index) => `${index + 1}\n`).join("");
@@ -67,4 +68,17 @@ Deno.test("when a track starts over, `sub` subscribes again and `sub --reliable`
     clearInterval(ticks);
     await client.close();
   }
+});
+
+Deno.test("behind a relay whose upstream has `loss`, `sub` tells of gaps and `sub --reliable` repairs them", async () => {
+  using folder = folderWith({ "lossy.toml": '[[class]]\nname = "all"\nloss = "20%"\njitter = "30ms"\n' });
+  await using origin = await serve(["--profile", folder.at("lossy.toml")]);
+  await using edge = await serve(["--upstream", origin.moqt]);
+  await using live = await waitingSub(edge.moqt);
+  await using reliable = await waitingSub(edge.moqt, "--reliable");
+  const lines = LINES.slice(0, LINES.indexOf("101\n"));
+  assert.equal((await sluice(["pub", origin.moqt, ...TRACK], lines)).code, 0);
+  const [some, all] = [await live.exited, await reliable.exited];
+  assert.match(some.stderr, /gap in chat/);
+  assert.deepEqual([all.code, all.stdout], [0, lines], all.stderr);
 });

@@ -46,11 +46,7 @@ export class DatagramFlow implements Flow {
     this.#done = how.done;
     this.#stats = sendLoop.scheduler.stats.of(this.shapeClass.name);
     this.#stats.offer(this.bytes);
-    this.observation = sendLoop.observation?.follow(
-      { kind: "datagram", track: delivery.name, alias: delivery.sender.alias },
-      entry.storedAt,
-      () => [fieldsOf(entry, this.#stats)],
-    );
+    if (sendLoop.observation) this.observation = this.#observe(entry);
     if (delay === 0) sendLoop.wake(this);
     else this.#wakeAt(this.since);
   }
@@ -118,6 +114,12 @@ export class DatagramFlow implements Flow {
 
   get #deadline(): number {
     return this.since + this.shapeClass.queue.maxHold;
+  }
+
+  #observe(entry: CachedObject): FlowObservation {
+    const { name: track, sender: { alias }, sendLoop: { observation } } = this.#delivery;
+    const waiting = () => [fieldsOf(entry, this.#stats)];
+    return observation!.follow({ kind: "datagram", track, alias }, entry.storedAt, waiting);
   }
 
   #wakeAt(time: number): void {
