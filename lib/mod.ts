@@ -8,6 +8,7 @@ export {
   type Admission,
   type Authorize,
   type AuthorizeResult,
+  AuthUnavailableError,
   generateAuthKey,
   issueToken,
   publicAuthKey,
@@ -39,6 +40,7 @@ export {
   type TrackEvent,
 } from "./relay/mod.ts";
 export {
+  type BandwidthTrace,
   type BucketSpec,
   type ClassStats,
   type Demand,
@@ -60,7 +62,12 @@ export {
   type ShapeReport,
   type ShapeStats,
   type Tally,
+  type TraceFormat,
+  type TraceLoader,
+  type TraceRequest,
   type Verdict,
+  warningsOf,
 } from "./shape/mod.ts";
+export { parseBandwidthTrace } from "./shape/bandwidth/parse_trace.ts";
 export type { Certificate, Congestion } from "./transport/mod.ts";
 export { type IdRange } from "./wire/mod.ts";
