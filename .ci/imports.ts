@@ -7,7 +7,8 @@ import { pathToFileURL } from "node:url";
 const BELOW: Record<string, string[]> = {
   main: ["cli"],
   cli: ["relay"],
-  relay: ["web", "cluster", "media", "bench"],
+  relay: ["web", "cluster", "media", "bench", "trace"],
+  trace: ["hub"],
   bench: ["client"],
   web: ["client"],
   cluster: ["client"],

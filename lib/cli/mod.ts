@@ -17,6 +17,7 @@ import { describe, say } from "./report.ts";
 import { serveCommand } from "./commands/serve.ts";
 import { subCommand } from "./commands/sub.ts";
 import { tokenCommand } from "./commands/token.ts";
+import { traceCommand } from "./commands/trace.ts";
 import { UsageError } from "./usage.ts";
 
 const COMMANDS: readonly (() => Command)[] = [
@@ -29,6 +30,7 @@ const COMMANDS: readonly (() => Command)[] = [
   keygenCommand,
   tokenCommand,
   benchCommand,
+  traceCommand,
 ];
 
 /** Runs one command and gives its exit status: 0 done, 1 failed, 2 wrong usage or configuration. */

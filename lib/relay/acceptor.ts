@@ -3,9 +3,10 @@
 import { getLogger } from "@logtape/logtape";
 import type { Rights } from "../auth/mod.ts";
 import type { Cluster } from "../cluster/mod.ts";
-import type { Hub, Peer, PeerOptions } from "../hub/mod.ts";
+import { type Hub, type Peer, type PeerOptions, viewSession } from "../hub/mod.ts";
 import { describeClose, type Session } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
+import type { SessionTrace } from "../trace/mod.ts";
 import type { Connection } from "../transport/mod.ts";
 import { parseNamespace, SessionCode, SessionError } from "../wire/mod.ts";
 import { accessOf, type AccessSources } from "./access_control.ts";
@@ -13,6 +14,8 @@ import type { CheckedOptions } from "./checks.ts";
 import { ConnectionLimiter } from "./connection_limiter.ts";
 import { Networks } from "./networks.ts";
 import { Profiles } from "./profiles.ts";
+import { totalFields, TOTALS_TEXT } from "./session_totals.ts";
+import { openTracer, type Tracer } from "./tracer.ts";
 
 const log = getLogger(["sluice", "relay"]);
 
@@ -30,6 +33,12 @@ type AcceptorOptions = CheckedOptions & AccessSources & { readonly nodes?: Clust
 /** The terms of a client within this process. */
 type LocalTerms = Pick<PeerOptions, "profile" | "subject">;
 
+/** A session that has been let in. */
+interface Served {
+  readonly peer: Peer;
+  readonly trace?: SessionTrace;
+}
+
 /** Decides on what terms each client is served, and logs its session's beginning and end. */
 export class Acceptor {
   readonly profiles: Profiles;
@@ -43,6 +52,10 @@ export class Acceptor {
   readonly #trusted: Networks;
   readonly #nodeLinks = new WeakSet<Connection>();
   readonly #local = new Map<Connection, LocalTerms>();
+  /** For each session that has been let in, the recording of its end. */
+  readonly #endings = new Set<Promise<void>>();
+  #opened?: Promise<unknown>;
+  #tracer?: Tracer;
 
   constructor(hub: Hub, options: AcceptorOptions) {
     const { publish = [], subscribe = [] } = options.public ?? {};
@@ -71,10 +84,17 @@ export class Acceptor {
   }
 
   /** Prepares what sessions will need. */
-  async open(): Promise<void> {}
+  async open(): Promise<void> {
+    const opening = openTracer(this.#hub, this.#options).then((tracer) => this.#tracer = tracer);
+    this.#opened = opening.catch(() => {});
+    await opening;
+  }
 
   /** Finishes the records of the sessions, which must have been closed. */
-  async close(): Promise<void> {}
+  async close(): Promise<void> {
+    await Promise.all([this.#opened, ...this.#endings]);
+    await this.#tracer?.close();
+  }
 
   /** Serves a connection. */
   admit(connection: Connection): void {
@@ -107,29 +127,33 @@ export class Acceptor {
   async #serve(connection: Connection): Promise<void> {
     const origin = { peer: connection.remoteHost, transport: connection.kind };
     const session = await this.#hub.open(connection);
-    if (session) await this.#attach(session).catch((error) => session.fail(error));
-    if (!session || !session.isOpen) {
+    // The port is open before the folder of traces is.
+    await this.#opened;
+    const served = session?.isOpen && await this.#admit(session).catch((error) => session.fail(error));
+    if (!session || !served) {
       const ending = describeClose(await connection.closed);
       return log.info("No session with {peer} over {transport}: {ending}", { ...origin, ending });
     }
     const details = { ...origin, session: session.id, draft: session.draft };
     log.info("Session {session} opened: {transport}, draft {draft}, from {peer}", details);
-    const ending = describeClose(await session.closed);
-    log.info("Session {session} ended: {ending}", { ...details, ending });
+    const ended = recordEnd(served, details);
+    this.#endings.add(ended);
+    await ended.finally(() => this.#endings.delete(ended));
   }
 
-  async #attach(session: Session): Promise<void> {
+  /** Gives nothing if the session has ended meanwhile. */
+  async #admit(session: Session): Promise<Served | undefined> {
     if (session.peer.implementation === this.#hub.signature) {
       throw new SessionError(SessionCode.UNAUTHORIZED, "a relay cannot be its own upstream");
     }
     const { query } = session.target;
     const label = query.get("label")?.slice(0, MAX_LABEL).toWellFormed();
     const local = this.#local.get(session.connection);
-    if (local) return void this.#hub.attach(session, { ...local, label, trusted: true });
+    if (local) return this.#attach(session, { ...local, label, trusted: true });
     const path = this.#nodes?.scopeOfNode(query);
     if (path !== undefined) {
       this.#nodeLinks.add(session.connection);
-      return void this.#hub.attach(session, {
+      return this.#attach(session, {
         path,
         label: "node",
         profile: this.profiles.link,
@@ -152,7 +176,27 @@ export class Acceptor {
     const authorizer = accessOf(session, this.#options, { open: this.#open, adopt });
     await authorizer?.enter();
     if (!session.isOpen) return;
-    peer = this.#hub.attach(session, { profile: profileNow(), label, authorizer, trusted });
+    const served = this.#attach(session, { profile: profileNow(), label, authorizer, trusted });
+    peer = served.peer;
     this.onPeer?.(peer);
+    return served;
   }
+
+  #attach(session: Session, terms: Parameters<Hub["attach"]>[1]): Served {
+    const trace = this.#tracer?.begin(session, terms);
+    return { peer: this.#hub.attach(session, { ...terms, observer: trace }), trace };
+  }
+}
+
+/** Waits for a session to end, and gives its totals to its trace and to the log. */
+async function recordEnd({ peer, trace }: Served, details: object): Promise<void> {
+  const info = await peer.session.closed;
+  const { received, classes } = viewSession(peer);
+  trace?.end(info, classes);
+  log.info(`Session {session} ended: {ending}; ${TOTALS_TEXT}${trace ? "; trace {trace}" : ""}`, {
+    ...details,
+    ending: describeClose(info),
+    ...totalFields(received, classes),
+    ...trace && { trace: trace.name },
+  });
 }

@@ -7,6 +7,7 @@ import { Turns } from "../turns.ts";
 import { type Body, type Draft, SessionCode, SessionError } from "../wire/mod.ts";
 import { Allowance } from "./allowance.ts";
 import { Refusals } from "./compat/refusals.ts";
+import type { SessionObserver } from "./observer.ts";
 import type { Quirks } from "./quirks.ts";
 import { RequestIds } from "./requests/request_ids.ts";
 import { SharedBuffers } from "./streams/shared_buffers.ts";
@@ -58,6 +59,7 @@ export class Context {
   /** The agreed draft. Once the peer's SETUP has come, it is adjusted for the peer's quirks. */
   draft: Draft;
   quirks: Quirks = {};
+  observer?: SessionObserver;
   /** How many unanswered REQUEST_UPDATEs the peer takes on one request. */
   peerUpdates = Infinity;
   /** How many of the session's readers wait for a turn. */

@@ -17,7 +17,7 @@ import { checkGoAway } from "./requests/request_rules.ts";
 import { checkSetup } from "./setup.ts";
 import type { InStream } from "./streams/in_stream.ts";
 import { OutStream } from "./streams/out_stream.ts";
-import { trace } from "./trace.ts";
+import { noteMessage } from "./log.ts";
 
 /** A session's pair of control streams, which carry SETUP and GOAWAY (section 6.3). */
 export class Control {
@@ -76,7 +76,7 @@ export class Control {
     if (uri && !context.isServer) throw new RangeError("a client's GOAWAY cannot have a URI");
     if (this.sentGoAway || context.closed) return;
     const unprocessed = context.requestIds.unseen;
-    trace(context, "sent", { kind: "GOAWAY", uri, timeout });
+    noteMessage(context, "sent", { kind: "GOAWAY", uri, timeout });
     this.#output.write(encodeMessage({ kind: "GOAWAY", uri, timeout, unprocessed }, context.draft));
     this.sentGoAway = true;
     if (timeout > 0) {
@@ -86,7 +86,7 @@ export class Control {
 
   #receive(message: Message): void {
     const context = this.#context;
-    trace(context, "received", message);
+    noteMessage(context, "received", message);
     if (message.kind === "SETUP" && !this.setup) {
       checkSetup(context, message);
       context.quirks = quirksOf(message, context.draft);

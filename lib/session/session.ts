@@ -26,6 +26,7 @@ import { ReceiptRequest } from "./compat/receipt_request.ts";
 import { TrackSlots } from "./compat/track_slots.ts";
 import { Context } from "./context.ts";
 import { Control } from "./control.ts";
+import type { SessionObserver } from "./observer.ts";
 import { ReceiptPool } from "./receipt_pool.ts";
 import { Request } from "./requests/request.ts";
 import { splitPath } from "./setup.ts";
@@ -78,6 +79,8 @@ export class Session {
   readonly #acceptor: StreamAcceptor;
   readonly #slots: TrackSlots;
   readonly #receipts = new ReceiptPool(() => this.#ask(LOWEST_ORDER));
+  /** This end's SETUP. */
+  #setup!: Message<"SETUP">;
   #givesReceipts = false;
   #aliases = 0;
   /** When each request that still waits for a stream was made, oldest first. */
@@ -119,11 +122,8 @@ export class Session {
     bridge?.start(context);
     const { requestUpdates: maxRequestUpdates, tokenCache: maxTokenCache } = context.limits;
     try {
-      const setup = encodeMessage(
-        { kind: "SETUP", maxRequestUpdates, maxTokenCache, ...options.setup },
-        draft,
-      );
-      context.spawn(session.#control.open(setup));
+      session.#setup = { kind: "SETUP", maxRequestUpdates, maxTokenCache, ...options.setup };
+      context.spawn(session.#control.open(encodeMessage(session.#setup, draft)));
     } catch (error) {
       context.close(SessionCode.INTERNAL_ERROR, "SETUP cannot be sent");
       throw error;
@@ -203,6 +203,13 @@ export class Session {
   /** Whether the peer has ever answered `receipt` or `ping`. */
   get givesReceipts(): boolean {
     return this.#givesReceipts;
+  }
+
+  /** Shows `observer` both SETUPs, and all that follows. Call it before `serve` and before any request is made. */
+  observe(observer: SessionObserver): void {
+    this.context.observer = observer;
+    observer.message("sent", this.#setup);
+    observer.message("received", this.#control.setup!);
   }
 
   /** Starts taking the peer's requests. `handle` must answer each, now or later. */

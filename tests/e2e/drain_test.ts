@@ -45,7 +45,7 @@ Deno.test("pub and sub move to the relay that a drain names and lose no line, an
   await send();
 
   assert.equal(drained.code, 0);
-  assert.equal(drained.stderr.match(/ended: NO_ERROR from the peer"/g).length, 2);
+  assert.equal(drained.stderr.match(/ended: NO_ERROR from the peer;/g).length, 2);
   assert.equal((await pub.finish()).code, 0);
   const { code, stdout } = await sub.exited;
   assert.deepEqual([code, stdout], [0, sent]);

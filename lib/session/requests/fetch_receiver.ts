@@ -70,9 +70,8 @@ export class FetchReceiver {
         this.#finishIfDone();
       },
     };
-    context.spawn(
-      readFetch(context, input, { descending: this.#request.message.params.descending ?? false, sink }),
-    );
+    const { id, params } = this.#request.message;
+    context.spawn(readFetch(context, input, { id, descending: params.descending ?? false, sink }));
   }
 
   /** FIN says that the rest of the range does not exist, and only FETCH_OK says where the range ends. */

@@ -21,7 +21,7 @@ import type { InStream } from "../streams/in_stream.ts";
 import { OutStream } from "../streams/out_stream.ts";
 import { endsOnStop, MessageChecker, survivesFin } from "./request_rules.ts";
 import { type Answered, UpdatesIn, UpdatesOut } from "./request_updates.ts";
-import { trace } from "../trace.ts";
+import { noteMessage } from "../log.ts";
 
 /** How long the peer has to end its half of a request that this end has finished. */
 const LINGER_MS = 10_000;
@@ -214,7 +214,7 @@ export class Request<K extends RequestKind = RequestKind> {
       this.#context.log.warn("gave up a request: {reason}", { reason: cause.message });
       return this.abandon(cause);
     }
-    trace(this.#context, "sent", message, this.#request.id);
+    noteMessage(this.#context, "sent", message, this.#request.id);
     this.#output.write(bytes);
     if (this.#context.unread > this.#context.limits.unreadBytes) {
       this.#context.expel(
@@ -302,7 +302,7 @@ export class Request<K extends RequestKind = RequestKind> {
   #receive(message: Message, size: number): void {
     const context = this.#context;
     const request = this.#request;
-    trace(context, "received", message, request.id);
+    noteMessage(context, "received", message, request.id);
     if (message.kind === "REQUEST_UPDATE") {
       context.requestIds.check(message.id);
       // An alias is registered even by a message that has no other effect (section 8.9).

@@ -158,6 +158,7 @@ export class TrackReceiver implements AliasTarget {
   }
 
   datagram(datagram: Datagram): void {
+    this.#session.context.observer?.datagram("received", datagram);
     if (!this.#closed) this.#sink.datagram(datagram);
   }
 
@@ -167,7 +168,7 @@ export class TrackReceiver implements AliasTarget {
     const start = (input: InStream) => {
       const descending = fill.descending ?? this.#request.message.params.descending ??
         this.#offer!.properties.descending;
-      this.#follow(input, () => readFetch(context, input, { descending, sink: this.#sink.fill!(id) }));
+      this.#follow(input, () => readFetch(context, input, { id, descending, sink: this.#sink.fill!(id) }));
     };
     // A fill can overtake SUBSCRIBE_OK, and the Group Order that its IDs depend on may stand there.
     this.#cleanups.push(router.expectFetch(id, (input) => {

@@ -166,6 +166,7 @@ export class TrackSender {
       order: () => order,
       stalled: () => stream.reset(ResetCode.CANCELLED),
     });
+    this.#session.context.observer?.subgroup("sent", header);
     stream.write(writeSubgroupHeader(new Writer(), header).finish());
     stream.finish();
   }
@@ -177,9 +178,13 @@ export class TrackSender {
 
   /** Sends a datagram. Returns the bytes that it took, which are 0 if it does not fit the path. */
   datagram(datagram: Omit<Datagram, "alias">): number {
-    const bytes = encodeDatagram({ ...datagram, alias: this.alias });
+    const { connection, observer } = this.#session.context;
+    const addressed = { ...datagram, alias: this.alias };
+    const bytes = encodeDatagram(addressed);
     this.#sentDatagrams = true;
-    return this.#session.context.connection.sendDatagram(bytes) ? bytes.length : 0;
+    if (!connection.sendDatagram(bytes)) return 0;
+    observer?.datagram("sent", addressed);
+    return bytes.length;
   }
 
   /**

@@ -95,6 +95,7 @@ export function readSubgroup(
   { header, sink }: { header: SubgroupHeader; sink: SubgroupSink },
 ): Promise<void> {
   const parser = new SubgroupParser(header, context.limits.objectSize);
+  const observe = context.observer?.subgroup("received", header);
   let empty = true;
   const fin = () => {
     if (!empty || !emptyStreamIsLoss(context)) return finIsProof(context) ? "complete" : "cut";
@@ -108,6 +109,7 @@ export function readSubgroup(
     },
     object(id, body) {
       context.count(body);
+      observe?.(id, body);
       // The sink may have cancelled when it was told that the Object had begun.
       if (!input.stopped) sink.object(id, body);
     },
@@ -120,14 +122,17 @@ export function readSubgroup(
 export function readFetch(
   context: Context,
   input: InStream,
-  { descending, sink }: { descending: boolean; sink: FetchSink },
+  { id, descending, sink }: { id: Id; descending: boolean; sink: FetchSink },
 ): Promise<void> {
   const parser = new FetchParser(descending, context.limits.objectSize, context.draft.fetch);
+  const observe = context.observer?.fetch("received", id);
   const step = () => {
     const item = parser.parse(input.buffer);
-    if (item && "body" in item) context.count(item.body);
-    if (item) sink.item(item);
-    return item !== undefined;
+    if (!item) return false;
+    if ("body" in item) context.count(item.body);
+    observe?.(item);
+    sink.item(item);
+    return true;
   };
   return pump(context, input, { parser, sink, fin: () => "complete", step });
 }

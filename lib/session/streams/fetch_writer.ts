@@ -34,6 +34,7 @@ export class FetchWriter {
   readonly #context: Context;
   readonly #encoder: FetchEncoder;
   readonly #last: Location;
+  readonly #observe?: (item: FetchItem) => void;
   #complete = false;
 
   constructor(context: Context, stream: OutStream, { id, range, descending }: FetchFields) {
@@ -41,6 +42,7 @@ export class FetchWriter {
     this.#context = context;
     this.#encoder = new FetchEncoder(descending, context.draft.fetch);
     this.#last = lastInOrder(range, descending);
+    this.#observe = context.observer?.fetch("sent", id);
     stream.write(new Writer().varint(FETCH_HEADER).varint(id).finish());
   }
 
@@ -56,6 +58,7 @@ export class FetchWriter {
 
   /** Sends the next item and returns the bytes that it took. */
   write(item: FetchItem): number {
+    this.#observe?.(item);
     const size = "body" in item ? item.body.frame.length : 0;
     const head = new Writer(size < SMALL_BYTES ? size + 40 : 40);
     const tail = this.#encoder.writeHead(head, item);

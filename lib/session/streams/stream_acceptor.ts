@@ -24,7 +24,7 @@ import { InStream } from "./in_stream.ts";
 import { Request } from "../requests/request.ts";
 import type { DataRouter } from "./data_router.ts";
 import { relaysPassedBy } from "../ring_check.ts";
-import { trace } from "../trace.ts";
+import { noteMessage } from "../log.ts";
 
 const PADDING_STREAM = 0x132b3e28;
 
@@ -151,7 +151,7 @@ export class StreamAcceptor {
     if (!isRequest(message)) {
       throw violation(`a request stream begins with ${message.kind}`, ViolationCode.UNEXPECTED_MESSAGE);
     }
-    trace(context, "received", message, message.id);
+    noteMessage(context, "received", message, message.id);
     context.requestIds.check(message.id);
     checkParameterScope(message.params, message.kind, context.draft.parameterScopes);
     const resolved = context.tokens.resolveIn(message);

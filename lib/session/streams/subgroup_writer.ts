@@ -18,6 +18,7 @@ export class SubgroupWriter {
     readonly stream: OutStream;
     readonly encoder: SubgroupEncoder;
     readonly hasProperties: boolean;
+    readonly observe?: (id: Id, body: Body) => void;
   };
 
   constructor(
@@ -75,10 +76,12 @@ export class SubgroupWriter {
         first,
         endsGroup: false,
       };
-      this.#current = { stream: this.#open(), encoder: new SubgroupEncoder(header), hasProperties };
+      const observe = this.#context.observer?.subgroup("sent", header);
+      this.#current = { stream: this.#open(), encoder: new SubgroupEncoder(header), hasProperties, observe };
     }
-    const refused = body.status === Status.END_OF_TRACK && this.#context.quirks.noEndOfTrack;
-    return this.#current.encoder.write(this.#current.stream, id, refused ? END_OF_GROUP : body);
+    if (body.status === Status.END_OF_TRACK && this.#context.quirks.noEndOfTrack) body = END_OF_GROUP;
+    this.#current.observe?.(id, body);
+    return this.#current.encoder.write(this.#current.stream, id, body);
   }
 
   setOrder(order: number): void {

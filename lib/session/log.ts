@@ -4,9 +4,16 @@ import { escapeControls } from "../escape.ts";
 import type { CloseInfo } from "../transport/connection.ts";
 import { CLOSE_CODES, codeName, type Id, type Message, safeName, safeNamespace } from "../wire/mod.ts";
 import type { Context } from "./context.ts";
+import type { Direction } from "./observer.ts";
 
-/** Logs a message. Only the fields named here are shown, so tokens and URL queries stay out of the log. */
-export function trace({ log }: Context, verb: "sent" | "received", message: Message, request?: Id): void {
+/** Shows a message to the observer, and logs it. Only the fields named here are logged, so tokens and URL queries stay out. */
+export function noteMessage(
+  { log, observer }: Context,
+  verb: Direction,
+  message: Message,
+  request?: Id,
+): void {
+  observer?.message(verb, message, request);
   log.debug(`${verb} {kind} {details}`, () => ({ kind: message.kind, details: detailsOf(message, request) }));
 }
 
