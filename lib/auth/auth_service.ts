@@ -3,7 +3,6 @@ import { messageOf } from "../transport/log.ts";
 import { ADMISSION_KEYS, type SessionRequest } from "./authorize.ts";
 import { type CallLimits, CallQueue } from "./call_queue.ts";
 import { type Answer, ConnectionError, Endpoint } from "./endpoint.ts";
-import { AuthUnavailableError } from "./unavailable_error.ts";
 import { ANSWER_MS, type Asking, type Verdict, verdictOf } from "./verdict.ts";
 
 const MAX_ANSWER_BYTES = 64 * 1024;
@@ -64,16 +63,10 @@ function withRetry(call: () => Promise<Answer>, signal: AbortSignal): Promise<An
 }
 
 /** The answer as a hook would give it. Throws a RangeError that quotes none of it, since it may repeat the token. */
-function admissionIn({ status, headers, text }: Answer): object | false {
+function admissionIn({ status, text }: Answer): object | false {
   if (REFUSALS.includes(status)) return false;
   if (status !== 200) throw new RangeError(`it answered ${status}, where 200 admits and 403 refuses`);
-  if (text.trim() === "") {
-    // A body that ends with its connection is empty also when the service has crashed, and must not allow everything.
-    if (headers.has("content-length") || headers.has("transfer-encoding")) return {};
-    throw new AuthUnavailableError(
-      "its answer is empty and has no Content-Length, so it may have been cut off",
-    );
-  }
+  if (text.trim() === "") return {};
   let json;
   try {
     json = JSON.parse(text);

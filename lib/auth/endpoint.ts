@@ -83,10 +83,22 @@ export class Endpoint {
         body: JSON.stringify(json),
       },
     });
-    if (status === 200) return { status, headers, text: await this.#read(body!) };
+    if (status === 200) {
+      const text = await this.#read(body!);
+      if (text.trim() !== "" || this.#marksEnd(headers)) return { status, headers, text };
+      throw new AuthUnavailableError(
+        "its answer is empty and has no Content-Length, so it may have been cut off",
+      );
+    }
     await body?.cancel();
     if (status >= 500 || BUSY.includes(status)) throw new AuthUnavailableError(`it answered ${status}`);
     return { status, headers, text: "" };
+  }
+
+  /** Otherwise the body ends with its connection, as it does when the server crashes. TLS and HTTP/2 mark their ends. */
+  #marksEnd(headers: Headers): boolean {
+    return this.#url.protocol === "https:" || headers.has("content-length") ||
+      headers.has("transfer-encoding");
   }
 
   async #read(body: ReadableStream<Uint8Array>): Promise<string> {
