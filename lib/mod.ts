@@ -36,6 +36,7 @@ export {
   type SessionCloseEvent,
   type SessionHandle,
   type SessionOpenEvent,
+  type SessionUsageEvent,
   startRelay,
   type TrackEvent,
 } from "./relay/mod.ts";

@@ -16,6 +16,11 @@ const MAX_GAP_MS = 100;
 /** The longest URI that a GOAWAY may have (section 9.2). */
 const MAX_URI = 8192;
 
+/** The longest timeout that a GOAWAY is given, which is the longest that a timer takes: nearly 25 days. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+const sentAway = new WeakSet<Session>();
+
 /**
  * Spreads GOAWAYs over the first half of the timeout, and resolves when all clients have left or time is up.
  * Subscribers are told first, since a publisher that moved before them would leave them with nothing.
@@ -31,12 +36,7 @@ export async function drain(
   const { clock } = hub;
   const deadline = clock.now() + timeout;
   const dismiss = ({ session }: Peer, uri = next()) =>
-    session.guard(() =>
-      session.sendGoAway({
-        uri: uri && destinationOf(session, uri),
-        timeout: Math.max(1, Math.floor(deadline - clock.now())),
-      })
-    );
+    sendAway(session, { uri, timeout: Math.max(1, Math.floor(deadline - clock.now())) });
   acceptor.onPeer = dismiss;
   const isClient = ({ isNode, session }: Peer) => !isNode && !acceptor.local.has(session.connection);
   const peers = [...hub.peers].filter(isClient).sort((a, b) => Number(a.publishes) - Number(b.publishes));
@@ -47,6 +47,19 @@ export async function drain(
   for (const peer of hub.peers) {
     if (isClient(peer)) peer.session.close(SessionCode.GOAWAY_TIMEOUT, "GOAWAY timed out");
   }
+}
+
+/** Sends a session GOAWAY. Returns false if it has ended or has had one, since a second is a violation (section 9.2). */
+export function sendAway(session: Session, { uri, timeout }: { uri?: string; timeout: number }): boolean {
+  if (sentAway.has(session) || !session.isOpen) return false;
+  sentAway.add(session);
+  session.guard(() =>
+    session.sendGoAway({
+      uri: uri && destinationOf(session, uri),
+      timeout: Math.min(Math.ceil(timeout), MAX_TIMEOUT_MS),
+    })
+  );
+  return true;
 }
 
 /** Other nodes are not sent away: they are served for as long as a publisher is here. */
@@ -60,7 +73,7 @@ async function departure(hub: Hub, acceptor: Acceptor): Promise<void> {
 }
 
 /** Where GOAWAY sends a session: to the host of `uri`, with its own scheme, and its own path and query unless `uri` has them. */
-export function destinationOf({ connection, target }: Session, uri: string): string {
+function destinationOf({ connection, target }: Session, uri: string): string {
   const { protocol, host, port, pathname, search } = new URL(uri);
   // A URL with no port names 443, where plain WebSocket is not served.
   const scheme = connection.scheme === "ws" && protocol !== "ws:" && !port

@@ -10,6 +10,7 @@ export type {
   RelayListener,
   SessionCloseEvent,
   SessionOpenEvent,
+  SessionUsageEvent,
   TrackEvent,
 } from "./events.ts";
 export type { HandlerOptions, RelayHandler } from "./handler.ts";

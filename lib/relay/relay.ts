@@ -36,7 +36,7 @@ export interface Relay {
   update(changes: RelayChanges): Promise<void>;
   /** Takes no more clients, sends GOAWAY to those that it has, waits for them to leave, and closes. */
   drain(options?: DrainOptions): Promise<void>;
-  /** Closes every session and every port. Another relay of this process may then take the same ports. */
+  /** Closes every session and every port, and posts the last events. Another relay of this process may then take the same ports. */
   close(): Promise<void>;
   /** As `close`, for `await using`. */
   [Symbol.asyncDispose](): Promise<void>;

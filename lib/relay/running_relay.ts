@@ -3,6 +3,7 @@ import { DEFAULT_ADDRESS, formatAddress, isWildcard } from "../address.ts";
 import type { Client } from "../client/mod.ts";
 import { systemClock, type Timer } from "../clock.ts";
 import type { Cluster, Directory } from "../cluster/mod.ts";
+import { yieldTurn } from "../event_loop.ts";
 import { Hub, type TrackView, viewTracks } from "../hub/mod.ts";
 import {
   type Certificate,
@@ -13,12 +14,14 @@ import {
   renewCertificate,
   selfSignedCertificate,
 } from "../transport/mod.ts";
-import { apiRoutes, Metrics, pageRoutes, publicRoutes } from "../web/mod.ts";
+import { apiRoutes, type EventSupply, Metrics, pageRoutes, publicRoutes } from "../web/mod.ts";
 import { parseNamespace, protocolsOf } from "../wire/mod.ts";
 import { drain } from "./drain.ts";
 import { AccessControl } from "./access_control.ts";
 import { Acceptor } from "./acceptor.ts";
 import { checkChanges, checkDrain, type CheckedOptions, checkOptions } from "./checks.ts";
+import { controlOf } from "./control.ts";
+import { EventOutlets } from "./event_outlets.ts";
 import { Events, type RelayEvents, type RelayListener } from "./events.ts";
 import { type HandlerOptions, mount, type Mountable, type RelayHandler } from "./handler.ts";
 import { connectLocally } from "./local_client.ts";
@@ -50,6 +53,7 @@ export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
     hosts,
     access: await AccessControl.of(checked),
     certificate: checked.certificate ?? await selfSignedCertificate({ hosts }),
+    outletsOf: await EventOutlets.prepare(checked),
     directory: await directoryOf(checked),
   });
   await relay.ready.catch(async (error) => {
@@ -66,6 +70,7 @@ interface Provisions {
   /** The names for a self-signed certificate. */
   readonly hosts: string[];
   readonly access: AccessControl;
+  outletsOf(supply: EventSupply): EventOutlets;
 }
 
 class RunningRelay implements Relay {
@@ -78,6 +83,7 @@ class RunningRelay implements Relay {
   readonly #clustered: boolean;
   readonly #listener?: Listener;
   readonly #events: Events;
+  readonly #outlets: EventOutlets;
   readonly #mountable: Mountable;
   readonly #metrics: Metrics;
   readonly #site: Site;
@@ -87,7 +93,7 @@ class RunningRelay implements Relay {
   #drained?: Promise<void>;
   #closed?: Promise<void>;
 
-  constructor(options: CheckedOptions, { certificate, hosts, access, directory }: Provisions) {
+  constructor(options: CheckedOptions, { certificate, hosts, access, directory, outletsOf }: Provisions) {
     const { cache, limits, congestion, origins, fetchTimeout, publisherGrace } = options;
     const { listen: udp = DEFAULT_ADDRESS } = options;
     const standby = options.standby?.map(parseNamespace);
@@ -99,7 +105,8 @@ class RunningRelay implements Relay {
     this.#cluster = clusterOf(hub, { ...options, directory });
     this.#clustered = options.cluster !== undefined;
     this.#acceptor = new Acceptor(hub, { ...options, ...access.sources, nodes: this.#cluster });
-    this.#events = hub.listener = new Events(this.#acceptor.profiles);
+    this.#events = hub.listener = new Events(hub, { ...options, profiles: this.#acceptor.profiles });
+    this.#outlets = outletsOf((listener) => this.#events.onAny(listener));
     const terms = {
       limits: hub.limits,
       origins,
@@ -112,10 +119,12 @@ class RunningRelay implements Relay {
     this.#renewal = renewCertificate(certificate, (next) => this.#show(next), { clock, hosts });
     this.#metrics = new Metrics(hub, {
       cluster: this.#cluster,
+      events: this.#outlets.counts,
       udpDrops: () => this.#listener?.sockets.drops,
       certificateExpiry: () => this.#certificate.expires,
     });
-    const [open, page, admin] = [publicRoutes(this), pageRoutes(), [...apiRoutes(hub), this.#metrics.route]];
+    const [open, page] = [publicRoutes(this), pageRoutes()];
+    const admin = [...apiRoutes(controlOf(this, hub)), this.#outlets.stream.route, this.#metrics.route];
     this.#site = new Site({ open: [...open, ...page], admin, webSockets: terms }, options);
     this.#mountable = {
       ...{ open, page, admin, webSockets: terms },
@@ -191,14 +200,20 @@ class RunningRelay implements Relay {
 
   async update(given: RelayChanges): Promise<void> {
     const changes = checkChanges(given, { hasKey: this.#access.hasKey });
-    const { certificate, authKey, adminToken } = changes;
+    const { certificate, authKey, adminToken, eventsSecret } = changes;
+    const replaceSecret = eventsSecret === undefined ? undefined : this.#outlets.prepareSecret(eventsSecret);
     const replaceKeys = authKey === undefined ? undefined : await this.#access.prepare(authKey);
     if (certificate && certificate.cert !== this.#certificate.cert) {
       this.#show(certificate);
       this.#renewal.cancel();
     }
     replaceKeys?.();
-    if (adminToken !== undefined) this.#site.adminToken = adminToken;
+    replaceSecret?.();
+    if (adminToken !== undefined && adminToken !== this.#site.adminToken) {
+      this.#site.adminToken = adminToken;
+      // Whoever reads the events must show the new token too.
+      this.#outlets.stream.dismiss();
+    }
     this.#acceptor.profiles.update(changes, this.#hub.peers);
   }
 
@@ -210,6 +225,7 @@ class RunningRelay implements Relay {
       this.#site.drain();
     }
     this.#cluster.describe({ draining: true });
+    this.#outlets.hurry();
     const successors = () => this.#cluster.successors;
     this.#drained ??= drain(this.#hub, this.#acceptor, { ...options, successors }).then(() => this.close());
     await this.#drained;
@@ -233,8 +249,8 @@ class RunningRelay implements Relay {
     const port = this.#listener?.close();
     for (const connection of connections) connection.close(0, "the server is shutting down");
     await Promise.all([
-      links,
-      sessions,
+      // The last events reach their listeners a moment after the sessions and tracks have ended.
+      Promise.all([sessions, links]).then(yieldTurn).then(() => this.#outlets.close()),
       port,
       this.#site.close(),
       ...connections.map(({ closed }) => closed),

@@ -6,7 +6,7 @@ import type { ShapeProfile } from "../shape/mod.ts";
 import type { CloseInfo } from "../transport/mod.ts";
 import { SessionCode } from "../wire/mod.ts";
 import { DESTINATION, DURATION, PROFILE } from "./checks.ts";
-import { DEFAULT_DRAIN_MS, destinationOf } from "./drain.ts";
+import { DEFAULT_DRAIN_MS, sendAway } from "./drain.ts";
 import type { Profiles } from "./profiles.ts";
 
 /** Characters of a reason beyond this are cut off, so that it fits every transport's close frame. */
@@ -32,8 +32,8 @@ export interface SessionHandle {
   view(): SessionView;
   /** Closes it with UNAUTHORIZED, on which Sluice's clients do not reconnect. The client is told the reason. */
   close(reason?: string): void;
-  /** Sends GOAWAY, unless the session has been sent one. Throws an OptionError if an option is wrong. */
-  goAway(options?: GoAwayOptions): void;
+  /** Sends GOAWAY, or returns false if the session has been sent one. Throws an OptionError if an option is wrong. */
+  goAway(options?: GoAwayOptions): boolean;
   /** Swaps its shaping profile for this one, or for the plan or shipped one of this name. Throws a RangeError if there is none. */
   reshape(profile: ShapeProfile | string): void;
 }
@@ -55,9 +55,7 @@ export function sessionHandle(peer: Peer, profiles: Profiles): SessionHandle {
     },
     goAway(options = {}) {
       const { uri, timeout = DEFAULT_DRAIN_MS } = checked(GO_AWAY, options);
-      session.guard(() =>
-        session.sendGoAway({ uri: uri && destinationOf(session, uri), timeout: Math.ceil(timeout) })
-      );
+      return sendAway(session, { uri, timeout });
     },
     reshape(given) {
       const profile = profiles.resolve(checked(PROFILE, given));

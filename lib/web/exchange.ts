@@ -5,6 +5,9 @@ import { type IncomingMessage, type RequestListener, STATUS_CODES } from "node:h
 /** The longest request body, which is far above what any route takes. */
 const MAX_BODY = 1 << 20;
 
+/** The content type of server-sent events, whose response has no length. */
+export const EVENT_STREAM = "text/event-stream";
+
 /**
  * Keeps a request's body flowing, and bounds it. Left alone, `node:http` pauses the socket under a body that no route
  * reads, which stalls the connection's next request.

@@ -7,6 +7,7 @@ import type { Hub } from "../hub/mod.ts";
 import { Distribution, PROCESS_COUNTS } from "../meter.ts";
 import type { ClassStats } from "../shape/mod.ts";
 import { protocolsOf } from "../wire/mod.ts";
+import type { EventCounts } from "./events/feed.ts";
 import { type Route, UNCACHED } from "./router.ts";
 
 /** How often the event loop's delay is sampled. */
@@ -21,6 +22,7 @@ export interface MetricSources {
     readonly nodes: readonly unknown[];
     readonly connected: boolean;
   };
+  readonly events?: EventCounts;
   udpDrops(): number | undefined;
   certificateExpiry(): Date;
 }
@@ -70,7 +72,14 @@ export class Metrics {
   async #scrape(): Promise<Response> {
     // The library is loaded on demand, since a relay that is never scraped does not need it.
     const registry: Registry = new (await import("prom-client")).Registry();
-    for (const family of [...trafficOf(this.#hub), ...shapingOf(this.#hub), ...this.#machine()]) {
+    const { events } = this.#sources;
+    const families = [
+      trafficOf(this.#hub),
+      shapingOf(this.#hub),
+      events ? eventsOf(events) : [],
+      this.#machine(),
+    ];
+    for (const family of families.flat()) {
       registry.registerMetric({ ...family, get: () => family } as unknown as Metric);
     }
     return new Response(await registry.metrics(), {
@@ -169,6 +178,24 @@ function shapingOf({ stats }: Hub): Family[] {
     ]),
     byClass("sluice_sheds_total", "Backlogs dropped to stay live", (row) => row.sheds),
     byClass("sluice_delivery_timeouts_total", "Streams ended by a delivery timeout", (row) => row.timeouts),
+  ];
+}
+
+function eventsOf({ posted, dropped, queued, failedPosts, slowReaders }: EventCounts): Family[] {
+  return [
+    family("sluice_events_posted_total", "Events that the service has accepted", posted),
+    family("sluice_events_dropped_total", "Events given up before the service accepted them", dropped),
+    family("sluice_events_queued", "Events that wait to be posted", queued),
+    family(
+      "sluice_events_failed_posts_total",
+      "Posts of events that were refused or not answered",
+      failedPosts,
+    ),
+    family(
+      "sluice_events_slow_readers_total",
+      "Readers of /api/events cut off for falling behind",
+      slowReaders,
+    ),
   ];
 }
 

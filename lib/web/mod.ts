@@ -5,6 +5,9 @@
 
 export * from "./api.ts";
 export * from "./assets.ts";
+export type * from "./control.ts";
+export * from "./events/feed.ts";
+export * from "./events/stream.ts";
 export * from "./guard.ts";
 export * from "./metrics.ts";
 export * from "./router.ts";

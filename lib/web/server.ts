@@ -11,6 +11,7 @@ import type { AddressInfo, Socket } from "node:net";
 import { getLogger } from "@logtape/logtape";
 import { createRequestListener } from "@remix-run/node-fetch-server";
 import { type Address, formatAddress, withoutBrackets } from "../address.ts";
+import { Alarm, systemClock } from "../clock.ts";
 import { afterYield } from "../event_loop.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
 import type { Meter } from "../meter.ts";
@@ -18,7 +19,7 @@ import { ignore } from "../transport/ignore.ts";
 import { bindFailure, messageOf } from "../transport/log.ts";
 import type { Certificate } from "../transport/mod.ts";
 import { tuneTcpPort } from "../transport/websocket/tcp_options.ts";
-import { hasBody, measured, withBoundedBody } from "./exchange.ts";
+import { EVENT_STREAM, hasBody, measured, withBoundedBody } from "./exchange.ts";
 import { type Handler, refusal } from "./router.ts";
 import { WaitingRoom } from "./waiting_room.ts";
 
@@ -32,6 +33,9 @@ const BACKLOG = 4096;
 
 /** How long a client may take to read a response: enough for the page's largest file at 100 kbit/s. */
 const RESPONSE_MS = 120_000;
+
+/** How long a stream of events has to send its last ones once the port closes. */
+const LAST_EVENTS_MS = 2000;
 
 /** How many requests of one connection may wait for their responses. `node:http` would answer thousands at once. */
 const MAX_PIPELINED = 16;
@@ -54,7 +58,7 @@ export interface WebServer {
   readonly port: number;
   /** Shows another certificate to new clients of HTTPS. Open connections carry on. */
   setCertificate(tls: Tls): void;
-  /** Stops at once, whatever connections are open, but for those that `upgrade` has taken over. */
+  /** Stops at once, but for the connections that `upgrade` has taken over. A stream of events gets a moment to end. */
   close(): Promise<void>;
 }
 
@@ -85,6 +89,8 @@ class HttpPort implements WebServer {
   readonly #sockets = new Map<string, Socket>();
   /** How many responses each TCP socket has yet to take. */
   readonly #owed = new WeakMap<Socket, number>();
+  /** The deadlines of the sockets that carry a stream of events. */
+  readonly #streams = new WeakMap<Socket, Alarm>();
 
   constructor(handler: Handler, options: ServeOptions) {
     this.#handler = handler;
@@ -106,7 +112,11 @@ class HttpPort implements WebServer {
 
   async close(): Promise<void> {
     const closing = this.#servers.splice(0).map((server) => new Promise((resolve) => server.close(resolve)));
-    for (const socket of this.#sockets.values()) socket.destroy();
+    for (const socket of this.#sockets.values()) {
+      const deadline = this.#streams.get(socket);
+      if (deadline) deadline.set(systemClock.now() + LAST_EVENTS_MS);
+      else socket.destroy();
+    }
     await Promise.all(closing);
   }
 
@@ -134,10 +144,16 @@ class HttpPort implements WebServer {
     const server = tls
       ? createSecureServer({ ...settings, cert: tls.cert, key: tls.key })
       : createServer(settings);
-    const answer = withBoundedBody(createRequestListener((request) => this.#answer(request).then(measured), {
-      // What gets here is a request that makes no URL.
-      onError: () => measured(refusal(400, "bad request")),
-    }));
+    const answer = withBoundedBody((incoming, outgoing) => {
+      const frame = (response: Response) =>
+        response.headers.get("content-type") === EVENT_STREAM
+          ? this.#stream(response, outgoing)
+          : measured(response);
+      createRequestListener((request) => this.#answer(request).then(frame), {
+        // What gets here is a request that makes no URL.
+        onError: () => measured(refusal(400, "bad request")),
+      })(incoming, outgoing);
+    });
     server.on("connection", (socket: Socket) => this.#accept(socket));
     server.on("secureConnection", (socket: Socket) => this.#forbidPausing(socket));
     server.on("request", (request, response) => {
@@ -188,6 +204,37 @@ class HttpPort implements WebServer {
       if (left === 0 && request.complete) this.#room.enter(socket);
     });
     return true;
+  }
+
+  /**
+   * A stream of events is its connection's last response. It leaves the waiting room, from which a crowd of viewers
+   * would push it, and has a new deadline whenever its reader has taken a part.
+   */
+  #stream({ body, status, headers }: Response, outgoing: ServerResponse): Response {
+    const socket = this.#sockets.get(endsOf(outgoing.req.socket));
+    if (!socket || socket.destroyed) return new Response(null, { status, headers });
+    const deadline = new Alarm(systemClock, () => socket.destroy());
+    const renew = () => {
+      if (socket.destroyed || this.#servers.length === 0) return;
+      deadline.clear();
+      deadline.set(systemClock.now() + RESPONSE_MS);
+    };
+    renew();
+    this.#room.leave(socket);
+    this.#streams.set(socket, deadline);
+    socket.once("close", () => deadline.clear());
+    outgoing.setHeader("connection", "close");
+    const reader = body!.getReader();
+    const parts = new ReadableStream({
+      async pull(controller) {
+        renew();
+        const { value } = await reader.read();
+        if (value) controller.enqueue(value);
+        else controller.close();
+      },
+      cancel: () => reader.cancel(),
+    }, { highWaterMark: 0 });
+    return new Response(parts, { status, statusText: "OK", headers });
   }
 
   /**

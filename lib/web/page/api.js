@@ -88,6 +88,11 @@ export async function snapshot() {
   return { time: performance.now() / 1000, relay, sessions, tracks, broadcasts };
 }
 
+/** @param {number} session */
+export async function closeSession(session) {
+  await request(`/api/sessions/${session}`, { method: "DELETE" });
+}
+
 /**
  * @param {number} session
  * @param {string} profile

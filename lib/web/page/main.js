@@ -1,7 +1,7 @@
 // @ts-check
 /** Asks the relay what it is doing once a second, and keeps the page in step. */
 
-import { endpoint, fingerprint, Refusal, setToken, snapshot, token } from "./api.js";
+import { closeSession, endpoint, fingerprint, Refusal, setToken, snapshot, token } from "./api.js";
 import { showBroadcasts } from "./broadcasts.js";
 import { commandFor } from "./command.js";
 import { byId, element, keepingFocus, onEntry, show, write } from "./dom.js";
@@ -52,10 +52,18 @@ function showFigures(state, asked) {
   write(byId("summary"), `${version} · cache ${formatSize(cache.bytes)} of ${formatSize(cache.size)}`);
   write(byId("plotted"), own ? "Sent to you, by class" : "Sent to all sessions, by class");
   showBroadcasts(broadcasts, viewing.target);
-  showSessions(sessions, meter);
+  showSessions(sessions, meter, close);
   showTracks(tracks, meter);
   picker.update(descriptions, own, asked);
   plots.update(own ? [own] : sessions, meter, state);
+}
+
+/** @param {number} id Of a session. One that has ended by itself meanwhile is no failure. */
+async function close(id) {
+  const error = await closeSession(id).catch((error) => error.status === 404 ? undefined : error);
+  write(byId("unclosed"), error ? `Session ${id} could not be closed: ${error.message}.` : "");
+  show("unclosed", !!error);
+  wake();
 }
 
 /** @param {boolean} gone Whether the relay has stopped answering. */

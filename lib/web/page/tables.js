@@ -17,32 +17,50 @@ import { LABEL } from "./target.js";
 const MAX_ROWS = 200;
 
 /**
- * Rewrites the cells in place, so that scrolling and selection survive.
+ * Rewrites the cells in place, so that scrolling and selection survive. A row with a `key` keeps its element, so that
+ * a button that is being pressed, or has the focus, never comes to stand for another row.
  * @template Row
  * @param {string} id
  * @param {Row[]} rows
- * @param {{ words: Columns<Row>, numbers: Columns<Row>, own?: (row: Row) => boolean }} layout
+ * @param {object} layout
+ * @param {Columns<Row>} layout.words
+ * @param {Columns<Row>} layout.numbers
+ * @param {(row: Row) => boolean} [layout.own]
+ * @param {(row: Row) => number} [layout.key]
+ * @param {(row: Row) => HTMLElement} [layout.action] Makes the control at the end of a row.
  */
-function fill(id, rows, { words, numbers, own }) {
+function fill(id, rows, { words, numbers, own, key, action }) {
   const table = /** @type {HTMLTableElement} */ (byId(id));
   const columns = Object.entries({ ...words, ...numbers });
-  /** @param {"th" | "td"} tag */
-  const line = (tag) =>
+  /**
+   * @param {"th" | "td"} tag
+   * @param {Node | string} [control]
+   */
+  const line = (tag, control) =>
     element(
       "tr",
       {},
       ...columns.map(([title]) =>
         element(tag, { className: title in numbers ? "number" : "" }, tag === "th" ? title : "")
       ),
+      ...control ? [element(tag, { className: "action" }, control)] : [],
     );
   if (!table.tHead) {
-    table.append(element("caption", { className: "quiet" }), element("thead", {}, line("th")));
+    table.append(
+      element("caption", { className: "quiet" }),
+      element("thead", {}, line("th", action && "Action")),
+    );
   }
   const body = table.tBodies[0] ?? table.createTBody();
   const shown = rows.slice(0, MAX_ROWS);
-  while (body.rows.length > shown.length) body.deleteRow(-1);
+  const keys = shown.map((row, index) => String(key?.(row) ?? index));
+  const lines = new Map([...body.rows].map((each) => [each.dataset.key ?? "", each]));
+  for (const [name, each] of lines) if (!keys.includes(name)) each.remove();
   shown.forEach((row, index) => {
-    const { cells, classList } = body.rows[index] ?? body.appendChild(line("td"));
+    const each = lines.get(keys[index] ?? "") ?? line("td", action?.(row));
+    each.dataset.key = keys[index];
+    if (body.rows[index] !== each) body.insertBefore(each, body.rows[index] ?? null);
+    const { cells, classList } = each;
     classList.toggle("own", own?.(row) ?? false);
     columns.forEach(([, read], column) => write(/** @type {Element} */ (cells[column]), `${read(row)}`));
   });
@@ -54,15 +72,19 @@ function fill(id, rows, { words, numbers, own }) {
 /**
  * @param {SessionView[]} sessions
  * @param {Meter} meter
+ * @param {(id: number) => void} close
  */
-export function showSessions(sessions, meter) {
+export function showSessions(sessions, meter, close) {
   const own = (/** @type {SessionView} */ { label }) => label === LABEL;
   fill("sessions", [...sessions.filter(own), ...sessions.filter((each) => !own(each))], {
     own,
+    key: ({ id }) => id,
+    action: ({ id }) => closeButton(id, close),
     words: {
       ID: ({ id }) => id,
       Client: (session) =>
         own(session) ? "This page" : legible(session.label ?? session.implementation ?? "–"),
+      Subject: ({ subject }) => legible(subject ?? "–"),
       Address: ({ peer }) => peer,
       Path: ({ path }) => pathText(path),
       Transport: ({ transport }) => transportName(transport),
@@ -75,6 +97,16 @@ export function showSessions(sessions, meter) {
       "Queue delay": ({ queueDelay }) => `${queueDelay} ms`,
     },
   });
+}
+
+/**
+ * @param {number} id
+ * @param {(id: number) => void} close
+ */
+function closeButton(id, close) {
+  const button = element("button", { ariaLabel: `Close session ${id}` }, "Close");
+  button.addEventListener("click", () => close(id));
+  return button;
 }
 
 /**
