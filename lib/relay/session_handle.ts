@@ -2,6 +2,7 @@ import * as z from "@zod/mini";
 import { type Peer, type SessionView, viewSession } from "../hub/mod.ts";
 import { checked } from "../option_error.ts";
 import { strict } from "../schema.ts";
+import { closeWithNotice } from "../session/compat/deferred_close.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
 import type { CloseInfo } from "../transport/mod.ts";
 import { SessionCode } from "../wire/mod.ts";
@@ -51,7 +52,7 @@ export function sessionHandle(peer: Peer, profiles: Profiles): SessionHandle {
     closed: session.closed,
     view: () => viewSession(peer),
     close(reason = "closed by the operator") {
-      session.close(SessionCode.UNAUTHORIZED, String(reason).slice(0, MAX_REASON).toWellFormed());
+      closeWithNotice(session, SessionCode.UNAUTHORIZED, String(reason).slice(0, MAX_REASON).toWellFormed());
     },
     goAway(options = {}) {
       const { uri, timeout = DEFAULT_DRAIN_MS } = checked(GO_AWAY, options);

@@ -119,7 +119,16 @@ export interface Connection {
   readonly receiptNeedsStream?: boolean;
   /** Ends the connection at once, so that data still in flight may be lost. Later calls do nothing. */
   close(code: number, reason: string): void;
+  /**
+   * Makes the next `close` wait, for up to `PARTING_MS`, until a peer with a backlog can be told its code. The streams
+   * still end at once, and a second `close` ends the wait. `request` is what the peer must answer on a bidirectional
+   * stream, for a transport that has no other way to know. Absent where a close is never lost.
+   */
+  deferClose?(request: Uint8Array): void;
 }
+
+/** How long a deferred close waits at most. */
+export const PARTING_MS = 30_000;
 
 /** The send order of a receipt, below that of all data. */
 export const LOWEST_ORDER = -(2 ** 31);

@@ -77,7 +77,10 @@ Deno.test("a session is reshaped by a name, by JSON or by a profile's text, and 
     assert.equal(JSON.parse((await site.put(id, body))[1]).profile, name);
   }
 
-  const faults = [["5g", /shipped ones/], ["", /shipped ones/], ["{}", /write/], ["{", /JSON/], [
+  const faults = [["5g", /no profile is named "5g".*3g/], ["", /no profile is named/], ["{}", /write/], [
+    "{",
+    /JSON/,
+  ], [
     "rate = 1",
     /custom: rate/,
   ]];

@@ -6,6 +6,7 @@ import { Command } from "commander";
 import { abuse } from "./abuse/mod.ts";
 import type { Benchmark } from "./benchmark.ts";
 import { controllers, fastLink, slowLink, slowLinkQuic } from "./congestion.ts";
+import { events } from "./events.ts";
 import { fanout } from "./fanout.ts";
 import { history } from "./history.ts";
 import { hop, originOutput, twoNodes } from "./links.ts";
@@ -31,6 +32,7 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   standby,
   history,
   video,
+  events,
   audio,
   meetings,
   websocket,

@@ -6,6 +6,11 @@ import type { Watched } from "../watchdog.ts";
 
 const TRACK = { namespace: [SESSION_NAMESPACE], name: "receipt" };
 
+/** Encodes the request, which uses up a Request ID. */
+export function encodeReceiptRequest({ requestIds, draft }: Context): Uint8Array {
+  return encodeMessage({ kind: "TRACK_STATUS", id: requestIds.take(), track: TRACK, params: {} }, draft);
+}
+
 /**
  * A receipt on a transport that has none: a TRACK_STATUS that the peer must refuse (section 6.5). Only the coming of
  * an answer matters, and a busy session asks every second, so this is no full Request and the answer is not parsed.
@@ -27,12 +32,10 @@ export class ReceiptRequest implements Watched {
   }
 
   async run(stream: BidiStream): Promise<void> {
-    const { requestIds, draft } = this.#context;
     this.#stream = stream;
     if (!this.#resolve) return this.#end(false);
-    const request = { kind: "TRACK_STATUS", id: requestIds.take(), track: TRACK, params: {} } as const;
     // A failed write can be ignored, since the read fails too.
-    stream.send.write(encodeMessage(request, draft)).catch(() => {});
+    stream.send.write(encodeReceiptRequest(this.#context)).catch(() => {});
     this.#end(await stream.receive.read().then(() => true, (error) => error instanceof StreamError));
   }
 

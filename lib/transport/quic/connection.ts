@@ -1,5 +1,6 @@
 /** A Connection over Deno's QUIC. */
 
+import { systemClock, within } from "../../clock.ts";
 import { yieldTurn } from "../../event_loop.ts";
 import { DEFAULT_LIMITS } from "../../limits.ts";
 import {
@@ -7,8 +8,11 @@ import {
   type CloseInfo,
   type Connection,
   CONNECTION_ENDED,
+  LOWEST_ORDER,
+  PARTING_MS,
   StreamError,
 } from "../connection.ts";
+import { ignore } from "../ignore.ts";
 import { messageOf } from "../log.ts";
 import { QuicReceive } from "./receive.ts";
 import { QuicSend } from "./send.ts";
@@ -65,6 +69,10 @@ export class QuicConnection implements Connection {
   #waitingDatagramBytes = 0;
   #accepted = 0;
   #lingering = false;
+  /** The request by which the next close learns that the backlog has left. */
+  #lastRequest?: Uint8Array;
+  /** A close that waits, and the streams that the garbage collector must not end meanwhile. */
+  #deferred?: { readonly info: CloseInfo; readonly halves: readonly Half[] };
 
   /** `errorFor` gives the error that stands for the code of a RESET_STREAM or STOP_SENDING. */
   constructor(conn: Deno.QuicConn, errorFor: (code: number) => Error = (code) => new StreamError(code)) {
@@ -79,7 +87,7 @@ export class QuicConnection implements Connection {
       (error): CloseInfo => ({ reason: messageOf(error), local: false }),
     ).then((info) => {
       this.#retire();
-      return this.#closedHere ?? info;
+      return this.#closedHere ?? this.#deferred?.info ?? info;
     });
   }
 
@@ -139,21 +147,45 @@ export class QuicConnection implements Connection {
   close(code: number, reason: string): void {
     // A lingering connection may still be open.
     if (this.#closedHere) return;
-    this.#closedHere = { code, reason, local: true };
+    const info = this.#deferred?.info ?? { code, reason, local: true };
+    if (this.#lastRequest && !this.#ended) {
+      this.#deferred = { info, halves: [...this.#owner.halves] };
+      this.linger();
+      within(systemClock, PARTING_MS, this.#ask(this.#lastRequest).catch(ignore)).then(() =>
+        this.close(code, reason)
+      );
+      return;
+    }
+    this.#closedHere = info;
     this.#lingering = false;
     this.#retire();
-    this.#conn.close({ closeCode: code, reason });
+    this.#conn.close({ closeCode: info.code!, reason: info.reason });
+  }
+
+  /** Deno sends no close while data waits for the congestion window, and does not try again. */
+  deferClose(request: Uint8Array): void {
+    this.#lastRequest = request;
   }
 
   /**
    * Acts as if closed, for all but the half that is `spared`, while what was written still goes out. What the peer
    * sends meanwhile is read and dropped: unread it would fill the windows, and STOP_SENDING would hide why it ends.
    */
-  linger(spared: Half): void {
+  linger(spared?: Half): void {
     if (this.#ended) return;
     this.#lingering = true;
     for (const half of this.#owner.halves) if (half !== spared) half.drain?.();
     this.#retire(spared);
+  }
+
+  /** Sends a request behind all that has been written, and waits for the first byte of the answer. */
+  async #ask(request: Uint8Array): Promise<void> {
+    const { readable, writable } = await this.#conn.createBidirectionalStream({
+      sendOrder: LOWEST_ORDER,
+      waitUntilAvailable: true,
+    });
+    await new QuicSend(writable, this.#owner).write(request);
+    await new QuicReceive(readable, this.#owner).read();
   }
 
   /** Drops what a stream brings, and all that come after it, for as long as the connection lingers. */

@@ -1,7 +1,7 @@
 /** A Connection over QMux on a WebSocket. */
 
 import Session, { type Config } from "@moq/qmux";
-import { type Clock, systemClock, type Timer } from "../../clock.ts";
+import { type Clock, systemClock, type Timer, within } from "../../clock.ts";
 import { afterYield } from "../../event_loop.ts";
 import { DEFAULT_LIMITS, type Limits } from "../../limits.ts";
 import type { Cause, Meter } from "../../meter.ts";
@@ -12,6 +12,7 @@ import {
   CONNECTION_ENDED,
   HIGHEST_ORDER,
   LOWEST_ORDER,
+  PARTING_MS,
   type ReceiveStream,
   type SendStream,
 } from "../connection.ts";
@@ -117,6 +118,8 @@ export class WebSocketConnection implements Connection {
   #fullTicks = 0;
   #blockedBidi = 0;
   #outcome?: CloseInfo;
+  /** Resolved to stop waiting for the peer to close the socket. */
+  #deferral?: PromiseWithResolvers<void>;
 
   constructor(socket: Socket, options: WebSocketOptions) {
     const { clock = systemClock, limits = DEFAULT_LIMITS } = options;
@@ -193,8 +196,13 @@ export class WebSocketConnection implements Connection {
     return this.#outcome ? null : next?.value ?? null;
   }
 
+  /** Closing the socket under a backlog would reset it, and lose the close frame, so the peer is left to do that. */
+  deferClose(): void {
+    if (!this.#outcome) this.#deferral = Promise.withResolvers();
+  }
+
   close(code: number, reason: string): void {
-    if (this.#outcome) return;
+    if (this.#outcome) return this.#deferral?.resolve();
     this.#outcome = { code, reason, local: true };
     // Until it is ready, which takes a few microtasks, the library would drop the close frame.
     this.#session.ready.then(
@@ -265,6 +273,13 @@ export class WebSocketConnection implements Connection {
     this.#ticker.cancel();
     this.#receipts.close();
     this.#intake.discard();
+    if (this.#deferral) {
+      await within(
+        this.#clock,
+        PARTING_MS,
+        Promise.race([this.#deferral.promise, this.#socketClosed.promise]),
+      );
+    }
     // By then the library has sent its close frame.
     this.#afterYield(() => this.#socket.close(SocketCode.normal, ""));
     if (this.#outcome.local) await this.#socketClosed.promise;
@@ -301,7 +316,7 @@ export class WebSocketConnection implements Connection {
   };
 
   readonly #refuse = (reason: string, limit?: Cause): void => {
-    if (this.#outcome) return;
+    if (this.#outcome) return this.#deferral?.resolve();
     this.#outcome = { reason, local: true };
     if (limit) this.#meter?.refuse(limit);
     this.#socket.close(SocketCode.policyViolation, reason);

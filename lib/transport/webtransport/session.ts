@@ -5,6 +5,7 @@ import {
   type BidiStream,
   type CloseInfo,
   type Connection,
+  PARTING_MS,
   type ReceiveStream,
   type SendStream,
   StreamError,
@@ -48,6 +49,7 @@ export class WebTransportSession implements Connection {
   readonly #datagramHeader: Uint8Array;
   #outcome?: CloseInfo;
   #linger?: Timer;
+  #patience = LINGER_MS;
 
   constructor(http: Http3, connect: Exchange, { protocol, path, origin, headers }: Agreement) {
     this.protocol = protocol;
@@ -116,7 +118,10 @@ export class WebTransportSession implements Connection {
   }
 
   close(code: number, reason: string): void {
-    if (this.#outcome) return;
+    if (this.#outcome) {
+      if (this.#patience > LINGER_MS && this.#linger) this.#closeQuicAfter(this.#patience = GRACE_MS);
+      return;
+    }
     this.#outcome = { code, reason, local: true };
     const { quic, uni, bidi } = this.#http;
     const { send, receive } = this.#connect.stream;
@@ -126,7 +131,11 @@ export class WebTransportSession implements Connection {
     uni.close();
     bidi.close();
     Receipts.shared.cancel(quic);
-    this.#closeQuicAfter(LINGER_MS);
+    this.#closeQuicAfter(this.#patience);
+  }
+
+  deferClose(): void {
+    if (!this.#outcome) this.#patience = PARTING_MS;
   }
 
   #closeQuicAfter(ms: number): void {
@@ -149,6 +158,7 @@ export class WebTransportSession implements Connection {
     else quic.close(ErrorCode.none, "");
     const { code, reason, local } = await quic.closed;
     this.#linger?.cancel();
+    this.#linger = undefined;
     Receipts.shared.cancel(quic);
     // The code of a QUIC close is HTTP/3's, not the application's.
     return this.#outcome ??= {

@@ -5,6 +5,7 @@ import { Publisher } from "../../client/publisher.ts";
 import type { ReconnectingClient } from "../../client/reconnecting_client.ts";
 import { systemClock, within } from "../../clock.ts";
 import type { Connection } from "../../transport/connection.ts";
+import { SessionCode } from "../../wire/mod.ts";
 import { type Destination, dialRelay, NoTransport } from "../browser/relay.ts";
 import { encode, type Tracks } from "./encoder.ts";
 import { Fault, WHY, whyClosed, whyRefused } from "./faults.ts";
@@ -45,9 +46,20 @@ export async function transmit(tracks: Tracks, options: TransmissionOptions): Pr
   const client = await reach(options);
   if (!client) return;
   const over = new AbortController();
-  const sending = send(client, tracks, { ...options, signal: AbortSignal.any([signal, over.signal]) });
+  let wasLive = false;
+  const sending = send(client, tracks, {
+    ...options,
+    signal: AbortSignal.any([signal, over.signal]),
+    report(progress) {
+      wasLive = true;
+      options.report(progress);
+    },
+  });
   const stopped = new Promise((resolve) => signal.addEventListener("abort", resolve));
-  const closed = client.closed.then(({ code }) => Promise.reject(new Fault(whyClosed(code, !!token))));
+  const closed = client.closed.then(({ code }) => {
+    // A broadcast that the relay has taken was not ended for want of a good token.
+    throw new Fault(wasLive && code === SessionCode.UNAUTHORIZED ? WHY.refused : whyClosed(code, !!token));
+  });
   try {
     await Promise.race([sending, closed, stopped]);
   } catch (error) {
