@@ -17,7 +17,14 @@ export const events: Benchmark = {
     const sink = stack.use(eventSink());
     const secret = stack.adopt(await Deno.makeTempFile(), (file) => Deno.remove(file));
     await Deno.writeTextFile(secret, crypto.randomUUID());
-    const flags = ["--events-url", sink.url, "--events-secret-file", secret, "--usage-interval", USAGE_INTERVAL];
+    const flags = [
+      "--events-url",
+      sink.url,
+      "--events-secret-file",
+      secret,
+      "--usage-interval",
+      USAGE_INTERVAL,
+    ];
     const pair = [{ ...sluice(...flags), name: "events on" }, { ...sluice(), name: "events off" }] as const;
     const runs = await runRounds(pair, VIDEO_FANOUT);
     const { length } = sink.events;

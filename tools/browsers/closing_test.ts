@@ -8,7 +8,8 @@ import { until } from "./until.ts";
 /** Longer than the player's first pauses before it dials again. */
 const WATCH_MS = 2000;
 
-const cellsOf = (row: string) => `[...document.querySelector("${row}")?.cells ?? []].map((cell) => cell.textContent)`;
+const cellsOf = (row: string) =>
+  `[...document.querySelector("${row}")?.cells ?? []].map((cell) => cell.textContent)`;
 
 testIn(chromium, "closes a session from the dashboard", async (browser, test) => {
   for (const over of ["WebTransport", "WebSocket"] as const) {
@@ -35,7 +36,10 @@ testIn(chromium, "closes a session from the dashboard", async (browser, test) =>
     await using relay = await serve(["--auth-url", `http://127.0.0.1:${service.addr.port}/`]);
     await using sub = new Sluice(["sub", relay.moqt, "chat", "--track", "lines", "--follow", "--wait", "1m"]);
     await browser.open(relay.http);
-    await until(() => browser.evaluate<string[]>(cellsOf("#sessions tbody tr")), (cells) => cells[2] === subject);
+    await until(
+      () => browser.evaluate<string[]>(cellsOf("#sessions tbody tr")),
+      (cells) => cells[2] === subject,
+    );
     await browser.evaluate(`document.querySelector("#sessions button").click()`);
     const { code, stderr } = await sub.exited;
     assert.deepEqual([code, /closed by the operator/.test(stderr)], [1, true], stderr);
