@@ -171,7 +171,7 @@ export class Analysis {
         return read(schemas.DROPPED, (dropped) => {
           const track = this.tracks.named(dropped);
           track.drop(dropped.size, dropped.cause);
-          this.#timeline?.add(track, time, { dropped: dropped.size, drops: 1, dropCauses: [dropped.cause] });
+          this.#timeline?.add(track, time, { drops: 1, dropCauses: [dropped.cause] });
         });
     }
     return true;

@@ -29,8 +29,8 @@ export function timelinePage(analysis: Analysis, timeline: Timeline): string {
     tracks: tracks.slice(0, MAX_TRACKS).map((track) => ({
       ...trackSection(track.summary()),
       intervals: [...timeline.of(track) ?? []].map((
-        [index, { received, sent, dropped, drops, hold, holdCause, dropCauses }],
-      ) => [index, received, sent, dropped, drops, hold, holdCause, ...dropCauses]),
+        [index, { received, sent, drops, hold, holdCause, dropCauses }],
+      ) => [index, received, sent, drops, hold, holdCause, ...dropCauses]),
     })),
     messageCount: analysis.messageCount,
     messages: analysis.messages.map(({ track, ...rest }) => ({ ...rest, track: track && trackTitle(track) })),

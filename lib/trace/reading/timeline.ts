@@ -11,7 +11,6 @@ export interface Interval {
   /** Bytes. */
   received: number;
   sent: number;
-  dropped: number;
   /** Objects. */
   drops: number;
   /** The longest hold, in milliseconds, and its cause. */
@@ -23,7 +22,6 @@ export interface Interval {
 const NOTHING: Interval = {
   received: 0,
   sent: 0,
-  dropped: 0,
   drops: 0,
   hold: 0,
   holdCause: "",
@@ -56,7 +54,7 @@ export class Timeline {
       this.#size++;
       return void intervals.set(index, more);
     }
-    for (const key of ["received", "sent", "dropped", "drops"] as const) sum[key] += more[key];
+    for (const key of ["received", "sent", "drops"] as const) sum[key] += more[key];
     if (more.hold > sum.hold) [sum.hold, sum.holdCause] = [more.hold, more.holdCause];
     if (more.drops > 0) sum.dropCauses = [...new Set([...sum.dropCauses, ...more.dropCauses])];
   }

@@ -12,6 +12,8 @@ const NARROWEST = 10;
 
 const COLOURS = { received: "#4d7c0f", sent: "#0b7a8f", dropped: "#c2410c", held: "#6d28d9" };
 
+const WHOLE_STEPS = [1, 10, 100, 1e3, 1e4, 1e5, 1e6].flatMap((power) => [power, 2 * power, 5 * power]);
+
 const total = Math.floor(trace.duration / trace.step) + 1;
 
 /** The intervals that are shown, and how many of them make a point. */
@@ -46,16 +48,15 @@ function secondsAt(interval) {
 function pointsOf(intervals) {
   const { from, to, stride } = view;
   const points = Array.from({ length: Math.ceil((to - from) / stride) }, (_, index) => ({
-    ...{ received: 0, sent: 0, dropped: 0, drops: 0, hold: 0, holdCause: "", dropCauses: new Set() },
+    ...{ received: 0, sent: 0, drops: 0, hold: 0, holdCause: "", dropCauses: new Set() },
     time: secondsAt(from + index * stride),
     seconds: secondsAt(Math.min(stride, to - from - index * stride)),
   }));
-  for (const [index, received, sent, dropped, drops, hold, holdCause, ...dropCauses] of intervals) {
+  for (const [index, received, sent, drops, hold, holdCause, ...dropCauses] of intervals) {
     if (index < from || index >= to) continue;
     const point = points[Math.floor((index - from) / stride)];
     point.received += received;
     point.sent += sent;
-    point.dropped += dropped;
     point.drops += drops;
     if (hold > point.hold) Object.assign(point, { hold, holdCause });
     for (const cause of dropCauses) point.dropCauses.add(cause);
@@ -90,8 +91,9 @@ function plot(parent, { height, units, lines }) {
           values: (_, ticks) => ticks.map(clock),
         },
         { scale: "left", label: units[0], size: 60 },
-        { scale: "right", label: units[1] ?? " ", size: 50, side: 1, grid: { show: false } },
-      ],
+        { scale: "right", label: units[1], size: 50, side: 1, grid: { show: false }, incrs: WHOLE_STEPS },
+      ].slice(0, units.length + 1),
+      // A plot without a right axis leaves its room, so that all plots line up.
       padding: [10, units[1] ? 0 : 80, 0, 0],
       series: [
         { label: "time", value: (_, seconds) => seconds === null ? "" : clock(seconds) },
@@ -138,11 +140,11 @@ function addTrack(track) {
   const plots = element("div");
   byId("tracks").append(element("section", ...describe("h2", track), plots));
   const has = (column) => track.intervals.some((interval) => interval[column] > 0);
-  const rates = ["received", "sent", "dropped"].filter((_, index) => has(index + 1)).map(rateLine);
-  if (rates.length === 0) return;
-  const fills = [plot(plots, { height: 160, units: ["kbit/s"], lines: rates })];
-  if (has(4) || has(5)) {
-    fills.push(plot(plots, { height: 130, units: ["ms", "Objects"], lines: SHAPING_LINES }));
+  const rates = ["received", "sent"].filter((_, index) => has(index + 1)).map(rateLine);
+  const fills = [];
+  if (rates.length > 0) fills.push(plot(plots, { height: 140, units: ["kbit/s"], lines: rates }));
+  if (has(3) || has(4)) {
+    fills.push(plot(plots, { height: 140, units: ["ms", "Objects"], lines: SHAPING_LINES }));
   }
   painters.push(() => {
     const points = pointsOf(track.intervals);
