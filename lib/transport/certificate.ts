@@ -4,6 +4,7 @@ import { createHash, createPrivateKey, createPublicKey, type KeyObject, X509Cert
 import { isIP } from "node:net";
 import { withoutBrackets } from "../address.ts";
 import type { Clock, Timer } from "../clock.ts";
+import { textOfFile } from "../text_file.ts";
 import { log, messageOf } from "./log.ts";
 
 /** A certificate chain and its private key. */
@@ -169,7 +170,7 @@ function isUsable({ asymmetricKeyType: type, asymmetricKeyDetails: details }: Ke
 
 async function readText(file: string, role: string): Promise<string> {
   try {
-    return await Deno.readTextFile(file);
+    return textOfFile(await Deno.readFile(file));
   } catch (error) {
     // Deno appends the error number and the path.
     const cause = messageOf(error).replace(/ \(os error \d+\).*/s, "");
