@@ -25,6 +25,8 @@ const OUTGROWN = 1.25;
 
 /** Where and when to broadcast. */
 export interface BroadcastOptions {
+  /** By default the time, so that IDs go upwards across a restart. */
+  readonly firstGroup?: number;
   readonly namespace: string;
   readonly tracks: readonly MediaTrack[];
   readonly clock: Clock;
@@ -89,14 +91,12 @@ export class Broadcast {
   /** Publishes the tracks and their catalog. */
   static async open(
     reconnecting: SessionSeries,
-    { namespace, tracks, clock }: BroadcastOptions,
+    { namespace, tracks, clock, firstGroup = Date.now() }: BroadcastOptions,
   ): Promise<Broadcast> {
     const named = nameTracks(tracks);
-    // IDs that count from the clock go upwards across a restart.
-    const firstGroup = Date.now();
     const writers = await publishReconnecting(reconnecting, namespace, [
       ...named.map(({ name, track }) => ({ name, priority: PRIORITY[track.format.kind], firstGroup })),
-      { name: CATALOG, priority: PRIORITY.catalog },
+      { name: CATALOG, priority: PRIORITY.catalog, firstGroup },
     ]);
     return new Broadcast(named, writers, { clock, firstGroup });
   }

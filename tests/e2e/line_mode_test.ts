@@ -129,3 +129,9 @@ Deno.test("a killed publisher ends its subscriber and leaves the relay serving",
   assert.equal((await sluice(["pub", talk.relay.moqt, ...TRACK], "again\n")).code, 0);
   assert.equal((await sub.exited).stdout, "again\n");
 });
+
+Deno.test("pub numbers its Groups from --first-group, so that a run can be repeated", async () => {
+  await using relay = await serve();
+  assert.equal((await sluice(["pub", relay.moqt, ...TRACK, "--first-group", "7"], "a\nb\n")).code, 0);
+  assert.equal((await sluice(["fetch", relay.moqt, ...TRACK, "--locations"])).stdout, "7:0\ta\n7:1\tb\n");
+});

@@ -31,11 +31,12 @@ export interface MediaJob extends ClientFlags {
   readonly namespace: string;
   readonly input: Input;
   readonly loop?: boolean;
+  readonly firstGroup?: number;
 }
 
 /** Publishes media until it ends or the user stops it. */
 export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
-  const { namespace, input, loop } = job;
+  const { namespace, input, loop, firstGroup } = job;
   const { path, descriptor, size } = input;
   if (loop && size === undefined) throw new UsageError("--loop needs a FILE that can be read again");
   if (path === undefined && Deno.stdin.isTerminal()) {
@@ -81,7 +82,10 @@ export async function pubMedia(url: URL, job: MediaJob): Promise<void> {
         const source = loop ? media.looped(movie) : movie.frames();
         const frames = movie.live ? source : media.paced(source, systemClock);
         const options = { namespace, tracks: movie.tracks, clock: systemClock };
-        const broadcast = await Promise.race([media.Broadcast.open(reconnecting, options), requested]);
+        const broadcast = await Promise.race([
+          media.Broadcast.open(reconnecting, { ...options, firstGroup }),
+          requested,
+        ]);
         if (!broadcast) return;
         status.show(progress(namespace, broadcast, reconnecting));
         try {

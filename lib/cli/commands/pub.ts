@@ -11,7 +11,7 @@ import {
 import { openInput } from "../client/input.ts";
 import { readLines } from "../client/lines.ts";
 import { say } from "../report.ts";
-import { UsageError } from "../usage.ts";
+import { parserOf, UsageError } from "../usage.ts";
 
 /** How old a Group may be when a line joins it. */
 const GROUP_MS = 1000;
@@ -29,14 +29,24 @@ export function pubCommand(): Command {
     .argument("[FILE]", "standard input if absent or -")
     .option("--track <NAME>", "publish one Object for each line, on this track")
     .option("--loop", "repeat the media FILE")
+    .option(
+      "--first-group <ID>",
+      "the first Group's ID (default: the time in milliseconds)",
+      parserOf("--first-group", parseGroupId),
+    )
     .action(pub);
+}
+
+function parseGroupId(text: string): number {
+  if (/^\d{1,15}$/.test(text.trim())) return Number(text);
+  throw new RangeError("write a whole number from 0, of at most 15 digits");
 }
 
 async function pub(
   url: URL,
   namespace: string,
   name: string | undefined,
-  flags: TrackFlags & { readonly loop?: boolean },
+  flags: TrackFlags & { readonly loop?: boolean; readonly firstGroup?: number },
 ): Promise<void> {
   const track = trackOf(namespace, { track: flags.track ?? "catalog" });
   const input = openInput(name);
@@ -46,9 +56,11 @@ async function pub(
   }
   if (flags.loop) throw new UsageError("--loop repeats media, so it cannot go with --track");
   await withClient(url, { ...flags, reconnect: true }, async (reconnecting, { signal, requested }) => {
-    const [writer] =
-      await Promise.race([publishReconnecting(reconnecting, namespace, [{ name: track }]), requested]) ??
-        [];
+    const [writer] = await Promise.race([
+      publishReconnecting(reconnecting, namespace, [{ name: track, firstGroup: flags.firstGroup }]),
+      requested,
+    ]) ??
+      [];
     if (!writer) return;
     try {
       const sent = awaitDemand(writer).then(() => send(input.chunks(), writer, signal));
