@@ -6,6 +6,7 @@ import { Valkey } from "iovalkey";
 import { DoneCode } from "../../lib/wire/mod.ts";
 import { serve, Sluice } from "../support/cli.ts";
 import { folderWith } from "../support/folder.ts";
+import { scrape } from "../support/metrics.ts";
 import { testWith } from "../support/programs.ts";
 import { startRedis } from "../support/redis.ts";
 import { assertSteady, CERTIFICATE, Clients, inTouch, nodesOf, relayWith, together, until } from "./real.ts";
@@ -44,6 +45,9 @@ async function killedNode() {
   const [moved, ended] = [await clients.watch(c.quic, "twice"), await clients.watch(c.https, "once")];
   const told = await clients.discover(b.quic);
   await until(() => told.length > 0);
+  // The second publisher is known for a copy of the first only once both have sent the same Objects.
+  await until(async () => (await scrape(c.http)).sluice_links === 2);
+  await assertSteady(moved, { next: counter.next + 20 });
 
   a.kill("SIGKILL");
   await until(async () => await nodesOf(b) + await nodesOf(c) === 4 && told.length > 1, 10_000);
@@ -126,8 +130,10 @@ async function drainingNode() {
   await using b = await relayWith({ cluster: redis.url });
   await using c = await relayWith({ cluster: redis.url });
   const { moves, subs } = await withLines({ from: a.quic, to: [b.https, c.quic] }, async () => {
-    await a.drain();
-    await until(async () => await nodesOf(b) + await nodesOf(c) === 4, 3000);
+    await a.drain({ timeout: 30_000 });
+    // A node that had not said farewell would still have its lease.
+    assert.equal((await command(redis, "keys", "sluice:node:*")).length, 2);
+    await until(async () => await nodesOf(b) + await nodesOf(c) === 4);
   });
   assert.equal(moves, 1);
   for (const { stderr } of subs) assert.doesNotMatch(stderr.text, /reconnect/);
@@ -198,7 +204,13 @@ testWith(["redis-server"], "linked relays ride out faults", (t) =>
         await command(redis, "config", "set", "maxmemory", "0");
       }),
     "nodes that start before Redis find each other when it comes": lateDirectory,
-    "pub moves off a draining node, and subscribers elsewhere lose no line": drainingNode,
-    "pub and sub lose no line in a rolling restart of three nodes": rollingRestart,
     "a subscriber of an edge outlasts a restart of the origin": restartedOrigin,
   }));
+
+// A move has a few seconds, so these do not share the event loop and the cores with the scenarios above.
+testWith(
+  ["redis-server"],
+  "pub moves off a draining node, and subscribers elsewhere lose no line",
+  drainingNode,
+);
+testWith(["redis-server"], "pub and sub lose no line in a rolling restart of three nodes", rollingRestart);

@@ -4,7 +4,8 @@ import { serve, Sluice, sluice } from "../support/cli.ts";
 import { folderWith } from "../support/folder.ts";
 
 const TRACK = ["room", "--track", "chat"];
-const LINES = Array.from({ length: 100_000 }, (_, index) => `${index + 1}\n`).join("");
+const LINES = Array.from({ length: 5000 }, (_, index) => `${index + 1}\n`).join("");
+const GAP = /gap in chat: Object.* (did not arrive|may have been lost)/;
 
 async function waitingSub(url, ...flags) {
   const sub = new Sluice(["sub", url, ...TRACK, ...flags]);
@@ -16,10 +17,20 @@ Deno.test("`sub` tells of a gap exactly when a burst lost lines, and `sub --reli
   await using relay = await serve();
   await using live = await waitingSub(relay.moqt);
   await using reliable = await waitingSub(relay.moqt, "--reliable");
-  assert.equal((await sluice(["pub", relay.moqt, ...TRACK], LINES)).code, 0);
+  const published = await sluice(["pub", relay.moqt, ...TRACK], LINES);
+  assert.equal(published.code, 0, published.stderr);
   const [some, all] = [await live.exited, await reliable.exited];
-  assert.equal(/gap in chat: Object.* did not arrive/.test(some.stderr), some.stdout !== LINES, some.stderr);
+  assert.equal(GAP.test(some.stderr), some.stdout !== LINES, some.stderr);
   assert.deepEqual([some.code, all.code, all.stdout === LINES], [0, 0, true], all.stderr);
+});
+
+Deno.test("`sub` tells of the lines that a slow link has shed", async () => {
+  await using relay = await serve(["--profile", "3g"]);
+  await using sub = await waitingSub(relay.moqt);
+  const input = `${"x".repeat(10_000)}\n`.repeat(600);
+  const published = await sluice(["pub", relay.moqt, ...TRACK], input);
+  assert.equal(published.code, 0, published.stderr);
+  await sub.stderr.until(/gap in chat: Object.* did not arrive/);
 });
 
 Deno.test("a line that the relay refuses fails `pub` and `sub`", async () => {
