@@ -8,6 +8,7 @@ import {
   ProfileError,
   type ShapeProfile,
   SHIPPED_PROFILES,
+  warningsOf,
 } from "../shape/mod.ts";
 import { VERSION } from "../version.ts";
 import type { RelayControl } from "./control.ts";
@@ -59,7 +60,14 @@ export function apiRoutes(relay: RelayControl): Route[] {
       return session;
     }),
     route("PUT /api/sessions/:id/profile", async (request, id) => {
-      const session = found(await relay.reshape(id, profileIn(await bodyOf(request))));
+      const profile = profileIn(await bodyOf(request));
+      const session = found(await relay.reshape(id, profile));
+      for (const warning of typeof profile === "string" ? [] : warningsOf(profile)) {
+        log.warn("Part of the profile of session {session} has no effect: {warning}", {
+          session: id,
+          warning,
+        });
+      }
       log.info("Session {session} reshaped with the profile {profile}", {
         session: id,
         profile: session.profile,

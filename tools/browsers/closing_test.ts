@@ -34,7 +34,16 @@ testIn(chromium, "closes a session from the dashboard", async (browser, test) =>
       () => Response.json({ subject, publish: [""], subscribe: [""] }),
     );
     await using relay = await serve(["--auth-url", `http://127.0.0.1:${service.addr.port}/`]);
-    await using sub = new Sluice(["sub", relay.moqt, "chat", "--track", "lines", "--follow", "--wait", "1m"]);
+    await using sub = new Sluice([
+      "sub",
+      relay.moqt,
+      "chat",
+      "--track",
+      "lines",
+      "--follow",
+      "--wait",
+      "1min",
+    ]);
     await browser.open(relay.http);
     await until(
       () => browser.evaluate<string[]>(cellsOf("#sessions tbody tr")),
