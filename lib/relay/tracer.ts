@@ -3,6 +3,7 @@ import type { Session } from "../session/mod.ts";
 import type { SessionTrace, TraceFolder } from "../trace/mod.ts";
 import type { CheckedOptions } from "./checks.ts";
 import { DEFAULT_TRACE } from "./options.ts";
+import { redact, tokensOf } from "./redaction.ts";
 
 /** Gives each session of a relay a trace. */
 export interface Tracer {
@@ -21,9 +22,12 @@ export async function openTracer(hub: Hub, options: CheckedOptions): Promise<Tra
   const folder = await TraceFolder.open(new Disk(traceDir), bounds);
   const begin: Tracer["begin"] = (session, terms) => {
     const file = folder.begin(session);
-    const subject = terms?.subject ?? terms?.authorizer?.subject;
-    return file &&
-      new SessionTrace(file, session, { label: terms?.label, subject, profile: terms?.profile.name });
+    return file && new SessionTrace(file, session, {
+      label: terms?.label,
+      subject: terms?.subject ?? terms?.authorizer?.subject,
+      profile: terms?.profile.name,
+      redact: (text) => redact(text, tokensOf(session)),
+    });
   };
   hub.onLink = (session) => {
     const trace = begin(session);

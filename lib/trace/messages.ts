@@ -65,6 +65,9 @@ const PARAMETERS: {
   offerId: ["subscribe_tracks_request_id", uint64],
 };
 
+/** Takes the tokens out of a peer's text. */
+export type Redact = (text: string) => string;
+
 /** A peer's text, at a bounded length. */
 export function bounded(text: string | undefined): string | undefined {
   return text?.slice(0, MAX_TEXT).toWellFormed();

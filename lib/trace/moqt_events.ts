@@ -11,7 +11,7 @@ import {
   subtract,
 } from "../wire/mod.ts";
 import { uint64 } from "./format.ts";
-import { controlMessage } from "./messages.ts";
+import { barePath, controlMessage, type Redact } from "./messages.ts";
 import type { TraceFile } from "./trace_file.ts";
 
 const VERBS = { sent: "created", received: "parsed" } as const;
@@ -22,11 +22,13 @@ const VERBS = { sent: "created", received: "parsed" } as const;
  */
 export class MoqtEvents implements SessionObserver {
   readonly #file: TraceFile;
+  readonly #redact: Redact;
   readonly #controlStreams: Readonly<Record<Direction, number>>;
   readonly #lastStreams: Record<Direction, number>;
 
-  constructor(file: TraceFile, { isServer }: { isServer: boolean }) {
+  constructor(file: TraceFile, { isServer }: { isServer: boolean }, redact: Redact) {
     this.#file = file;
+    this.#redact = redact;
     this.#controlStreams = isServer ? { sent: 3, received: 2 } : { sent: 2, received: 3 };
     this.#lastStreams = { ...this.#controlStreams };
   }
@@ -38,7 +40,7 @@ export class MoqtEvents implements SessionObserver {
     if (message.kind === "SETUP") this.#typeSet(direction, this.#controlStreams[direction], "control");
     this.#file.add(`moqt:control_message_${VERBS[direction]}`, () => ({
       stream_id: uint64(stream),
-      message: controlMessage(message, request),
+      message: controlMessage(message.kind === "SETUP" ? this.#redacted(message) : message, request),
     }));
   }
 
@@ -97,6 +99,12 @@ export class MoqtEvents implements SessionObserver {
       end_of_group: endsGroup,
       ...sizesOf(body),
     }));
+  }
+
+  #redacted(setup: Message<"SETUP">): Message {
+    const [path, implementation] = [barePath(setup.path), setup.implementation]
+      .map((text) => text && this.#redact(text));
+    return { ...setup, path, implementation };
   }
 
   #begin(direction: Direction, type: string): number {

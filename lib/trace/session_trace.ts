@@ -3,12 +3,14 @@ import type { Session } from "../session/mod.ts";
 import type { CloseInfo } from "../transport/mod.ts";
 import { CLOSE_CODES, codeName } from "../wire/mod.ts";
 import { milliseconds, totalsOf, uint64 } from "./format.ts";
-import { barePath, bounded, trackFields } from "./messages.ts";
+import { barePath, bounded, type Redact, trackFields } from "./messages.ts";
 import { MoqtEvents } from "./moqt_events.ts";
 import type { TraceFile } from "./trace_file.ts";
 
-/** On what terms a session is served. A link that the relay has dialled has none. */
+/** On what terms a session is served. A link that the relay has dialled has only `redact`. */
 interface Terms {
+  /** A mistyped URL can put a token into its path or its label. */
+  readonly redact: Redact;
   readonly label?: string;
   readonly subject?: string;
   readonly profile?: string;
@@ -20,20 +22,20 @@ export class SessionTrace implements DeliveryObserver {
   readonly #session: Session;
 
   /** The session must not have carried a request yet. */
-  constructor(file: TraceFile, session: Session, { label, subject, profile }: Terms = {}) {
+  constructor(file: TraceFile, session: Session, { label, subject, profile, redact }: Terms) {
     this.#file = file;
     this.#session = session;
     file.add("sluice:session_started", () => ({
       session: session.id,
-      label,
+      label: label && redact(label),
       subject: bounded(subject),
       peer: session.connection.remoteHost,
       transport: session.connection.kind,
       draft: session.draft,
-      path: session.isServer ? barePath(session.target.path) : undefined,
+      path: session.isServer ? barePath(redact(session.target.path)) : undefined,
       profile,
     }));
-    session.observe(new MoqtEvents(file, session));
+    session.observe(new MoqtEvents(file, session, redact));
   }
 
   /** The file's name within the folder. */

@@ -135,6 +135,14 @@ rigTest("no payload, Property, token, query or reason reaches a trace", async (r
   }
 });
 
+rigTest("a token that has strayed into the path or the label reaches no trace", async (rig) => {
+  const paths = ["/room&jwt=SECRET", "/room%3Fjwt=SECRET", "/?label=ci?jwt=SECRET", "/SECRET?jwt=SECRET"];
+  const traces = await traced(rig, {}, async () => {
+    for (const path of paths) await rig.subscriber({}, { path });
+  });
+  assert.deepEqual(traces.map((text) => text.includes("SECRET")), paths.map(() => false));
+});
+
 rigTest("a session that is refused leaves no trace", async (rig) => {
   assert.deepEqual(await traced(rig, { authorize: () => false }, () => rig.subscriber()), []);
 });
