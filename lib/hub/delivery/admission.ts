@@ -118,7 +118,10 @@ export class Admission {
         this.deferred = true;
         break;
       }
-      if (!cursor.adjoins(entry)) queue.gap = true;
+      if (!cursor.adjoins(entry)) {
+        if (cursor.fellOff) queue.gap = true;
+        else queue.hole = true;
+      }
       if (!params.wants(entry)) {
         // A filter that ends inside this Group has had all it asked for, so that is no gap.
         const { end } = params.range;

@@ -373,7 +373,8 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
       this.#dormant.add(this);
       return;
     }
-    if (end !== "reset" && !this.#queue.gap && !cursor.fellOff) {
+    const leftOut = this.#queue.gap || cursor.fellOff;
+    if (end !== "reset" && !leftOut && !this.#queue.hole) {
       if (this.#unopened) this.#shedder.streamTaken();
       if (this.#queue.loss) this.#loseTail();
       this.#writer.finish();
@@ -386,7 +387,9 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     if (end === "reset" && this.#unopened) return;
     // While a link is being mended the stream is left as it is, so that relays further on notice nothing.
     if (broken && now < trackLog.awaitedUntil) return this.#alarm.set(trackLog.awaitedUntil);
-    this.#writer.suspend(ResetCode.CANCELLED);
+    // PUBLISH_DONE waits for a late reset, and must come at once when a track starts over.
+    if (leftOut || (ending && !this.log.loss)) this.#writer.suspend(ResetCode.CANCELLED);
+    else this.#interrupt();
     if (this.#writer.needsStream) return this.#retire(false);
     const deadline = this.#brokenAt + REPAIR_MS;
     const mendable = trackLog.shared || (!this.log.loss && (this.#reliable || trackLog.endsIn(this.log)));

@@ -17,7 +17,7 @@ export interface QueuedObject {
   since: number;
   /** Whether Objects were left out just before it. */
   afterGap: boolean;
-  /** Whether its class's `loss` took the Object just before it. */
+  /** Whether the Object just before it was lost, upstream or to its class's `loss`. */
   afterLoss: boolean;
   /** The claim on its buffer, if that is large. */
   share?: Share;
@@ -33,6 +33,8 @@ export class ObjectQueue implements Tally {
   gap = false;
   /** Whether the class's `loss` took an Object after the last that was queued. */
   loss = false;
+  /** Whether Objects after the last that was queued never reached the relay. */
+  hole = false;
   onDrop?: DropListener;
   readonly #workload: Workload;
   readonly #objects: QueuedObject[] = [];
@@ -60,9 +62,9 @@ export class ObjectQueue implements Tally {
   push(queued: QueuedObject, frame: Uint8Array): void {
     if (frame.length >= SHARED_BYTES) queued.share = this.#workload.claim(frame);
     queued.afterGap = this.gap;
-    queued.afterLoss = this.loss;
+    queued.afterLoss = this.loss || this.hole;
     queued.stats.offer(queued.size);
-    this.gap = this.loss = false;
+    this.gap = this.loss = this.hole = false;
     this.bytes += queued.size;
     this.#objects.push(queued);
   }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { UNSHAPED } from "../../../lib/shape/mod.ts";
-import { DoneCode, Status } from "../../../lib/wire/mod.ts";
+import { DoneCode, Status, Writer, writeSubgroupHeader } from "../../../lib/wire/mod.ts";
 import { rigTest, rigTestBothWays, TRACK } from "../../support/rig.ts";
 import {
   burst,
@@ -76,6 +76,37 @@ rigTest("a stream that loses an Object is reset once the Objects before it have 
   assert.equal(subscriber.streams[1].header.first, false);
   assert.equal(doneCode(subscriber), DoneCode.TRACK_ENDED);
 });
+
+const FROM_RELAY = { implementation: "sluice-relay", resets: false };
+
+rigTest("a hole that upstream left does not cost the Objects before it", async (rig) => {
+  const upstream = await rig.publisher({}, FROM_RELAY);
+  const subscriber = await rig.subscriber({}, { rate: 20_000 });
+  burst(upstream.subgroup(0), [0, 1]).fin();
+  burst(upstream.subgroup(0, { first: false }), [3, 4]).object(5, END_OF_GROUP).fin();
+  await rig.settle(3000);
+  assert.deepEqual(shapeOf(subscriber), [[[0, 1], "reset"], [[3, 4, 5], "fin"]]);
+  assert.equal(statsOf(rig, "default").dropped.objects, 0);
+});
+
+for (
+  const [how, options, lose] of [
+    ["a bare header", FROM_RELAY, (upstream, stream) => {
+      stream.fin();
+      const bare = upstream.subgroup(0, { first: false });
+      bare.write(writeSubgroupHeader(new Writer(), bare.header).finish()).fin();
+    }],
+    ["a reset", {}, (_upstream, stream) => stream.reset(1)],
+  ]
+) {
+  rigTest(`a tail that upstream gave up with ${how} does not cost the Objects before it`, async (rig) => {
+    const upstream = await rig.publisher({}, options);
+    const subscriber = await rig.subscriber({}, { rate: 20_000 });
+    lose(upstream, await rig.settled(burst(upstream.subgroup(0), [0, 1])));
+    await rig.settle(3000);
+    assert.deepEqual(shapeOf(subscriber), [[[0, 1], "reset"]]);
+  });
+}
 
 rigTestBothWays("a Group that loses its last Object does not end as a complete one does", async (rig) => {
   const [publisher, subscriber] = [await rig.publisher(), await rig.subscriber({}, losing(2, 2))];
