@@ -2,7 +2,7 @@ import { testWith } from "../../tests/support/programs.ts";
 import { plays } from "./dashboard.ts";
 import { webkit } from "./launchers/mod.ts";
 import { freePort } from "./ports.ts";
-import { shakaPlays } from "./shaka/shaka.ts";
+import { shakaPlays, StuckSeek } from "./shaka/shaka.ts";
 import { type Stage, stage } from "./stage.ts";
 
 async function watch(site: Stage, origins: readonly string[]): Promise<void> {
@@ -25,9 +25,11 @@ testWith(
     try {
       await watch(site, origins);
     } catch (error) {
-      // On a busy machine WebKitGTK 2.50 has been seen to freeze as playback begins. No other failure is forgiven.
-      if (!(error instanceof DOMException && error.name === "TimeoutError")) throw error;
-      console.log("The browser stopped answering, so another is started");
+      // On a busy machine WebKitGTK 2.50 has been seen to freeze as playback begins, or to hang in its first seek.
+      // No other failure is forgiven.
+      const frozen = error instanceof DOMException && error.name === "TimeoutError";
+      if (!frozen && !(error instanceof StuckSeek)) throw error;
+      console.log(`The browser is stuck, so another is started: ${error.message}`);
       await watch(site, origins);
     }
   },

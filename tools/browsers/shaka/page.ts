@@ -13,6 +13,14 @@ export interface Source {
   readonly draft: number;
 }
 
+/** What would explain a stall. */
+interface State extends Pick<HTMLVideoElement, "currentTime" | "readyState" | "paused" | "seeking"> {
+  /** The start and end of each buffered range. */
+  readonly ranges: number[][];
+  /** Shaka's errors so far. */
+  readonly errors: string[];
+}
+
 const WINDOWS = {
   // TCP already holds the sender back, and data that one stream leaves unread must not stall the others.
   maxData: 2n ** 52n,
@@ -60,8 +68,8 @@ export async function play({ url, fingerprintUri, namespace, draft }: Source): P
   setInterval(seekIfStuck, 1000);
 }
 
-/** The width of the picture, a hash of the frame that is shown, and what would explain a stall. */
-export function look(): { width: number; picture: number; state: object } {
+/** The width of the picture, a hash of the frame that is shown, and the player's state. */
+export function look(): { width: number; picture: number; state: State } {
   const canvas = document.createElement("canvas").getContext("2d")!;
   if (video.readyState >= video.HAVE_CURRENT_DATA) canvas.drawImage(video, 0, 0, 64, 36);
   const picture = canvas.getImageData(0, 0, 64, 36).data.reduce((hash, byte) => hash * 31 + byte | 0, 0);

@@ -13,6 +13,9 @@ const ENTRY = fileURLToPath(new URL("page.ts", import.meta.url));
 /** This many different pictures prove that frames are decoded, and not only that a playhead moves. */
 const PICTURES = 10;
 
+/** The browser has the media and reports no error, yet never completes a seek. */
+export class StuckSeek extends Error {}
+
 let bundle: Promise<string> | undefined;
 
 async function build(): Promise<string> {
@@ -65,8 +68,10 @@ export async function shakaPlays(
     () => browser.evaluate<ReturnType<typeof look>>("page.look()"),
     ({ width, picture }) => width === BROADCAST.width && pictures.add(picture).size >= PICTURES,
   ).catch(async (error) => {
+    const { state } = await browser.evaluate<ReturnType<typeof look>>("page.look()");
     console.log(`After ${pictures.size} pictures the relay had`, JSON.stringify(await own()));
-    throw error;
+    const stuck = state.seeking && state.ranges.length > 0 && state.errors.length === 0;
+    throw stuck ? new StuckSeek(error.message) : error;
   });
   const session = await own();
   assert.deepEqual([session?.transport, session?.draft], [over, draft]);
