@@ -8,7 +8,7 @@ import { checked, OptionError } from "../option_error.ts";
 import { callable, listOf, numberWhere, parsedBy, strict, SWITCH, TEXT, textParsedBy } from "../schema.ts";
 import { type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
 import { type Certificate, parseCertificate } from "../transport/certificate.ts";
-import { protocolsOf } from "../wire/mod.ts";
+import { MAX_URI_BYTES, protocolsOf } from "../wire/mod.ts";
 import { Networks } from "./networks.ts";
 import type { DrainOptions, RelayChanges, RelayOptions } from "./options.ts";
 import { parseHttpUrl, parseOrigin, parseRedisUrl, parseUrl } from "./values.ts";
@@ -52,7 +52,11 @@ const FILLED = z.custom<string>(
 const TRACE_SIZE = numberWhere((size) => size >= 2 ** 16, "bytes, from 65536");
 
 /** Where GOAWAY sends a client. Empty for where it is. */
-export const DESTINATION = parsedBy((url) => url === "" ? "" : parseUrl(String(url)).href);
+export const DESTINATION = parsedBy((url) => {
+  const href = url === "" ? "" : parseUrl(String(url)).href;
+  if (href.length > MAX_URI_BYTES) throw new RangeError(`a GOAWAY's URL may have ${MAX_URI_BYTES} bytes`);
+  return href;
+});
 
 /** A profile that has been parsed or built, and not its TOML or a part of it. */
 function asProfile(value: unknown): ShapeProfile {

@@ -16,7 +16,7 @@ export type * from "./fetch.ts";
 export type * from "./namespace.ts";
 export type * from "./request.ts";
 export type * from "./session.ts";
-export { ForeignOption } from "./session.ts";
+export { ForeignOption, MAX_URI_BYTES } from "./session.ts";
 export type * from "./subscription.ts";
 
 /** The messages of draft 22. */

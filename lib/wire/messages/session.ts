@@ -50,7 +50,8 @@ const SINGLE_OPTIONS = {
   incarnations: 0x51ce0,
 } as const;
 
-const MAX_URI_BYTES = 8192;
+/** The longest URI that a GOAWAY may have (section 9.2). */
+export const MAX_URI_BYTES = 8192;
 
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
 
