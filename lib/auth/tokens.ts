@@ -92,7 +92,7 @@ const AUTHORIZER_OPTIONS = z.partial(strict({
   issuer: ONE_OR_MORE,
   audience: ONE_OR_MORE,
   profileClaim: TEXT,
-  signal: z.instanceof(AbortSignal, { error: "it must be an AbortSignal" }),
+  signal: z.custom<AbortSignal>((value) => value instanceof AbortSignal, "it must be an AbortSignal"),
 }));
 
 /**
