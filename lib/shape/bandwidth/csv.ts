@@ -16,6 +16,9 @@ const LONE_ROW_MS = 1000;
 /** In order of preference, since a comma may also be the decimal mark. */
 const DELIMITERS = ["\t", ";", "|", ","];
 
+/** What programs write for a value that they lack. */
+const MISSING = /^(nan|n\/?a|null|none)$/i;
+
 /** Reads a trace. Throws a RangeError that names the line at fault. */
 export function parseCsvTrace(written: string, format: TraceFormat): BandwidthTrace {
   const { text, delimiter } = delimited(written.replace(/\r\n?/g, "\n"));
@@ -27,16 +30,19 @@ export function parseCsvTrace(written: string, format: TraceFormat): BandwidthTr
   const columns = columnsOf({ headings, rows, delimiter }, format);
 
   const totals = new RunningTotal(columns);
-  let line = 0;
+  let [index, line] = [0, 1];
   Papa.parse<string[]>(text, {
     ...config,
-    step({ data: row }) {
-      if (line++ < start || isSkipped(row)) return;
+    step({ data: row, errors }) {
       try {
-        totals.add(row);
+        // The parser would take the rows that follow for part of that cell.
+        if (errors.length > 0) throw new RangeError("a cell that begins with a quote must end with one");
+        if (index++ >= start && !isSkipped(row)) totals.add(row);
       } catch (error) {
         throw error instanceof RangeError ? new RangeError(`line ${line}: ${error.message}`) : error;
       }
+      line++;
+      for (const cell of row) if (cell.includes("\n")) line += cell.split("\n").length - 1;
     },
   });
   return totals.trace();
@@ -49,13 +55,12 @@ function delimited(text: string): { text: string; delimiter: string } {
   const delimiter = DELIMITERS.find((each) =>
     lines.filter((line) => line.includes(each)).length * 2 > lines.length
   );
-  if (delimiter) {
-    return { text: text.replace(/^[ \t]*#.*"/gm, (comment) => comment.replaceAll('"', "")), delimiter };
-  }
+  const plain = text.replace(/^[ \t]*#.*"/gm, (comment) => comment.replaceAll('"', ""));
+  if (delimiter) return { text: plain, delimiter };
   // A unit stays with the number or the heading before it.
   const tabbed = (line: string) =>
     line.trim().replace(/^\s*[\d.]/.test(line) ? /\s+(?=[\d.+-])/g : /\s+(?![\s([])/g, "\t");
-  return { text: text.replace(/.+/g, tabbed), delimiter: "\t" };
+  return { text: plain.replace(/.+/g, tabbed), delimiter: "\t" };
 }
 
 /** Whether a row is blank or a comment. A spreadsheet's error, such as `#DIV/0!`, is no comment. */
@@ -70,7 +75,9 @@ function topOf(rows: readonly string[][]): { start: number; headings: string[][]
   const above = rows.slice(0, start).filter((row) => row.filter(Boolean).length >= 2 || row.some(isValue))
     .reverse();
   // A first row with a mistake in it must not pass for a title.
-  const broken = above.findIndex((row) => isSkipped(row) || !row.some(isValue));
+  const broken = above.findIndex((row) =>
+    isSkipped(row) || !row.some((cell) => isValue(cell) || MISSING.test(cell))
+  );
   const data = broken < 0 ? above : above.slice(0, broken);
   const rest = above.slice(data.length).filter((row) => !row.some(isValue));
   const plain = rest.filter((row) => !isSkipped(row));

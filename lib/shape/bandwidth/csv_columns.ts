@@ -50,6 +50,12 @@ const RATE: Kind = {
   parseUnit: parseRateUnit,
 };
 
+/** A word of a heading that multiplies its unit. */
+const SCALE = /^(x?\d+(e\d+|[km])?|[kmg]i?|[kmg][ie]bi|centi|deci|(thousand|million|billion)s?)$/i;
+
+/** A rate that is not by the second. */
+const OTHER_PERIOD = /\bper (ms|milli|min|h\b|hr|hour|day|interval|sample)/i;
+
 /** Unix times in seconds lie between these from 2001 to 2096, so their size tells their unit. */
 const UNIX_SECONDS = { least: 1e9, most: 4e9 } as const;
 
@@ -62,7 +68,7 @@ export function columnsOf({ headings, rows, delimiter }: Sample, format: TraceFo
   );
   const [timeAt, rateAt] = positionsOf(names, filled, format);
   const [timeName = "", rateName = ""] = [names[timeAt], names[rateAt]];
-  if (/duration|interval/i.test(timeName) && format.timeColumn === undefined) {
+  if (/duration|interval|length/i.test(timeName) && format.timeColumn === undefined) {
     throw new RangeError(
       `the column ${excerpt(timeName)} must hold the times at which rates begin, not how long they last`,
     );
@@ -157,7 +163,7 @@ function unitOf(kind: Kind, name: string, given: number | undefined): number | u
 function unitIn(kind: Kind, name: string): number | undefined {
   const words = wordsOf(name);
   // A heading such as "rate (100 kbit/s)" or "min rate" says more than a unit.
-  if (words.some((word) => /^x?\d+[km]?$|^(k|m|thousands?|millions?)$/i.test(word))) return undefined;
+  if (words.some((word) => SCALE.test(word)) || OTHER_PERIOD.test(words.join(" "))) return undefined;
   const candidates = kind === TIME
     ? words.filter((word, at) => at > 0 || words.length === 1 || word.length > 3)
     : words;
@@ -169,6 +175,7 @@ function wordsOf(name: string): string[] {
   return name.slice(0, 200)
     .replace(/([_ ]per[_ ]|\s*\/\s*|(?<=bits?|bytes?)_)(second|sec|s)(?![a-z])/i, "/s")
     .replace(/(kilo|mega|giga)[_ -]?/i, (prefix) => prefix[0]!.toUpperCase())
+    .replace(/(milli|micro|nano)[_ -]/i, "$1")
     .replace(/(time(stamp)?|elapsed|rate|bandwidth|throughput)\/?/gi, "$1 ")
     .split(/[^\p{L}\d/]+/u).filter(Boolean);
 }
