@@ -147,7 +147,7 @@ export class Events implements HubListener {
   }
 
   trackStarted(run: TrackRun): void {
-    if (this.#listeners["track.start"].size + this.#listeners["track.end"].size === 0) return;
+    // The tokens are kept even while nobody listens, since somebody may by the time that the track ends.
     const { heard } = run.track.publishers.upstreams;
     this.#publisherTokens.set(run.track, heard.flatMap(({ session }) => session ? tokensOf(session) : []));
     this.#emit("track.start", (stamp) => [{ ...stamp, ...this.#describeTrack(run) }]);

@@ -24,8 +24,16 @@ const IN_URL = /((?:jwt|token)(?:=|%3D)|\?(?=[\w.%-]{1,64}=))\S+/gi;
 /** A JWT begins with the base64 of `{"`. The draft's safe form keeps it within these characters. */
 const JWT = /eyJ[\w.-]{12,}/g;
 
+/** Each session's tokens, so that all of its tracks share one copy. */
+const known = new WeakMap<Session, string[]>();
+
 /** The tokens that a session has shown in its URL and its SETUP, as they would look in an event. */
-export function tokensOf({ target: { query }, peer }: Session): string[] {
+export function tokensOf(session: Session): string[] {
+  if (!known.has(session)) known.set(session, tokenForms(session));
+  return known.get(session)!;
+}
+
+function tokenForms({ target: { query }, peer }: Session): string[] {
   const tokens = [...PARAMETERS.flatMap((name) => query.getAll(name)), ...textsOf(peer)];
   const forms = tokens.filter(Boolean).slice(0, MAX_TOKENS).map((token) =>
     token.slice(0, MAX_TEXT).toWellFormed()

@@ -47,3 +47,12 @@ Deno.test("no event has a token that a client put in its path, label, names or l
   assert.doesNotMatch(JSON.stringify(seen), /Zq9|eyJ|c2ln/);
   assert.deepEqual([seen[0].path, seen[0].label, seen[0].subject], ["/live/[redacted]", "[redacted]", "ann"]);
 });
+
+Deno.test("a listener that comes after a track's start gets no token at its end", async () => {
+  await using relay = await localRelay({ authorize: () => true });
+  const client = await connect(relay.ws, { token: OPAQUE });
+  await assertFlows(client, client, [OPAQUE]);
+  const events = eventsOf(relay, "track.end");
+  await client.close();
+  assert.equal((await events.take()).namespace, "[redacted]");
+});
