@@ -24,6 +24,8 @@ export class Profiles {
   readonly #choices: ReadonlySet<string>;
   /** What each session's query last picked, which it keeps if that profile is removed. */
   readonly #picks = new WeakMap<URLSearchParams, ShapeProfile>();
+  /** The profile that each of `afresh`'s copies was made from. */
+  readonly #originals = new WeakMap<ShapeProfile, ShapeProfile>();
   #standard: ShapeProfile;
   #plans: readonly ShapeProfile[];
 
@@ -69,6 +71,14 @@ export class Profiles {
     return this.#reliable.get(profile)!;
   }
 
+  /** As `fit`, but a copy, whose steps and traces start over even in a session that has the profile. */
+  afresh(profile: ShapeProfile, session: Session): ShapeProfile {
+    const original = this.fit(profile, session);
+    const copy = { ...original };
+    this.#originals.set(copy, original);
+    return copy;
+  }
+
   /** Replaces profiles, also in the sessions that have them. A session whose profile is removed keeps it. */
   update(changes: CheckedChanges, peers: Iterable<Peer>): void {
     const { profile = this.#standard } = changes;
@@ -87,9 +97,9 @@ export class Profiles {
       }
     }
     for (const peer of peers) {
-      const [, next] = successors.entries().find(([old]) => peer.profile === this.fit(old, peer.session)) ??
-        [];
-      if (next) peer.reshape(this.fit(next, peer.session));
+      const held = this.#originals.get(peer.profile) ?? peer.profile;
+      const [old, next] = successors.entries().find(([each]) => held === this.fit(each, peer.session)) ?? [];
+      if (next && next !== old) peer.reshape(this.fit(next, peer.session));
     }
   }
 

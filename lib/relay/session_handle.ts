@@ -60,7 +60,7 @@ export function sessionHandle(peer: Peer, profiles: Profiles): SessionHandle {
     },
     reshape(given) {
       const profile = profiles.resolve(checked(PROFILE, given));
-      if (session.isOpen) session.guard(() => peer.reshape(profiles.fit(profile, session)));
+      if (session.isOpen) session.guard(() => peer.reshape(profiles.afresh(profile, session)));
     },
   };
 }

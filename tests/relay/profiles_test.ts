@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { Profiles } from "../../lib/relay/profiles.ts";
+import { sessionHandle } from "../../lib/relay/session_handle.ts";
 import { parseProfile, shippedProfile } from "../../lib/shape/mod.ts";
 
 const plan = (name, toml = "") => parseProfile(toml, { name });
@@ -9,6 +10,21 @@ Deno.test("?profile= never reaches a plan through a shipped name, though a token
   const profiles = new Profiles({ plans: [plan("3g")], clientProfiles: ["3g"] });
   assert.deepEqual(profiles.picked(query("3g")), shippedProfile("3g"));
   assert.deepEqual(profiles.named("3g"), plan("3g"));
+});
+
+Deno.test("giving a session the profile that it has starts it over, and only a change to it does so again", () => {
+  const profiles = new Profiles({ plans: [plan("a")] });
+  const given = [];
+  const peer = {
+    session: { isOpen: true, guard: (act) => act() },
+    reshape(profile) {
+      if (profile !== this.profile) given.push(`${profile.name} ${profile.seed}`);
+      this.profile = profile;
+    },
+  };
+  for (const name of ["commute", "commute", "a", "a"]) sessionHandle(peer, profiles).reshape(name);
+  for (const toml of ["", "seed = 1"]) profiles.update({ plans: [plan("a", toml)] }, [peer]);
+  assert.deepEqual(given, ["commute undefined", "commute undefined", "a undefined", "a undefined", "a 1"]);
 });
 
 Deno.test("a reload leaves an unchanged plan as it is, and a removed one to the sessions that have it", () => {
