@@ -76,6 +76,8 @@ function admissionIn({ status, text }: Answer): object | false {
   if (json === null || typeof json !== "object" || Array.isArray(json)) {
     throw new RangeError("its answer is not a JSON object");
   }
+  // A user's ID is often a number. A larger one has lost digits in parsing, and could name another user.
+  if (Number.isSafeInteger(json.subject)) json.subject = String(json.subject);
   return Object.fromEntries(Object.entries(json).filter(([key]) => ADMISSION_KEYS.includes(key)));
 }
 

@@ -62,7 +62,7 @@ export async function parseKeys(text: string, { isPublished, onSkip }: KeyOption
   const keys: Key[] = [];
   const faults: string[] = [];
   for (const [index, jwk] of listed.entries()) {
-    if (jwk?.use === "enc") continue;
+    if (jwk?.use === "enc" || (isPublished && forbidsVerifying(jwk))) continue;
     const name = typeof jwk?.kid === "string" ? `the key ${JSON.stringify(jwk.kid)}` : `key ${index + 1}`;
     if (isPublished && jwk?.kty === "oct") {
       faults.push(`${name} is a shared secret, which a URL must not serve`);
@@ -71,6 +71,11 @@ export async function parseKeys(text: string, { isPublished, onSkip }: KeyOption
   if (keys.length === 0) throw new RangeError(faults[0] ?? "it holds no key for signatures");
   for (const fault of faults) onSkip?.(fault);
   return keys;
+}
+
+/** Whether its issuer has marked a key for another purpose (RFC 7517, sections 4.2 and 4.3). */
+function forbidsVerifying(jwk: JWK): boolean {
+  return (jwk?.use ?? "sig") !== "sig" || (Array.isArray(jwk?.key_ops) && !jwk.key_ops.includes("verify"));
 }
 
 async function keyOf(jwk: JWK, name: string): Promise<Key> {

@@ -80,6 +80,13 @@ Deno.test("any key of a set verifies, with or without a kid, but for one that is
   );
 });
 
+Deno.test("a published key that is marked for another purpose is left out", async () => {
+  const marks = [{ key_ops: ["encrypt"] }, { use: "tls" }, { key_ops: ["verify"] }, { use: "sig" }, {}];
+  const keys = marks.map((mark, index) => ({ ...publicHalf(JWK), ...mark, kid: `${index}` }));
+  const kept = await parseKeys(JSON.stringify({ keys }), { isPublished: true });
+  assert.deepEqual(kept.map(({ kid }) => kid), ["2", "3", "4"]);
+});
+
 Deno.test("the keys of a set that verify nothing are skipped, each with its cause", async () => {
   const odd = [
     { kty: "AKP", alg: "ML-DSA-44", pub: "AAAA" },

@@ -13,6 +13,13 @@ const { INTERNAL_ERROR, UNAUTHORIZED } = SessionCode;
 const raw = (status, body = "", headers = {}) => (response) =>
   void response.writeHead(status, headers).end(body);
 
+Deno.test("A subject that is a whole number is taken as its digits", async () => {
+  await using service = await httpService(() => ({ subject: 0 }));
+  await using relay = await localRelay({ authUrl: service.url });
+  await (await connect(relay.ws)).announce("room");
+  assert.deepEqual(relay.sessions().map(({ subject }) => subject), ["0"]);
+});
+
 Deno.test("The service is posted the session's fields and the URL's credentials, and its answer is applied", async () => {
   await using service = await httpService(({ token }) => ({
     publish: [`room/${token}`],
@@ -73,7 +80,7 @@ Deno.test("Any other answer refuses that session alone, and only an outage invit
     ...["true", "false", "null", "[]", '"yes"', "OK", "<html>", '{"publish":', huge].map((body) =>
       raw(200, body)
     ),
-    ...[{ publish: "room" }, { subscribe: [1] }, { ttl: "60" }, { ttl: -1 }, { subject: 7 }, {
+    ...[{ publish: "room" }, { subscribe: [1] }, { ttl: "60" }, { ttl: -1 }, { subject: 2 ** 53 }, {
       profile: "no",
     }]
       .map((json) => () => json),
