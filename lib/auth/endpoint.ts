@@ -84,7 +84,8 @@ export class Endpoint {
       },
     });
     if (status === 200) {
-      const text = await this.#read(body!);
+      // After a garbage collection Deno's `fetch` may no longer pass an abort on to the body, so the pipe takes the signal too.
+      const text = await this.#read(body!.pipeThrough(new TransformStream(), { signal }));
       if (text.trim() !== "" || this.#marksEnd(headers)) return { status, headers, text };
       throw new AuthUnavailableError(
         "its answer is empty and has no Content-Length, so it may have been cut off",

@@ -144,3 +144,19 @@ Deno.test("A recheck survives one broken connection", async () => {
   const asking = { isRecheck: true, signal: new AbortController().signal };
   assert.equal((await new AuthService(service.url, systemClock).decide({}, asking)).kind, "admitted");
 });
+
+Deno.test("An answer that drips is given up in time, also after a garbage collection", async () => {
+  await using service = await httpService((_, response) => {
+    const timer = setInterval(() => response.write(" "), 20);
+    response.on("close", () => clearInterval(timer));
+  });
+  const program = `
+    import { Endpoint } from "${import.meta.resolve("../../lib/auth/endpoint.ts")}";
+    setInterval(gc, 50);
+    const endpoint = new Endpoint("${service.url}", { time: 500, size: 500 });
+    console.log(await endpoint.call({}).catch(({ message }) => message));
+    Deno.exit();`;
+  const args = ["eval", "--v8-flags=--expose-gc", program];
+  const { stdout } = await new Deno.Command(Deno.execPath(), { args }).output();
+  assert.equal(new TextDecoder().decode(stdout), "it gave no whole answer in 500 ms\n");
+});
