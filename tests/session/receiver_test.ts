@@ -47,6 +47,18 @@ sessionTest("PUBLISH_DONE gives up on streams that never come or never end", {},
 });
 
 sessionTest(
+  "a track of Sluice's client is not called complete if its session ends before its streams are read",
+  { setup: { implementation: "sluice/1" }, closes: [0, /bye/] },
+  async (rig) => {
+    const { heard } = await rig.receive([subscribeOk(), { ...done(1), reason: "" }]);
+    await rig.uni(subgroup());
+    rig.session.close(0, "bye");
+    await rig.tick();
+    assert.match(heard.join(), /ended: .*not all of its Objects were read/);
+  },
+);
+
+sessionTest(
   "a subscription that waits for stragglers ends with its session",
   { closes: [0, /bye/] },
   async (rig) => {

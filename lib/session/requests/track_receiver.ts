@@ -33,6 +33,11 @@ const LINGER_MS = { open: 10_000, counted: 2000, uncounted: 300 } as const;
 const RENEW_AT = 0.75;
 const MIN_RENEWAL_MS = 100;
 
+const UNREAD: TrackEnd = {
+  code: DoneCode.INTERNAL_ERROR,
+  reason: "the publisher ended the track, but not all of its Objects were read in time",
+};
+
 export type { TrackEnd };
 
 /** Takes one subscription's events and data. After `cancel`, only the sinks of open streams are told of their end. */
@@ -302,10 +307,13 @@ export class TrackReceiver implements AliasTarget {
 
   /** Our FIN is sent only now, so that it tells the publisher that all the data has arrived. */
   #finish(): void {
+    // Sluice's client ends its streams before PUBLISH_DONE, so one that is still open has Objects that were never read.
+    const { cutsWithFin, relays } = this.#session.context.quirks;
+    const unread = cutsWithFin && !relays && this.#open.size > 0;
     if (!this.#close()) return;
     this.#request.finish();
     const { streams: _, ...end } = this.#done!;
-    this.#sink.ended(end);
+    this.#sink.ended(unread && end.code === DoneCode.TRACK_ENDED && !end.reason ? UNREAD : end);
   }
 
   #close(): boolean {
