@@ -19,7 +19,8 @@ const BELOW: Record<string, string[]> = {
   session: ["wire", "transport"],
   shape: ["wire"],
   wire: ["shared"],
-  transport: ["shared"],
+  transport: ["threads"],
+  threads: ["shared"],
   shared: [],
 };
 

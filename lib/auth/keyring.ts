@@ -48,6 +48,9 @@ export function isCompact(text: string): boolean {
   return /^[\w-]+\.[\w-]+\.[\w-]*={0,2}$/.test(text);
 }
 
+/** What a session needs of a {@linkcode Keyring}, which may be on another thread. */
+export type Verifier = Pick<Keyring, "now" | "has" | "watch" | "verify">;
+
 /** The keys that a relay trusts now. */
 export class Keyring {
   /** The wall clock, in milliseconds since 1970. */
@@ -60,6 +63,11 @@ export class Keyring {
     this.#keys = keys;
     this.#options = options;
     this.now = now;
+  }
+
+  /** The `id` of each key. */
+  get ids(): string[] {
+    return this.#keys.map(({ id }) => id);
   }
 
   /** Whether the key with this `id` is still among them. */

@@ -6,7 +6,7 @@ import { RequestCode, RequestError, SessionCode } from "../wire/mod.ts";
 import type { Access, AccessPolicy } from "./access.ts";
 import { type Claim as BareClaim, claimOf, covers, REVOKE_STEPS, textsOf, unauthorized } from "./claim.ts";
 import { allows, type Grant, type Rights } from "./grant.ts";
-import { EXPIRED, type Keyring } from "./keyring.ts";
+import { EXPIRED, type Verifier } from "./keyring.ts";
 
 /** How many tokens one message may present, since each costs a signature check. */
 const MAX_PRESENTED = 8;
@@ -24,7 +24,7 @@ const OUTCOMES: Readonly<Record<number, readonly [Cause, number]>> = {
 
 /** What a session's tokens are checked against. */
 export interface TokenPolicy extends AccessPolicy {
-  readonly keyring: Keyring;
+  readonly keyring: Verifier;
 }
 
 /** A claim, with the grants of the tokens that came with its request. */

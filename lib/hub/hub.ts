@@ -4,6 +4,7 @@ import { Meter } from "../meter.ts";
 import { Draft14Bridge } from "../session/compat/draft_14/bridge.ts";
 import { RELAY_NAME, Session } from "../session/mod.ts";
 import { ShapeStats } from "../shape/core.ts";
+import type { Budget } from "../threads/budget.ts";
 import { ClosedError, type Connection } from "../transport/connection.ts";
 import { VERSION } from "../version.ts";
 import { type Namespace, SessionCode, type SetupOptions } from "../wire/mod.ts";
@@ -38,6 +39,8 @@ export interface HubOptions {
   readonly publisherGrace?: number;
   /** The prefixes under which one session at a time serves a namespace. */
   readonly standby?: readonly Namespace[];
+  /** Given if the bounds on the cache and on the queues are shared with the hubs of other threads. */
+  readonly budgets?: { readonly cache: Budget; readonly queues: Budget };
 }
 
 /** One incarnation of a track, and the path of its scope. */
@@ -69,6 +72,7 @@ export class Hub {
   /** The shaping figures of sessions that have ended. */
   readonly #departed = new ShapeStats();
   readonly #review: Alarm;
+  readonly #queueBudget?: Budget;
   readonly #peers = new Set<Peer>();
   readonly #scopes = new Map<string, { readonly scope: Scope; users: number }>();
   /** The bytes that sessions have taken on since the last review. */
@@ -82,6 +86,7 @@ export class Hub {
       fetchTimeout = DEFAULT_FETCH_TIMEOUT_MS,
       publisherGrace = 0,
       standby = [],
+      budgets,
     } = options;
     this.clock = clock;
     this.limits = limitsOf(limits);
@@ -89,7 +94,8 @@ export class Hub {
     this.cache = new Cache(clock, {
       size: cache?.size ?? DEFAULT_CACHE.size,
       age: cache?.age ?? DEFAULT_CACHE.age,
-    });
+    }, budgets?.cache);
+    this.#queueBudget = budgets?.queues;
     const instance = crypto.getRandomValues(new Uint32Array(1))[0]!;
     this.signature = `${RELAY_NAME}/${VERSION} (${instance.toString(16).padStart(8, "0")})`;
     this.resources = {
@@ -169,7 +175,10 @@ export class Hub {
     session.onClose(() => {
       this.#peers.delete(peer);
       this.#departed.add(peer.sendLoop.scheduler.stats, { ended: true });
-      if (this.#peers.size === 0) this.#review.clear();
+      if (this.#peers.size === 0) {
+        this.#review.clear();
+        this.#queueBudget?.report(0);
+      }
       release();
     });
     this.listener?.attached(peer);
@@ -205,7 +214,11 @@ export class Hub {
 
   readonly #grew = (bytes: number): void => {
     this.#growth += bytes;
-    if (this.#growth > this.limits.queuedBytes * EARLY_REVIEW.part && this.#peers.size > 0) {
+    const { queuedBytes } = this.limits;
+    if (
+      this.#growth > (this.#queueBudget?.shareOf(queuedBytes) ?? queuedBytes) * EARLY_REVIEW.part &&
+      this.#peers.size > 0
+    ) {
       this.#review.set(this.clock.now() + EARLY_REVIEW.ms);
     }
   };
@@ -215,7 +228,10 @@ export class Hub {
     this.#review.set(this.clock.now() + REVIEW_MS);
     this.#growth = 0;
     const loads = [...this.#peers].map((peer) => ({ peer, queued: peer.queued }));
-    let excess = loads.reduce((sum, { queued }) => sum + queued, -this.limits.queuedBytes);
+    const total = loads.reduce((sum, { queued }) => sum + queued, 0);
+    const { queuedBytes } = this.limits;
+    this.#queueBudget?.report(total);
+    let excess = total - (this.#queueBudget?.allowance(queuedBytes) ?? queuedBytes);
     if (excess <= 0) return;
     for (const { peer, queued } of loads.sort((a, b) => b.queued - a.queued)) {
       if (excess <= 0) break;

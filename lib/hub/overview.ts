@@ -47,6 +47,8 @@ export interface SessionView {
   readonly path: string;
   /** The name of its shaping profile. */
   readonly profile: string;
+  /** The thread that serves it, from 0. */
+  readonly thread: number;
   /** The time since it was let in. */
   readonly age: number;
   /** How many subscriptions it is being served. */
@@ -90,7 +92,8 @@ export interface BroadcastView {
 }
 
 /** A session as it stands now. Once it has ended, what was still queued counts as dropped. */
-export function viewSession({ session, sendLoop, label, subject, since, subscriptions }: Peer): SessionView {
+export function viewSession(peer: Peer, thread = 0): SessionView {
+  const { session, sendLoop, label, subject, since, subscriptions } = peer;
   const { id, connection, draft, received, clock } = session;
   const now = clock.now();
   const stats = new ShapeStats().add(sendLoop.scheduler.stats, { ended: !session.isOpen });
@@ -106,6 +109,7 @@ export function viewSession({ session, sendLoop, label, subject, since, subscrip
     implementation: session.peer.implementation ?? null,
     path: session.target.path,
     profile: sendLoop.scheduler.profile.name,
+    thread,
     age: Math.round(now - since),
     subscriptions: subscriptions.served,
     queueDelay: Math.round(subscriptions.values().reduce((most, each) => Math.max(most, each.delay(now)), 0)),

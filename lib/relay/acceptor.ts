@@ -6,6 +6,7 @@ import type { Cluster } from "../cluster/mod.ts";
 import { type Hub, type Peer, type PeerOptions, viewSession } from "../hub/mod.ts";
 import { describeClose, type Session } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
+import type { ThreadPlace } from "../threads/place.ts";
 import type { SessionTrace } from "../trace/mod.ts";
 import type { Connection } from "../transport/mod.ts";
 import { parseNamespace, SessionCode, SessionError } from "../wire/mod.ts";
@@ -28,7 +29,10 @@ const CROWDED = {
 } as const;
 
 /** The relay's options, with its keys and its cluster. */
-type AcceptorOptions = CheckedOptions & AccessSources & { readonly nodes?: Cluster };
+type AcceptorOptions = CheckedOptions & AccessSources & {
+  readonly nodes?: Cluster;
+  readonly thread?: ThreadPlace;
+};
 
 /** The terms of a client within this process. */
 type LocalTerms = Pick<PeerOptions, "profile" | "subject">;
@@ -63,7 +67,7 @@ export class Acceptor {
     this.#hub = hub;
     this.#nodes = options.nodes;
     this.#trusted = new Networks(options.trustedRelays ?? []);
-    this.#limiter = new ConnectionLimiter(hub.limits);
+    this.#limiter = new ConnectionLimiter(hub.limits, options.thread);
     this.#options = options;
     this.#open = { publish: publish.map(parseNamespace), subscribe: subscribe.map(parseNamespace) };
   }

@@ -12,6 +12,7 @@ import {
   sessionRequestOf,
   TokenAccess,
   TrustedKeys,
+  type Verifier,
 } from "../auth/mod.ts";
 import { systemClock } from "../clock.ts";
 import { OptionError } from "../option_error.ts";
@@ -21,7 +22,7 @@ import type { CheckedOptions } from "./checks.ts";
 
 /** What decides on sessions. With no member the relay is open to all. */
 export interface AccessSources {
-  readonly keyring?: Keyring;
+  readonly keyring?: Verifier;
   readonly authorize?: Authorize;
   /** Asks the auth service. */
   readonly decide?: Decide;
@@ -29,7 +30,7 @@ export interface AccessSources {
 
 /** The relay's keys, hook or auth service, for as long as it runs. */
 export class AccessControl {
-  readonly sources: AccessSources;
+  readonly sources: AccessSources & { readonly keyring?: Keyring };
   readonly #keys?: TrustedKeys;
   readonly #service?: AuthService;
 

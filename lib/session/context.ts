@@ -14,6 +14,7 @@ import { SharedBuffers } from "./streams/shared_buffers.ts";
 import { UnfinishedObjects } from "./streams/unfinished_objects.ts";
 import { TokenCache } from "./token_cache.ts";
 import { Watchdog } from "./watchdog.ts";
+import { nextSessionId } from "./ids.ts";
 
 /** What a {@linkcode Context} is made from. */
 export interface ContextOptions {
@@ -32,12 +33,10 @@ const LIMIT_OF_CODE: Readonly<Record<number, Cause>> = {
 /** The steps, as `Turns` counts them, that ending one request takes. */
 const RELEASE_STEPS = 5;
 
-let sessions = 0;
-
 /** What all the streams of one session share, and the one way to end it. */
 export class Context {
   /** Unique in this process. */
-  readonly id: number = ++sessions;
+  readonly id: number = nextSessionId();
   readonly log: Logger = getLogger(["sluice", "session"]).with({ session: this.id });
   readonly isServer: boolean;
   readonly clock: Clock;

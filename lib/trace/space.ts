@@ -13,6 +13,12 @@ const BLOCK_BYTES = 4096;
 /** How many files of earlier runs are looked at together. */
 const SCAN_BATCH = 16;
 
+/** Which of a relay's threads this is. Each takes an equal part of the folder's size and of the earlier traces. */
+export interface Part {
+  readonly index: number;
+  readonly count: number;
+}
+
 /** A trace that this relay no longer writes to. */
 interface Finished {
   readonly name: string;
@@ -35,8 +41,9 @@ export class Space {
   }
 
   /** Counts the traces of earlier runs. A file is one only if both its name and its header say so. */
-  async scan(): Promise<void> {
-    const names = (await Array.fromAsync(this.#disk.list())).filter((name) => OUR_NAME.test(name));
+  async scan({ index, count }: Part = { index: 0, count: 1 }): Promise<void> {
+    const ours = (await Array.fromAsync(this.#disk.list())).filter((name) => OUR_NAME.test(name));
+    const names = ours.sort().filter((_, position) => position % count === index);
     const found: (Finished & { modified: number })[] = [];
     const look = async (name: string) => {
       const entry = await this.#disk.stat(name);

@@ -5,7 +5,7 @@ import { messageOf } from "../transport/log.ts";
 import { VERSION } from "../version.ts";
 import type { Disk } from "./disk.ts";
 import { FILE_SCHEMA, MOQT_SCHEMA, record, SLUICE_SCHEMA } from "./format.ts";
-import { Space } from "./space.ts";
+import { type Part, Space } from "./space.ts";
 import { ENDING_BYTES, type FileContext, TraceFile } from "./trace_file.ts";
 import { MAX_PENDING, WriteQueue } from "./write_queue.ts";
 
@@ -17,6 +17,7 @@ export interface FolderOptions {
   readonly clock: Clock;
   readonly fileSize: number;
   readonly dirSize: number;
+  readonly part?: Part;
 }
 
 /** The folder in which one relay writes a file for each session. */
@@ -25,8 +26,8 @@ export class TraceFolder {
   /** Session IDs begin at 1 in every process, so a file's name has this too. */
   readonly #run = crypto.randomUUID().slice(0, 8);
 
-  private constructor(disk: Disk, { clock, fileSize, dirSize }: FolderOptions) {
-    const space = new Space(disk, dirSize);
+  private constructor(disk: Disk, { clock, fileSize, dirSize, part }: FolderOptions) {
+    const space = new Space(disk, dirSize / (part?.count ?? 1));
     this.#context = { clock, disk, space, fileSize, queue: new WriteQueue(clock, space) };
   }
 
@@ -38,7 +39,7 @@ export class TraceFolder {
       const probe = `.sluice-${folder.#run}`;
       await disk.create(probe);
       await disk.remove(probe);
-      await folder.#context.space.scan();
+      await folder.#context.space.scan(options.part);
     } catch (error) {
       throw new OptionError([`traceDir: cannot write traces in ${disk.path}: ${causeOf(error)}`]);
     }

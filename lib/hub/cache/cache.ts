@@ -1,4 +1,5 @@
 import { Alarm, type Clock } from "../../clock.ts";
+import type { Budget } from "../../threads/budget.ts";
 import { SLICE_STEPS } from "../../turns.ts";
 import { BTree } from "./btree.ts";
 
@@ -108,12 +109,18 @@ export class Cache {
     undefined,
     (a, b) => a.filedAs - b.filedAs || a.main.id - b.main.id,
   );
+  readonly #budget?: Budget;
+  /** Set while the cache holds room that another thread may want back. */
+  readonly #loan: Alarm;
   #bytes = 0;
   #closed = false;
 
-  constructor(clock: Clock, bounds: CacheBounds) {
+  /** With a `budget`, the size in `bounds` is that of all the threads' caches together. */
+  constructor(clock: Clock, bounds: CacheBounds, budget?: Budget) {
     this.#clock = clock;
     this.bounds = bounds;
+    this.#budget = budget;
+    this.#loan = new Alarm(clock, () => this.#makeRoom());
   }
 
   /** What it holds, overhead included. */
@@ -135,7 +142,7 @@ export class Cache {
   charge(owner: CacheOwner, bytes: number): void {
     const share = this.#shareOf(owner);
     this.#resize(share, bytes);
-    if (this.#bytes > this.bounds.size && !this.#closed) share.alarm.set(this.#clock.now());
+    if (this.#bytes > this.#size && !this.#closed) share.alarm.set(this.#clock.now());
   }
 
   /** Evicts an item now. */
@@ -165,7 +172,12 @@ export class Cache {
   /** Stops its timers for good. */
   close(): void {
     this.#closed = true;
+    this.#loan.clear();
     for (const { alarm } of this.#shares.values()) alarm.clear();
+  }
+
+  get #size(): number {
+    return this.#budget?.allowance(this.bounds.size) ?? this.bounds.size;
   }
 
   #shareOf({ share: name = "" }: CacheOwner): Share {
@@ -182,6 +194,7 @@ export class Cache {
 
   #resize(share: Share, change: number): void {
     this.#bytes += change;
+    this.#budget?.report(this.#bytes);
     share.bytes += change;
     if (share.bytes > 0 && Math.abs(share.bytes - share.filedAs) <= share.filedAs * REFILE) return;
     this.#bySize.delete(share);
@@ -192,7 +205,10 @@ export class Cache {
   }
 
   #makeRoom(spared?: Cached): void {
-    const { size } = this.bounds;
+    const size = this.#size;
+    if (this.#budget && this.#bytes > this.#budget.shareOf(this.bounds.size) && !this.#closed) {
+      this.#loan.set(this.#clock.now() + SWEEP_MS);
+    }
     while (this.#bytes > size) {
       let share = this.#bySize.maxKey()!;
       const isSpent = ({ main, keptBytes }: Share) => (main.oldest ?? spared) === spared && keptBytes === 0;
