@@ -13,10 +13,10 @@ import {
 import { Pipe } from "./pipe.ts";
 
 /** As much as any other transport carries, so that every datagram can be passed on to this one. */
-const MAX_DATAGRAM = 1500;
+export const MAX_DATAGRAM = 1500;
 
 /** Datagrams are lost while this many wait to be read. */
-const MAX_UNREAD_DATAGRAMS = 4096;
+export const MAX_UNREAD_DATAGRAMS = 4096;
 
 /** What both ends of the connection agree on. */
 export interface InProcessOptions {

@@ -10,6 +10,7 @@ import {
   SCHEMES,
   sleep,
   spawnChild,
+  THREAD,
   utf8,
   WEBSOCKET_SCHEMES,
   writeAll,
@@ -18,7 +19,8 @@ import {
 /** More than a stream's window, so that the write blocks until the peer reads. */
 const FLOOD = new Uint8Array(4 << 20);
 
-for (const scheme of [...SCHEMES, ...WEBSOCKET_SCHEMES, IN_PROCESS]) {
+for (const scheme of [...SCHEMES, ...WEBSOCKET_SCHEMES, IN_PROCESS, THREAD]) {
+  const inMemory = scheme === IN_PROCESS || scheme === THREAD;
   const resets = !SCHEMES.includes(scheme);
   const test = (name, fn, options) =>
     Deno.test(`Over ${scheme}://, ${name}`, async () => {
@@ -30,15 +32,15 @@ for (const scheme of [...SCHEMES, ...WEBSOCKET_SCHEMES, IN_PROCESS]) {
     for (const end of [client, server]) {
       assert.equal(
         end.kind,
-        { moqt: "quic", https: "webtransport", memory: "memory" }[scheme] ?? "websocket",
+        inMemory ? "memory" : { moqt: "quic", https: "webtransport" }[scheme] ?? "websocket",
       );
-      assert.equal(end.scheme ?? (end.kind === "memory" ? IN_PROCESS : "moqt"), scheme);
+      assert.equal(end.scheme ?? (inMemory ? scheme : "moqt"), scheme);
       assert.equal(end.protocol, "moqt-22");
       assert.equal(end.resets, resets);
       assert.equal(end.path, scheme === "moqt" ? undefined : "/room?jwt=secret");
       assert.equal("receipt" in end, scheme !== "moqt");
     }
-    assert.match(server.remoteHost, scheme === IN_PROCESS ? /^in-process$/ : /^(127\.0\.0\.1|::1)$/);
+    assert.match(server.remoteHost, inMemory ? /^in-process$/ : /^(127\.0\.0\.1|::1)$/);
   });
 
   test("streams of both kinds carry bytes both ways", async ({ client, server }) => {

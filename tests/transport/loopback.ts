@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { configureSync, resetSync } from "@logtape/logtape";
 import { dial, listen, selfSignedCertificate } from "../../lib/transport/mod.ts";
 import { inProcessPair } from "../../lib/transport/in_process.ts";
+import { portConnection } from "../../lib/transport/thread/mod.ts";
 import { concat } from "../../lib/transport/varints.ts";
 import { acceptWebSocket } from "../../lib/transport/websocket/server.ts";
 import { limitsOf } from "../../lib/limits.ts";
@@ -14,6 +15,8 @@ export const SCHEMES = ["moqt", "https"];
 export const WEBSOCKET_SCHEMES = ["ws", "wss"];
 /** Stands for a scheme in the tests that also run with no socket. */
 export const IN_PROCESS = "memory";
+/** Stands for a scheme in the tests that also run over a MessageChannel. */
+export const THREAD = "thread";
 export const PROTOCOLS = ["moqt-22", "moqt-21", "moqt-20"];
 export const certificate = await selfSignedCertificate();
 
@@ -120,6 +123,19 @@ export async function pair(scheme, options) {
       ...limitsOf(options?.limits),
     });
     return { ...ends, [Symbol.asyncDispose]: () => ends.client.close(0, "") };
+  }
+  if (scheme === THREAD) {
+    const { port1, port2 } = new MessageChannel();
+    const terms = { protocol: "moqt-22", path: "/room?jwt=secret" };
+    const [client, server] = [port1, port2].map((port) => portConnection(port, terms));
+    return {
+      client,
+      server,
+      async [Symbol.asyncDispose]() {
+        client.close(0, "");
+        await server.closed;
+      },
+    };
   }
   const site = WEBSOCKET_SCHEMES.includes(scheme) ? await serveWebSockets(scheme, options) : serve(options);
   const client = await site.dial(scheme);
