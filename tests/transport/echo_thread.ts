@@ -1,4 +1,4 @@
-/** A Worker that is given a port, and sends back what each bidirectional stream on it brings. */
+/** A Worker that is given a port, and sends back what each bidirectional stream on it brings, and then how it ended. */
 
 import { portConnection } from "../../lib/transport/thread/mod.ts";
 
@@ -10,4 +10,5 @@ async function echo({ send, receive }) {
 self.onmessage = async ({ data: port }) => {
   const connection = portConnection(port, { protocol: "moqt-22", path: "/" });
   for (let stream; (stream = await connection.acceptBidi());) echo(stream).catch(() => {});
+  self.postMessage(await connection.closed);
 };

@@ -47,17 +47,28 @@ Deno.test("A thread that is terminated is a lost connection", async () => {
   await read;
 });
 
-Deno.test("Between threads, the frames of one turn share a message, and a short stream gets no answer", async () => {
+Deno.test("A thread that was sent its port learns that the other end has gone", async () => {
+  const worker = new Worker(new URL("echo_thread.ts", import.meta.url), { type: "module" });
   const { port1, port2 } = new MessageChannel();
-  const [client, server] = [port1, port2].map((port) => portConnection(port, TERMS));
+  worker.postMessage(port2, [port2]);
+  port1.close();
+  const { data } = await new Promise((resolve) => worker.onmessage = resolve);
+  worker.terminate();
+  assert.deepEqual(data, { reason: "the other thread has gone", local: false });
+});
+
+Deno.test("Between threads, the frames of one turn share a message, and a short stream gets no answer", async () => {
+  const [near, far] = [new MessageChannel(), new MessageChannel()];
+  const [client, server] = [near, far].map(({ port1 }) => portConnection(port1, TERMS));
   const messages = { toServer: 0, toClient: 0 };
-  port2.addEventListener("message", () => messages.toServer++);
-  port1.addEventListener("message", () => messages.toClient++);
+  near.port2.onmessage = ({ data }) => (messages.toServer++, far.port2.postMessage(data));
+  far.port2.onmessage = ({ data }) => (messages.toClient++, near.port2.postMessage(data));
   for (let i = 0; i < 10_000; i++) await writeAll(await client.openUni(0), String(i));
   for (let i = 0; i < 10_000; i++) assert.equal(await readText(await server.acceptUni()), String(i));
   await yieldTurn();
   server.close(0, "");
   await client.closed;
+  for (const { port2 } of [near, far]) port2.close();
   assert.deepEqual(messages, { toServer: 1, toClient: 1 });
 });
 

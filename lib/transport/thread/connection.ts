@@ -1,3 +1,4 @@
+import { MessageChannel, receiveMessageOnPort } from "node:worker_threads";
 import { Inbox } from "../../inbox.ts";
 import {
   type BidiStream,
@@ -25,7 +26,17 @@ export interface PortOptions {
 
 /** Makes one end of a connection of `port`, which it then owns. The channel's other port must be used likewise. */
 export function portConnection(port: MessagePort, options: PortOptions): Connection {
-  return new PortConnection(port, options);
+  return new PortConnection(withCloseEvent(port), options);
+}
+
+/** Deno fires `close` only on a port that Node's API has made or received, so `port` is sent through that API. */
+function withCloseEvent(port: MessagePort): MessagePort {
+  const { port1, port2 } = new MessageChannel();
+  (port1 as unknown as MessagePort).postMessage(port, [port]);
+  const { message } = receiveMessageOnPort(port2)!;
+  port1.close();
+  port2.close();
+  return message;
 }
 
 class PortConnection implements Connection {
