@@ -23,6 +23,7 @@ import {
   parseSwitch,
   parseText,
   parseUrl,
+  parseWorkers,
 } from "./values.ts";
 
 /** One setting. */
@@ -97,6 +98,12 @@ const TABLE = {
     help: "MoQT over WebSocket on --http and --https",
     parse: parseSwitch,
     usual: "on",
+  },
+  workers: {
+    value: "N",
+    help: "threads that serve the ports, or auto for one on each core",
+    parse: parseWorkers,
+    usual: "1",
   },
   trustedProxies: {
     value: "ADDRESSES",

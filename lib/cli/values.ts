@@ -30,6 +30,13 @@ export function parseCount(text: string): number {
   throw new RangeError("write a whole number from 1, such as 1000");
 }
 
+/** A number of threads, or `auto`. */
+export function parseWorkers(text: string): number | "auto" {
+  if (text.trim().toLowerCase() === "auto") return "auto";
+  if (/^\s*0*[1-9]\d*\s*$/.test(text)) return Number(text);
+  throw new RangeError("write auto, or a whole number from 1");
+}
+
 /** The name of a file or a folder. */
 export function parsePath(text: string): string {
   if (text.trim() === "") throw new RangeError("it is empty");

@@ -49,6 +49,12 @@ export class AccessControl {
     return new AccessControl(options, keys);
   }
 
+  /** The same, with the hook in the form that can be asked from another thread. */
+  get forWorkers(): { readonly keyring?: Keyring; readonly decide?: Decide } {
+    const { keyring, authorize, decide = authorize && decideByHook(authorize, systemClock) } = this.sources;
+    return { keyring, decide };
+  }
+
   /** Whether a session may need a token. */
   get tokens(): boolean {
     return Object.values(this.sources).some(Boolean);

@@ -8,9 +8,11 @@ import { checked, OptionError } from "../option_error.ts";
 import { callable, listOf, numberWhere, parsedBy, strict, SWITCH, TEXT, textParsedBy } from "../schema.ts";
 import { type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
 import { type Certificate, parseCertificate } from "../transport/certificate.ts";
+import { canSharePorts } from "../transport/shared_port.ts";
 import { MAX_URI_BYTES, protocolsOf } from "../wire/mod.ts";
 import { Networks } from "./networks.ts";
 import type { DrainOptions, RelayChanges, RelayOptions } from "./options.ts";
+import type { GoAwayOptions } from "./session_handle.ts";
 import { parseHttpUrl, parseOrigin, parseRedisUrl, parseUrl } from "./values.ts";
 
 /** Changes whose certificate and profile have been read. */
@@ -19,8 +21,11 @@ export interface CheckedChanges extends RelayChanges {
   readonly profile?: ShapeProfile;
 }
 
-/** Options whose certificate and profile have been read. */
-export type CheckedOptions = Omit<RelayOptions, keyof RelayChanges> & CheckedChanges;
+/** Options whose certificate and profile have been read, and whose threads have been counted. */
+export type CheckedOptions =
+  & Omit<RelayOptions, keyof RelayChanges | "workers">
+  & CheckedChanges
+  & { readonly workers?: number };
 
 /** The limits that peers are told of, and that must therefore be whole and finite. */
 const ADVERTISED_LIMITS: readonly string[] = ["streams", "headerSize", "requestUpdates", "tokenCache"];
@@ -108,6 +113,18 @@ const CERTIFICATE = z.pipe(
   }),
 );
 
+/** Every two threads have a channel, so their number is bounded. */
+const MAX_WORKERS = 256;
+
+const WORKERS = parsedBy((value) => {
+  if (value === "auto") return canSharePorts() ? Math.min(navigator.hardwareConcurrency, MAX_WORKERS) : 1;
+  if (typeof value !== "number" || !Number.isInteger(value) || value < 1 || value > MAX_WORKERS) {
+    throw new RangeError(`write auto, or a whole number from 1 to ${MAX_WORKERS}`);
+  }
+  if (value === 1 || canSharePorts()) return value;
+  throw new RangeError("several threads can share a port only on Linux with glibc, and with Deno's --allow-ffi");
+});
+
 const NETWORKS = listOf(textParsedBy((text) => new Networks([text]) && text));
 
 /** Applications in a web view, extensions and sandboxed pages send origins that are not HTTP's. */
@@ -134,6 +151,7 @@ const OPTIONS = z.partial(strict(
     http: ADDRESS_OR_OFF,
     https: ADDRESS,
     websocket: SWITCH,
+    workers: WORKERS,
     trustedProxies: NETWORKS,
     drafts: z.pipe(
       listOf(z.number("it must be a number")),
@@ -198,6 +216,11 @@ export function checkChanges(given: RelayChanges, { hasKey }: { hasKey: boolean 
   const changes = checked(UPDATE, given);
   if (changes.authKey === undefined || hasKey) return changes;
   throw new OptionError(["authKey: an open relay cannot be given a key, nor can one with `authorize`"]);
+}
+
+/** Checks the options of one session's GOAWAY. */
+export function checkGoAway(given: GoAwayOptions): GoAwayOptions {
+  return checked(DRAIN, given);
 }
 
 /** Checks the options of a drain. */

@@ -1,38 +1,27 @@
-/** The API's hold on a relay in this thread. */
+/** The API's hold on a relay. */
 
-import { type Hub, viewBroadcasts } from "../hub/mod.ts";
-import type { RelayControl, Selection } from "../web/mod.ts";
-import type { Relay } from "./relay.ts";
-import type { SessionHandle } from "./session_handle.ts";
+import { mergeBroadcasts, mergeTracks, type SessionView } from "../hub/mod.ts";
+import type { RelayControl } from "../web/mod.ts";
+import { checkGoAway } from "./checks.ts";
+import type { Threads } from "./threads.ts";
 
-/** Answers the API from a relay's own handles. */
-export function controlOf(relay: Pick<Relay, "sessions" | "tracks">, hub: Hub): RelayControl {
-  const find = (id: number) => relay.sessions().find((session) => session.id === id);
+/** Answers the API by asking every thread. */
+export function controlOf(threads: Threads): RelayControl {
   return {
-    cache: () => ({ bytes: hub.cache.bytes, size: hub.cache.bounds.size }),
-    tracks: () => relay.tracks(),
-    broadcasts: () => viewBroadcasts(hub),
-    sessions: (selection) => select(selection).map((session) => session.view()),
-    close: (selection, reason) =>
-      select(selection).map((session) => {
-        session.close(reason);
-        return session.view();
-      }),
-    goAway(id, options) {
-      const session = find(id);
-      return session && { sent: session.goAway(options), session: session.view() };
-    },
-    reshape(id, profile) {
-      const session = find(id);
-      session?.reshape(profile);
-      return session?.view();
-    },
+    cache: async () => ({
+      bytes: (await threads.all("cacheBytes")).reduce((sum, bytes) => sum + bytes),
+      size: threads.first.hub.cache.bounds.size,
+    }),
+    tracks: async () => mergeTracks(await threads.all("tracks")),
+    broadcasts: async () => mergeBroadcasts(await threads.all("broadcasts")),
+    sessions: async (selection) => oldestFirst(await threads.all("sessions", selection)),
+    close: async (selection, reason) => oldestFirst(await threads.all("close", selection, reason)),
+    goAway: async (id, options) => (await threads.all("goAway", id, checkGoAway(options))).find(Boolean),
+    reshape: async (id, profile) => (await threads.all("reshape", id, profile)).find(Boolean),
   };
+}
 
-  function select({ id, subjects }: Selection): SessionHandle[] {
-    return relay.sessions().filter((session) =>
-      (id === undefined || session.id === id) &&
-      (subjects === undefined || subjects.some((subject) => subject === session.subject))
-    );
-  }
+/** Joins the threads' lists of sessions, each of which is in that order already. */
+export function oldestFirst(lists: readonly SessionView[][]): SessionView[] {
+  return lists.length === 1 ? lists[0]! : lists.flat().sort((a, b) => a.id - b.id);
 }

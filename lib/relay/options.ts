@@ -41,6 +41,8 @@ export interface RelayOptions extends RelayChanges {
   readonly https?: Address;
   /** Whether `http` and `https` take MoQT sessions over WebSocket. They do by default. */
   readonly websocket?: boolean;
+  /** How many threads serve the ports: 1 by default, and with `auto` one for each core. More than one needs Linux and `--allow-ffi`. */
+  readonly workers?: number | "auto";
   /** The IP addresses and CIDR ranges of HTTP reverse proxies, whose X-Forwarded-For names the client. */
   readonly trustedProxies?: readonly string[];
   /** The drafts to offer. By default all that Sluice speaks. */

@@ -9,6 +9,7 @@ import {
   shippedProfile,
   warningsOf,
 } from "../shape/mod.ts";
+import type { ThreadPlace } from "../threads/place.ts";
 import { SessionCode, SessionError } from "../wire/mod.ts";
 import type { CheckedChanges, CheckedOptions } from "./checks.ts";
 
@@ -26,14 +27,18 @@ export class Profiles {
   readonly #picks = new WeakMap<URLSearchParams, ShapeProfile>();
   /** The profile that each of `afresh`'s copies was made from. */
   readonly #originals = new WeakMap<ShapeProfile, ShapeProfile>();
+  /** Every thread has the same profiles, so only the first warns of them. */
+  readonly #warns: boolean;
   #standard: ShapeProfile;
   #plans: readonly ShapeProfile[];
 
-  constructor({ profile = shippedProfile("default"), plans = [], clientProfiles = [] }: CheckedOptions) {
+  constructor(options: CheckedOptions & { readonly thread?: ThreadPlace }) {
+    const { profile = shippedProfile("default"), plans = [], clientProfiles = [], thread } = options;
+    this.#warns = (thread?.index ?? 0) === 0;
     this.#standard = profile;
     this.#plans = plans;
     this.#choices = new Set(clientProfiles);
-    warnOf([profile, ...plans]);
+    if (this.#warns) warnOf([profile, ...plans]);
   }
 
   /** The profile that a token means by this name. */
@@ -86,12 +91,12 @@ export class Profiles {
     const plans =
       changes.plans?.map((plan) => this.#plans.find((old) => isDeepStrictEqual(old, plan)) ?? plan) ??
         this.#plans;
-    warnOf([changes.profile ?? [], changes.plans ?? []].flat());
+    if (this.#warns) warnOf([changes.profile ?? [], changes.plans ?? []].flat());
     const successors = new Map([[this.#standard, profile]]);
     for (const old of this.#plans) successors.set(old, plans.find(({ name }) => name === old.name) ?? old);
     this.#standard = profile;
     this.#plans = plans;
-    for (const name of changes.plans ? this.#choices : []) {
+    for (const name of changes.plans && this.#warns ? this.#choices : []) {
       if (!this.#choice(name)) {
         log.warn("The profile {name} is gone, so ?profile= can no longer pick it", { name });
       }

@@ -19,6 +19,10 @@ export interface Relay {
   readonly selfSigned: boolean;
   /** The size of the UDP receive buffer in bytes, on Linux and with the FFI permission. */
   readonly receiveBuffer: number | undefined;
+  /** How many threads serve its sessions. */
+  readonly workers: number;
+  /** Settles when the relay has closed. If a thread has died the relay closes itself and this rejects, which ends the process unless it is caught. */
+  readonly closed: Promise<void>;
   /** The sessions that are open, oldest first. */
   sessions(): SessionHandle[];
   /** The tracks that have a publisher or something in the cache. */

@@ -1,38 +1,40 @@
 import { getLogger } from "@logtape/logtape";
-import { DEFAULT_ADDRESS, formatAddress, isWildcard } from "../address.ts";
+import { type Address, DEFAULT_ADDRESS, formatAddress, isWildcard } from "../address.ts";
 import type { Client } from "../client/mod.ts";
 import { systemClock, type Timer } from "../clock.ts";
-import type { Cluster, Directory } from "../cluster/mod.ts";
+import type { Directory } from "../cluster/mod.ts";
 import { yieldTurn } from "../event_loop.ts";
-import { Hub, type TrackView, viewTracks } from "../hub/mod.ts";
+import { mergeTracks, type TrackView } from "../hub/mod.ts";
+import { type Certificate, ClosedError, renewCertificate, selfSignedCertificate } from "../transport/mod.ts";
 import {
-  type Certificate,
-  ClosedError,
-  type Connection,
-  listen,
-  type Listener,
-  renewCertificate,
-  selfSignedCertificate,
-} from "../transport/mod.ts";
-import { apiRoutes, type EventSupply, Metrics, pageRoutes, publicRoutes } from "../web/mod.ts";
-import { parseNamespace, protocolsOf } from "../wire/mod.ts";
-import { drain } from "./drain.ts";
+  apiRoutes,
+  type EventSupply,
+  guarded,
+  type Handler,
+  metricsRoute,
+  pageRoutes,
+  publicRoutes,
+  router,
+} from "../web/mod.ts";
 import { AccessControl } from "./access_control.ts";
-import { Acceptor } from "./acceptor.ts";
 import { checkChanges, checkDrain, type CheckedOptions, checkOptions } from "./checks.ts";
 import { controlOf } from "./control.ts";
 import { EventOutlets } from "./event_outlets.ts";
 import { Events, type RelayEvents, type RelayListener } from "./events.ts";
 import { type HandlerOptions, mount, type Mountable, type RelayHandler } from "./handler.ts";
+import { directoryOf } from "./links.ts";
 import { connectLocally } from "./local_client.ts";
-import { clusterOf, directoryOf } from "./links.ts";
+import { Networks } from "./networks.ts";
 import type { DrainOptions, LocalOptions, RelayChanges, RelayOptions } from "./options.ts";
 import type { Relay } from "./relay.ts";
 import type { SessionHandle } from "./session_handle.ts";
-import { Networks } from "./networks.ts";
-import { Site } from "./site.ts";
+import { SessionHandles } from "./session_handles.ts";
+import { Threads } from "./threads.ts";
 
 const log = getLogger(["sluice", "relay"]);
+
+/** How often the threads of a draining node are told which other nodes take clients. */
+const SUCCESSORS_MS = 100;
 
 /**
  * Starts a relay. Rejects with an {@linkcode OptionError} if an option is unknown or wrong, and with an Error of one
@@ -56,8 +58,10 @@ export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
     outletsOf: await EventOutlets.prepare(checked),
     directory: await directoryOf(checked),
   });
-  await relay.ready.catch(async (error) => {
+  await relay.start().catch(async (error) => {
     await relay.close();
+    // If a thread has died, that is the cause.
+    await relay.closed;
     throw error;
   });
   return relay;
@@ -73,88 +77,74 @@ interface Provisions {
   outletsOf(supply: EventSupply): EventOutlets;
 }
 
+/** What a relay has only one of, however many threads serve its sessions: the certificate, the keys, the routes and the events. */
 class RunningRelay implements Relay {
-  readonly ready: Promise<void>;
+  readonly closed: Promise<void>;
   /** Whether a session may need a token. */
   readonly tokens: boolean;
-  readonly #hub: Hub;
-  readonly #acceptor: Acceptor;
-  readonly #cluster: Cluster;
-  readonly #clustered: boolean;
-  readonly #listener?: Listener;
+  readonly #options: CheckedOptions;
+  readonly #threads: Threads;
+  readonly #handles: SessionHandles;
   readonly #events: Events;
   readonly #outlets: EventOutlets;
   readonly #mountable: Mountable;
-  readonly #metrics: Metrics;
-  readonly #site: Site;
+  readonly #routers = new Map<string, Handler>();
   readonly #renewal: Timer;
   readonly #access: AccessControl;
+  readonly #ending = Promise.withResolvers<void>();
   #certificate: Certificate;
+  #adminToken?: string;
+  #wanted: (keyof RelayEvents)[] = [];
+  #failure?: Error;
   #drained?: Promise<void>;
-  #closed?: Promise<void>;
+  #closing?: Promise<void>;
 
   constructor(options: CheckedOptions, { certificate, hosts, access, directory, outletsOf }: Provisions) {
-    const { cache, limits, congestion, origins, fetchTimeout, publisherGrace } = options;
-    const { listen: udp = DEFAULT_ADDRESS } = options;
-    const standby = options.standby?.map(parseNamespace);
-    const clock = systemClock;
-    const hub = this.#hub = new Hub({ clock, cache, limits, fetchTimeout, publisherGrace, standby });
-    this.#access = access;
+    this.closed = this.#ending.promise;
     this.tokens = access.tokens;
+    this.#options = options;
+    this.#access = access;
     this.#certificate = certificate;
-    this.#cluster = clusterOf(hub, { ...options, directory });
-    this.#clustered = options.cluster !== undefined;
-    this.#acceptor = new Acceptor(hub, { ...options, ...access.sources, nodes: this.#cluster });
-    this.#events = hub.listener = new Events(hub, { ...options, profiles: this.#acceptor.profiles });
-    this.#outlets = outletsOf((listener) => this.#events.onAny(listener));
-    const terms = {
-      limits: hub.limits,
-      origins,
-      meter: hub.meter,
-      protocols: protocolsOf(options.drafts),
-      onConnection: (connection: Connection) =>
-        this.#closed ? connection.close(0, "the server is shutting down") : this.#acceptor.admit(connection),
-    };
-    if (udp) this.#listener = listen({ ...udp, ...terms, certificate, congestion });
-    this.#renewal = renewCertificate(certificate, (next) => this.#show(next), { clock, hosts });
-    this.#metrics = new Metrics(hub, {
-      cluster: this.#cluster,
-      events: this.#outlets.counts,
-      udpDrops: () => this.#listener?.sockets.drops,
-      certificateExpiry: () => this.#certificate.expires,
+    this.#adminToken = options.adminToken;
+    this.#threads = new Threads({ ...options, certificate }, {
+      ...{ access, directory },
+      answer: (request, address) => this.#answer(request, address),
+      died: (error) => this.#fail(error),
+      listener: {
+        sessionEvent: (event) => this.#events.emit(event, this.#handles.of(event)),
+        sessionEnded: (view, info) => this.#handles.ended(view, info),
+        trackTurned: (turn) => this.#events.trackTurned(turn),
+      },
     });
-    const [open, page] = [publicRoutes(this), pageRoutes()];
-    const admin = [...apiRoutes(controlOf(this, hub)), this.#outlets.stream.route, this.#metrics.route];
-    this.#site = new Site({ open: [...open, ...page], admin, webSockets: terms }, options);
-    this.#mountable = {
-      ...{ open, page, admin, webSockets: terms },
-      proxies: new Networks(options.trustedProxies ?? []),
-      adminToken: () => this.#site.adminToken,
-      accepts: () => !this.#closed && (this.#clustered || !this.draining),
-    };
-    const url = String(
-      options.advertise ??
-        `moqt://${formatAddress({ ...udp || DEFAULT_ADDRESS, port: this.port })}`,
-    );
-    this.ready = Promise.allSettled([
-      this.#acceptor.open(),
-      this.#site.open(this.port, certificate),
-      this.#cluster.join({ url, fingerprint: certificate.sha256 }),
-    ])
-      .then((results) => results.find((result) => result.status === "rejected"))
-      .then((failure) => failure && Promise.reject(failure.reason));
+    this.#handles = new SessionHandles(this.#threads);
+    this.#events = new Events((types) => {
+      this.#wanted = types;
+      for (const control of this.#threads.controls) control.want(types);
+    });
+    this.#outlets = outletsOf((listener) => this.#events.onAny(listener));
+    this.#renewal = renewCertificate(certificate, (next) => this.#renew(next), { clock: systemClock, hosts });
+    this.#mountable = this.#routes();
+  }
+
+  /** Binds the ports and begins to serve. */
+  async start(): Promise<void> {
+    const { listen = DEFAULT_ADDRESS, advertise } = this.#options;
+    await this.#threads.bind();
+    await this.#threads.all("want", this.#wanted);
+    const url = String(advertise ?? `moqt://${formatAddress({ ...listen || DEFAULT_ADDRESS, port: this.port })}`);
+    await this.#threads.open({ url, fingerprint: this.fingerprint });
   }
 
   get port(): number {
-    return this.#listener?.port ?? 0;
+    return this.#threads.first.listener?.port ?? 0;
   }
 
   get httpPort(): number | undefined {
-    return this.#site.http?.port;
+    return this.#threads.first.site.addresses.http?.port;
   }
 
   get httpsPort(): number | undefined {
-    return this.#site.https?.port;
+    return this.#threads.first.site.addresses.https?.port;
   }
 
   get fingerprint(): string {
@@ -166,11 +156,15 @@ class RunningRelay implements Relay {
   }
 
   get receiveBuffer(): number | undefined {
-    return this.#listener?.sockets.receiveBuffer;
+    return this.#threads.first.listener?.sockets.receiveBuffer;
+  }
+
+  get workers(): number {
+    return this.#options.workers ?? 1;
   }
 
   get websocket(): boolean {
-    return this.#site.websocket;
+    return this.#options.websocket ?? true;
   }
 
   get draining(): boolean {
@@ -178,11 +172,11 @@ class RunningRelay implements Relay {
   }
 
   sessions(): SessionHandle[] {
-    return [...this.#hub.peers].map((peer) => this.#events.handleOf(peer));
+    return this.#handles.list();
   }
 
   tracks(): TrackView[] {
-    return viewTracks(this.#hub);
+    return mergeTracks(this.#threads.controls.map((control) => control.tracks()));
   }
 
   on<Type extends keyof RelayEvents>(type: Type, listener: RelayListener<Type>): () => void {
@@ -190,8 +184,9 @@ class RunningRelay implements Relay {
   }
 
   connect(options: LocalOptions = {}): Promise<Client> {
-    if (this.#closed) return Promise.reject(new ClosedError("the relay has been closed"));
-    return connectLocally(this.#acceptor, this.#hub, options);
+    if (this.#closing) return Promise.reject(new ClosedError("the relay has been closed"));
+    const { acceptor, hub } = this.#threads.first;
+    return connectLocally(acceptor, hub, options);
   }
 
   handler(options: HandlerOptions = {}): RelayHandler {
@@ -200,69 +195,108 @@ class RunningRelay implements Relay {
 
   async update(given: RelayChanges): Promise<void> {
     const changes = checkChanges(given, { hasKey: this.#access.hasKey });
-    const { certificate, authKey, adminToken, eventsSecret } = changes;
+    const { certificate, authKey, adminToken, eventsSecret, profile, plans } = changes;
     const replaceSecret = eventsSecret === undefined ? undefined : this.#outlets.prepareSecret(eventsSecret);
     const replaceKeys = authKey === undefined ? undefined : await this.#access.prepare(authKey);
     if (certificate && certificate.cert !== this.#certificate.cert) {
-      this.#show(certificate);
+      await this.#show(certificate);
       this.#renewal.cancel();
     }
     replaceKeys?.();
     replaceSecret?.();
-    if (adminToken !== undefined && adminToken !== this.#site.adminToken) {
-      this.#site.adminToken = adminToken;
+    if (adminToken !== undefined && adminToken !== this.#adminToken) {
+      this.#adminToken = adminToken;
       // Whoever reads the events must show the new token too.
       this.#outlets.stream.dismiss();
     }
-    this.#acceptor.profiles.update(changes, this.#hub.peers);
+    await this.#threads.all("update", { profile, plans });
   }
 
   async drain(given: DrainOptions = {}): Promise<void> {
     const options = checkDrain(given);
-    // A draining node keeps accepting, since other nodes may need new links. New clients get GOAWAY.
-    if (!this.#clustered) {
-      this.#listener?.drain();
-      this.#site.drain();
-    }
-    this.#cluster.describe({ draining: true });
     this.#outlets.hurry();
-    const successors = () => this.#cluster.successors;
-    this.#drained ??= drain(this.#hub, this.#acceptor, { ...options, successors }).then(() => this.close());
-    await this.#drained;
+    await (this.#drained ??= this.#drain(options));
   }
 
   close(): Promise<void> {
-    return this.#closed ??= this.#close();
+    return this.#closing ??= this.#close();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
 
+  async #drain(options: DrainOptions): Promise<void> {
+    // A call fails only if a thread has ended, and then the relay is closing already.
+    const tell = () => this.#threads.all("sendTo", this.#threads.first.network.successors).catch(() => {});
+    const timer = setInterval(tell, SUCCESSORS_MS);
+    await Promise.all([tell(), this.#threads.all("drain", options).catch(() => {})]);
+    clearInterval(timer);
+    await this.close();
+  }
+
   async #close(): Promise<void> {
     this.#renewal.cancel();
     this.#access.close();
-    this.#metrics.close();
-    const connections = [...this.#acceptor.connections, ...this.#acceptor.local.keys()];
-    const links = this.#cluster.close();
-    const sessions = this.#hub.close("the relay is shutting down");
-    const port = this.#listener?.close();
-    for (const connection of connections) connection.close(0, "the server is shutting down");
+    const threads = this.#threads;
     await Promise.all([
       // The last events reach their listeners a moment after the sessions and tracks have ended.
-      Promise.all([sessions, links]).then(yieldTurn).then(() => this.#outlets.close()),
-      port,
-      this.#site.close(),
-      ...connections.map(({ closed }) => closed),
+      threads.settle("endSessions").then(yieldTurn).then(() => this.#outlets.close()),
+      threads.settle("stop"),
     ]);
-    await this.#acceptor.close();
+    await threads.release();
+    this.#handles.abandon("its thread has died");
+    if (this.#failure) this.#ending.reject(this.#failure);
+    else this.#ending.resolve();
   }
 
-  #show(certificate: Certificate): void {
-    this.#listener?.setCertificate(certificate);
+  /** A new socket would not get the dead one's clients back, but move those of the other threads, so the relay closes. */
+  #fail(error: Error): void {
+    this.#failure ??= error;
+    log.error("The relay closes, since {cause}", { cause: error.message });
+    this.close();
+  }
+
+  #routes(): Mountable {
+    const threads = this.#threads;
+    const control = controlOf(threads);
+    const metrics = metricsRoute({
+      cluster: threads.first.network,
+      events: this.#outlets.counts,
+      threads: async () => (await threads.all("metrics")).flat(),
+      liveTracks: async () => (await control.tracks()).filter(({ publishers }) => publishers > 0).length,
+      udpDrops: () => threads.first.listener?.sockets.drops,
+      certificateExpiry: () => this.#certificate.expires,
+    });
+    return {
+      open: publicRoutes(this),
+      page: pageRoutes(),
+      admin: [...apiRoutes(control), this.#outlets.stream.route, metrics],
+      webSockets: threads.first.terms,
+      proxies: new Networks(this.#options.trustedProxies ?? []),
+      adminToken: () => this.#adminToken,
+      accepts: () => !this.#closing && (this.#options.cluster !== undefined || !this.draining),
+    };
+  }
+
+  /** The operator's routes are guarded according to the address that a request has come to. */
+  async #answer(request: Request, address: Address): Promise<Response> {
+    const key = address.hostname;
+    if (!this.#routers.has(key)) {
+      const { open, page, admin, adminToken } = this.#mountable;
+      const proxied = Boolean(this.#options.trustedProxies?.length);
+      this.#routers.set(key, router([...open, ...page, ...guarded(admin, { address, proxied, adminToken })]));
+    }
+    return await this.#routers.get(key)!(request);
+  }
+
+  #renew(certificate: Certificate): void {
+    this.#show(certificate).catch((error) => log.error("Could not renew the certificate: {error}", { error }));
+  }
+
+  async #show(certificate: Certificate): Promise<void> {
+    await this.#threads.all("update", { certificate });
     this.#certificate = certificate;
-    this.#cluster.describe({ fingerprint: certificate.sha256 });
-    this.#site.setCertificate(certificate);
     log.info("New certificate: its fingerprint is {fingerprint}", { fingerprint: certificate.sha256 });
   }
 }

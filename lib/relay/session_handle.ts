@@ -1,17 +1,6 @@
-import * as z from "@zod/mini";
-import { type Peer, type SessionView, viewSession } from "../hub/mod.ts";
-import { checked } from "../option_error.ts";
-import { strict } from "../schema.ts";
-import { closeWithNotice } from "../session/compat/deferred_close.ts";
+import type { SessionView } from "../hub/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
 import type { CloseInfo } from "../transport/mod.ts";
-import { SessionCode } from "../wire/mod.ts";
-import { DESTINATION, DURATION, PROFILE } from "./checks.ts";
-import { DEFAULT_DRAIN_MS, sendAway } from "./drain.ts";
-import type { Profiles } from "./profiles.ts";
-
-/** Characters of a reason beyond this are cut off, so that it fits every transport's close frame. */
-const MAX_REASON = 250;
 
 /** How to ask a client to move to a new session. */
 export interface GoAwayOptions {
@@ -37,30 +26,4 @@ export interface SessionHandle {
   goAway(options?: GoAwayOptions): boolean;
   /** Swaps its shaping profile for this one, or for the plan or shipped one of this name. Throws a RangeError if there is none. */
   reshape(profile: ShapeProfile | string): void;
-}
-
-const GO_AWAY = z.partial(strict({ uri: DESTINATION, timeout: DURATION }));
-
-/** Makes the handle of a session. */
-export function sessionHandle(peer: Peer, profiles: Profiles): SessionHandle {
-  const { session } = peer;
-  return {
-    id: session.id,
-    get subject() {
-      return peer.subject ?? null;
-    },
-    closed: session.closed,
-    view: () => viewSession(peer),
-    close(reason = "closed by the operator") {
-      closeWithNotice(session, SessionCode.UNAUTHORIZED, String(reason).slice(0, MAX_REASON).toWellFormed());
-    },
-    goAway(options = {}) {
-      const { uri, timeout = DEFAULT_DRAIN_MS } = checked(GO_AWAY, options);
-      return sendAway(session, { uri, timeout });
-    },
-    reshape(given) {
-      const profile = profiles.resolve(checked(PROFILE, given));
-      if (session.isOpen) session.guard(() => peer.reshape(profiles.afresh(profile, session)));
-    },
-  };
 }

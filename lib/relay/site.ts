@@ -1,28 +1,33 @@
-/** The relay's TCP ports. */
+/** One thread's part in the relay's TCP ports. */
 
 import type { Buffer } from "node:buffer";
 import type { IncomingMessage } from "node:http";
 import { type Address, DEFAULT_ADDRESS, formatAddress } from "../address.ts";
 import type { Certificate } from "../transport/mod.ts";
+import { sharePort } from "../transport/shared_port.ts";
 import { type AcceptOptions, acceptWebSocket, refuseUpgrade } from "../transport/websocket/server.ts";
-import { guarded, type Route, router, serveHttp, type WebServer } from "../web/mod.ts";
+import { serveHttp, type WebServer } from "../web/server.ts";
 import type { CheckedOptions } from "./checks.ts";
 import { Networks } from "./networks.ts";
 import { clientBehind } from "./proxies.ts";
 
 /** What a {@linkcode Site} serves. */
 export interface Services {
-  readonly open: readonly Route[];
-  /** The routes that only the operator may use. */
-  readonly admin: readonly Route[];
+  /** Answers a request that has come to this address. */
+  answer(request: Request, address: Address): Promise<Response>;
   readonly webSockets: AcceptOptions;
+}
+
+/** Where HTTP and HTTPS are served, as far as they are. */
+export interface SiteAddresses {
+  http?: Address;
+  https?: Address;
 }
 
 /** Serves the same routes, and WebSocket, over HTTP and HTTPS, as far as each is asked for. */
 export class Site {
-  http?: WebServer;
-  https?: WebServer;
-  adminToken?: string;
+  readonly addresses: SiteAddresses = {};
+  readonly #servers: WebServer[] = [];
   readonly #services: Services;
   readonly #options: CheckedOptions;
   readonly #proxies: Networks;
@@ -32,12 +37,6 @@ export class Site {
     this.#services = services;
     this.#options = options;
     this.#proxies = new Networks(options.trustedProxies ?? []);
-    this.adminToken = options.adminToken;
-  }
-
-  /** Whether it takes WebSockets. */
-  get websocket(): boolean {
-    return this.#options.websocket ?? true;
   }
 
   /** Binds the ports. Rejects with an Error of one line if one cannot be bound. */
@@ -46,13 +45,25 @@ export class Site {
     // HTTP's default address gives way to HTTPS, so that one flag puts TLS on the UDP port's number.
     const yields = http && formatAddress(http) === formatAddress(DEFAULT_ADDRESS) &&
       https?.port === http.port;
-    if (http && !yields) this.http = await this.#serveBeside(udpPort, http);
-    if (https) this.https = await this.#serveBeside(udpPort, https, certificate);
-    if (yields) this.http = await this.#serve(http).catch(() => undefined);
+    if (http && !yields) await this.#serveBeside(udpPort, http);
+    if (https) await this.#serveBeside(udpPort, https, certificate);
+    if (yields) await this.#serve(http).catch(() => {});
+  }
+
+  /** Lets other threads join the ports. */
+  share(): SiteAddresses {
+    for (const { port } of this.#servers) sharePort("tcp", port);
+    return this.addresses;
+  }
+
+  /** Serves the ports that another thread has shared. */
+  async join({ http, https }: SiteAddresses, certificate: Certificate): Promise<void> {
+    if (http) await this.#serve(http, { joins: true });
+    if (https) await this.#serve(https, { joins: true, tls: certificate });
   }
 
   setCertificate(certificate: Certificate): void {
-    this.https?.setCertificate(certificate);
+    for (const server of this.#servers) server.setCertificate(certificate);
   }
 
   /** Refuses new WebSockets from now on. */
@@ -62,27 +73,25 @@ export class Site {
 
   /** Resolves once the WebSockets have closed too, which is up to their sessions. */
   async close(): Promise<void> {
-    await Promise.all([this.http?.close(), this.https?.close()]);
+    await Promise.all(this.#servers.map((server) => server.close()));
   }
 
   /** Clients look for the fingerprint, and for WebSocket, on the TCP port with the number that they dial. */
-  #serveBeside(udpPort: number, address: Address, tls?: Certificate): Promise<WebServer> {
+  #serveBeside(udpPort: number, address: Address, tls?: Certificate): Promise<void> {
     const { listen } = this.#options;
     return listen && listen.port === 0 && address.port === 0
-      ? this.#serve({ ...address, port: udpPort }, tls).catch(() => this.#serve(address, tls))
-      : this.#serve(address, tls);
+      ? this.#serve({ ...address, port: udpPort }, { tls }).catch(() => this.#serve(address, { tls }))
+      : this.#serve(address, { tls });
   }
 
-  #serve(address: Address, tls?: Certificate): Promise<WebServer> {
-    const { open, admin, webSockets: { limits, meter } } = this.#services;
-    const proxied = Boolean(this.#options.trustedProxies?.length);
-    const routes = [...open, ...guarded(admin, { address, proxied, adminToken: () => this.adminToken })];
-    return serveHttp(address, router(routes), {
-      tls,
-      limits,
-      meter,
-      upgrade: this.websocket ? this.#upgrade : undefined,
+  async #serve(address: Address, { tls, joins }: { tls?: Certificate; joins?: boolean } = {}): Promise<void> {
+    const { answer, webSockets: { limits, meter } } = this.#services;
+    const server = await serveHttp(address, (request) => answer(request, address), {
+      ...{ tls, joins, limits, meter },
+      upgrade: this.#options.websocket === false ? undefined : this.#upgrade,
     });
+    this.#servers.push(server);
+    this.addresses[tls ? "https" : "http"] = { hostname: address.hostname, port: server.port };
   }
 
   readonly #upgrade = (request: IncomingMessage, head: Buffer): void => {

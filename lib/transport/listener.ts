@@ -1,7 +1,8 @@
 /** One UDP port that serves raw QUIC and WebTransport. */
 
 import { yieldTurn } from "../event_loop.ts";
-import { formatAddress } from "../address.ts";
+import { type Address, formatAddress } from "../address.ts";
+import { sleep, systemClock } from "../clock.ts";
 import { type Limits, limitsOf } from "../limits.ts";
 import type { Meter } from "../meter.ts";
 import { AddressShares, type Evict } from "./addresses.ts";
@@ -9,8 +10,9 @@ import type { Certificate } from "./certificate.ts";
 import type { Connection } from "./connection.ts";
 import { bindFailure, log, messageOf } from "./log.ts";
 import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic/connection.ts";
-import { bindEndpoints, type Endpoint } from "./quic/endpoint.ts";
+import { bindEndpoints, type Endpoint, joinEndpoint } from "./quic/endpoint.ts";
 import { UdpSockets } from "./quic/udp_sockets.ts";
+import { sharePort, udpSocketsOn } from "./shared_port.ts";
 import { ErrorCode, H3 } from "./webtransport/codes.ts";
 import { acceptWebTransport } from "./webtransport/server.ts";
 
@@ -34,15 +36,21 @@ export interface ListenOptions {
   onConnection(connection: Connection): void;
 }
 
-/** A port that is being served. */
+/** A port that has been bound. */
 export interface Listener {
   readonly port: number;
   readonly sockets: UdpSockets;
+  /** Lets other threads join the port, and returns the addresses for them to join. */
+  share(): Address[];
+  /** Begins to answer. On a shared port all threads must have joined, since each that joins takes clients from the others. */
+  open(): void;
   /** Shows `certificate` to new clients. Open connections carry on. */
   setCertificate(certificate: Certificate): void;
   /** Refuses new clients from now on. Open connections carry on. */
   drain(): void;
-  /** Stops accepting, and closes the connections that are still open with code 0. The port can then be served again. */
+  /** Stops accepting, and closes the connections that are still open with code 0. The socket stays. */
+  stop(): Promise<void>;
+  /** As `stop`, and the port can then be served again. The threads that have joined it must have ended. */
   close(): Promise<void>;
 }
 
@@ -50,23 +58,36 @@ const SHUTTING_DOWN = "the server is shutting down";
 
 const NO_QUIC = 'QUIC needs the flag --unstable-net, or "unstable": ["net"] in deno.json';
 
+/** How long the sockets of threads that have ended may take to close. */
+const VACATE_MS = 2000;
+
 /** Starts serving. Throws an Error of one line if the address cannot be bound. */
 export function listen(options: ListenOptions): Listener {
-  let endpoints: Endpoint[];
+  const listener = bindListener(options);
+  try {
+    listener.open();
+  } catch (error) {
+    listener.close();
+    throw error;
+  }
+  return listener;
+}
+
+/** Binds the address, or joins the sockets that another thread has `shared`. Throws an Error of one line if it cannot. */
+export function bindListener(options: ListenOptions, shared?: readonly Address[]): Listener {
   try {
     if (!("QuicEndpoint" in Deno)) throw new Error(NO_QUIC);
-    endpoints = bindEndpoints(options);
+    return new PortListener(shared?.map(joinEndpoint) ?? bindEndpoints(options), options);
   } catch (error) {
     throw new Error(`cannot listen on UDP ${formatAddress(options)}: ${bindFailure(error)}`, {
       cause: error,
     });
   }
-  return new PortListener(endpoints, options);
 }
 
 class PortListener implements Listener {
   readonly port: number;
-  readonly sockets: UdpSockets;
+  sockets: UdpSockets;
   readonly #endpoints: Endpoint[];
   readonly #options: ListenOptions;
   /** The QUIC connections that have no WebTransport session yet. */
@@ -76,6 +97,8 @@ class PortListener implements Listener {
   readonly #shares: AddressShares;
   #handshakes = 0;
   #draining = false;
+  #isShared = false;
+  #stopped?: Promise<void>;
   #closed?: Promise<void>;
 
   constructor(endpoints: Endpoint[], options: ListenOptions) {
@@ -85,17 +108,22 @@ class PortListener implements Listener {
     this.#options = options;
     this.#limits = limitsOf(options.limits);
     this.#shares = new AddressShares(this.#limits);
-    try {
-      this.setCertificate(options.certificate);
-    } catch (error) {
-      this.close();
-      throw error;
-    }
-    for (const endpoint of endpoints) endpoint.accept(this.#take);
+  }
+
+  share(): Address[] {
+    sharePort("udp", this.port);
+    this.#isShared = true;
+    return this.#endpoints.map(({ address }) => address);
+  }
+
+  open(): void {
+    if (this.#isShared) this.sockets = new UdpSockets(this.port);
+    this.setCertificate(this.#options.certificate);
+    for (const endpoint of this.#endpoints) endpoint.accept(this.#take);
   }
 
   setCertificate({ cert, key }: Certificate): void {
-    if (this.#closed) return;
+    if (this.#stopped) return;
     const alpnProtocols = [...this.#options.protocols, H3];
     const settings = {
       ...transportOptions({
@@ -117,15 +145,27 @@ class PortListener implements Listener {
     this.#draining = true;
   }
 
+  stop(): Promise<void> {
+    return this.#stopped ??= this.#stop();
+  }
+
   close(): Promise<void> {
     return this.#closed ??= this.#close();
   }
 
-  async #close(): Promise<void> {
+  async #stop(): Promise<void> {
     this.#draining = true;
     for (const connection of this.#connections) connection.close(0, SHUTTING_DOWN);
     for (const conn of this.#opening) conn.close({ closeCode: 0, reason: SHUTTING_DOWN });
     await Promise.all([...this.#connections].map(({ closed }) => closed));
+  }
+
+  async #close(): Promise<void> {
+    await this.stop();
+    // A thread's sockets close a moment after it has ended, and until then take their part of the port's packets.
+    const deadline = systemClock.now() + VACATE_MS;
+    const isOccupied = () => this.#isShared && udpSocketsOn(this.port) > this.#endpoints.length;
+    while (isOccupied() && systemClock.now() < deadline) await sleep(systemClock, 2);
     await Promise.all(this.#endpoints.map((endpoint) => endpoint.release()));
   }
 
@@ -145,7 +185,7 @@ class PortListener implements Listener {
     const connection = await this.#handshake(incoming).catch((error) => this.#report(messageOf(error)));
     this.#handshakes--;
     if (!connection) return;
-    if (this.#closed) return connection.close(0, SHUTTING_DOWN);
+    if (this.#stopped) return connection.close(0, SHUTTING_DOWN);
     this.#connections.add(connection);
     connection.closed.then(() => this.#connections.delete(connection));
     try {
@@ -176,7 +216,7 @@ class PortListener implements Listener {
     conn.closed.then(place.leave, place.leave);
     if (conn.protocol !== H3) return new QuicConnection(conn);
     this.#opening.add(conn);
-    if (this.#closed) conn.close({ closeCode: 0, reason: SHUTTING_DOWN });
+    if (this.#stopped) conn.close({ closeCode: 0, reason: SHUTTING_DOWN });
     return await acceptWebTransport(conn, { protocols, origins, meter, limits: this.#limits }).finally(() => {
       this.#opening.delete(conn);
       place.settle();

@@ -12,12 +12,10 @@ import {
 } from "../shape/mod.ts";
 import { VERSION } from "../version.ts";
 import type { RelayControl } from "./control.ts";
+import { MAX_ROUTE_BODY } from "./exchange.ts";
 import { refusal, type Route, UNCACHED } from "./router.ts";
 
 const log = getLogger(["sluice", "web"]);
-
-/** The longest body that a request may carry. */
-const MAX_BODY_BYTES = 64 * 1024;
 
 /** A request that is answered with this status, and its message. */
 class Refused extends Error {
@@ -129,7 +127,7 @@ function bodyOf({ body }: Request): Promise<string> {
     let bytes = 0;
     for await (const chunk of body ?? []) {
       bytes += chunk.length;
-      if (bytes > MAX_BODY_BYTES) throw new Refused(413, `a body may have ${MAX_BODY_BYTES} bytes`);
+      if (bytes > MAX_ROUTE_BODY) throw new Refused(413, `a body may have ${MAX_ROUTE_BODY} bytes`);
       yield chunk;
     }
   }());

@@ -5,6 +5,9 @@ import { type IncomingMessage, type RequestListener, STATUS_CODES } from "node:h
 /** The longest request body, which is far above what any route takes. */
 const MAX_BODY = 1 << 20;
 
+/** The longest body that a route takes. */
+export const MAX_ROUTE_BODY = 64 * 1024;
+
 /** The content type of server-sent events, whose response has no length. */
 export const EVENT_STREAM = "text/event-stream";
 

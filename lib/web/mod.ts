@@ -9,7 +9,7 @@ export type * from "./control.ts";
 export * from "./events/feed.ts";
 export * from "./events/stream.ts";
 export * from "./guard.ts";
-export * from "./metrics.ts";
+export * from "./metrics/route.ts";
 export * from "./router.ts";
 export * from "./routes.ts";
 export * from "./server.ts";

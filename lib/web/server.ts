@@ -49,6 +49,8 @@ export interface ServeOptions {
   readonly tls?: Tls;
   readonly limits?: Limits;
   readonly meter?: Meter;
+  /** Whether to join a port that another thread has shared. */
+  readonly joins?: boolean;
   /** Takes over the socket of each request for a WebSocket. `head` is what was read beyond the request. */
   readonly upgrade?: (request: IncomingMessage, head: Buffer) => void;
 }
@@ -136,7 +138,7 @@ class HttpPort implements WebServer {
   }
 
   async #bind(host: string, port: number): Promise<void> {
-    const { tls, upgrade } = this.#options;
+    const { tls, upgrade, joins } = this.#options;
     // A request for another protocol, such as h2c, is served as if it had not asked.
     const shouldUpgradeCallback = ({ headers }: IncomingMessage) =>
       upgrade !== undefined && headers.upgrade?.toLowerCase() === "websocket";
@@ -170,7 +172,7 @@ class HttpPort implements WebServer {
       this.#sockets.delete(ends);
       upgrade?.(request, head);
     });
-    await once(server.listen({ host, port, backlog: BACKLOG }), "listening");
+    await once(server.listen({ host, port, backlog: BACKLOG, reusePort: joins }), "listening");
     server.on(
       "error",
       (error) => log.warn("Could not accept a connection: {cause}", { cause: messageOf(error) }),

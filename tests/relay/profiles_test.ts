@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Profiles } from "../../lib/relay/profiles.ts";
-import { sessionHandle } from "../../lib/relay/session_handle.ts";
+import { ThreadControl } from "../../lib/relay/thread/control.ts";
 import { parseProfile, shippedProfile } from "../../lib/shape/mod.ts";
 
 const plan = (name, toml = "") => parseProfile(toml, { name });
@@ -22,7 +22,8 @@ Deno.test("giving a session the profile that it has starts it over, and only a c
       this.profile = profile;
     },
   };
-  for (const name of ["commute", "commute", "a", "a"]) sessionHandle(peer, profiles).reshape(name);
+  const control = new ThreadControl({}, { profiles, reporter: { peers: new Map([[1, peer]]), view() {} } });
+  for (const name of ["commute", "commute", "a", "a"]) control.reshape(1, name);
   for (const toml of ["", "seed = 1"]) profiles.update({ plans: [plan("a", toml)] }, [peer]);
   assert.deepEqual(given, ["commute undefined", "commute undefined", "a undefined", "a undefined", "a 1"]);
 });

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { Events } from "../../lib/relay/events.ts";
+import { Reporter } from "../../lib/relay/thread/reporter.ts";
 import { rigTest } from "../support/rig.ts";
 import { Acceptor } from "../../lib/relay/acceptor.ts";
 import { memoryLink } from "../support/network/link.ts";
@@ -7,7 +8,9 @@ import { Scripted } from "../support/scripted.ts";
 
 function eventsOn(rig, usageInterval) {
   const acceptor = new Acceptor(rig.hub, {});
-  const events = rig.hub.listener = new Events(rig.hub, { profiles: acceptor.profiles, usageInterval });
+  const events = new Events((types) => reporter.want(types));
+  const listener = { sessionEvent: (event) => events.emit(event), sessionEnded() {} };
+  const reporter = rig.hub.listener = new Reporter(rig.hub, listener, { usageInterval });
   const join = () => {
     const link = memoryLink(rig.clock, { protocol: "moqt-22" });
     acceptor.admit(link.server);

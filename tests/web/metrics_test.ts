@@ -19,13 +19,16 @@ function assertTotals(samples, expected) {
 
 /** The metrics of a rig's hub. */
 async function samplesOf({ hub }) {
-  const metrics = new Metrics(hub, {
-    cluster: { links: 0, nodes: [], connected: true },
+  const metrics = new ThreadMetrics(hub, { links: 0 });
+  const route = metricsRoute({
+    cluster: { nodes: [], connected: true },
+    threads: () => metrics.read(),
+    liveTracks: () => viewTracks(hub).filter(({ publishers }) => publishers > 0).length,
     udpDrops: () => undefined,
     certificateExpiry: () => new Date(0),
   });
   metrics.close();
-  return samplesIn(await (await metrics.route.handle()).text());
+  return samplesIn(await (await route.handle()).text());
 }
 
 Deno.test("the metrics count real traffic, hold no peer's text, and their gauges return to zero", async () => {

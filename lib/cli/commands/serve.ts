@@ -32,11 +32,13 @@ async function serve(flags: Flags): Promise<void> {
   reloader.start(relay);
   warn(relay, settings);
   console.log(directions(relay, settings));
-  await requested;
-  if (signal.reason !== "SIGTERM") return await relay.close();
-  const { drainTimeout: timeout, drainUri } = reloader.settings;
-  log.info("Draining for up to {timeout} ms", { timeout });
-  await relay.drain({ timeout, uri: drainUri?.href });
+  await Promise.race([requested, relay.closed]);
+  if (signal.reason === "SIGTERM") {
+    const { drainTimeout: timeout, drainUri } = reloader.settings;
+    log.info("Draining for up to {timeout} ms", { timeout });
+    await relay.drain({ timeout, uri: drainUri?.href });
+  }
+  await Promise.all([relay.close(), relay.closed]);
 }
 
 function optionsOf(settings: Settings): RelayOptions {
@@ -52,6 +54,7 @@ function optionsOf(settings: Settings): RelayOptions {
     publisherGrace: settings.publisherGrace,
     standby: settings.standby,
     websocket: settings.websocket,
+    workers: settings.workers,
     trustedProxies: settings.trustedProxies,
     upstream: settings.upstream,
     cluster: settings.cluster,
@@ -104,6 +107,7 @@ function directions(relay: Relay, { listen, http, https, cert, websocket }: Sett
     secure && `  HTTPS         https://${secure}`,
     websocket && plain && `  WebSocket     ws://${plain}`,
     websocket && secure && `  WebSocket     wss://${secure}`,
+    relay.workers > 1 && `  Threads       ${relay.workers}`,
     cert === undefined && relay.httpPort !== relay.port && relay.httpsPort !== relay.port &&
     "The UDP and HTTP ports differ, so clients need --fingerprint.",
   ].filter(Boolean).join("\n");

@@ -7,6 +7,7 @@ import { type Address, formatAddress, isWildcard, withoutBrackets } from "../../
 import { systemClock, within } from "../../clock.ts";
 import { ignore } from "../ignore.ts";
 import { log, messageOf } from "../log.ts";
+import { moveUdpSocket } from "../shared_port.ts";
 
 /** How often to pick another port when the one that IPv4 got is busy on IPv6. */
 const PORT_ATTEMPTS = 8;
@@ -38,14 +39,25 @@ export function bindEndpoints({ hostname, port }: Address): Endpoint[] {
   }
 }
 
+/** Makes an endpoint on a port that another thread has bound and shared. */
+export function joinEndpoint({ hostname, port }: Address): Endpoint {
+  for (let attempt = 0; attempt < PORT_ATTEMPTS; attempt++) {
+    const quic = new Deno.QuicEndpoint({ hostname, port: 0 });
+    if (moveUdpSocket({ from: quic.addr.port, to: port })) return new Endpoint(quic, hostname);
+    quic.close();
+  }
+  throw new Error("its socket cannot be found among the process's first 1,024 descriptors");
+}
+
 function bind(address: Address): Endpoint {
   const kept = idle.get(formatAddress(address));
   idle.delete(formatAddress(address));
-  return kept ?? new Endpoint(address);
+  return kept ?? new Endpoint(new Deno.QuicEndpoint(address), address.hostname);
 }
 
 /** One bound UDP socket. */
 export class Endpoint {
+  readonly address: Address;
   readonly port: number;
   readonly #key: string;
   readonly #quic: Deno.QuicEndpoint;
@@ -54,10 +66,11 @@ export class Endpoint {
   #accepting?: Promise<void>;
   #releasing = false;
 
-  constructor({ hostname, port }: Address) {
-    this.#quic = new Deno.QuicEndpoint({ hostname, port });
-    this.port = this.#quic.addr.port;
-    this.#key = formatAddress({ hostname, port: this.port });
+  constructor(quic: Deno.QuicEndpoint, hostname: string) {
+    this.#quic = quic;
+    this.port = quic.addr.port;
+    this.address = { hostname, port: this.port };
+    this.#key = formatAddress(this.address);
   }
 
   /** Sets the certificate and the terms for new clients. */
