@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect, parseProfile } from "../../lib/mod.ts";
-import { Metrics } from "../../lib/web/mod.ts";
+import { viewTracks } from "../../lib/hub/mod.ts";
+import { ThreadMetrics } from "../../lib/web/metrics/thread_metrics.ts";
+import { metricsRoute } from "../../lib/web/mod.ts";
 import { samplesIn, scrape, total } from "../support/metrics.ts";
 import { localRelay } from "../support/relay.ts";
 import { rigTest } from "../support/rig.ts";
