@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { Cache, Cached } from "../lib/hub/cache/cache.ts";
 import { Budget } from "../lib/threads/budget.ts";
 import { LocalCounter, SharedCounter } from "../lib/threads/counter.ts";
-import { VirtualClock } from "./support/network/clock.ts";
+import { VirtualClock } from "./support/network/virtual_clock.ts";
 
 const MiB = 2 ** 20;
 
