@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { Cache, Cached } from "../lib/hub/cache/cache.ts";
 import { Budget } from "../lib/threads/budget.ts";
 import { LocalCounter, SharedCounter } from "../lib/threads/counter.ts";
@@ -26,9 +26,12 @@ Deno.test("two threads' counters count as one does", () => {
 Deno.test("a thread's cache may fill the whole size, and gives back what another thread needs", async () => {
   const clock = new VirtualClock();
   const memory = Budget.allocate(2);
-  const caches = [0, 1].map((index) => new Cache(clock, { size: 16 * MiB, age: 60_000 }, new Budget(memory, index)));
+  const caches = [0, 1].map((index) =>
+    new Cache(clock, { size: 16 * MiB, age: 60_000 }, new Budget(memory, index))
+  );
   const owner = { keeps: () => false, evicted() {} };
-  const fill = (cache, count) => Array.from({ length: count }, () => cache.add(new class extends Cached {}(owner, MiB)));
+  const fill = (cache, count) =>
+    Array.from({ length: count }, () => cache.add(new class extends Cached {}(owner, MiB)));
   const sizes = () => caches.map(({ bytes }) => bytes / MiB);
   fill(caches[0], 30);
   assert.deepEqual(sizes(), [16, 0]);

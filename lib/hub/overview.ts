@@ -161,3 +161,9 @@ function broadcastsOf(scope: Scope): Namespace[] {
     ...scope.namespaces.all.filter((namespace) => !known.has(safeNamespace(namespace))),
   ];
 }
+export function mergeTracks(l: TrackView[][]): TrackView[] {
+  return l.flat();
+}
+export function mergeBroadcasts(l: BroadcastView[][]): BroadcastView[] {
+  return l.flat();
+}

@@ -58,7 +58,6 @@ export class Acceptor {
   readonly #local = new Map<Connection, LocalTerms>();
   /** For each session that has been let in, the recording of its end. */
   readonly #endings = new Set<Promise<void>>();
-  #opened?: Promise<unknown>;
   #tracer?: Tracer;
 
   constructor(hub: Hub, options: AcceptorOptions) {
@@ -87,16 +86,14 @@ export class Acceptor {
     return this.connections.has(connection) && !this.#nodeLinks.has(connection);
   }
 
-  /** Prepares what sessions will need. */
+  /** Prepares what sessions will need. It must come before the first. */
   async open(): Promise<void> {
-    const opening = openTracer(this.#hub, this.#options).then((tracer) => this.#tracer = tracer);
-    this.#opened = opening.catch(() => {});
-    await opening;
+    this.#tracer = await openTracer(this.#hub, this.#options);
   }
 
   /** Finishes the records of the sessions, which must have been closed. */
   async close(): Promise<void> {
-    await Promise.all([this.#opened, ...this.#endings]);
+    await Promise.all(this.#endings);
     await this.#tracer?.close();
   }
 
@@ -131,8 +128,6 @@ export class Acceptor {
   async #serve(connection: Connection): Promise<void> {
     const origin = { peer: connection.remoteHost, transport: connection.kind };
     const session = await this.#hub.open(connection);
-    // The port is open before the folder of traces is.
-    await this.#opened;
     const served = session?.isOpen && await this.#admit(session).catch((error) => session.fail(error));
     if (!session || !served) {
       const ending = describeClose(await connection.closed);

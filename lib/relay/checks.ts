@@ -122,7 +122,9 @@ const WORKERS = parsedBy((value) => {
     throw new RangeError(`write auto, or a whole number from 1 to ${MAX_WORKERS}`);
   }
   if (value === 1 || canSharePorts()) return value;
-  throw new RangeError("several threads can share a port only on Linux with glibc, and with Deno's --allow-ffi");
+  throw new RangeError(
+    "several threads can share a port only on Linux with glibc, and with Deno's --allow-ffi",
+  );
 });
 
 const NETWORKS = listOf(textParsedBy((text) => new Networks([text]) && text));

@@ -22,3 +22,6 @@ export function clusterOf(hub: Hub, options: RelayOptions & { readonly directory
       dial(url, { protocols, ca, fingerprint, signal, maxStreams: hub.limits.streams }),
   });
 }
+export function networkOf(hub: Hub, options: RelayOptions & { readonly directory?: Directory }): Cluster {
+  return clusterOf(hub, { ...options, directory: options.directory ?? new MemoryDirectory() });
+}

@@ -131,7 +131,9 @@ class RunningRelay implements Relay {
     const { listen = DEFAULT_ADDRESS, advertise } = this.#options;
     await this.#threads.bind();
     await this.#threads.all("want", this.#wanted);
-    const url = String(advertise ?? `moqt://${formatAddress({ ...listen || DEFAULT_ADDRESS, port: this.port })}`);
+    const url = String(
+      advertise ?? `moqt://${formatAddress({ ...listen || DEFAULT_ADDRESS, port: this.port })}`,
+    );
     await this.#threads.open({ url, fingerprint: this.fingerprint });
   }
 
@@ -291,7 +293,9 @@ class RunningRelay implements Relay {
   }
 
   #renew(certificate: Certificate): void {
-    this.#show(certificate).catch((error) => log.error("Could not renew the certificate: {error}", { error }));
+    this.#show(certificate).catch((error) =>
+      log.error("Could not renew the certificate: {error}", { error })
+    );
   }
 
   async #show(certificate: Certificate): Promise<void> {

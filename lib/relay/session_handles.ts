@@ -65,7 +65,8 @@ export class SessionHandles {
       },
       closed: closed.promise,
       view: () => entry.isFresh || !this.#open.has(id) ? entry.view : note(control()?.sessions({ id })[0]),
-      close: (reason) => void note(control()?.close({ id }, reason === undefined ? reason : String(reason))[0]),
+      close: (reason) =>
+        void note(control()?.close({ id }, reason === undefined ? reason : String(reason))[0]),
       goAway: (options = {}) => {
         const checkedOptions = checkGoAway(options);
         return control()?.goAway(id, checkedOptions)?.sent ?? false;

@@ -27,7 +27,12 @@ export class Threads {
   constructor(options: ThreadOptions, { access, directory, listener, answer, died }: ThreadsHost) {
     const { workers = 1 } = options;
     const [own, ...others] = workers > 1 ? placesFor(workers) : [];
-    this.first = new RelayThread({ ...options, thread: own }, { access: access.sources, directory, listener, answer });
+    this.first = new RelayThread({ ...options, thread: own }, {
+      access: access.sources,
+      directory,
+      listener,
+      answer,
+    });
     this.#spawn = async () => {
       if (others.length === 0) return;
       const { WorkerThread } = await import("./workers/worker_thread.ts");
@@ -36,7 +41,14 @@ export class Threads {
       const plain = { ...rest, cluster: options.cluster && String(options.cluster) };
       for (const thread of others) {
         const onDeath = (cause: string) => died(new Error(`thread ${thread.index} has died: ${cause}`));
-        this.#workers.push(new WorkerThread({ ...plain, thread }, { access: access.forWorkers, listener, answer, died: onDeath }));
+        this.#workers.push(
+          new WorkerThread({ ...plain, thread }, {
+            access: access.forWorkers,
+            listener,
+            answer,
+            died: onDeath,
+          }),
+        );
       }
       await Promise.all(this.#workers.map((worker) => worker.loaded()));
     };
@@ -60,7 +72,10 @@ export class Threads {
   ): Promise<Awaited<ReturnType<ThreadCalls[Name]>>[]> {
     const { first } = this;
     const call = (target: object) => Reflect.apply(Reflect.get(target, name), target, args);
-    return await Promise.all([call(name in first ? first : first.control), ...this.#running.map(({ calls }) => call(calls))]);
+    return await Promise.all([
+      call(name in first ? first : first.control),
+      ...this.#running.map(({ calls }) => call(calls)),
+    ]);
   }
 
   /** Starts the Workers and puts all the threads on the ports. Nothing is answered before `open`. */
@@ -75,13 +90,18 @@ export class Threads {
   /** Enters the directory and begins to serve. A directory that is slow to answer holds up no client. */
   async open(self: Parameters<RelayThread["join"]>[0]): Promise<void> {
     const joined = this.first.join(self);
-    const opened = Promise.all(this.#workers.map(({ calls }) => calls.join(self))).then(() => this.all("open"));
+    const opened = Promise.all(this.#workers.map(({ calls }) => calls.join(self))).then(() =>
+      this.all("open")
+    );
     await Promise.all([joined, opened]);
   }
 
   /** Makes a call that closes something on every thread. One that dies meanwhile has nothing left to close. */
   async settle(name: "endSessions" | "stop"): Promise<void> {
-    await Promise.all([this.first[name](), ...this.#running.map(({ calls }) => calls[name]().catch(() => {}))]);
+    await Promise.all([
+      this.first[name](),
+      ...this.#running.map(({ calls }) => calls[name]().catch(() => {})),
+    ]);
   }
 
   /** Ends the Workers, all at once since each that leaves the port moves the others' clients, and gives up the UDP port. */

@@ -1,8 +1,9 @@
 /** One UDP port that serves raw QUIC and WebTransport. */
 
+import { setTimeout as delay } from "node:timers/promises";
 import { yieldTurn } from "../event_loop.ts";
 import { type Address, formatAddress } from "../address.ts";
-import { sleep, systemClock } from "../clock.ts";
+import { systemClock } from "../clock.ts";
 import { type Limits, limitsOf } from "../limits.ts";
 import type { Meter } from "../meter.ts";
 import { AddressShares, type Evict } from "./addresses.ts";
@@ -24,7 +25,7 @@ export interface ListenOptions {
   port: number;
   certificate: Certificate;
   /** The ALPNs of raw QUIC, which are also the WebTransport protocols. The first is preferred. */
-  protocols: string[];
+  protocols: readonly string[];
   /** BBR by default, which keeps a link busy through random loss. */
   congestion?: Congestion;
   /** Of these limits the listener applies those on handshakes, addresses, streams and HTTP/3. */
@@ -165,7 +166,7 @@ class PortListener implements Listener {
     // A thread's sockets close a moment after it has ended, and until then take their part of the port's packets.
     const deadline = systemClock.now() + VACATE_MS;
     const isOccupied = () => this.#isShared && udpSocketsOn(this.port) > this.#endpoints.length;
-    while (isOccupied() && systemClock.now() < deadline) await sleep(systemClock, 2);
+    while (isOccupied() && systemClock.now() < deadline) await delay(2);
     await Promise.all(this.#endpoints.map((endpoint) => endpoint.release()));
   }
 

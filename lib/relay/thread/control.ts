@@ -1,4 +1,12 @@
-import { type BroadcastView, type Hub, type Peer, type SessionView, type TrackView, viewBroadcasts, viewTracks } from "../../hub/mod.ts";
+import {
+  type BroadcastView,
+  type Hub,
+  type Peer,
+  type SessionView,
+  type TrackView,
+  viewBroadcasts,
+  viewTracks,
+} from "../../hub/mod.ts";
 import { closeWithNotice } from "../../session/compat/deferred_close.ts";
 import type { ShapeProfile } from "../../shape/mod.ts";
 import type { Selection } from "../../web/control.ts";
@@ -58,7 +66,10 @@ export class ThreadControl {
     });
   }
 
-  goAway(id: number, { uri, timeout = DEFAULT_DRAIN_MS }: GoAwayOptions): { sent: boolean; session: SessionView } | undefined {
+  goAway(
+    id: number,
+    { uri, timeout = DEFAULT_DRAIN_MS }: GoAwayOptions,
+  ): { sent: boolean; session: SessionView } | undefined {
     const [peer] = this.#select({ id });
     return peer && { sent: sendAway(peer.session, { uri, timeout }), session: this.#reporter.view(peer) };
   }

@@ -58,7 +58,15 @@ export class RelayThread {
       cache: new Budget(thread.memory.cache, thread.index),
       queues: new Budget(thread.memory.queues, thread.index),
     };
-    const hub = this.hub = new Hub({ clock: systemClock, cache, limits, fetchTimeout, publisherGrace, standby, budgets });
+    const hub = this.hub = new Hub({
+      clock: systemClock,
+      cache,
+      limits,
+      fetchTimeout,
+      publisherGrace,
+      standby,
+      budgets,
+    });
     const reporter = hub.listener = new Reporter(hub, listener, options);
     this.#options = options;
     this.network = networkOf(hub, { ...options, directory });

@@ -70,7 +70,11 @@ export class Reporter implements HubListener {
       this.#peers.delete(session.id);
       this.#usage.delete(peer);
       if (this.#wanted.includes("session.close")) {
-        const ending = { code: info.code ?? null, reason: redact(info.reason, tokensOf(session)), local: info.local };
+        const ending = {
+          code: info.code ?? null,
+          reason: redact(info.reason, tokensOf(session)),
+          local: info.local,
+        };
         this.#listener.sessionEvent({ type: "session.close", ...this.#describe(peer), ...ending });
       }
       if (this.#held.has(peer)) this.#listener.sessionEnded(this.view(peer), info);
@@ -92,7 +96,9 @@ export class Reporter implements HubListener {
     this.#listener.trackTurned({
       key: `${safeName(run.track.name)} ${run.path}`,
       isRunning: type === "track.start",
-      event: this.#wanted.includes(type) ? { type, time: Date.now(), ...this.#describeTrack(run) } : undefined,
+      event: this.#wanted.includes(type)
+        ? { type, time: Date.now(), ...this.#describeTrack(run) }
+        : undefined,
     });
   }
 

@@ -25,7 +25,9 @@ export function accessCalls({ keyring, decide }: { keyring?: Verifier; decide?: 
   return {
     async verify(token) {
       const verdict = await keyring!.verify(token);
-      return verdict instanceof RequestError ? { code: verdict.code, reason: verdict.message } : { grant: verdict };
+      return verdict instanceof RequestError
+        ? { code: verdict.code, reason: verdict.message }
+        : { grant: verdict };
     },
     decide(request, { question, isRecheck }) {
       const wanted = new AbortController();

@@ -23,7 +23,9 @@ export function blockingCalls<Remote extends object>(): { remote: Remote; far: B
   const call = (name: string | symbol) => (...args: unknown[]) => {
     port.postMessage({ name, args, call: calls = (calls + 1) | 0 });
     for (let answered; (answered = Atomics.load(answers, 0)) !== calls;) {
-      if (Atomics.wait(answers, 0, answered, ANSWER_MS) === "timed-out") throw new Error("a thread of the relay does not answer");
+      if (Atomics.wait(answers, 0, answered, ANSWER_MS) === "timed-out") {
+        throw new Error("a thread of the relay does not answer");
+      }
     }
     let answer;
     // The answers to calls that were given up come first.

@@ -11,7 +11,10 @@ import { useSessionIds } from "./session_ids.ts";
 addEventListener("message", (event) => start((event as MessageEvent<WorkerStart>).data), { once: true });
 
 function start({ options, access: plan, logLevel, sessionIds, calls, blocking }: WorkerStart): void {
-  const main = callsOver<MainCalls>(calls, (name) => methodsOf(thread, thread.control, access, { ping() {} })(name));
+  const main = callsOver<MainCalls>(
+    calls,
+    (name) => methodsOf(thread, thread.control, access, { ping() {} })(name),
+  );
   forwardLog(logLevel, main.log);
   useSessionIds(sessionIds);
   const access: RemoteAccess = new RemoteAccess(main, plan);

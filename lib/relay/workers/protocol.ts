@@ -45,7 +45,8 @@ export function callsOver<Remote extends object>(
 ): BirpcReturn<Remote, Record<string, never>> {
   return createBirpc<Remote, Record<string, never>>({}, {
     // The only thing that cannot be copied is the body of a result that is still being written.
-    post: (message) => port.postMessage(message, message.r?.body instanceof ReadableStream ? [message.r.body] : []),
+    post: (message) =>
+      port.postMessage(message, message.r?.body instanceof ReadableStream ? [message.r.body] : []),
     on: (receive) => port.onmessage = ({ data }) => receive(data),
     resolver: (name) => find(name) as () => unknown,
     timeout: -1,
@@ -53,7 +54,9 @@ export function callsOver<Remote extends object>(
 }
 
 /** Finds a method, bound, on the first of the objects that has it. */
-export function methodsOf(...objects: object[]): (name: string) => ((...args: unknown[]) => unknown) | undefined {
+export function methodsOf(
+  ...objects: object[]
+): (name: string) => ((...args: unknown[]) => unknown) | undefined {
   return (name) => {
     const owner = objects.find((each) => typeof Reflect.get(each, name) === "function");
     return owner && Reflect.get(owner, name).bind(owner);

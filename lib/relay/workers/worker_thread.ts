@@ -40,7 +40,10 @@ export class WorkerThread {
     const { port1: port, port2: far } = new MessageChannel();
     const blocking = blockingCalls<ThreadControl>();
     this.control = blocking.remote;
-    this.calls = callsOver<WorkerCalls>(port, methodsOf(listener, accessCalls(host.access), httpCalls(answer), LOG_CALLS));
+    this.calls = callsOver<WorkerCalls>(
+      port,
+      methodsOf(listener, accessCalls(host.access), httpCalls(answer), LOG_CALLS),
+    );
     resources.defer(() => {
       this.calls.$close(new Error(`thread ${index} has ended`));
       worker.terminate();
@@ -54,7 +57,9 @@ export class WorkerThread {
     };
     // A Worker's ports close just before its error is reported.
     port.addEventListener("close", () => {
-      if (!resources.disposed) resources.adopt(setTimeout(() => this.#die("it has ended"), 100), clearTimeout);
+      if (!resources.disposed) {
+        resources.adopt(setTimeout(() => this.#die("it has ended"), 100), clearTimeout);
+      }
     });
     const start: WorkerStart = {
       options,
@@ -72,8 +77,9 @@ export class WorkerThread {
     await this.calls.ping();
     let missed = 0;
     const beat = () => {
-      if (missed++ === HEARTBEAT.missed) this.#die(`it has not answered for ${HEARTBEAT.missed * HEARTBEAT.ms / 1000} s`);
-      else this.calls.ping().then(() => missed = 0, () => {});
+      if (missed++ === HEARTBEAT.missed) {
+        this.#die(`it has not answered for ${HEARTBEAT.missed * HEARTBEAT.ms / 1000} s`);
+      } else this.calls.ping().then(() => missed = 0, () => {});
     };
     if (!this.hasEnded) this.#resources.adopt(setInterval(beat, HEARTBEAT.ms), clearInterval);
   }

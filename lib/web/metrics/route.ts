@@ -33,7 +33,9 @@ async function scrape(sources: MetricSources): Promise<Response> {
     ...sources.events ? eventsOf(sources.events) : [],
     ...machineOf(sources),
   ];
-  for (const family of families) registry.registerMetric({ ...family, get: () => family } as unknown as Metric);
+  for (const family of families) {
+    registry.registerMetric({ ...family, get: () => family } as unknown as Metric);
+  }
   return new Response(await registry.metrics(), {
     headers: { ...UNCACHED, "content-type": registry.contentType },
   });
@@ -69,4 +71,3 @@ function eventsOf({ posted, dropped, queued, failedPosts, slowReaders }: EventCo
     ),
   ];
 }
-

@@ -33,7 +33,11 @@ export class ThreadMetrics {
       family("sluice_threads", "Threads that serve sessions", 1),
       family("sluice_links", "Open links to other relays", this.#network.links),
       histogram("sluice_event_loop_delay_seconds", "How late a timer runs", this.#loopDelay),
-      family("sluice_log_dropped_lines_total", "Log lines that nobody read in time", PROCESS_COUNTS.droppedLogLines),
+      family(
+        "sluice_log_dropped_lines_total",
+        "Log lines that nobody read in time",
+        PROCESS_COUNTS.droppedLogLines,
+      ),
     ];
   }
 
@@ -119,4 +123,3 @@ function shapingOf({ stats }: Hub): Family[] {
     byClass("sluice_delivery_timeouts_total", "Streams ended by a delivery timeout", (row) => row.timeouts),
   ];
 }
-

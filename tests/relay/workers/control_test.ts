@@ -10,7 +10,11 @@ const ask = (url, init = {}) => fetch(url, { ...init, headers: { connection: "cl
 
 threadTest("the API and the metrics show one relay, whichever thread is asked", async () => {
   await using relay = await twoThreads();
-  const [publisher, near, far] = [await clientOn(relay, 1), await clientOn(relay, 1), await clientOn(relay, 0)];
+  const [publisher, near, far] = [
+    await clientOn(relay, 1),
+    await clientOn(relay, 1),
+    await clientOn(relay, 0),
+  ];
   const { writer, objects } = await assertFlows(publisher, near);
   const more = (await far.subscribe("room", "chat"))[Symbol.asyncIterator]();
   writer.write(new Uint8Array(100));
@@ -19,7 +23,11 @@ threadTest("the API and the metrics show one relay, whichever thread is asked", 
     const sessions = await (await ask(`${relay.http}/api/sessions`)).json();
     assert.deepEqual(sessions.map(({ thread, sent }) => [thread, sent.objects]), [[1, 0], [1, 2], [0, 1]]);
     const tracks = await (await ask(`${relay.http}/api/tracks`)).json();
-    assert.deepEqual(tracks.map((each) => [each.publishers, each.subscribers, each.received.objects]), [[1, 2, 2]]);
+    assert.deepEqual(tracks.map((each) => [each.publishers, each.subscribers, each.received.objects]), [[
+      1,
+      2,
+      2,
+    ]]);
     assert.deepEqual(tracks, relay.tracks());
   }
   const samples = await scrape(relay.http);
@@ -38,7 +46,11 @@ threadTest("a request's body, its refusals and HEAD pass through any thread", as
   const { session } = await clientOn(relay, 1);
   const headers = { authorization: "Bearer secret" };
   const put = async (body, sent = headers) => {
-    const response = await ask(`${relay.http}/api/sessions/${session.id}/profile`, { method: "PUT", body, headers: sent });
+    const response = await ask(`${relay.http}/api/sessions/${session.id}/profile`, {
+      method: "PUT",
+      body,
+      headers: sent,
+    });
     return `${response.status} ${(await response.text()).slice(0, 9)}`;
   };
   for (let round = 0; round < 8; round++) {
@@ -51,26 +63,38 @@ threadTest("a request's body, its refusals and HEAD pass through any thread", as
   assert.equal(session.view().profile, "3g");
 });
 
-threadTest("events come once, in order, with handles that work, and reach a reader on any thread", async () => {
-  await using relay = await twoThreads();
-  const [publisher, viewer] = [await clientOn(relay, 1), await clientOn(relay, 0)];
-  const streams = await Promise.all(Array.from({ length: 8 }, () => ask(`${relay.http}/api/events`)));
-  const read = streams.map((response) => Array.fromAsync(eventsIn(response)));
-  const events = eventsOf(relay, "session.close", "track.start", "track.end");
-  await assertFlows(publisher, viewer);
-  assert.equal((await events.take()).type, "track.start");
-  publisher.session.close("banned");
-  assert.deepEqual(await publisher.session.closed, { code: SessionCode.UNAUTHORIZED, reason: "banned", local: true });
-  assert.equal((await publisher.closed).code, SessionCode.UNAUTHORIZED);
-  const closing = await events.take();
-  assert.equal(closing.handle, publisher.session);
-  assert.deepEqual([closing.received.objects, closing.handle.view().received.objects], [1, 1]);
-  assert.equal((await events.take()).type, "track.end");
-  await relay.close();
-  for (const heard of await Promise.all(read)) {
-    assert.deepEqual(heard.map(({ type }) => type), ["track.start", "session.close", "track.end", "session.close"]);
-  }
-});
+threadTest(
+  "events come once, in order, with handles that work, and reach a reader on any thread",
+  async () => {
+    await using relay = await twoThreads();
+    const [publisher, viewer] = [await clientOn(relay, 1), await clientOn(relay, 0)];
+    const streams = await Promise.all(Array.from({ length: 8 }, () => ask(`${relay.http}/api/events`)));
+    const read = streams.map((response) => Array.fromAsync(eventsIn(response)));
+    const events = eventsOf(relay, "session.close", "track.start", "track.end");
+    await assertFlows(publisher, viewer);
+    assert.equal((await events.take()).type, "track.start");
+    publisher.session.close("banned");
+    assert.deepEqual(await publisher.session.closed, {
+      code: SessionCode.UNAUTHORIZED,
+      reason: "banned",
+      local: true,
+    });
+    assert.equal((await publisher.closed).code, SessionCode.UNAUTHORIZED);
+    const closing = await events.take();
+    assert.equal(closing.handle, publisher.session);
+    assert.deepEqual([closing.received.objects, closing.handle.view().received.objects], [1, 1]);
+    assert.equal((await events.take()).type, "track.end");
+    await relay.close();
+    for (const heard of await Promise.all(read)) {
+      assert.deepEqual(heard.map(({ type }) => type), [
+        "track.start",
+        "session.close",
+        "track.end",
+        "session.close",
+      ]);
+    }
+  },
+);
 
 threadTest("a handle reshapes and sends away a session of another thread", async () => {
   await using relay = await twoThreads();
@@ -104,7 +128,10 @@ threadTest("tokens hold on every thread, until their key is removed", async () =
   await relay.update({ authKey: await publicAuthKey(next) });
   for (const { closed } of clients) assert.equal((await closed).code, SessionCode.UNAUTHORIZED);
   await clientOn(relay, 1, { token: await tokenOf(next) });
-  const refusals = Array.from({ length: 8 }, () => connect(relay.ws, { token }).then(({ closed }) => closed, ({ cause }) => cause));
+  const refusals = Array.from(
+    { length: 8 },
+    () => connect(relay.ws, { token }).then(({ closed }) => closed, ({ cause }) => cause),
+  );
   for (const { code } of await Promise.all(refusals)) assert.equal(code, SessionCode.UNAUTHORIZED);
 });
 

@@ -39,7 +39,8 @@ threadTest("the limits on sessions hold for all threads together", async () => {
   for (const limit of ["sessions", "sessionsPerAddress"]) {
     await using relay = await twoThreads({ listen: ANY_PORT, limits: { [limit]: 5 } });
     const dial = () => connect(`moqt://127.0.0.1:${relay.port}`, { fingerprint: relay.fingerprint });
-    const crowd = () => Promise.allSettled(Array.from({ length: 20 }, () => dial().then((each) => each.announce("a"))));
+    const crowd = () =>
+      Promise.allSettled(Array.from({ length: 20 }, () => dial().then((each) => each.announce("a"))));
     const admitted = async () => (await crowd()).filter(({ status }) => status === "fulfilled").length;
     assert.equal(await admitted(), 5);
     assert.equal(total(await scrape(relay.http), "sluice_refusals_total"), 15);
@@ -61,7 +62,9 @@ threadTest("a new certificate is shown by every thread, on QUIC and on TLS", asy
 
 threadTest("without FFI, more than one worker is a clear error and auto is one", async () => {
   const program = sourceWith(FLAGS.filter((flag) => flag !== "--allow-ffi"));
-  await using refused = new Sluice(["--workers", "2", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"], { program });
+  await using refused = new Sluice(["--workers", "2", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"], {
+    program,
+  });
   const { code, stderr } = await refused.exited;
   assert.equal(code, 2);
   assert.match(stderr, /^sluice: --workers: .*Linux.*--allow-ffi\n$/);
