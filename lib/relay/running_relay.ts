@@ -96,6 +96,7 @@ class RunningRelay implements Relay {
   #adminToken?: string;
   #wanted: (keyof RelayEvents)[] = [];
   #failure?: Error;
+  #started?: Promise<void>;
   #drained?: Promise<void>;
   #closing?: Promise<void>;
 
@@ -127,7 +128,11 @@ class RunningRelay implements Relay {
   }
 
   /** Binds the ports and begins to serve. */
-  async start(): Promise<void> {
+  start(): Promise<void> {
+    return this.#started = this.#start();
+  }
+
+  async #start(): Promise<void> {
     const { listen = DEFAULT_ADDRESS, advertise } = this.#options;
     await this.#threads.bind();
     await this.#threads.all("want", this.#wanted);
@@ -256,7 +261,8 @@ class RunningRelay implements Relay {
   #fail(error: Error): void {
     this.#failure ??= error;
     log.error("The relay closes, since {cause}", { cause: error.message });
-    this.close();
+    // A relay that fails to start is closed by `startRelay`.
+    this.#started!.then(() => this.close(), () => {});
   }
 
   #routes(): Mountable {
