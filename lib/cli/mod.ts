@@ -6,32 +6,23 @@
 import { Command, CommanderError } from "commander";
 import { ProfileError } from "../shape/mod.ts";
 import { VERSION } from "../version.ts";
-import { benchCommand } from "./commands/bench.ts";
-import { checkCommand } from "./commands/check.ts";
-import { demoCommand } from "./commands/demo.ts";
-import { fetchCommand } from "./commands/fetch.ts";
-import { keygenCommand } from "./commands/keygen.ts";
-import { pubCommand } from "./commands/pub.ts";
 import { flushLog } from "./logging.ts";
 import { describe, say } from "./report.ts";
-import { serveCommand } from "./commands/serve.ts";
-import { subCommand } from "./commands/sub.ts";
-import { tokenCommand } from "./commands/token.ts";
-import { traceCommand } from "./commands/trace.ts";
 import { UsageError } from "./usage.ts";
 
-const COMMANDS: readonly (() => Command)[] = [
-  serveCommand,
-  pubCommand,
-  subCommand,
-  fetchCommand,
-  checkCommand,
-  demoCommand,
-  keygenCommand,
-  tokenCommand,
-  benchCommand,
-  traceCommand,
-];
+/** Each command is loaded only if it is wanted, so that a relay holds none of the others. */
+const COMMANDS: Readonly<Record<string, () => Promise<Command>>> = {
+  serve: async () => (await import("./commands/serve.ts")).serveCommand(),
+  pub: async () => (await import("./commands/pub.ts")).pubCommand(),
+  sub: async () => (await import("./commands/sub.ts")).subCommand(),
+  fetch: async () => (await import("./commands/fetch.ts")).fetchCommand(),
+  check: async () => (await import("./commands/check.ts")).checkCommand(),
+  demo: async () => (await import("./commands/demo.ts")).demoCommand(),
+  keygen: async () => (await import("./commands/keygen.ts")).keygenCommand(),
+  token: async () => (await import("./commands/token.ts")).tokenCommand(),
+  bench: async () => (await import("./commands/bench.ts")).benchCommand(),
+  trace: async () => (await import("./commands/trace.ts")).traceCommand(),
+};
 
 /** Runs one command and gives its exit status: 0 done, 1 failed, 2 wrong usage or configuration. */
 export async function run(args: readonly string[]): Promise<number> {
@@ -44,10 +35,12 @@ export async function run(args: readonly string[]): Promise<number> {
     });
   // A mistyped command is reported as one, and not as a stray argument of `serve`.
   const named = args.length > 0 && !args[0]!.startsWith("-");
-  for (const build of COMMANDS) {
-    program.addCommand(build().copyInheritedSettings(program), {
-      isDefault: build === serveCommand && !named,
-    });
+  const first = named ? args[0]! : "serve";
+  // The help lists every command, and a mistyped one is compared with them all.
+  const needsAll = !Object.hasOwn(COMMANDS, first) || args.includes("--help") || args.includes("-h");
+  for (const name of needsAll ? Object.keys(COMMANDS) : [first]) {
+    const command = await COMMANDS[name]!();
+    program.addCommand(command.copyInheritedSettings(program), { isDefault: name === "serve" && !named });
   }
   try {
     await program.parseAsync(args, { from: "user" }).finally(flushLog);

@@ -54,7 +54,7 @@ export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
   const relay = new RunningRelay(checked, {
     hosts,
     access: await AccessControl.of(checked),
-    certificate: checked.certificate ?? await selfSignedCertificate({ hosts }),
+    certificate: checked.certificate ?? selfSignedCertificate({ hosts }),
     outletsOf: await EventOutlets.prepare(checked),
     directory: await directoryOf(checked),
   });

@@ -1,31 +1,34 @@
 /** The keys of a profile's file, and how each value is read. */
 
-import { z } from "zod";
+import * as z from "@zod/mini";
 import { parsePercentage, parseRate, parseRateUnit, parseSize, parseTime, parseTimeUnit } from "../units.ts";
 import { fromText, type Id, type IdRange, MAX_ID, toId } from "../wire/mod.ts";
 import { KINDS, MAX_PRIORITY, type ObjectMeta } from "./matcher.ts";
 
 /** The schema of a value that `read` converts, or refuses with a RangeError. */
 function value<T>(read: (input: unknown) => T) {
-  return z.unknown().optional().transform((input, context): T => {
-    try {
-      if (input === undefined) throw new RangeError("is missing");
-      return read(input);
-    } catch (error) {
-      if (!(error instanceof RangeError)) throw error;
-      context.addIssue(error.message);
-      return z.NEVER;
-    }
-  });
+  return z.pipe(
+    z.optional(z.unknown()),
+    z.transform((input, context): T => {
+      try {
+        if (input === undefined) throw new RangeError("is missing");
+        return read(input);
+      } catch (error) {
+        if (!(error instanceof RangeError)) throw error;
+        context.issues.push({ code: "custom", message: error.message, input });
+        return z.NEVER;
+      }
+    }),
+  );
 }
 
 /** Every key is optional but the `required`. The message for an unknown key lists the known ones. */
-function table<Optional extends z.ZodRawShape, Required extends z.ZodRawShape>(
+function table<Optional extends z.core.$ZodShape, Required extends z.core.$ZodShape>(
   required: Required,
   optional: Optional,
 ) {
   const known = Object.keys({ ...required, ...optional }).join(", ");
-  const rest = z.object(optional).partial().shape;
+  const rest = z.partial(z.object(optional)).shape;
   return z.strictObject({ ...required, ...rest }, {
     error: ({ code }) => code === "unrecognized_keys" ? `unknown key: use ${known}` : "must be a table",
   });

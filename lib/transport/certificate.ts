@@ -1,11 +1,18 @@
 /** The server's certificate: made here and renewed, or read from files. */
 
-import { createHash, createPrivateKey, createPublicKey, type KeyObject, X509Certificate } from "node:crypto";
-import { isIP } from "node:net";
+import {
+  createHash,
+  createPrivateKey,
+  createPublicKey,
+  generateKeyPairSync,
+  type KeyObject,
+  X509Certificate,
+} from "node:crypto";
 import { withoutBrackets } from "../address.ts";
 import type { Clock, Timer } from "../clock.ts";
 import { textOfFile } from "../text_file.ts";
 import { log, messageOf } from "./log.ts";
+import { signCertificate } from "./x509.ts";
 
 /** A certificate chain and its private key. */
 export interface Certificate {
@@ -30,37 +37,21 @@ const BACKDATING = HOUR;
 const RENEWAL_MARGIN = 3 * DAY;
 
 /** Makes a certificate that a browser can pin, for the loopback names and `hosts`. */
-export async function selfSignedCertificate(
+export function selfSignedCertificate(
   { hosts = [], now = new Date() }: { hosts?: string[]; now?: Date } = {},
-): Promise<Certificate> {
-  // Loaded on demand, since clients never need it. The library expects the polyfill to be there first.
-  await import("reflect-metadata");
-  const x509 = await import("@peculiar/x509");
-  const algorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
-  const keys = await crypto.subtle.generateKey(algorithm, true, ["sign", "verify"]);
-  const names = new Set(["localhost", "127.0.0.1", "::1", ...hosts.map(withoutBrackets)]);
-  const leaf = await x509.X509CertificateGenerator.createSelfSigned({
-    name: "CN=Sluice",
+): Certificate {
+  const keys = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const leaf = new X509Certificate(signCertificate({
+    commonName: "Sluice",
+    hosts: [...new Set(["localhost", "127.0.0.1", "::1", ...hosts.map(withoutBrackets)])],
     notBefore: new Date(now.getTime() - BACKDATING),
     notAfter: new Date(now.getTime() + LIFETIME),
-    signingAlgorithm: algorithm,
-    keys,
-    extensions: [
-      new x509.SubjectAlternativeNameExtension(
-        [...names].map((value) => ({ type: isIP(value) ? "ip" : "dns", value } as const)),
-      ),
-      new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]),
-    ],
-  });
-  const key = x509.PemConverter.encode(
-    await crypto.subtle.exportKey("pkcs8", keys.privateKey),
-    "PRIVATE KEY",
-  );
+  }, keys));
   return {
-    cert: `${leaf.toString("pem")}\n`,
-    key: `${key}\n`,
-    sha256: sha256(new Uint8Array(leaf.rawData)),
-    expires: leaf.notAfter,
+    cert: leaf.toString(),
+    key: keys.privateKey.export({ type: "pkcs8", format: "pem" }).toString(),
+    sha256: sha256(leaf.raw),
+    expires: new Date(leaf.validTo),
     selfSigned: true,
   };
 }
@@ -77,14 +68,13 @@ export function renewCertificate(
   // A monotonic clock stands still while the machine sleeps, so one long timer would be late.
   let timer = current.selfSigned ? clock.after(HOUR, check) : undefined;
 
-  async function check(): Promise<void> {
+  function check(): void {
     timer = clock.after(HOUR, check);
     const left = current.expires.getTime() - now().getTime();
     // With more left than it ever had, the wall clock was set back and the certificate is not valid yet.
     if (left > RENEWAL_MARGIN && left <= LIFETIME + BACKDATING) return;
     try {
-      const next = await selfSignedCertificate({ hosts, now: now() });
-      if (!timer) return;
+      const next = selfSignedCertificate({ hosts, now: now() });
       apply(next);
       current = next;
     } catch (error) {
@@ -92,12 +82,7 @@ export function renewCertificate(
     }
   }
 
-  return {
-    cancel() {
-      timer?.cancel();
-      timer = undefined;
-    },
-  };
+  return { cancel: () => timer?.cancel() };
 }
 
 const CERTIFICATE_BLOCK = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;

@@ -7,7 +7,7 @@ import { certificate, serve } from "./loopback.ts";
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
-const other = await selfSignedCertificate();
+const other = selfSignedCertificate();
 
 /** Loads from files with these contents. Errors name the files without their folder. */
 async function load(cert, key) {
@@ -38,9 +38,9 @@ function renewal(current, apply = () => {}) {
   return state;
 }
 
-Deno.test("A self-signed certificate is one that a browser can pin", async () => {
+Deno.test("A self-signed certificate is one that a browser can pin", () => {
   const now = new Date("2030-05-01T00:00:00Z");
-  const made = await selfSignedCertificate({ hosts: ["relay.test", "192.0.2.7", "localhost"], now });
+  const made = selfSignedCertificate({ hosts: ["relay.test", "192.0.2.7", "localhost"], now });
   const leaf = new X509Certificate(made.cert);
   assert.equal(leaf.publicKey.export({ format: "jwk" }).crv, "P-256");
   assert.ok(new Date(leaf.validFrom) < now);
@@ -52,6 +52,18 @@ Deno.test("A self-signed certificate is one that a browser can pin", async () =>
     /^DNS:localhost, IP.*127\.0\.0\.1, IP.*:1, DNS:relay\.test, IP.*192\.0\.2\.7$/,
   );
   assert.equal(made.selfSigned, true);
+});
+
+Deno.test("A self-signed certificate is signed by its own key, whatever its names and year", () => {
+  const hosts = ["[2001:db8::7]", ...Array.from({ length: 30 }, (_, index) => `relay-${index}.example.test`)];
+  const made = selfSignedCertificate({ hosts, now: new Date("2049-12-25T00:00:00.5Z") });
+  const leaf = new X509Certificate(made.cert);
+  assert.ok(leaf.verify(leaf.publicKey) && leaf.checkPrivateKey(createPrivateKey(made.key)));
+  assert.deepEqual([leaf.subject, leaf.issuer, leaf.ca], ["CN=Sluice", "CN=Sluice", false]);
+  assert.deepEqual(new Date(leaf.validFrom), new Date("2049-12-24T23:00:00Z"));
+  assert.deepEqual(made.expires, new Date("2050-01-07T00:00:00Z"));
+  assert.match(leaf.subjectAltName, /IP Address:2001:db8:[0:]*:7, .*DNS:relay-29\.example\.test$/i);
+  assert.notEqual(leaf.serialNumber, new X509Certificate(other.cert).serialNumber);
 });
 
 Deno.test("PEM files load with a byte-order mark, CRLF, a chain, an older key form or both in one", async () => {
@@ -122,23 +134,13 @@ Deno.test("A renewal that fails is tried again", async () => {
   assert.equal(state.applied.length, 1);
 });
 
-Deno.test("A renewal that is under way when it is cancelled is not applied", async () => {
+Deno.test("A renewal that is cancelled applies nothing more", async () => {
   const state = renewal(certificate);
+  await state.clock.advance(HOUR);
   state.wall += 12 * DAY;
-  const applied = state.applied.length;
-  // Exporting the private key is a renewal's last wait for Web Crypto, so only promises remain after it.
-  const { subtle } = crypto;
-  const exportKey = subtle.exportKey.bind(subtle);
-  const cancelled = Promise.withResolvers();
-  using _ = { [Symbol.dispose]: () => delete subtle.exportKey };
-  subtle.exportKey = async (format, key) => {
-    const exported = await exportKey(format, key);
-    if (format === "pkcs8") cancelled.resolve(state.timer.cancel());
-    return exported;
-  };
-  await Promise.all([state.clock.advance(HOUR), cancelled.promise]);
-  await state.clock.advance(0);
-  assert.deepEqual([state.applied.length, state.clock.pending], [applied, 0]);
+  state.timer.cancel();
+  await state.clock.advance(HOUR);
+  assert.deepEqual([state.applied.length, state.clock.pending], [0, 0]);
 });
 
 Deno.test("A certificate from a file is never replaced", () => {
