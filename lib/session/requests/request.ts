@@ -67,6 +67,8 @@ export class Request<K extends RequestKind = RequestKind> {
   listener: RequestListener = {};
   /** Sees each update before the listener does. An error refuses it and ends the request. */
   screen?: (params: Params) => RequestError | Promise<RequestError | undefined> | undefined;
+  /** Asked when the peer has been slow to end its half of a finished request. True gives the peer as long again. */
+  stillAwaited?: () => Promise<boolean>;
   /** Whether the peer made the request. */
   readonly incoming: boolean;
   #message: Message<K>;
@@ -368,7 +370,11 @@ export class Request<K extends RequestKind = RequestKind> {
 
   #awaitPeer(): void {
     if (this.#peerHalf !== "open") return;
-    this.#linger = this.#context.after(LINGER_MS, () => this.#input?.stop(ResetCode.CANCELLED));
+    const expire = async () => {
+      if (await this.stillAwaited?.()) this.#awaitPeer();
+      else if (this.#peerHalf === "open") this.#input?.stop(ResetCode.CANCELLED);
+    };
+    this.#linger = this.#context.after(LINGER_MS, () => this.#context.spawn(expire()));
   }
 
   #provokeReply(): void {

@@ -1,4 +1,4 @@
-import type { Timer } from "../../clock.ts";
+import { type Timer, within } from "../../clock.ts";
 import {
   type Datagram,
   DoneCode,
@@ -292,7 +292,8 @@ export class TrackReceiver implements AliasTarget {
     const { streams } = this.#done;
     if (context.closed || (this.#open.size === 0 && this.#streams >= streams)) return this.#finish();
     const brief = streams === MAX_ID || this.#sink.isUrgent?.(this.#done);
-    const wait = LINGER_MS[this.#open.size > 0 ? "open" : brief ? "uncounted" : "counted"];
+    const isDue = this.#open.size > 0 || (!brief && this.#lacksObjects);
+    const wait = LINGER_MS[isDue ? "open" : brief ? "uncounted" : "counted"];
     const before = this.#activity();
     this.#linger?.cancel();
     this.#linger = context.after(wait, () => {
@@ -305,13 +306,29 @@ export class TrackReceiver implements AliasTarget {
     return this.#open.values().reduce((sum, input) => sum + input.received, this.#streams);
   }
 
-  /** Our FIN is sent only now, so that it tells the publisher that all the data has arrived. */
+  /**
+   * Whether Objects are sure to be unread. Sluice's client ends its streams before PUBLISH_DONE, and only a reset can
+   * keep a stream that it has counted from arriving.
+   */
+  get #lacksObjects(): boolean {
+    const { quirks: { cutsWithFin, relays }, connection } = this.#session.context;
+    const { streams } = this.#done!;
+    const missing = !connection.resets && streams !== MAX_ID && this.#streams < streams;
+    return !!cutsWithFin && !relays && (this.#open.size > 0 || missing);
+  }
+
+  /** Our FIN is sent only now. It tells the publisher that all the data has arrived, unless a notice came before it. */
   #finish(): void {
-    // Sluice's client ends its streams before PUBLISH_DONE, so one that is still open has Objects that were never read.
-    const { cutsWithFin, relays } = this.#session.context.quirks;
-    const unread = cutsWithFin && !relays && this.#open.size > 0;
+    const { context } = this.#session;
+    const unread = this.#lacksObjects;
     if (!this.#close()) return;
-    this.#request.finish();
+    if (unread && !context.closed) {
+      const told = context.refusals.tell(
+        this.#offer!.alias,
+        "it did not arrive in time after the track's end",
+      );
+      context.spawn(within(context.clock, LINGER_MS.open, told).then(() => this.#request.finish()));
+    } else this.#request.finish();
     const { streams: _, ...end } = this.#done!;
     this.#sink.ended(unread && end.code === DoneCode.TRACK_ENDED && !end.reason ? UNREAD : end);
   }

@@ -28,7 +28,10 @@ const CANCEL_LAG_MS = 750;
 /** The publisher's end of a subscription, whether SUBSCRIBE or PUBLISH began it. */
 export class TrackSender {
   readonly alias: number;
-  /** Called with the reason when the peer has refused an Object, or stopped a stream of a subscription that goes on. */
+  /**
+   * Called with the reason when the peer has refused an Object, has stopped a stream of a subscription that goes on,
+   * or has fallen silent before it had read everything.
+   */
   onRefusal?: (reason: string) => void;
   readonly #session: Session;
   readonly #request: Request<"SUBSCRIBE"> | Request<"PUBLISH">;
@@ -197,11 +200,12 @@ export class TrackSender {
     if (this.#unsettled.size > 0) {
       await Promise.race([new Promise<void>((resolve) => this.#allSettled = resolve), this.#request.over]);
     }
-    if (!this.#request.ended && (this.#streams > 0 || this.#sentDatagrams)) {
-      await within(clock, session.givesReceipts ? STALL_MS : FIRST_RECEIPT_MS, session.receipt());
-    }
+    if (!this.#request.ended && (this.#streams > 0 || this.#sentDatagrams)) await this.#awaitReceipt();
+    // A client may close its session next, and a relay would then drop whatever it has yet to read.
+    const needsProof = this.toRelay && !session.isServer;
+    if (needsProof) this.#request.stillAwaited = () => this.#isReading();
     this.abort(end);
-    await within(clock, STALL_MS, this.#request.peerDone);
+    await (needsProof ? this.#request.peerDone : within(clock, STALL_MS, this.#request.peerDone));
   }
 
   /** Sends PUBLISH_DONE at once. Streams that have not opened never will. */
@@ -219,6 +223,22 @@ export class TrackSender {
   withdraw(): void {
     this.#dropUnopened();
     this.#request.cancel();
+  }
+
+  /** A client whose pings are answered has only a slow link, and what it has written is still on its way. */
+  async #awaitReceipt(): Promise<void> {
+    const session = this.#session;
+    const ask = (ms: number) => within(session.clock, ms, session.receipt());
+    if (await ask(session.givesReceipts ? STALL_MS : FIRST_RECEIPT_MS)) return;
+    if (session.isServer || !(session.givesReceipts || this.toRelay)) return;
+    while (!this.#request.ended && await session.ping() && !await ask(STALL_MS));
+  }
+
+  /** A Sluice relay ends its half once it has read everything or gets no further, so until then an answer means progress. */
+  async #isReading(): Promise<boolean> {
+    const answered = await Promise.race([this.#session.ping(), this.#request.peerDone.then(() => true)]);
+    if (!answered) this.onRefusal?.("the peer stopped answering before it had read everything");
+    return answered;
   }
 
   #reportStop(): void {
