@@ -88,11 +88,8 @@ Deno.test("behind a relay whose upstream has `loss`, `sub` tells of gaps and `su
   await using live = await waitingSub(edge.moqt);
   await using reliable = await waitingSub(edge.moqt, "--reliable");
   const lines = LINES.slice(0, LINES.indexOf("101\n"));
-  await using pub = new Sluice(["pub", origin.moqt, ...TRACK]);
-  await pub.write(lines);
-  // The track is kept going, since a repair through an edge can fail once the track has ended.
-  const ticks = setInterval(() => pub.write("more\n"), 50);
-  await Promise.all([live.stderr.until(/gap in chat/), reliable.stdout.until(/^100\n/m)])
-    .finally(() => clearInterval(ticks));
-  assert.equal(reliable.stdout.text.slice(0, lines.length), lines);
+  assert.equal((await sluice(["pub", origin.moqt, ...TRACK], lines)).code, 0);
+  const [some, all] = [await live.exited, await reliable.exited];
+  assert.match(some.stderr, /gap in chat/);
+  assert.deepEqual([all.code, all.stdout], [0, lines], all.stderr);
 });

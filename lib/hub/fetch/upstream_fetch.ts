@@ -53,8 +53,6 @@ export interface FetchPlan extends PastRequest {
 
 /** One upstream FETCH. It writes what it learns into the log, where all who wait for it read. */
 export class UpstreamFetch implements ResponseSink {
-  /** A descending response cannot be read before its end is known, since it begins there. */
-  readonly eager: boolean;
   /** Absent until it is known. */
   log?: TrackLog;
   /** Upstream's answer, once there is one. */
@@ -89,11 +87,18 @@ export class UpstreamFetch implements ResponseSink {
     this.#waiters = new Waiters(this.#clock);
     this.#untried = [...plan.sessions];
     this.log = plan.log;
-    this.eager = plan.log !== undefined && !plan.descending;
     this.#order = new FetchOrder(resolveFilter(plan.filter, undefined), plan.descending);
     this.#next = this.#order.first;
     this.#alarm = new Alarm(this.#clock, () => this.#checkPatience());
     this.#patience = new Patience(plan.timeout);
+  }
+
+  /**
+   * A descending response cannot be read before its end is known, since it begins there. Nor can a Sluice relay's,
+   * whose FETCH_OK says which incarnation it is of.
+   */
+  get eager(): boolean {
+    return this.plan.log !== undefined && !this.plan.descending && !this.#session?.peerIsRelay;
   }
 
   /** Whether it ended without upstream's answer to all of its range. */
@@ -164,6 +169,7 @@ export class UpstreamFetch implements ResponseSink {
     const { filter, descending, log } = this.plan;
     // Another relay may have started the track over while it was being asked.
     const { incarnation } = ok.params;
+    this.#trusted ||= !!log?.provenance.endedAs(ok.params);
     if (!this.#trust() || (incarnation && log?.provenance.matches(incarnation) === false)) return this.#end();
     const { start, end } = resolveFilter(filter, ok.end);
     this.answer = ok;

@@ -112,7 +112,7 @@ export class UpstreamFetches {
       fetch.log === log && fetch.approaches(at)
     );
     if (running) return running;
-    const sessions = this.sessionsFor(log).filter((each) => log.provenance.firstGroupOf(each) <= at.group);
+    const sessions = this.#holdersOf(log).filter((each) => log.provenance.firstGroupOf(each) <= at.group);
     const archive = this.#publishers.upstreams.heard.find((upstream) => upstream.archive)?.archive;
     if ((sessions.length === 0 && !archive) || at.group < log.handedOverAt) return undefined;
     const floors = [log.handedOverAt, ...sessions.map((each) => log.provenance.firstGroupOf(each))];
@@ -142,6 +142,13 @@ export class UpstreamFetches {
     }, key);
     this.#probes.set(key, probe);
     return probe;
+  }
+
+  /** Who may have Objects that the log lacks. A relay at which the track has ended lists it no more, but still caches it. */
+  #holdersOf(log: TrackLog): Session[] {
+    const sessions = this.sessionsFor(log);
+    if (sessions.length > 0 || !reaches(this.#reach, "remote")) return sessions;
+    return log.provenance.formerSessions.filter((session) => session.takesRequests);
   }
 
   /** While no subscription watches, another Sluice relay may go on to a new incarnation unseen, so it is asked. */

@@ -117,7 +117,9 @@ class FetchService {
     const fetch = this.#upstreamFetches.probe(filter, this.descending);
     const failed = (error: RequestError) => {
       if (error.code !== RequestCode.INVALID_RANGE || filter === this.#filter) {
-        return holds && error.code !== RequestCode.INVALID_RANGE
+        // Whoever else has announced the namespace may know nothing of a track that has ended.
+        const isAllThatIsLeft = error.code === RequestCode.DOES_NOT_EXIST && track.log.final;
+        return isAllThatIsLeft || (holds && error.code !== RequestCode.INVALID_RANGE)
           ? this.#answer()
           : this.#request.reject(error);
       }
