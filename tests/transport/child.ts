@@ -59,12 +59,12 @@ const roles = {
   },
 
   async withoutInternals() {
-    await using link = await pair("https");
+    Object.defineProperty(globalThis, "Deno", { value: { ...Deno, internal: undefined } });
     using log = captureLog();
-    const real = Deno;
-    Object.defineProperty(globalThis, "Deno", { value: { ...real, internal: undefined } });
+    await using link = await pair("https");
     (await link.server.openUni(0)).onStop(() => {});
     const answers = [await link.server.receipt(), await link.client.receipt()];
+    while (log.records.length === 0) await sleep(20);
     console.log(JSON.stringify({ answers, log: log.records.map(({ level }) => level) }));
   },
 };

@@ -1,7 +1,8 @@
 /** What the transport assumes of Deno. A failure after an upgrade names the workaround to look at again. */
 
 import assert from "node:assert/strict";
-import { emptyWrite } from "../../lib/transport/quic/stop_check.ts";
+import { Buffer } from "node:buffer";
+import { emptyWrite, readerOf, writerOf } from "../../lib/transport/quic/resources.ts";
 import { peerCode } from "../../lib/transport/quic/stream_parent.ts";
 import { rawPair, sleep, utf8 } from "./loopback.ts";
 
@@ -64,4 +65,21 @@ Deno.test("Deno sends the higher order first, so a receipt leaves last", async (
   );
   // A packet lost on the way leaves a gap, but the first flight is always there.
   assert.ok(value.length > 10_000);
+});
+
+Deno.test("Deno lets a stream's resource be written and read without the stream", async () => {
+  using raw = await rawPair();
+  const sending = await raw.client.createUnidirectionalStream();
+  const writer = writerOf(sending);
+  // The first two writes each exceed the stream's window, so Deno takes them in parts.
+  const chunks = [2_000_000, 2_000_000, 10].map((size, index) => new Uint8Array(size).fill(index));
+  const written = Promise.all([...chunks.map((chunk) => writer.write(chunk)), writer.close()]);
+
+  const { value: receiving } = await raw.server.incomingUnidirectionalStreams.getReader().read();
+  const reader = readerOf(receiving);
+  const read = [];
+  do read.push((await reader.read(new Uint8Array(65536))).value); while (read.at(-1).length > 0);
+  await written;
+  assert.ok(Buffer.concat(read).equals(Buffer.concat(chunks)));
+  assert.deepEqual([sending.locked, receiving.locked], [false, false]);
 });

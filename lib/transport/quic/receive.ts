@@ -2,6 +2,7 @@
 
 import type { ClosedError, ReceiveStream } from "../connection.ts";
 import { ignore } from "../ignore.ts";
+import { type ByteReader, readerOf } from "./resources.ts";
 import { type Half, type StreamParent, translate } from "./stream_parent.ts";
 
 /** Read buffers of one size. Deno's default reader would allocate 64 KiB for every read. */
@@ -20,23 +21,25 @@ class Pool {
   }
 }
 
-// A pending read pins its buffer, so only a stream whose last read was large gets a large one.
+// A pending read pins its buffer, so only a stream whose last two reads would fill a small buffer gets a large one.
+// Going by one read would cut every Object of just over that size in two.
 const small = new Pool(2048);
 const large = new Pool(32768);
 
 /** A {@linkcode ReceiveStream} that reads into shared buffers and copies out what arrived. */
 export class QuicReceive implements ReceiveStream, Half {
   readonly #stream: Deno.QuicReceiveStream;
-  readonly #reader: ReadableStreamBYOBReader;
+  readonly #reader: ByteReader;
   readonly #owner: StreamParent;
   #pool = small;
+  #lastLength = 0;
   #unread?: Uint8Array;
   /** What every further read gives: `null` after FIN or `stop`, or an error. */
   #ended?: Error | null;
 
   constructor(stream: Deno.QuicReceiveStream, owner: StreamParent) {
     this.#stream = stream;
-    this.#reader = stream.getReader({ mode: "byob" });
+    this.#reader = readerOf(stream);
     this.#owner = owner;
     owner.halves.add(this);
   }
@@ -56,7 +59,8 @@ export class QuicReceive implements ReceiveStream, Half {
         if (value) {
           bytes = value.slice();
           this.#pool.give(value.buffer);
-          this.#pool = bytes.length < small.size ? small : large;
+          this.#pool = this.#lastLength + bytes.length < small.size ? small : large;
+          this.#lastLength = bytes.length;
         }
         if (!bytes?.length) this.#end(null);
         else if (this.#ended === undefined) return bytes;

@@ -1,14 +1,15 @@
 /** The sending half of one of Deno's QUIC streams. */
 
 import { type ClosedError, type SendStream, STREAM_FINISHED, StreamError } from "../connection.ts";
-import { type Checkable, emptyWrite, unwatch, watch } from "./stop_check.ts";
+import { type ByteWriter, emptyWrite, writerOf } from "./resources.ts";
+import { type Checkable, unwatch, watch } from "./stop_check.ts";
 import { ignore } from "../ignore.ts";
 import { type Half, peerCode, type StreamParent, translate } from "./stream_parent.ts";
 
 /** A {@linkcode SendStream} without resets. */
 export class QuicSend implements SendStream, Half, Checkable {
   readonly #stream: Deno.QuicSendStream;
-  readonly #writer: WritableStreamDefaultWriter<Uint8Array>;
+  readonly #writer: ByteWriter;
   readonly #owner: StreamParent;
   /** Why nothing more can be written. */
   #ended?: Error;
@@ -17,7 +18,7 @@ export class QuicSend implements SendStream, Half, Checkable {
 
   constructor(stream: Deno.QuicSendStream, owner: StreamParent) {
     this.#stream = stream;
-    this.#writer = stream.getWriter();
+    this.#writer = writerOf(stream);
     this.#owner = owner;
     owner.halves.add(this);
   }
