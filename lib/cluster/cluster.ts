@@ -1,11 +1,12 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { getLogger } from "@logtape/logtape";
-import * as z from "@zod/mini";
-import type { Hub, Listing, Network, NetworkScope, RemoteRelay } from "../hub/mod.ts";
-import { SessionCode, SessionError } from "../wire/mod.ts";
+import type { Distance, Hub, Listing, Network, NetworkScope, RemoteRelay } from "../hub/mod.ts";
 import type { Directory, NodeRecord, Observer } from "./directory.ts";
-import { readJson } from "./json.ts";
 import { type Dialler, Link, type LinkContext } from "./link.ts";
+import { readListing, writeListing } from "./listing.ts";
+import { scopeOfNode } from "./pass.ts";
+import type { RelayNetwork } from "./relay_network.ts";
+import { RingGuard } from "./ring_guard.ts";
 import { UpstreamRelay } from "./upstream.ts";
 
 export type { Destination, Dialler } from "./link.ts";
@@ -15,8 +16,8 @@ const log = getLogger(["sluice", "cluster"]);
 /** How long subscribers wait for a track that broke off on one node to turn up on another. */
 const GRACE_MS = 2000;
 
-/** A listing in the directory: the scope's path, the namespace, the track's name or null, and its seniority. */
-const LISTING = z.tuple([z.string(), z.array(z.string()), z.nullable(z.string()), z.number()]);
+/** How long subscribers stay attached while upstream is away. */
+const UPSTREAM_GRACE_MS = 30_000;
 
 /** How to build a {@linkcode Cluster}. */
 export interface ClusterOptions {
@@ -35,7 +36,10 @@ interface Node {
 }
 
 /** Joins a hub to the other nodes of its directory, and to its upstream relay. */
-export class Cluster implements Network, Observer {
+export class Cluster implements Network, Observer, RelayNetwork {
+  readonly thread = { index: 0, count: 1 };
+  /** Told of each listing of another node. The function that it returns is called when that is withdrawn. */
+  onListed?: (path: string, listing: Listing, relay: RemoteRelay) => () => void;
   readonly #directory: Directory;
   readonly #upstream?: URL;
   readonly #context: LinkContext;
@@ -57,48 +61,42 @@ export class Cluster implements Network, Observer {
     hub.resources.network = this;
   }
 
-  /** The other nodes. */
+  /** The secret that other nodes present. */
+  get pass(): string {
+    return this.#self.pass;
+  }
+
   get nodes(): NodeRecord[] {
     return [...this.#nodes.values()].map(({ record }) => record);
   }
 
-  /** The URLs that clients can move to. An entry with this node's own URL is left over from an earlier run. */
+  /** An entry with this node's own URL is left over from an earlier run. */
   get successors(): string[] {
     return this.nodes.filter(({ draining, url }) => !draining && url !== this.#self.url).map(({ url }) =>
       url
     );
   }
 
-  /** How many links to other relays are open. */
   get links(): number {
     return [...this.#context.active.values()].filter(({ isOpen }) => isOpen).length;
   }
 
-  /** Whether this node can reach the directory. */
   get connected(): boolean {
     return this.#directory.connected;
   }
 
-  /** Enters the directory, which must come before the hub's first session. */
   join(self: Pick<NodeRecord, "url" | "fingerprint">): Promise<void> {
     return this.#directory.join(this.#self = { ...this.#self, ...self }, this);
   }
 
-  /** Tells the other nodes of a change in this one. */
   describe(change: Partial<Pick<NodeRecord, "fingerprint" | "draining">>): void {
     this.#directory.describe(this.#self = { ...this.#self, ...change });
   }
 
-  /** The scope that another node's link is for, or nothing for a client. Throws a SessionError for an impostor. */
   scopeOfNode(query: URLSearchParams): string | undefined {
-    const pass = query.get("sluice-node");
-    if (pass === null) return undefined;
-    const [offered, own] = [pass, this.#self.pass].map((text) => createHash("sha256").update(text).digest());
-    if (timingSafeEqual(offered!, own!)) return query.get("scope") ?? "/";
-    throw new SessionError(SessionCode.UNAUTHORIZED, "that is not this node's pass");
+    return scopeOfNode(query, this.pass);
   }
 
-  /** Leaves the directory and closes every link. */
   async close(): Promise<void> {
     this.#closing.abort();
     for (const id of this.#nodes.keys()) this.gone(id);
@@ -113,15 +111,16 @@ export class Cluster implements Network, Observer {
     return this.#upstreamOf(scope)?.discover() ?? (() => {});
   }
 
-  catchUp(): Promise<void> | undefined {
-    return this.#directory.catchUp();
+  catchUp(distance: Distance): Promise<void> | undefined {
+    return distance === "remote" ? this.#directory.catchUp() : undefined;
   }
 
   /** Each publisher has a listing of its own, since it may have a track that the others here have refused. */
-  list({ path }: NetworkScope, { namespace, name, since }: Listing): () => void {
-    const listing = JSON.stringify([path, namespace, name ?? null, since]);
-    this.#directory.list(listing);
-    return () => this.#directory.unlist(listing);
+  list({ path }: Pick<NetworkScope, "path">, listing: Listing, distance: Distance): () => void {
+    if (distance === "remote" || listing.kind) return () => {};
+    const text = writeListing(path, listing);
+    this.#directory.list(text);
+    return () => this.#directory.unlist(text);
   }
 
   described(record: NodeRecord): void {
@@ -132,16 +131,16 @@ export class Cluster implements Network, Observer {
     log.info("The node at {node} has joined", { node: new URL(record.url).host });
   }
 
-  listed(id: string, listing: string): void {
-    const node = this.#nodes.get(id);
-    const [path, namespace, name, since] = readJson(LISTING, listing) ?? [];
-    if (!node || path === undefined) return;
+  listed(id: string, text: string): void {
+    const [node, read] = [this.#nodes.get(id), readListing(text)];
+    if (!node || !read) return;
+    const { path, listing } = read;
     const { scope, release } = this.#context.hub.enter(path);
-    const unlearn = scope.learn(
-      { namespace: namespace!, name: name ?? undefined, since: since! },
-      this.#linkTo(node, scope),
-    );
-    node.listings.set(listing, () => {
+    const link = this.#linkTo(node, scope);
+    const unlearn = scope.learn(listing, link);
+    const unlisted = this.onListed?.(path, listing, link);
+    node.listings.set(text, () => {
+      unlisted?.();
       unlearn();
       release();
     });
@@ -166,8 +165,16 @@ export class Cluster implements Network, Observer {
 
   #upstreamOf(scope: NetworkScope): UpstreamRelay | undefined {
     if (this.#upstream && !this.#upstreams.has(scope)) {
-      const url = UpstreamRelay.urlOf(this.#upstream, scope.path);
-      this.#upstreams.set(scope, url && new UpstreamRelay(this.#context, { scope, url }));
+      const { path } = scope;
+      const url = UpstreamRelay.urlOf(this.#upstream, path);
+      const link = url && new Link(this.#context, {
+        key: `upstream ${path}`,
+        path,
+        grace: UPSTREAM_GRACE_MS,
+        destination: () => ({ url }),
+        guard: new RingGuard(this.#context.hub.signature),
+      });
+      this.#upstreams.set(scope, link && new UpstreamRelay(this.#context, { scope, link }));
     }
     return this.#upstreams.get(scope);
   }

@@ -1,22 +1,17 @@
 /** Where nodes tell each other what they have publishers for. */
 
-import * as z from "@zod/mini";
-
-/** The shape of a {@linkcode NodeRecord}. */
-export const NODE_RECORD = z.object({
-  /** The node's ID, which is new each time that it starts. */
-  id: z.string(),
-  /** Where other nodes reach it. */
-  url: z.url(),
-  /** The SHA-256 of its certificate, by which other nodes know it. */
-  fingerprint: z.string(),
-  /** The secret that other nodes present to this node. Only nodes can read it from the directory. */
-  pass: z.string(),
-  draining: z.boolean(),
-});
-
 /** What a node says of itself. */
-export type NodeRecord = z.infer<typeof NODE_RECORD>;
+export interface NodeRecord {
+  /** The node's ID, which is new each time that it starts. */
+  readonly id: string;
+  /** Where other nodes reach it. */
+  readonly url: string;
+  /** The SHA-256 of its certificate, by which other nodes know it. */
+  readonly fingerprint: string;
+  /** The secret that other nodes present to this node. Only nodes can read it from the directory. */
+  readonly pass: string;
+  readonly draining: boolean;
+}
 
 /** Hears what the other nodes say. A listing is text that the directory does not read. */
 export interface Observer {

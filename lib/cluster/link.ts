@@ -2,12 +2,12 @@ import { getLogger } from "@logtape/logtape";
 import { goAwayUrl } from "../relay_url.ts";
 import { Backoff } from "../backoff.ts";
 import { Alarm, sleep } from "../clock.ts";
-import { type Hub, type RemoteRelay, UNREACHABLE } from "../hub/mod.ts";
+import { type Distance, type Hub, type RemoteRelay, UNREACHABLE } from "../hub/mod.ts";
 import { describeClose, type Session, targetOptions } from "../session/mod.ts";
 import type { Connection } from "../transport/connection.ts";
 import { messageOf } from "../transport/log.ts";
 import { RequestCode, RequestError, SessionCode } from "../wire/mod.ts";
-import type { RingGuard } from "./ring_guard.ts";
+import type { Guard } from "./ring_guard.ts";
 
 const log = getLogger(["sluice", "link"]);
 
@@ -40,6 +40,8 @@ export interface LinkContext {
   readonly dial: Dialler;
   /** The links that have a session or are dialling, by their `key`. */
   readonly active: Map<string, Link>;
+  /** Whether the links lead to the relay's other threads. Those take no socket, and an operator need not hear of them. */
+  readonly betweenThreads?: boolean;
   /** Aborted when the relay closes. */
   readonly signal: AbortSignal;
 }
@@ -50,8 +52,10 @@ export interface LinkPlan {
   /** The path of the scope that the link serves. */
   readonly path: string;
   readonly grace: number;
+  /** By default `remote`. */
+  readonly distance?: Distance;
   /** Absent on a link to a node, which passes no request on. */
-  readonly guard?: RingGuard;
+  readonly guard?: Guard;
   /** Called for each attempt to connect. Gives nothing once the other relay has left the cluster. */
   destination(): Destination | undefined;
   /** Whether the other relay is known to be draining. */
@@ -61,6 +65,8 @@ export interface LinkPlan {
 /** The sessions with one other relay for one scope. It dials when it is needed, and hangs up when it is idle. */
 export class Link implements RemoteRelay {
   readonly grace: number;
+  readonly distance: Distance;
+  readonly isThread: boolean;
   /** Called when its session ends or is sent GOAWAY. */
   onParting?: () => void;
   readonly #context: LinkContext;
@@ -77,6 +83,8 @@ export class Link implements RemoteRelay {
 
   constructor(context: LinkContext, plan: LinkPlan) {
     this.grace = plan.grace;
+    this.distance = plan.distance ?? "remote";
+    this.isThread = context.betweenThreads ?? false;
     this.#context = context;
     this.#plan = plan;
   }
@@ -133,13 +141,15 @@ export class Link implements RemoteRelay {
       await sleep(hub.clock, this.#retryAt - hub.clock.now(), signal);
       const home = this.#plan.destination();
       if (!home || signal.aborted) throw new Error("it has gone");
-      if (!active.has(key) && active.size >= MAX_LINKS && !this.#makeRoom(patient)) {
+      if (!this.isThread && !active.has(key) && active.size >= MAX_LINKS && !this.#makeRoom(patient)) {
         throw new Error(`a relay may have ${MAX_LINKS} links`);
       }
       active.set(key, this);
       const destination = this.#moved && this.#backoff.attempts % 2 === 0 ? { url: this.#moved } : home;
       const connection = await this.#context.dial(destination, signal);
-      const session = await hub.connect(connection, targetOptions(destination.url, connection));
+      const session = this.isThread
+        ? await hub.connectThread(connection)
+        : await hub.connect(connection, targetOptions(destination.url, connection));
       if (destination === home) this.#moved = undefined;
       this.#keep(session, destination.url);
       return session;
@@ -183,7 +193,7 @@ export class Link implements RemoteRelay {
       }
     };
     this.#sessions.add(session);
-    log.info("Session {session} is a link to {relay}", { session: session.id, relay });
+    log[this.isThread ? "debug" : "info"]("Session {session} is a link to {relay}", { session: session.id, relay });
     session.serve((request) => request.reject(UNWANTED));
     session.onRequest = (request) => {
       count(1);
@@ -222,7 +232,7 @@ export class Link implements RemoteRelay {
     this.#backoff.count();
     this.#retryAt = this.#context.hub.clock.now() + this.#backoff.pause();
     if (cause !== this.#lastCause && !this.#context.signal.aborted) {
-      log.warn("No link for now: {cause}", { cause });
+      log[this.isThread ? "debug" : "warn"]("No link for now: {cause}", { cause });
     }
     this.#lastCause = cause;
   }

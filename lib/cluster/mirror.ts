@@ -1,5 +1,14 @@
 import * as z from "@zod/mini";
-import { NODE_RECORD, type NodeRecord, type Observer } from "./directory.ts";
+import type { NodeRecord, Observer } from "./directory.ts";
+
+/** The shape of a {@linkcode NodeRecord}. */
+export const NODE_RECORD: z.ZodMiniType<NodeRecord> = z.object({
+  id: z.string(),
+  url: z.url(),
+  fingerprint: z.string(),
+  pass: z.string(),
+  draining: z.boolean(),
+});
 
 /** The shape of a {@linkcode Change}. */
 export const CHANGE = z.object({

@@ -11,9 +11,9 @@ import { withoutBrackets } from "../address.ts";
 import { systemClock as clock, type Timer, within } from "../clock.ts";
 import { messageOf } from "../transport/log.ts";
 import { secureContextWith } from "../transport/trust.ts";
-import { type Directory, NODE_RECORD, type NodeRecord, type Observer } from "./directory.ts";
+import type { Directory, NodeRecord, Observer } from "./directory.ts";
 import { readJson } from "./json.ts";
-import { CHANGE, type Change, Mirror, type Snapshot } from "./mirror.ts";
+import { CHANGE, type Change, Mirror, NODE_RECORD, type Snapshot } from "./mirror.ts";
 
 const log = getLogger(["sluice", "cluster"]);
 

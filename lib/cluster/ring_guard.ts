@@ -87,6 +87,19 @@ export class RingGuard {
   }
 }
 
+/** What a link asks of its guard. */
+export type Guard = Pick<RingGuard, "allows" | "clear" | "pass">;
+
+/** The guard of a link to the relay's first thread, which checks the link to upstream and signs for the relay. */
+export const THROUGH_FIRST_THREAD: Guard = {
+  allows: () => true,
+  clear: () => Promise.resolve(),
+  async pass(passed, { open, cancelled }) {
+    const session = await Promise.race([cancelled, open()]);
+    return session ? ask(session, passed, cancelled) : false;
+  },
+};
+
 /** Sends a check, and resolves with whether it came back to the first of the relays that it has passed. */
 async function ask(session: Session, passed: readonly string[], cancelled?: Promise<void>): Promise<boolean> {
   if (!session.takesRequests) return false;

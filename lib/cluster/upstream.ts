@@ -3,13 +3,10 @@ import type { Timer } from "../clock.ts";
 import type { NetworkScope } from "../hub/mod.ts";
 import type { Request, Session } from "../session/mod.ts";
 import { type Namespace, type RequestError, safeNamespace } from "../wire/mod.ts";
-import { Link, type LinkContext } from "./link.ts";
-import { RingGuard, spirals } from "./ring_guard.ts";
+import type { Link, LinkContext } from "./link.ts";
+import { spirals } from "./ring_guard.ts";
 
 const log = getLogger(["sluice", "link"]);
-
-/** How long subscribers stay attached while upstream is away. */
-const GRACE_MS = 30_000;
 
 /** How long upstream's namespaces outlast their SUBSCRIBE_NAMESPACE, so that a reconnection withdraws none. */
 const LINGER_MS = 2000;
@@ -27,16 +24,8 @@ export class UpstreamRelay {
   #opening = false;
   #retry?: Timer;
 
-  /** `url` is the URL of this scope at the upstream relay. */
-  constructor(context: LinkContext, { scope, url }: { scope: NetworkScope; url: URL }) {
-    const { path } = scope;
-    this.link = new Link(context, {
-      key: `upstream ${path}`,
-      path,
-      grace: GRACE_MS,
-      destination: () => ({ url }),
-      guard: new RingGuard(context.hub.signature),
-    });
+  constructor(context: LinkContext, { scope, link }: { scope: NetworkScope; link: Link }) {
+    this.link = link;
     this.link.onParting = () => this.#ask();
     this.#context = context;
     this.#scope = scope;

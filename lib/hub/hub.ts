@@ -1,8 +1,8 @@
 import { Alarm, type Clock } from "../clock.ts";
-import { type Limits, limitsOf, MAX_FILTER_RANGES } from "../limits.ts";
+import { DEFAULT_LIMITS, type Limits, limitsOf, MAX_FILTER_RANGES } from "../limits.ts";
 import { Meter } from "../meter.ts";
 import { Draft14Bridge } from "../session/compat/draft_14/bridge.ts";
-import { RELAY_NAME, Session } from "../session/mod.ts";
+import { RELAY_NAME, Session, type SessionOptions } from "../session/mod.ts";
 import { ShapeStats } from "../shape/core.ts";
 import type { Budget } from "../threads/budget.ts";
 import { ClosedError, type Connection } from "../transport/connection.ts";
@@ -10,6 +10,7 @@ import { VERSION } from "../version.ts";
 import { type Namespace, SessionCode, type SetupOptions } from "../wire/mod.ts";
 import { Cache, type CacheBounds } from "./cache/cache.ts";
 import { Peer, type PeerOptions } from "./peer.ts";
+import type { ThreadReach } from "./reach.ts";
 import { ALONE } from "./remote/network.ts";
 import type { Resources } from "./resources.ts";
 import { Scope } from "./scope.ts";
@@ -27,6 +28,9 @@ const REVIEW_MS = 1000;
 
 /** Once sessions have taken on this part of the limit since the last review, the next comes after this time. */
 const EARLY_REVIEW = { part: 1 / 4, ms: 50 } as const;
+
+/** How many clients' worth of unread and unfinished data a session between threads may hold. */
+const THREAD_ALLOWANCE = 64;
 
 /** How to build a {@linkcode Hub}. */
 export interface HubOptions {
@@ -64,8 +68,8 @@ export class Hub {
   readonly resources: Resources;
   readonly limits: Limits;
   readonly meter: Meter = new Meter();
-  /** The relay's name in the SETUP of links that it dials, by which it notices that it has dialled itself. */
-  readonly signature: string;
+  /** The relay's name in the SETUP of links that it dials, by which it notices that it has dialled itself. All its threads use the first one's. */
+  signature: string;
   listener?: HubListener;
   /** Told of each session that the relay has opened to another relay, before it carries a request. */
   onLink?: (session: Session) => void;
@@ -74,6 +78,8 @@ export class Hub {
   readonly #review: Alarm;
   readonly #queueBudget?: Budget;
   readonly #peers = new Set<Peer>();
+  /** The sessions that other threads have opened, which are no part of what the relay shows. */
+  readonly #threads = new Set<Peer>();
   readonly #scopes = new Map<string, { readonly scope: Scope; users: number }>();
   /** The bytes that sessions have taken on since the last review. */
   #growth = 0;
@@ -160,34 +166,40 @@ export class Hub {
   /** Opens a relay's session on a connection that it has made to another. Rejects with a ClosedError. */
   async connect(connection: Connection, target: SetupOptions): Promise<Session> {
     const setup = { ...target, implementation: this.signature, incarnations: 1 };
-    const session = await this.#open(connection, "client", setup);
+    const session = await this.#open(connection, "client", { setup });
     this.onLink?.(session);
     return session;
   }
 
   /** Serves a session until it ends, in the scope that it dialled unless `path` names another. */
   attach(session: Session, options: PeerOptions & { readonly path?: string }): Peer {
-    const { scope, release } = this.enter(options.path ?? session.target.path);
-    const peer = new Peer(session, scope, options);
-    this.#peers.add(peer);
-    peer.sendLoop.workload.onGrowth = this.#grew;
-    this.#review.set(this.clock.now() + REVIEW_MS);
-    session.onClose(() => {
-      this.#peers.delete(peer);
-      this.#departed.add(peer.sendLoop.scheduler.stats, { ended: true });
-      if (this.#peers.size === 0) {
-        this.#review.clear();
-        this.#queueBudget?.report(0);
-      }
-      release();
-    });
+    const peer = this.#serve(session, this.#peers, options);
+    session.onClose(() => this.#departed.add(peer.sendLoop.scheduler.stats, { ended: true }));
     this.listener?.attached(peer);
     return peer;
   }
 
+  /** Opens a session on a connection that this thread has made to another. Rejects with a ClosedError. */
+  connectThread(connection: Connection): Promise<Session> {
+    return this.#openBetweenThreads(connection, "client");
+  }
+
+  /** Serves a connection that another thread has made, unless that ends before its SETUP. */
+  async serveThread(
+    connection: Connection,
+    options: Pick<PeerOptions, "profile"> & { readonly path: string; readonly reach: ThreadReach },
+  ): Promise<void> {
+    try {
+      const session = await this.#openBetweenThreads(connection, "server");
+      this.#serve(session, this.#threads, { ...options, trusted: true });
+    } catch (error) {
+      if (!(error instanceof ClosedError)) throw error;
+    }
+  }
+
   /** Closes every session and stops every timer. */
   async close(reason = ""): Promise<void> {
-    const sessions = [...this.#peers].map(({ session }) => session);
+    const sessions = [...this.#peers, ...this.#threads].map(({ session }) => session);
     for (const session of sessions) session.close(SessionCode.NO_ERROR, reason);
     // Requests hear of the end later, and may set timers as they go.
     await Promise.all(sessions.map((session) => session.released));
@@ -195,8 +207,45 @@ export class Hub {
     this.cache.close();
   }
 
-  #open(connection: Connection, role: "client" | "server", target?: SetupOptions): Promise<Session> {
-    const { clock, limits, meter } = this;
+  get #isServing(): boolean {
+    return this.#peers.size + this.#threads.size > 0;
+  }
+
+  #serve(session: Session, among: Set<Peer>, options: PeerOptions & { readonly path?: string }): Peer {
+    const { scope, release } = this.enter(options.path ?? session.target.path);
+    const peer = new Peer(session, scope, options);
+    among.add(peer);
+    peer.sendLoop.workload.onGrowth = this.#grew;
+    this.#review.set(this.clock.now() + REVIEW_MS);
+    session.onClose(() => {
+      among.delete(peer);
+      if (!this.#isServing) {
+        this.#review.clear();
+        this.#queueBudget?.report(0);
+      }
+      release();
+    });
+    return peer;
+  }
+
+  /** The session counts into a meter that nobody reads, since what it carries is counted where it enters the relay. */
+  async #openBetweenThreads(connection: Connection, role: "client" | "server"): Promise<Session> {
+    const limits = { ...this.limits, setupTime: DEFAULT_LIMITS.setupTime, messageTime: DEFAULT_LIMITS.messageTime };
+    for (const name of ["unfinishedBytes", "unknownAliasBytes", "unreadBytes"] as const) {
+      limits[name] *= THREAD_ALLOWANCE;
+    }
+    const setup = role === "client" ? { incarnations: 1 } : {};
+    const session = await this.#open(connection, role, { setup, limits, meter: new Meter() });
+    session.trust();
+    return session;
+  }
+
+  #open(
+    connection: Connection,
+    role: "client" | "server",
+    { setup: target, limits = this.limits, meter = this.meter }: Pick<SessionOptions, "setup" | "limits" | "meter"> = {},
+  ): Promise<Session> {
+    const { clock } = this;
     const setup = {
       implementation: `${RELAY_NAME}/${VERSION}`,
       maxFilterRanges: MAX_FILTER_RANGES,
@@ -217,7 +266,7 @@ export class Hub {
     const { queuedBytes } = this.limits;
     if (
       this.#growth > (this.#queueBudget?.shareOf(queuedBytes) ?? queuedBytes) * EARLY_REVIEW.part &&
-      this.#peers.size > 0
+      this.#isServing
     ) {
       this.#review.set(this.clock.now() + EARLY_REVIEW.ms);
     }
@@ -227,7 +276,7 @@ export class Hub {
   #limitQueues(): void {
     this.#review.set(this.clock.now() + REVIEW_MS);
     this.#growth = 0;
-    const loads = [...this.#peers].map((peer) => ({ peer, queued: peer.queued }));
+    const loads = [...this.#peers, ...this.#threads].map((peer) => ({ peer, queued: peer.queued }));
     const total = loads.reduce((sum, { queued }) => sum + queued, 0);
     const { queuedBytes } = this.limits;
     this.#queueBudget?.report(total);

@@ -14,4 +14,6 @@ export type { Archive } from "./fetch/archive.ts";
 export type { UpstreamSubscription } from "./ingest/upstream_subscription.ts";
 export type { Track } from "./track/track.ts";
 export type { Listing, Network, NetworkScope, RemoteRelay } from "./remote/network.ts";
+export type { Distance, ThreadReach } from "./reach.ts";
+export { type Incident, record } from "./track/incidents.ts";
 export { UNREACHABLE } from "./errors.ts";

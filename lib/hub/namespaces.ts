@@ -22,10 +22,13 @@ export interface ChangeFeed {
   watchers: number;
 }
 
-/** One namespace, and how often each session has announced it. Other relays' announcements have no session. */
+/** Who has announced a namespace: a session here, or another relay or thread. */
+export type Announcer = Session | "relay" | "thread";
+
+/** One namespace, and how often each has announced it. */
 interface Announced {
   readonly namespace: Namespace;
-  readonly by: Map<Session | undefined, number>;
+  readonly by: Map<Announcer, number>;
 }
 
 /** A namespace as text that sorts it next to all that begin with it, and that begins with the text of its prefixes. */
@@ -49,12 +52,12 @@ export class Namespaces {
     if (this.#announced.isEmpty) return [];
     return prefixKeys(namespace).flatMap((key) => [...this.#announced.get(key)?.by.keys() ?? []]).filter((
       session,
-    ) => session !== undefined);
+    ) => typeof session !== "string");
   }
 
-  /** All the announced namespaces. */
-  get all(): Namespace[] {
-    return this.#announced.valuesArray().map(({ namespace }) => namespace);
+  /** The announced namespaces, but for those that only another thread has told of. */
+  get firstHand(): Namespace[] {
+    return this.#announced.valuesArray().filter(({ by }) => by.size > 1 || !by.has("thread")).map(({ namespace }) => namespace);
   }
 
   /** The first namespace under a prefix whose key is above `after`, or with no `after` the first of all. */
@@ -66,20 +69,20 @@ export class Namespaces {
     return key?.startsWith(prefixKey) ? { key, namespace: announced!.namespace } : undefined;
   }
 
-  /** Adds a session's announcement, or with no session another relay's. Call the result once to withdraw it. */
-  add(namespace: Namespace, session?: Session): () => void {
+  /** Adds an announcement. Call the result once to withdraw it. */
+  add(namespace: Namespace, announcer: Announcer = "relay"): () => void {
     const key = keyOf(namespace);
-    const { by } = this.#announced.get(key) ?? { by: new Map<Session | undefined, number>() };
+    const { by } = this.#announced.get(key) ?? { by: new Map<Announcer, number>() };
     const isNew = by.size === 0;
-    by.set(session, (by.get(session) ?? 0) + 1);
+    by.set(announcer, (by.get(announcer) ?? 0) + 1);
     if (isNew) {
       this.#announced.set(key, { namespace, by });
       this.#record(namespace, true);
     }
     return () => {
-      const left = by.get(session)! - 1;
-      if (left > 0) return void by.set(session, left);
-      by.delete(session);
+      const left = by.get(announcer)! - 1;
+      if (left > 0) return void by.set(announcer, left);
+      by.delete(announcer);
       if (by.size > 0) return;
       this.#announced.delete(key);
       this.#record(namespace, false);

@@ -133,12 +133,31 @@ export function viewTrack({ path, track: { name, publishers, subscriberCount }, 
     path,
     namespace: safeNamespace(name.namespace),
     name: safe(name.name),
-    publishers: publishers.upstreams.heard.length,
+    publishers: publishers.upstreams.heard.filter(({ isThread }) => !isThread).length,
     subscribers: subscriberCount,
     largest: log.largest ? `${log.largest.group}:${log.largest.object}` : null,
     received: { ...log.received },
     cacheBytes: log.cost,
   };
+}
+
+/** The tracks of a relay, from those of each of its threads. */
+export function mergeTracks(threads: readonly (readonly TrackView[])[]): TrackView[] {
+  const byTrack = Map.groupBy(threads.flat(), ({ path, namespace, name }) => `${namespace} ${name} ${path}`);
+  return [...byTrack.values()].map((views) => {
+    const sum = (field: "publishers" | "subscribers" | "cacheBytes") =>
+      views.reduce((total, view) => total + view[field], 0);
+    // A thread with no publisher has only a copy, which may be a part or of an earlier incarnation.
+    const [fullest] = views.toSorted((a, b) =>
+      Math.sign(b.publishers) - Math.sign(a.publishers) || b.received.objects - a.received.objects
+    );
+    return { ...fullest!, publishers: sum("publishers"), subscribers: sum("subscribers"), cacheBytes: sum("cacheBytes") };
+  });
+}
+
+/** The broadcasts of a relay, from those of each of its threads. */
+export function mergeBroadcasts(threads: readonly (readonly BroadcastView[])[]): BroadcastView[] {
+  return [...new Map(threads.flat().map((view) => [`${view.namespace} ${view.path}`, view])).values()];
 }
 
 /** The namespaces with a live catalog, and those that are announced and may yet turn out to have one. */
@@ -158,12 +177,6 @@ function broadcastsOf(scope: Scope): Namespace[] {
   const catalogs = live.filter(({ name }) => CATALOGS.includes(name));
   return [
     ...new Map(catalogs.map(({ namespace }) => [safeNamespace(namespace), namespace])).values(),
-    ...scope.namespaces.all.filter((namespace) => !known.has(safeNamespace(namespace))),
+    ...scope.namespaces.firstHand.filter((namespace) => !known.has(safeNamespace(namespace))),
   ];
-}
-export function mergeTracks(l: TrackView[][]): TrackView[] {
-  return l.flat();
-}
-export function mergeBroadcasts(l: BroadcastView[][]): BroadcastView[] {
-  return l.flat();
 }

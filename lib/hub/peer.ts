@@ -15,7 +15,7 @@ import type { Subscription } from "./delivery/subscription.ts";
 import { Subscriptions } from "./delivery/subscriptions.ts";
 import type { Steps } from "./delivery/workload.ts";
 import { Quota } from "./quota.ts";
-import { reachOf } from "./reach.ts";
+import type { ThreadReach } from "./reach.ts";
 import { serveFetch } from "./requests/fetch.ts";
 import { Prefixes } from "./requests/prefixes.ts";
 import { servePublish } from "./requests/publish.ts";
@@ -49,6 +49,8 @@ export interface PeerOptions {
   readonly authorizer?: Authorizer;
   /** Whether it is another node of the cluster. */
   readonly isNode?: boolean;
+  /** Present if it is another thread of this relay. */
+  readonly reach?: ThreadReach;
   /** Whether it carries many clients' requests, and so has no quota. */
   readonly trusted?: boolean;
   /** Told of each Object for the session that is held or dropped. */
@@ -76,11 +78,11 @@ export class Peer {
   constructor(
     readonly session: Session,
     scope: Scope,
-    { profile, label, subject, authorizer, isNode = false, trusted, mayPublish = true, observer }:
+    { profile, label, subject, authorizer, isNode = false, reach, trusted, mayPublish = true, observer }:
       PeerOptions,
   ) {
     this.sendLoop = new SendLoop(session, profile, observer);
-    this.subscriptions = new Subscriptions(session, this.sendLoop, reachOf({ isNode }));
+    this.subscriptions = new Subscriptions(session, this.sendLoop, reach ?? (isNode ? "relay" : "anywhere"));
     this.label = label;
     this.isNode = isNode;
     this.since = scope.clock.now();

@@ -3,7 +3,7 @@ import type { Session } from "../session/mod.ts";
 import { type Owner, REQUEST_STEPS, sharedOwner, Turns } from "../turns.ts";
 import { type FullName, type Namespace, safeName } from "../wire/mod.ts";
 import { NamespaceTree } from "./namespace_tree.ts";
-import { Namespaces } from "./namespaces.ts";
+import { type Announcer, Namespaces } from "./namespaces.ts";
 import { type Reach, reaches } from "./reach.ts";
 import type { Listing, NetworkScope, RemoteRelay } from "./remote/network.ts";
 import { RemotePublishers } from "./remote/remote_publishers.ts";
@@ -26,8 +26,9 @@ export class Scope implements NetworkScope, Routing {
   readonly namespaces: Namespaces;
   readonly remote: RemotePublishers;
   readonly standby: Standby;
-  /** The namespaces that this relay's own sessions have announced. */
+  /** The namespaces that this relay's own sessions have announced, at any of its threads. */
   readonly #localNamespaces: Namespaces;
+  readonly #upstreamNamespaces: Namespaces;
   readonly #owner = sharedOwner();
   readonly #tracks = new Map<string, Track>();
   readonly #trackTree = new NamespaceTree<Track>();
@@ -39,6 +40,7 @@ export class Scope implements NetworkScope, Routing {
     this.path = path;
     this.namespaces = new Namespaces(this.clock);
     this.#localNamespaces = new Namespaces(this.clock);
+    this.#upstreamNamespaces = new Namespaces(this.clock);
     this.remote = new RemotePublishers(resources, this);
     this.standby = new Standby(this.remote);
     this.#trackListener = {
@@ -93,11 +95,15 @@ export class Scope implements NetworkScope, Routing {
     };
   }
 
-  /** Makes the namespace known and routes its requests to the session, until the function that is returned is called. */
+  /**
+   * Makes the namespace known and routes its requests to the session, until the function that is returned is called.
+   * With no session it is upstream's.
+   */
   announce(namespace: Namespace, session?: Session): () => void {
-    const withdraw = this.namespaces.add(namespace, session);
-    if (!session) return withdraw;
-    const withdrawLocal = this.#localNamespaces.add(namespace, session);
+    if (!session) {
+      return this.#add(namespace, this.remote.upstreamRelay?.isThread ? "thread" : "relay", this.#upstreamNamespaces);
+    }
+    const withdraw = this.#add(namespace, session, this.#localNamespaces);
     let announced = true;
     this.#forEach(this.tracksUnder(namespace), (track) => track.ask(session), {
       owner: session,
@@ -105,7 +111,6 @@ export class Scope implements NetworkScope, Routing {
     });
     return () => {
       announced = false;
-      withdrawLocal();
       withdraw();
     };
   }
@@ -113,24 +118,36 @@ export class Scope implements NetworkScope, Routing {
   /** The namespaces within a reach. Upstream's are among them at least until `release` is called. */
   discover(reach: Reach): { namespaces: Namespaces; release(): void } {
     if (!reaches(reach, "remote")) return { namespaces: this.#localNamespaces, release() {} };
-    return { namespaces: this.namespaces, release: this.resources.network.discover(this) };
+    // Another thread knows all but upstream's from their listings.
+    const namespaces = reach === "outside" ? this.#upstreamNamespaces : this.namespaces;
+    return { namespaces, release: this.resources.network.discover(this) };
   }
 
-  /** Takes in another node's listing, until the function that is returned is called. */
+  /** Takes in another node's or thread's listing, until the function that is returned is called. */
   learn(listing: Listing, relay: RemoteRelay): () => void {
-    const { namespace, name } = listing;
+    const { namespace, name, kind } = listing;
     const erase = this.remote.add(listing, relay);
-    const withdraw = name === undefined ? this.announce(namespace) : undefined;
+    const withdraw = name !== undefined ? undefined : this.#add(
+      namespace,
+      relay.isThread ? "thread" : "relay",
+      relay.distance === "sibling" ? this.#localNamespaces : undefined,
+    );
     if (name === undefined) {
       this.#forEach(this.tracksUnder(namespace), (track) => track.publishers.listed(listing, relay));
-    } else {
-      this.#tracks.get(safeName({ namespace, name }))?.publishers.listed(listing, relay);
-      if (this.#trackWatchers.above(namespace).length > 0) this.#pullOnce({ namespace, name });
+    } else if (kind !== "cached") {
+      if (!kind) this.#tracks.get(safeName({ namespace, name }))?.publishers.listed(listing, relay);
+      if (this.#trackWatchers.above(namespace).length > 0) this.#pullOnce({ namespace, name }, relay);
     }
     return () => {
       erase();
       withdraw?.();
     };
+  }
+
+  /** Adds an announcement to all the namespaces and to a part of them, until the function that is returned is called. */
+  #add(namespace: Namespace, by: Announcer, part?: Namespaces): () => void {
+    const withdrawals = [part?.add(namespace, by), this.namespaces.add(namespace, by)];
+    return () => withdrawals.forEach((withdraw) => withdraw?.());
   }
 
   /** Does something that may send a request for each of however many items, in slices. */
@@ -151,8 +168,10 @@ export class Scope implements NetworkScope, Routing {
     );
   }
 
-  /** Brings another node's track to life here for a moment, so that SUBSCRIBE_TRACKS hears of it. */
-  #pullOnce(name: FullName): void {
-    this.track(name).request({ reach: "remote", patient: false, start: () => undefined, refuse() {} });
+  /** Brings another node's track to life here for a moment, so that SUBSCRIBE_TRACKS hears of it. `lister` has just listed it. */
+  #pullOnce(name: FullName, lister?: RemoteRelay): void {
+    const track = this.track(name);
+    track.publishers.pull.expect(lister);
+    track.request({ reach: "anywhere", patient: false, start: () => undefined, refuse() {} });
   }
 }

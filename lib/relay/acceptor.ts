@@ -2,7 +2,7 @@
 
 import { getLogger } from "@logtape/logtape";
 import type { Rights } from "../auth/mod.ts";
-import type { Cluster } from "../cluster/mod.ts";
+import type { RelayNetwork } from "../cluster/mod.ts";
 import { type Hub, type Peer, type PeerOptions, viewSession } from "../hub/mod.ts";
 import { describeClose, type Session } from "../session/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
@@ -30,7 +30,7 @@ const CROWDED = {
 
 /** The relay's options, with its keys and its cluster. */
 type AcceptorOptions = CheckedOptions & AccessSources & {
-  readonly nodes?: Cluster;
+  readonly nodes?: RelayNetwork;
   readonly thread?: ThreadPlace;
 };
 
@@ -46,13 +46,13 @@ interface Served {
 /** Decides on what terms each client is served, and logs its session's beginning and end. */
 export class Acceptor {
   readonly profiles: Profiles;
+  readonly nodes?: RelayNetwork;
   /** Told of each session that begins to be served. */
   onPeer?: (peer: Peer) => void;
   readonly #hub: Hub;
   readonly #limiter: ConnectionLimiter;
   readonly #options: AcceptorOptions;
   readonly #open: Rights;
-  readonly #nodes?: Cluster;
   readonly #trusted: Networks;
   readonly #nodeLinks = new WeakSet<Connection>();
   readonly #local = new Map<Connection, LocalTerms>();
@@ -64,7 +64,7 @@ export class Acceptor {
     const { publish = [], subscribe = [] } = options.public ?? {};
     this.profiles = new Profiles(options);
     this.#hub = hub;
-    this.#nodes = options.nodes;
+    this.nodes = options.nodes;
     this.#trusted = new Networks(options.trustedRelays ?? []);
     this.#limiter = new ConnectionLimiter(hub.limits, options.thread);
     this.#options = options;
@@ -149,7 +149,7 @@ export class Acceptor {
     const label = query.get("label")?.slice(0, MAX_LABEL).toWellFormed();
     const local = this.#local.get(session.connection);
     if (local) return this.#attach(session, { ...local, label, trusted: true });
-    const path = this.#nodes?.scopeOfNode(query);
+    const path = this.nodes?.scopeOfNode(query);
     if (path !== undefined) {
       this.#nodeLinks.add(session.connection);
       return this.#attach(session, {

@@ -34,15 +34,25 @@ export async function drain(
   let turn = 0;
   const next = (uris = options.successors?.() ?? []) => options.uri ?? uris[turn++ % uris.length];
   const { clock } = hub;
-  const deadline = clock.now() + timeout;
+  const [halfway, deadline] = [clock.now() + timeout / 2, clock.now() + timeout];
   const dismiss = ({ session }: Peer, uri = next()) =>
     sendAway(session, { uri, timeout: Math.max(1, Math.floor(deadline - clock.now())) });
   acceptor.onPeer = dismiss;
   const isClient = ({ isNode, session }: Peer) => !isNode && !acceptor.local.has(session.connection);
   const peers = [...hub.peers].filter(isClient).sort((a, b) => Number(a.publishes) - Number(b.publishes));
   const gap = Math.min(timeout / 2 / peers.length, MAX_GAP_MS);
-  peers.forEach((peer, index) => peer.session.after(index * gap, () => dismiss(peer)));
-  await within(clock, timeout, departure(hub, acceptor));
+  const spread = (some: Peer[], delay: number, gap: number) =>
+    some.forEach((peer, index) => peer.session.after(delay + index * gap, () => dismiss(peer)));
+  const publishers = peers.filter(({ publishes }) => publishes);
+  const subscribers = peers.slice(0, peers.length - publishers.length);
+  spread(subscribers, 0, gap);
+  if (acceptor.nodes?.meet) {
+    // The publishers here may have subscribers at the other threads.
+    await within(clock, subscribers.length * gap, Promise.all(subscribers.map(({ session }) => session.closed)));
+    await within(clock, halfway - clock.now(), acceptor.nodes.meet());
+    spread(publishers, 0, Math.min(gap, Math.max(0, halfway - clock.now()) / publishers.length));
+  } else spread(publishers, subscribers.length * gap, gap);
+  await within(clock, deadline - clock.now(), departure(hub, acceptor));
   // The sessions' own GOAWAY timeouts are due now too, but may run after the relay has closed.
   for (const peer of hub.peers) {
     if (isClient(peer)) peer.session.close(SessionCode.GOAWAY_TIMEOUT, "GOAWAY timed out");

@@ -33,7 +33,7 @@ export function startFill(
     requester: params,
     order: new FetchOrder(range, descending),
     rangeFilters,
-    budget: fill.fillTimeout ?? Infinity,
+    budget: upstreamFetches().budgetFor(fill.fillTimeout),
     fill: { alias: sender.alias, priority: fill.priority, yields: descending !== params.descending },
     open: (owner) => sender.fill({ id, range, descending }, owner),
     done,

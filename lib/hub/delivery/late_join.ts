@@ -1,6 +1,7 @@
-import { add, compare } from "../../wire/mod.ts";
-import type { CachedObject } from "../cache/cached_object.ts";
+import { add, compare, FIRST, successor } from "../../wire/mod.ts";
+import { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
+import type { TrackLog } from "../cache/track_log.ts";
 import { classOf } from "./admission.ts";
 import type { Delivery } from "./delivery.ts";
 import type { Steps } from "./workload.ts";
@@ -10,6 +11,9 @@ const PLACE_BYTES = 40;
 
 /** How many steps it takes to start a forwarder. */
 const START_STEPS = 4;
+
+/** How many of a log's first items are searched for datagrams. */
+const MAX_SEARCHED = 250;
 
 /** Hears what a {@linkcode LateJoin} finds. */
 export interface JoinListener {
@@ -30,6 +34,16 @@ export function takesPast(delivery: Delivery, log: SubgroupLog, entry: CachedObj
   return fromStart || classOf(delivery, entry).queue.overflow === "reliable";
 }
 
+/** The datagrams with which a track has begun. */
+export function* firstDatagrams(log: TrackLog): Generator<CachedObject> {
+  let at = log.knownFrom(FIRST);
+  for (let count = 0; at && count < MAX_SEARCHED; count++) {
+    const item = log.covering(at);
+    if (item instanceof CachedObject && item.subgroup === undefined && !item.fetched) yield item;
+    at = log.knownFrom(successor(item?.end ?? at));
+  }
+}
+
 /** Goes through the Subgroups that were under way when a subscription began, in steps. */
 export class LateJoin {
   readonly #delivery: Delivery;
@@ -38,10 +52,10 @@ export class LateJoin {
   /** The first Object that has come since, of each Subgroup that is left. */
   readonly #arrivals = new Map<SubgroupLog, CachedObject>();
 
-  constructor(delivery: Delivery, listener: JoinListener) {
+  constructor(delivery: Delivery, subgroups: Set<SubgroupLog>, listener: JoinListener) {
     this.#delivery = delivery;
     this.#listener = listener;
-    this.#left = delivery.trackLog.current();
+    this.#left = subgroups;
   }
 
   /** Takes over a new Object if its Subgroup has not been reached yet. Returns whether it did. */

@@ -26,7 +26,7 @@ import type { Delivery } from "./delivery.ts";
 import { startFill } from "./fill.ts";
 import { FilterEnd } from "./filter_end.ts";
 import { Forwarder } from "./forwarder.ts";
-import { LateJoin, takesPast } from "./late_join.ts";
+import { firstDatagrams, LateJoin, takesPast } from "./late_join.ts";
 import { LateResets } from "./late_resets.ts";
 import { LossWatch } from "./loss_watch.ts";
 import { type RangeFilters, rangeFiltersOf } from "./range_filters.ts";
@@ -55,6 +55,8 @@ export interface SubscriptionParts {
   /** Their Range Filters, which have been checked. */
   readonly rangeFilters: RangeFilters;
   readonly reach: Reach;
+  /** Whether all that the log holds is sent as if it were coming now. */
+  readonly givesAll?: boolean;
 }
 
 /** One established subscription: a forwarder for each Subgroup that is on its way to the subscriber. */
@@ -95,7 +97,7 @@ export class Subscription implements Subscriber, Delivery {
   #stopped = false;
 
   /** The caller has sent SUBSCRIBE_OK or PUBLISH, and adds it to the track's subscribers. */
-  constructor(track: Track, { sender, sendLoop, params, rangeFilters, reach }: SubscriptionParts) {
+  constructor(track: Track, { sender, sendLoop, params, rangeFilters, reach, givesAll }: SubscriptionParts) {
     this.reach = reach;
     this.name = track.name;
     this.trackLog = track.log;
@@ -133,7 +135,7 @@ export class Subscription implements Subscriber, Delivery {
     };
     if (params.newGroup !== undefined) track.publishers.upstreams.requestGroup(params.newGroup);
     if (params.fill) this.#fill(sender.message.id, params.fill);
-    else if (!this.paused) this.#joinLate();
+    else if (!this.paused) this.#joinLate(givesAll);
   }
 
   /** Settles when it is over and PUBLISH_DONE, if one was due, has been acknowledged. */
@@ -292,10 +294,12 @@ export class Subscription implements Subscriber, Delivery {
     forwarder.wake();
   }
 
-  #joinLate(): void {
+  #joinLate(givesAll = false): void {
     // Without a filter or a `reliable` class nothing of the past is sent.
     if (!this.params.filter && !this.#lossWatch) return;
-    this.#lateJoin = new LateJoin(this, {
+    const { trackLog } = this;
+    for (const entry of givesAll ? firstDatagrams(trackLog) : []) this.datagram(entry, !!trackLog.endingOf(entry));
+    this.#lateJoin = new LateJoin(this, givesAll ? new Set(trackLog.subgroupsFrom(0)) : trackLog.current(), {
       past: (log, start) => {
         if (this.#track.publishers.upstreams.vouchesFor(this.reach, log.newest!)) {
           this.#forward(log, start, true);

@@ -7,7 +7,7 @@ import type { SendLoop } from "./send_loop.ts";
 import { Subscription, type SubscriptionParts } from "./subscription.ts";
 
 /** What a subscription asks for: its parameters, and their Range Filters once those have been checked. */
-type Asked = Pick<SubscriptionParts, "params" | "rangeFilters">;
+type Asked = Pick<SubscriptionParts, "params" | "rangeFilters" | "givesAll">;
 
 /** One session's downstream subscriptions, and the two ways to begin one. */
 export class Subscriptions extends Set<Subscription> {
@@ -26,14 +26,16 @@ export class Subscriptions extends Set<Subscription> {
   accept(track: Track, request: Request<"SUBSCRIBE">, rangeFilters: RangeFilters): Subscription {
     const { params } = request.message;
     const sender = TrackSender.subscribed(this.session, request);
+    const { publishers } = track;
+    const givesAll = publishers.givesAll(this.reach, params);
     sender.accept(
       {
-        largest: track.publishers.upstreams.largest(this.reach),
-        incarnation: track.publishers.nameOf(track.log),
+        largest: givesAll ? publishers.birth.largest : publishers.upstreams.largest(this.reach),
+        incarnation: publishers.nameOf(track.log),
       },
       track.log.propertiesFor(params),
     );
-    return this.#begin(track, sender, { params, rangeFilters });
+    return this.#begin(track, sender, { params, rangeFilters, givesAll });
   }
 
   /** Offers a live track with PUBLISH, as if it had been asked for with these parameters. */

@@ -22,6 +22,9 @@ import { type FetchPlan, UpstreamFetch } from "./upstream_fetch.ts";
 /** How many of the FETCHes that are nearest before a Location are considered for sharing. */
 const NEAREST = 8;
 
+/** How long another thread may take to answer from its cache. */
+const CROSSING_MS = 100;
+
 /** Where a FETCH has got to. The serial tells FETCHes at one Location apart. */
 interface Place extends Location {
   readonly serial: number;
@@ -57,9 +60,11 @@ export class UpstreamFetches {
     const sending = upstreams.heard.sort((a, b) => b.writer.sentAt - a.writer.sentAt || 0).flatMap((
       { session, distance },
     ) => session?.takesRequests && reaches(this.#reach, distance) ? session : []);
-    const relays = sending.length === 0 && reaches(this.#reach, "remote") ? pull.sessions : [];
+    const relays = sending.length === 0 ? pull.sessions(this.#reach) : [];
     const { namespaces, standby } = this.#routing;
-    const announcers = standby.serving(this.#name.namespace, namespaces.announcers(this.#name));
+    const announcers = reaches(this.#reach, "local")
+      ? standby.serving(this.#name.namespace, namespaces.announcers(this.#name))
+      : [];
     const aside = upstreams.established.flatMap(({ role, session }) => role === "heard" ? [] : [session]);
     return [...new Set([...sending, ...announcers, ...relays])].filter((session) =>
       session.takesRequests && !aside.includes(session)
@@ -74,10 +79,16 @@ export class UpstreamFetches {
     const { upstreams, log, pull } = this.#publishers;
     const unconfirmed = !this.#publishers.live && log.provenance.names.size > 0;
     if (upstreams.upToDate || (cacheOnly && !unconfirmed)) return undefined;
-    const dialled = reaches(this.#reach, "remote") ? pull.dial() : undefined;
+    const dialled = pull.dial(this.#reach);
     if (!unconfirmed) return dialled;
     this.#confirming ??= this.#confirm(log).finally(() => this.#confirming = undefined);
     return Promise.all([dialled, this.#confirming]);
+  }
+
+  /** A request's FILL_TIMEOUT, with the time that it takes to read another thread's cache. */
+  budgetFor(fillTimeout = Infinity): number {
+    const crosses = fillTimeout < CROSSING_MS && this.#publishers.pull.asksThread(this.#reach);
+    return crosses ? CROSSING_MS : fillTimeout;
   }
 
   /** Whether the cache holds what publishers would serve now, or all that is left of a track that has none. */

@@ -3,6 +3,7 @@ import type { Arrival, CachedObject, Claim } from "../cache/cached_object.ts";
 import { Malformed } from "../cache/malformed.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import type { TrackLog } from "../cache/track_log.ts";
+import { type Distance, newPublisher } from "../reach.ts";
 import { hasRestarted } from "../track/restart.ts";
 
 /** Hears what a publisher's Objects mean for its track. */
@@ -15,19 +16,9 @@ export interface WriterListener {
   others(): readonly LogWriter[];
 }
 
-let publishers = 0;
-
-/** A number for a publisher's claims, which is unique in this process. */
-export function newPublisher(): number {
-  return ++publishers;
-}
-
 /** One publisher's way into the cache: what the publisher has claimed, and which log its Objects go to. */
 export class LogWriter implements Claim {
-  /**
-   * Negative for another relay. It is not the session's ID, since one session may publish a
-   * track again from scratch.
-   */
+  /** It is not the session's ID, since one session may publish a track again from scratch. */
   readonly publisher: number;
   /** The largest Location that the publisher has reported or sent. */
   largest?: Location;
@@ -43,8 +34,8 @@ export class LogWriter implements Claim {
   /** The Group of the first Object that the publisher sent. */
   #firstGroup?: Id;
 
-  constructor(public log: TrackLog, listener: WriterListener, { remote }: { remote: boolean }) {
-    this.publisher = remote ? -newPublisher() : newPublisher();
+  constructor(public log: TrackLog, listener: WriterListener, distance: Distance) {
+    this.publisher = newPublisher(distance);
     this.#listener = listener;
   }
 

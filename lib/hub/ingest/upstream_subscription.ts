@@ -13,7 +13,7 @@ import type { TrackLog } from "../cache/track_log.ts";
 import { copyObjects } from "../cache/transfer.ts";
 import { UNREACHABLE } from "../errors.ts";
 import type { Archive } from "../fetch/archive.ts";
-import type { Reach } from "../reach.ts";
+import type { Distance } from "../reach.ts";
 import type { RemoteRelay } from "../remote/network.ts";
 import { RESTARTED } from "../track/restart.ts";
 import { LogWriter, type WriterListener } from "./log_writer.ts";
@@ -64,6 +64,8 @@ export interface UpstreamPlan {
   readonly relay?: RemoteRelay;
   /** Whether that relay is to wait for a publisher, with RENDEZVOUS_TIMEOUT. */
   readonly parked?: boolean;
+  /** Whether the track was wanted here before it began at that thread, so that its first Objects are asked for too. */
+  readonly fromStart?: boolean;
   /** The SUBSCRIBE's NEW_GROUP_REQUEST. */
   readonly newGroup?: Id;
 }
@@ -73,7 +75,7 @@ export class UpstreamSubscription implements TrackSink {
   readonly writer: LogWriter;
   readonly onDemand: boolean;
   readonly relay?: RemoteRelay;
-  readonly distance: Reach;
+  readonly distance: Distance;
   session?: Session;
   /** Absent for a publisher in this process. */
   receiver?: TrackReceiver;
@@ -97,11 +99,11 @@ export class UpstreamSubscription implements TrackSink {
   #groupRequest?: { readonly group: Id; readonly largest: Id };
 
   constructor(log: TrackLog, listener: UpstreamListener, plan: UpstreamPlan) {
-    this.writer = new LogWriter(log, listener, { remote: !!plan.relay });
+    this.distance = plan.relay?.distance ?? "local";
+    this.writer = new LogWriter(log, listener, this.distance);
     this.session = plan.session;
     this.onDemand = plan.onDemand ?? false;
     this.relay = plan.relay;
-    this.distance = plan.relay ? "remote" : "local";
     this.parked = plan.parked ?? false;
     this.openingRequest = plan.newGroup;
     this.#listener = listener;
@@ -109,6 +111,11 @@ export class UpstreamSubscription implements TrackSink {
 
   get isEstablished(): boolean {
     return this.role !== "asked";
+  }
+
+  /** Whether the publisher is another thread, and so is left out of what the relay shows. */
+  get isThread(): boolean {
+    return this.relay?.isThread ?? false;
   }
 
   /** Whether the publisher is a relay that has sent GOAWAY. */

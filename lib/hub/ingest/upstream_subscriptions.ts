@@ -1,10 +1,9 @@
 import { type Request, type Session, TrackReceiver } from "../../session/mod.ts";
-import { type FullName, type Id, later, type Location, RequestError } from "../../wire/mod.ts";
+import { FIRST, type FullName, type Id, later, type Location, RequestError } from "../../wire/mod.ts";
 import type { Claim } from "../cache/cached_object.ts";
 import type { TrackLog } from "../cache/track_log.ts";
-import { type Reach, reaches } from "../reach.ts";
+import { newPublisher, type Reach, reaches } from "../reach.ts";
 import type { RemoteRelay } from "../remote/network.ts";
-import { newPublisher } from "./log_writer.ts";
 import type { UpstreamPlan, UpstreamSubscription } from "./upstream_subscription.ts";
 
 /** The RENDEZVOUS_TIMEOUT of a subscription that is parked at another relay. */
@@ -82,22 +81,22 @@ export class UpstreamSubscriptions {
   }
 
   /** Whether a subscription within this reach is heard. */
-  live(reach: Reach = "remote"): boolean {
+  live(reach: Reach = "anywhere"): boolean {
     return this.#established.values().some(({ role, distance }) =>
       role === "heard" && reaches(reach, distance)
     );
   }
 
-  /** The Largest Object that a subscriber with this reach is told. Another node hears of local publishers alone. */
+  /** The Largest Object that a subscriber with this reach is told, which is that of the publishers within it. */
   largest(reach: Reach): Location | undefined {
-    if (reaches(reach, "remote") || this.#remote.size === 0) return this.log.largest;
-    const claims = this.heard.flatMap(({ relay, writer }) => !relay && writer.largest || []);
+    if (reach === "anywhere" || !this.some(({ distance }) => !reaches(reach, distance))) return this.log.largest;
+    const claims = this.heard.flatMap(({ distance, writer }) => reaches(reach, distance) && writer.largest || []);
     return claims.length > 0 ? claims.reduce(later) : undefined;
   }
 
   /** Whether an Object of the past is for a new subscriber. Beside a new publisher, another node gets none of an old one's. */
   vouchesFor(reach: Reach, { publisher }: Claim): boolean {
-    return reaches(reach, "remote") || !this.live("local") ||
+    return reach === "anywhere" || !this.live(reach) ||
       this.heard.some(({ writer }) => writer.publisher === publisher);
   }
 
@@ -111,7 +110,7 @@ export class UpstreamSubscriptions {
   }
 
   /** Whether a publisher within this reach is about to answer, or waits to take over. */
-  asking(reach: Reach = "remote"): boolean {
+  asking(reach: Reach = "anywhere"): boolean {
     return this.some(({ role, parked, distance }) =>
       role !== "heard" && role !== "replaced" && !parked && reaches(reach, distance)
     );
@@ -162,7 +161,7 @@ export class UpstreamSubscriptions {
     const upstream = this.add({ ...plan, relay, onDemand: true });
     relay.open(upstream.parked).then((session) => {
       if (session instanceof RequestError) upstream.refused(session);
-      else if (this.#all.has(upstream)) session.guard(() => this.#send(upstream, session));
+      else if (this.#all.has(upstream)) session.guard(() => this.#send(upstream, session, plan));
     });
   }
 
@@ -231,9 +230,10 @@ export class UpstreamSubscriptions {
     });
   }
 
-  /** The SUBSCRIBE has no filter, since every subscriber is to share it. */
-  #send(upstream: UpstreamSubscription, session: Session): UpstreamSubscription {
+  /** The SUBSCRIBE filters nothing out, since every subscriber is to share it. */
+  #send(upstream: UpstreamSubscription, session: Session, { fromStart }: UpstreamPlan = {}): UpstreamSubscription {
     const params = {
+      filter: fromStart ? { kind: "absolute", start: FIRST } as const : undefined,
       newGroup: upstream.openingRequest,
       rendezvousTimeout: upstream.parked ? PARKED_MS : undefined,
     };

@@ -1,5 +1,6 @@
 import { type FullName, type Namespace, safeName } from "../../wire/mod.ts";
 import { NamespaceTree } from "../namespace_tree.ts";
+import type { Distance } from "../reach.ts";
 import type { Resources } from "../resources.ts";
 import { LinkShares } from "./link_shares.ts";
 import type { Listing, NetworkScope, RemoteRelay } from "./network.ts";
@@ -8,11 +9,19 @@ interface NodeListing extends Listing {
   readonly relay: RemoteRelay;
 }
 
-/** The other relays that may have publishers in one scope: the nodes that list some, and the upstream relay. */
+let lastSeniority = 0;
+
+/** The time in microseconds, and never the same twice, so that listings of different nodes can be put in order. */
+export function seniority(): number {
+  return lastSeniority = Math.max(Date.now() * 1000, lastSeniority + 1);
+}
+
+/** The others that may have publishers in one scope: the nodes and threads that list some, and the upstream relay. */
 export class RemotePublishers {
   readonly #namespaces = new NamespaceTree<NodeListing>();
   readonly #tracks = new NamespaceTree<NodeListing>();
   readonly #byName = new Map<string, Set<NodeListing>>();
+  readonly #cached = new Map<string, Set<NodeListing>>();
 
   readonly shares: LinkShares;
 
@@ -22,32 +31,39 @@ export class RemotePublishers {
 
   /** Whether a request for the track could be passed to another relay. */
   mayHave(track: FullName): boolean {
-    return this.upstreamRelay !== undefined || this.nodesWith(track).length > 0;
+    return this.upstreamRelay !== undefined || this.nodesWith(track).some(({ distance }) => distance === "remote");
   }
 
   get upstreamRelay(): RemoteRelay | undefined {
     return this.resources.network.upstreamRelay(this.scope);
   }
 
-  /** Tells other nodes of a local publisher, until the function that is returned is called. */
-  list(listing: Listing): () => void {
-    return this.resources.network.list(this.scope, listing);
+  /** The seniority of a new listing. Its remainder is the thread's index, so that no other thread gives the same. */
+  seniority(): number {
+    const { index, count } = this.resources.network.thread;
+    return lastSeniority = Math.ceil(seniority() / count) * count + index;
+  }
+
+  /** Tells other nodes and threads of a publisher, until the function that is returned is called. */
+  list(listing: Listing, distance: Distance = "local"): () => void {
+    return this.resources.network.list(this.scope, listing, distance);
   }
 
   /** Records a node's listing, until the function that is returned is called. */
-  add({ namespace, name, since }: Listing, relay: RemoteRelay): () => void {
+  add({ namespace, name, since, kind }: Listing, relay: RemoteRelay): () => void {
     const listing = { namespace, name, since, relay };
     if (name === undefined) {
       this.#namespaces.add(namespace, listing);
       return () => this.#namespaces.delete(namespace, listing);
     }
     const key = safeName({ namespace, name });
-    const listings = this.#byName.get(key) ?? new Set();
-    this.#byName.set(key, listings.add(listing));
-    this.#tracks.add(namespace, listing);
+    const [byName, tree] = kind === "cached" ? [this.#cached] : [this.#byName, this.#tracks];
+    const listings = byName.get(key) ?? new Set();
+    byName.set(key, listings.add(listing));
+    tree?.add(namespace, listing);
     return () => {
-      this.#tracks.delete(namespace, listing);
-      if (listings.delete(listing) && listings.size === 0) this.#byName.delete(key);
+      tree?.delete(namespace, listing);
+      if (listings.delete(listing) && listings.size === 0) byName.delete(key);
     };
   }
 
@@ -57,6 +73,12 @@ export class RemotePublishers {
     return [
       ...new Set([...named || [], ...this.#namespaces.above(track.namespace)].map(({ relay }) => relay)),
     ];
+  }
+
+  /** Those that have listed the track as cached after this time, the latest first. */
+  holdersOf(track: FullName, after: number): RemoteRelay[] {
+    const listings = [...this.#cached.size > 0 && this.#cached.get(safeName(track)) || []];
+    return listings.filter(({ since }) => since > after).sort((a, b) => b.since - a.since).map(({ relay }) => relay);
   }
 
   /** The node's listings that may cover tracks of this namespace. */

@@ -1,5 +1,6 @@
 import type { Request } from "../../session/mod.ts";
 import { RequestCode, RequestError } from "../../wire/mod.ts";
+import { isThreadReach } from "../reach.ts";
 import type { PendingRequest } from "../track/interest.ts";
 import type { Track } from "../track/track.ts";
 import { claimTrack } from "./link_share.ts";
@@ -23,15 +24,17 @@ export function awaitPublisher(
   const subscribes = kind === "SUBSCRIBE";
   const rendezvous = Math.min(params.rendezvousTimeout ?? 0, MAX_RENDEZVOUS_MS);
   const giveUp = () => {
-    timer.cancel();
+    timer?.cancel();
     track.withdraw(pending);
   };
   const expire = () => {
     giveUp();
     request.reject(new RequestError(RequestCode.TIMEOUT, "no publisher answered in time"));
   };
+  // Another thread times its own clients, and its request stays for as long as a publisher here may yet take over.
+  const isTimed = rendezvous > 0 || !isThreadReach(reach);
   // A publisher that was found within a short rendezvous still gets its time to answer.
-  let timer = track.clock.after(rendezvous || ANSWER_MS, () => {
+  let timer = !isTimed ? undefined : track.clock.after(rendezvous || ANSWER_MS, () => {
     if (rendezvous === 0 || rendezvous >= ANSWER_MS || !track.publishers.upstreams.asking()) return expire();
     track.replace(pending, pending = { ...pending, patient: false });
     timer = track.clock.after(ANSWER_MS - rendezvous, expire);
@@ -47,11 +50,11 @@ export function awaitPublisher(
       (params.forward !== false && !!(params.filter ?? params.fill)),
     newGroup: params.newGroup,
     start() {
-      timer.cancel();
+      timer?.cancel();
       return start();
     },
     refuse(error) {
-      timer.cancel();
+      timer?.cancel();
       request.reject(error);
     },
   };

@@ -56,6 +56,7 @@ class FetchService {
   readonly #params: Params;
   readonly #filter: LocationFilter;
   readonly #startedAt: number;
+  readonly #fillTimeout: number;
   #stopProbing?: () => void;
   #response?: FetchResponse;
 
@@ -69,6 +70,7 @@ class FetchService {
     this.#track = track;
     this.#upstreamFetches = track.upstreamFetches(serving.reach);
     this.#params = params;
+    this.#fillTimeout = this.#upstreamFetches.budgetFor(params.fillTimeout);
     this.#filter = params.filter ?? { kind: "none" };
     this.#startedAt = track.clock.now();
     const release = track.hold();
@@ -81,7 +83,7 @@ class FetchService {
   }
 
   start(): void {
-    const prepared = this.#upstreamFetches.prepare({ cacheOnly: this.#params.fillTimeout === 0 });
+    const prepared = this.#upstreamFetches.prepare({ cacheOnly: this.#fillTimeout === 0 });
     if (prepared) this.#serving.session.spawn(prepared.then(() => this.#request.ended || this.#begin()));
     else this.#begin();
   }
@@ -98,7 +100,7 @@ class FetchService {
     // What is held is of use only if it came from a publisher who is still here.
     const { log } = track;
     const largest = this.#upstreamFetches.sessionsFor(log).length > 0 ? log.largest : undefined;
-    const cacheOnly = this.#params.fillTimeout === 0;
+    const cacheOnly = this.#fillTimeout === 0;
     if (largest && (log.final || compare(end, largest) <= 0 || cacheOnly)) return this.#answer();
     if (cacheOnly) return this.#request.reject(OUT_OF_TIME);
     if (!largest || filter.kind === "relative" || compare(start, largest) >= 0) {
@@ -158,7 +160,7 @@ class FetchService {
   }
 
   get #budget(): number {
-    return (this.#params.fillTimeout ?? Infinity) - (this.#track.clock.now() - this.#startedAt);
+    return this.#fillTimeout - (this.#track.clock.now() - this.#startedAt);
   }
 
   #answer(probe?: UpstreamFetch, largest: Location | undefined = this.#track.log.largest): void {

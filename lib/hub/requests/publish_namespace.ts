@@ -1,5 +1,4 @@
 import type { Request } from "../../session/mod.ts";
-import { seniority } from "../track/standby.ts";
 import type { Serving } from "./serving.ts";
 
 /** Serves a PUBLISH_NAMESPACE: while it lasts, the session is asked for tracks under that namespace. */
@@ -8,7 +7,7 @@ export function servePublishNamespace(
   { session, scope }: Serving,
 ): void {
   const namespace = request.message.prefix;
-  const listing = { namespace, since: seniority() };
+  const listing = { namespace, since: scope.remote.seniority() };
   request.over.then(scope.remote.list(listing));
   request.over.then(scope.standby.register(session, listing));
   request.accept();

@@ -19,7 +19,8 @@ export async function serveRingCheck(
   const found = await upstream?.leadsBack?.(passed, request.over);
   if (request.ended) return;
   if (!found) return request.reject(NO_RING);
-  if (passed.length === 1) subscriptions.reach = "local";
+  // Another thread only passes the check on, and cuts its own session.
+  if (passed.length === 1 && reach === "anywhere") subscriptions.reach = "relay";
   request.accept();
   request.finish();
 }

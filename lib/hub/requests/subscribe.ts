@@ -16,7 +16,7 @@ export function serveSubscribe(
     const subscription = subscriptions.accept(track, request, rangeFilters);
     // Whoever has waited for the track to begin gets its first Objects, however long another relay took to answer.
     const waited = request.message.params.rendezvousTimeout && asked?.every((each) => !each.isEstablished);
-    if (!waited && !upstreams.live("local")) subscription.expectPast();
+    if (!waited && !upstreams.live("thread")) subscription.expectPast();
     return subscription;
   };
   awaitPublisher(track, request, { serving, start });

@@ -2,6 +2,7 @@ import { Alarm } from "../../clock.ts";
 import type { Session, TrackEnd } from "../../session/mod.ts";
 import { DoneCode, type RequestError } from "../../wire/mod.ts";
 import type { UpstreamSubscriptions } from "../ingest/upstream_subscriptions.ts";
+import { type Distance, type Reach, reaches } from "../reach.ts";
 import type { RemoteRelay } from "../remote/network.ts";
 import type { Resources } from "../resources.ts";
 import { RESTARTED } from "./restart.ts";
@@ -27,6 +28,8 @@ export class Handover {
   readonly #upstreams: UpstreamSubscriptions;
   readonly #resources: Resources;
   readonly #alarm: Alarm;
+  /** Where the link leads that is being mended. */
+  #link?: Distance;
 
   /** @param expired Called when no publisher has come in time. */
   constructor(upstreams: UpstreamSubscriptions, resources: Resources, expired: () => void) {
@@ -40,13 +43,19 @@ export class Handover {
     return this.inGrace ? GRACE_OVER : this.cause;
   }
 
+  /** Whether it keeps subscribers with this reach. Another thread has its own grace, since the next publisher may be anywhere. */
+  keeps(reach: Reach): boolean {
+    return this.inGrace ? reach !== "thread" : !!this.#link && reaches(reach, this.#link);
+  }
+
   /** Keeps the subscribers while a publisher that has been asked may still answer. */
   awaitAnswer(): void {
     this.#alarm.set(this.#resources.clock.now() + ANSWER_MS);
   }
 
   /** Keeps the subscribers while the link to a relay is mended. */
-  awaitLink({ grace }: RemoteRelay): void {
+  awaitLink({ grace, distance }: RemoteRelay): void {
+    this.#link = distance;
     this.#keep(Math.max(grace, this.#resources.publisherGrace));
   }
 
@@ -60,12 +69,10 @@ export class Handover {
   }
 
   /** During the grace, a publisher that has refused with a Retry Interval is asked again when that is up. */
-  refused(session: Session, { retry }: RequestError): void {
-    const upstreams = this.#upstreams;
+  refused(session: Session, { retry }: RequestError, ask: () => void): void {
     if (!this.inGrace || !retry) return;
     session.after(Math.max(retry - 1, SOONEST_RETRY_MS), () => {
-      const asked = upstreams.includes(session);
-      if (this.inGrace && !asked && session.takesRequests) upstreams.subscribe(session, {});
+      if (this.inGrace && session.takesRequests) ask();
     });
   }
 
@@ -78,6 +85,7 @@ export class Handover {
   stop(): void {
     this.#alarm.clear();
     this.inGrace = false;
+    this.#link = undefined;
     this.#upstreams.log.awaitedUntil = -Infinity;
   }
 

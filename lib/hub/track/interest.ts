@@ -1,7 +1,7 @@
 import type { Clock } from "../../clock.ts";
 import type { Session } from "../../session/mod.ts";
 import type { Id, RequestError } from "../../wire/mod.ts";
-import { type Reach, reaches } from "../reach.ts";
+import { type Distance, DISTANCES, type Reach, reaches } from "../reach.ts";
 import { type Subscriber, Subscribers } from "./subscribers.ts";
 
 /** A SUBSCRIBE or TRACK_STATUS that waits for the track to have a publisher. */
@@ -33,6 +33,9 @@ export class Interest {
   readonly #pending = new Map<`${Reach} ${boolean}`, Set<PendingRequest>>();
   /** How many of each session's SUBSCRIBEs are pending. */
   readonly #subscribing = new Map<Session, number>();
+  /** How many pending requests may be served from each distance, and how many of those are patient. */
+  readonly #reaching = { local: 0, sibling: 0, remote: 0 };
+  readonly #patient = { local: 0, sibling: 0, remote: 0 };
   #forwarding = 0;
   #newest?: PendingRequest;
 
@@ -40,17 +43,11 @@ export class Interest {
     this.subscribers = new Subscribers(clock);
   }
 
-  /** Whether anyone would wait for another relay to get a publisher. */
-  get patient(): boolean {
-    return this.subscribers.wants("remote") || this.#pending.has("remote true");
-  }
-
   /** The sessions that have waited longest and most lately for another relay to get a publisher. */
   get waiters(): Session[] {
-    const waiting = this.#pending.get("remote true");
-    const [oldest] = waiting ?? [];
-    return [oldest, this.#newest].flatMap((request) =>
-      request && waiting?.has(request) && request.session || []
+    const oldest = this.pending.map((requests) => requests.values().next().value);
+    return [...oldest, this.#newest].flatMap((request) =>
+      request?.patient && reaches(request.reach, "remote") && request.session || []
     );
   }
 
@@ -59,24 +56,35 @@ export class Interest {
     return this.subscribers.forwards || this.#forwarding > 0;
   }
 
-  /** Whether any subscriber that other relays serve would rather be late than lose an Object. */
-  get lossless(): boolean {
-    return Iterator.from(this.subscribers).some(({ lossless, reach }) =>
-      lossless && reaches(reach, "remote")
-    );
-  }
-
   /** The pending requests, in sets of the same reach and patience. */
   get pending(): ReadonlySet<PendingRequest>[] {
     return [...this.#pending.values()];
   }
 
-  /** Whether anyone wants the track who may be served by a publisher at this distance. */
-  wants(distance: Reach = "local"): boolean {
-    if (this.subscribers.wants(distance)) return true;
-    return reaches("local", distance)
-      ? this.#pending.size > 0
-      : this.#pending.has("remote true") || this.#pending.has("remote false");
+  /** Whether anyone wants the track, or with a distance, anyone who may be served by a publisher there. */
+  wants(distance?: Distance): boolean {
+    if (!distance) return this.subscribers.size + this.#pending.size > 0;
+    return this.subscribers.wants(distance) || this.#reaching[distance] > 0;
+  }
+
+  /** Whether the track is wanted from every distance within this reach. */
+  covers(reach: Reach): boolean {
+    return DISTANCES.every((distance) => !reaches(reach, distance) || this.wants(distance));
+  }
+
+  /** Whether a request with this reach is pending. */
+  isPending(reach: Reach): boolean {
+    return this.#pending.has(`${reach} true`) || this.#pending.has(`${reach} false`);
+  }
+
+  /** Whether anyone would wait for a publisher to turn up at this distance. */
+  isPatient(distance: Distance): boolean {
+    return this.subscribers.wants(distance) || this.#patient[distance] > 0;
+  }
+
+  /** Whether any subscriber that is served from this distance would rather be late than lose an Object. */
+  isLossless(distance: Distance): boolean {
+    return Iterator.from(this.subscribers).some(({ lossless, reach }) => lossless && reaches(reach, distance));
   }
 
   /** Whether a SUBSCRIBE of this session is pending. */
@@ -106,7 +114,12 @@ export class Interest {
     return true;
   }
 
-  #count({ session, subscribes, forwards }: PendingRequest, change: 1 | -1): void {
+  #count({ session, reach, patient, subscribes, forwards }: PendingRequest, change: 1 | -1): void {
+    for (const distance of DISTANCES) {
+      if (!reaches(reach, distance)) continue;
+      this.#reaching[distance] += change;
+      if (patient) this.#patient[distance] += change;
+    }
     if (forwards) this.#forwarding += change;
     if (!session || !subscribes) return;
     const count = (this.#subscribing.get(session) ?? 0) + change;

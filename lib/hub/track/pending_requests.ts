@@ -25,7 +25,7 @@ export class PendingRequests {
   /** Accepts the request if it has a publisher, and refuses it if it has none to wait for. */
   answer(request: PendingRequest, refusal: RequestError): void {
     const publishers = this.#publishers;
-    const { upstreams, log, bornAt, handover } = publishers;
+    const { upstreams, log, birth, handover } = publishers;
     if (this.#waits(request, refusal)) return;
     const live = upstreams.live(request.reach);
     if (live) publishers.resume();
@@ -37,7 +37,7 @@ export class PendingRequests {
     if (live) {
       const subscriber = request.start();
       if (subscriber) this.#interest.subscribers.add(subscriber);
-    } else if (!log.isEmpty && getsEndedTrack(request.reach, log.clock.now() - bornAt)) {
+    } else if (!log.isEmpty && getsEndedTrack(request.reach, log.clock.now() - birth.at)) {
       request.start()?.finish(handover.end);
     } else request.refuse(refusal);
   }

@@ -1,4 +1,3 @@
-import { getLogger } from "@logtape/logtape";
 import type { Session, TrackEnd } from "../../session/mod.ts";
 import {
   compare,
@@ -8,6 +7,7 @@ import {
   type Location,
   type Message,
   type Offer,
+  type Params,
   RequestCode,
   RequestError,
   ResetCode,
@@ -19,17 +19,17 @@ import { forwardable, forwardableEnd, NO_PUBLISHER, TOO_MANY_PUBLISHERS, UNREACH
 import type { LogWriter } from "../ingest/log_writer.ts";
 import { type UpstreamPlan, UpstreamSubscription } from "../ingest/upstream_subscription.ts";
 import { UpstreamSubscriptions } from "../ingest/upstream_subscriptions.ts";
+import { DIRECTORY_LAG_MS, type Reach } from "../reach.ts";
+import { Holdings } from "../remote/holdings.ts";
 import type { Listing, RemoteRelay } from "../remote/network.ts";
 import { Pull } from "../remote/pull.ts";
 import { Arbiter } from "./arbiter.ts";
 import { Handover } from "./handover.ts";
+import { type Incident, record } from "./incidents.ts";
 import type { Interest } from "./interest.ts";
 import { RESTARTED } from "./restart.ts";
 import { type Routing, storeFor } from "./routing.ts";
-import { seniority } from "./standby.ts";
 import { continues } from "./standing.ts";
-
-const logger = getLogger(["sluice", "track"]);
 
 const NOBODY: readonly LogWriter[] = [];
 
@@ -54,8 +54,9 @@ export class Publishers {
   readonly upstreams: UpstreamSubscriptions;
   readonly pull: Pull;
   readonly handover: Handover;
-  /** When a local publisher last brought the track to life. */
-  bornAt = -Infinity;
+  readonly holdings: Holdings;
+  /** When a local publisher last brought the track to life, and the Largest Object that it then reported. */
+  birth: { readonly at: number; readonly largest?: Location } = { at: -Infinity };
   readonly #name: FullName;
   readonly #routing: Routing;
   readonly #store: Store;
@@ -95,13 +96,10 @@ export class Publishers {
         this.#settle();
       },
       changed: () => this.#settle(),
-      warn: ({ session }, problem) =>
-        logger.warn("Session {session}, a publisher of {track}, {problem}", {
-          ...this.#details(session),
-          problem,
-        }),
+      warn: (upstream, problem) => this.#report({ kind: "problem", problem }, upstream),
     });
-    this.pull = new Pull(routing.remote, { name, interest, upstreams: this.upstreams });
+    const holdings = this.holdings = new Holdings(routing.remote, name);
+    this.pull = new Pull(routing.remote, { name, interest, upstreams: this.upstreams, holdings });
   }
 
   /** The present incarnation. */
@@ -117,6 +115,11 @@ export class Publishers {
   /** What other Sluice relays are told an incarnation is called. */
   nameOf({ serial }: TrackLog): Incarnation {
     return { relay: this.#routing.resources.instance, serial };
+  }
+
+  /** Whether a subscription is that of a thread which was waiting when the track began here, and so gets all of it. */
+  givesAll(reach: Reach, { filter }: Params): boolean {
+    return reach === "thread" && !!filter && this.log.clock.now() - this.birth.at < DIRECTORY_LAG_MS;
   }
 
   /** Asks paused publishers to send, if any subscriber is not paused. */
@@ -155,6 +158,7 @@ export class Publishers {
     if (this.log.largest && (hasLess || !this.log.provenance.has(session, ok.params))) this.distrust();
     const { log } = this;
     log.provenance.add(session, ok.params);
+    if (this.#routing.namespaces.announcers(this.#name).includes(session)) this.holdings.add("local");
     log.advance(ok.end);
     if (!this.live) log.properties = ok.properties;
     if (ok.endOfTrack) log.final = { ...ok.end, publisher: this.upstreams.publisherOf(session) };
@@ -233,7 +237,7 @@ export class Publishers {
     const { largest: known } = this.log;
     const isNewNode = !!known && this.pull.isNewNode(upstream);
     if (isHeard) {
-      if (!upstream.relay && !this.upstreams.live("local")) this.bornAt = this.log.clock.now();
+      if (!upstream.relay && !this.upstreams.live("thread")) this.birth = { at: this.log.clock.now(), largest };
       this.log.shared ||= wasLive || watched;
       upstream.role = "heard";
       if (isNewNode && largest) this.log.provenance.joinsAt(upstream.session!, largest.group);
@@ -252,6 +256,7 @@ export class Publishers {
   #adopt(upstream: UpstreamSubscription): void {
     this.log.provenance.add(upstream.session, upstream.params);
     this.log.properties = upstream.properties;
+    if (!upstream.isThread) this.holdings.add(upstream.distance);
     this.handover.succeed();
     this.#pinNewestGroup();
   }
@@ -259,15 +264,15 @@ export class Publishers {
   #tookOver(upstream: UpstreamSubscription): void {
     this.#adopt(upstream);
     this.handover.stop();
-    this.#routing.resources.meter.takeovers++;
-    logger.info("Session {session} has taken over {track}", this.#details(upstream.session));
+    this.#report({ kind: "takeover" }, upstream);
     this.#tellNodes(upstream);
     this.#listener.published();
   }
 
-  /** A listing, however brief, makes the nodes that were turned away while a local publisher was not heard ask again. */
-  #tellNodes({ relay }: UpstreamSubscription): void {
-    if (!relay) this.#routing.remote.list({ ...this.#name, since: seniority() })();
+  /** A listing, however brief, makes the nodes and threads that were turned away while a publisher was not heard ask again. */
+  #tellNodes({ distance }: UpstreamSubscription): void {
+    const { remote } = this.#routing;
+    remote.list({ ...this.#name, since: remote.seniority() }, distance)();
   }
 
   #contradicted(upstream: UpstreamSubscription, error: Malformed): void {
@@ -301,7 +306,12 @@ export class Publishers {
     else if (end.reason === RESTARTED.reason && relay && !linkFailed) {
       this.#restartedAt(relay);
     } else if (!this.log.final) this.#lookElsewhere(upstream, end);
-    if (why instanceof RequestError && session && !relay) this.handover.refused(session, why);
+    if (why instanceof RequestError && session && upstream.distance !== "remote") {
+      this.handover.refused(session, why, () => {
+        if (relay) this.pull.offer(relay);
+        else if (!this.upstreams.includes(session)) this.upstreams.subscribe(session, {});
+      });
+    }
     this.#settle(why instanceof RequestError ? forwardable(why) : NO_PUBLISHER);
   }
 
@@ -318,7 +328,7 @@ export class Publishers {
     const { relay } = upstream;
     if (relay && upstream.brokeOff(end)) {
       this.pull.failed(relay);
-      if (!this.live && this.#interest.wants("remote")) this.handover.awaitLink(relay);
+      if (!this.live && this.#interest.wants(relay.distance)) this.handover.awaitLink(relay);
       return;
     }
     if (relay) this.pull.ended(relay);
@@ -337,10 +347,8 @@ export class Publishers {
       if (!upstreams.asking()) this.#finish();
       else if (subscribers.size > 0) this.handover.awaitAnswer();
     }
-    const localIsDue = !this.live && (this.handover.inGrace || upstreams.asking("local"));
-    if (!upstreams.live("local") && !localIsDue) {
-      subscribers.finishLocal(this.handover.cause);
-    }
+    const isDue = (reach: Reach) => !this.live && (this.handover.keeps(reach) || upstreams.asking(reach));
+    subscribers.finishConfined((reach) => !upstreams.live(reach) && !isDue(reach), this.handover.cause);
     if (!this.live && subscribers.size === 0 && !upstreams.asking()) this.#arbiter.reinstate();
     this.#listener.changed(refusal);
   }
@@ -348,14 +356,15 @@ export class Publishers {
   /** Ends the present incarnation and its subscriptions. Publishers that are heard go on into a new one. */
   #restart(): void {
     const old = this.log;
+    // A copy of another thread's Objects that nobody is watching is only out of date.
+    const matters = this.holdings.isFirstHand || this.#interest.subscribers.size > 0 ||
+      this.#routing.resources.network.thread.count === 1;
     this.#finish(RESTARTED);
+    this.holdings.clear();
     const log = this.upstreams.log = this.#newLog();
     old.onEmpty = undefined;
     this.#pinNewestGroup(old);
-    if (old.received.objects > 0) {
-      this.#routing.resources.meter.restarts++;
-      logger.info("{track} has started over", this.#details());
-    }
+    if (matters && old.received.objects > 0) this.#report({ kind: "restart" });
     for (const upstream of this.upstreams) {
       if (upstream.role === "asked") upstream.moveTo(log);
       if (upstream.role !== "heard") continue;
@@ -388,7 +397,11 @@ export class Publishers {
     return log;
   }
 
-  #details(session?: Session): Record<string, unknown> {
-    return { track: safeName(this.#name), session: session?.id };
+  #report(what: Pick<Incident, "kind" | "problem">, upstream?: UpstreamSubscription): void {
+    const { path, resources: { network, meter } } = this.#routing;
+    const session = upstream?.isThread ? undefined : upstream?.session?.id;
+    const incident = { ...what, path, track: safeName(this.#name), session };
+    if (network.report) network.report(incident);
+    else record(meter, incident);
   }
 }

@@ -4,15 +4,8 @@ import type { Clock } from "../../clock.ts";
 import { Session } from "../../session/mod.ts";
 import { hasPrefix, type Namespace, safeNamespace } from "../../wire/mod.ts";
 import type { Listing, RemoteRelay } from "../remote/network.ts";
-import type { RemotePublishers } from "../remote/remote_publishers.ts";
+import { type RemotePublishers, seniority } from "../remote/remote_publishers.ts";
 import { QUIET_MS, QuietWatch } from "./quiet_watch.ts";
-
-let lastSeniority = 0;
-
-/** The time in microseconds, and never the same twice, so that listings of different nodes can be put in order. */
-export function seniority(): number {
-  return lastSeniority = Math.max(Date.now() * 1000, lastSeniority + 1);
-}
 
 /** What is added to the rank of a publisher that has been found quiet, to put it behind all that have not. */
 const DEMOTED = 2 ** 52;

@@ -5,7 +5,7 @@ import type { Location } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { LogReader } from "../cache/notifier.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
-import { type Reach, reaches } from "../reach.ts";
+import { type Distance, DISTANCES, type Reach, reaches } from "../reach.ts";
 
 /** A downstream subscription, as its track sees it. */
 export interface Subscriber extends LogReader {
@@ -38,7 +38,8 @@ export class Subscribers implements LogReader {
   #owner?: Owner;
   /** All of them as an array, which is shared by the news that waits until one comes or goes. */
   #snapshot?: Subscriber[];
-  #remote = 0;
+  /** How many may be served from each distance. */
+  readonly #reaching = { local: 0, sibling: 0, remote: 0 };
 
   constructor(clock: Clock) {
     this.#turns = Turns.of(clock);
@@ -54,8 +55,8 @@ export class Subscribers implements LogReader {
   }
 
   /** Whether any may be served by a publisher at this distance. */
-  wants(distance: Reach): boolean {
-    return (reaches("local", distance) ? this.#all.size : this.#remote) > 0;
+  wants(distance: Distance): boolean {
+    return this.#reaching[distance] > 0;
   }
 
   [Symbol.iterator](): IteratorObject<Subscriber> {
@@ -65,7 +66,7 @@ export class Subscribers implements LogReader {
   add(subscriber: Subscriber): void {
     this.#all.add(subscriber);
     this.#snapshot = undefined;
-    if (reaches(subscriber.reach, "remote")) this.#remote++;
+    this.#count(subscriber, 1);
     this.updated(subscriber);
   }
 
@@ -100,11 +101,11 @@ export class Subscribers implements LogReader {
     this.#dismiss(() => true, (subscriber) => subscriber.finish(end));
   }
 
-  /** Removes and finishes those that only a local publisher may serve. */
-  finishLocal(end: TrackEnd): void {
-    if (this.#remote < this.size) {
-      this.#dismiss(({ reach }) => !reaches(reach, "remote"), (subscriber) => subscriber.finish(end));
-    }
+  /** Removes and finishes those that not every publisher may serve, if `isOver` says so of their reach. */
+  finishConfined(isOver: (reach: Reach) => boolean, end: TrackEnd): void {
+    if (DISTANCES.every((distance) => this.#reaching[distance] === this.size)) return;
+    const over: Reach[] = (["thread", "relay", "outside"] as const).filter(isOver);
+    if (over.length > 0) this.#dismiss(({ reach }) => over.includes(reach), (subscriber) => subscriber.finish(end));
   }
 
   /** Removes and aborts all. */
@@ -120,8 +121,12 @@ export class Subscribers implements LogReader {
     if (!this.#all.delete(subscriber)) return false;
     this.#unpaused.delete(subscriber);
     this.#snapshot = undefined;
-    if (reaches(subscriber.reach, "remote")) this.#remote--;
+    this.#count(subscriber, -1);
     return true;
+  }
+
+  #count({ reach }: Subscriber, change: 1 | -1): void {
+    for (const distance of DISTANCES) if (reaches(reach, distance)) this.#reaching[distance] += change;
   }
 
   #dismiss(test: (subscriber: Subscriber) => boolean, act: (subscriber: Subscriber) => void): void {

@@ -6,7 +6,7 @@ import type { TrackLog } from "../cache/track_log.ts";
 import { NO_PUBLISHER } from "../errors.ts";
 import { UpstreamFetches } from "../fetch/upstream_fetches.ts";
 import type { UpstreamSubscription } from "../ingest/upstream_subscription.ts";
-import type { Reach } from "../reach.ts";
+import { isThreadReach, type Reach } from "../reach.ts";
 import type { TrackClaim } from "../remote/track_claim.ts";
 import { Interest, type PendingRequest } from "./interest.ts";
 import { PendingRequests } from "./pending_requests.ts";
@@ -90,8 +90,11 @@ export class Track {
     return this.publishers.live;
   }
 
+  /** How many subscriptions it has, other than those of other threads. */
   get subscriberCount(): number {
-    return this.#interest.subscribers.size;
+    const { subscribers } = this.#interest;
+    if (this.#routing.resources.network.thread.count === 1) return subscribers.size;
+    return Iterator.from(subscribers).reduce((count, { reach }) => count + Number(!isThreadReach(reach)), 0);
   }
 
   /** Whether a SUBSCRIBE of this session waits for its answer. */
@@ -120,7 +123,7 @@ export class Track {
   /** Starts the request once the track has a publisher, asking for one if need be. */
   request(pending: PendingRequest): void {
     // While others are being served, each publisher has been asked already, and has given its answer.
-    const ask = !this.publishers.upstreams.live(pending.reach) || !this.#interest.wants(pending.reach);
+    const ask = !this.publishers.upstreams.live(pending.reach) || !this.#interest.covers(pending.reach);
     this.#interest.add(pending);
     if (ask) this.#askAll();
     if (pending.needsLargest && !pending.forwards) {
@@ -145,7 +148,7 @@ export class Track {
 
   /** Adds a subscriber that needs no answer from a publisher, because the relay has sent it PUBLISH. */
   join(subscriber: Subscriber): void {
-    const ask = !this.#interest.wants("remote");
+    const ask = !this.#interest.covers("anywhere");
     this.#interest.subscribers.add(subscriber);
     this.publishers.resume();
     if (ask) this.#askAll();
@@ -165,7 +168,7 @@ export class Track {
   /** Subscribes to a session that has announced the namespace, if the track is wanted. */
   ask(session: Session): void {
     const { upstreams } = this.publishers;
-    if (!this.#interest.wants() || !session.takesRequests) return;
+    if (!this.#interest.wants("local") || !session.takesRequests) return;
     if (upstreams.includes(session)) return;
     upstreams.subscribe(session, { newGroup: this.#interest.newGroup });
   }
@@ -194,7 +197,7 @@ export class Track {
     const standIn = this.publishers.upstreams.add({ onDemand: true });
     this.#asking = true;
     for (const session of sessions) {
-      if (!this.#interest.wants()) break;
+      if (!this.#interest.wants("local")) break;
       this.ask(session);
       yield REQUEST_STEPS;
     }
@@ -205,13 +208,14 @@ export class Track {
   /** Interest has changed, so upstream subscriptions may no longer be needed, nor the track itself. */
   #review(): void {
     const { upstreams, pull } = this.publishers;
-    const unwanted = !this.#interest.wants("remote") &&
+    const unwanted = !this.#interest.covers("anywhere") &&
       upstreams.some((upstream) => this.#unwanted(upstream));
     if (unwanted) {
       this.#linger.set(this.clock.now() + LINGER_MS);
     } else this.#linger.clear();
+    if (!pull.isWanted) pull.rest();
     if (!this.#interest.wants("remote")) {
-      pull.rest();
+      pull.unpark();
       this.claim?.release();
       this.claim = undefined;
     } else if (this.live) pull.unpark();
@@ -223,8 +227,16 @@ export class Track {
     return onDemand && !this.#interest.wants(distance);
   }
 
-  /** Tells the listener if an incarnation has begun or ended. One goes on while its subscribers wait for a publisher. */
-  #report(isRunning = this.live || (this.#running === this.log && this.log.awaitedUntil > -Infinity)): void {
+  /** Whether the incarnation has a publisher other than through another thread, or its subscribers wait for one. */
+  get #isRunning(): boolean {
+    const { live, upstreams } = this.publishers;
+    return live
+      ? upstreams.heard.some(({ isThread }) => !isThread)
+      : this.#running === this.log && this.log.awaitedUntil > -Infinity;
+  }
+
+  /** Tells the listener if an incarnation has begun or ended. */
+  #report(isRunning = this.#isRunning): void {
     const [before, now] = [this.#running, isRunning ? this.log : undefined];
     if (now === before) return;
     this.#running = now;
@@ -234,6 +246,7 @@ export class Track {
 
   #forgetIfIdle(): void {
     this.#report();
+    this.publishers.holdings.review(this.publishers.upstreams);
     const used = this.#interest.wants() || this.#holds > 0 || this.publishers.upstreams.size > 0;
     if (!used && this.log.isEmpty) this.#listener.idle(this);
   }

@@ -13,7 +13,7 @@ rigTest("a request that waits costs no more for the ten thousand that wait alrea
   const waiting = Array.from({ length: 10_000 }, () => ({
     get reach() {
       looks++;
-      return "remote";
+      return "anywhere";
     },
     patient: true,
     start: () => void started++,
