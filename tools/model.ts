@@ -1,9 +1,10 @@
-/** `deno task model [--time 10min] [--seed N] [--case N]` runs the model of publishers. It exits 1 if a case failed. */
+/** `deno task model [--time 10min] [--seed N] [--case N] [--threads]` runs the model of publishers. It exits 1 if a case failed. */
 
 import { runCase } from "../tests/cluster/model/run.ts";
 import { parseWhole, timedTask } from "./options.ts";
 
-const { seed, time, case: only } = timedTask("model").option("--case <N>", "run this case alone", parseWhole)
+const { seed, time, case: only, threads } = timedTask("model").option("--case <N>", "run this case alone", parseWhole)
+  .option("--threads", "give each relay several threads")
   .parse(Deno.args, { from: "user" }).opts();
 
 console.log(`Running the model with seed ${seed}`);
@@ -13,10 +14,10 @@ let failures = 0;
 let index = only ?? 0;
 do {
   try {
-    const counts = await runCase(seed, index, only === undefined ? undefined : console.log);
+    const counts = await runCase(seed, index, { threads, trace: only === undefined ? undefined : console.log });
     for (const [name, count] of Object.entries(counts)) totals.set(name, (totals.get(name) ?? 0) + count);
   } catch (error) {
-    console.error(`${(error as Error).message}\nReplay it with --seed ${seed} --case ${index}`);
+    console.error(`${(error as Error).message}\nReplay it with --seed ${seed} --case ${index}${threads ? " --threads" : ""}`);
     failures++;
   }
   index++;

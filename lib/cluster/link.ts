@@ -193,7 +193,10 @@ export class Link implements RemoteRelay {
       }
     };
     this.#sessions.add(session);
-    log[this.isThread ? "debug" : "info"]("Session {session} is a link to {relay}", { session: session.id, relay });
+    log[this.isThread ? "debug" : "info"]("Session {session} is a link to {relay}", {
+      session: session.id,
+      relay,
+    });
     session.serve((request) => request.reject(UNWANTED));
     session.onRequest = (request) => {
       count(1);

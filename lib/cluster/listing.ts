@@ -11,7 +11,9 @@ export function readListing(text: string): { path: string; listing: Listing } | 
   try {
     const [path, namespace, name, since, ...more] = JSON.parse(text);
     const isText = [path, ...namespace, name ?? ""].every((field) => typeof field === "string");
-    if (!isText || !Array.isArray(namespace) || typeof since !== "number" || more.length > 0) return undefined;
+    if (!isText || !Array.isArray(namespace) || typeof since !== "number" || more.length > 0) {
+      return undefined;
+    }
     return { path, listing: { namespace, name: name ?? undefined, since } };
   } catch {
     return undefined;

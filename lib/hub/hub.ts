@@ -230,7 +230,11 @@ export class Hub {
 
   /** The session counts into a meter that nobody reads, since what it carries is counted where it enters the relay. */
   async #openBetweenThreads(connection: Connection, role: "client" | "server"): Promise<Session> {
-    const limits = { ...this.limits, setupTime: DEFAULT_LIMITS.setupTime, messageTime: DEFAULT_LIMITS.messageTime };
+    const limits = {
+      ...this.limits,
+      setupTime: DEFAULT_LIMITS.setupTime,
+      messageTime: DEFAULT_LIMITS.messageTime,
+    };
     for (const name of ["unfinishedBytes", "unknownAliasBytes", "unreadBytes"] as const) {
       limits[name] *= THREAD_ALLOWANCE;
     }
@@ -243,7 +247,10 @@ export class Hub {
   #open(
     connection: Connection,
     role: "client" | "server",
-    { setup: target, limits = this.limits, meter = this.meter }: Pick<SessionOptions, "setup" | "limits" | "meter"> = {},
+    { setup: target, limits = this.limits, meter = this.meter }: Pick<
+      SessionOptions,
+      "setup" | "limits" | "meter"
+    > = {},
   ): Promise<Session> {
     const { clock } = this;
     const setup = {

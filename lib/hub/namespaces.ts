@@ -57,7 +57,9 @@ export class Namespaces {
 
   /** The announced namespaces, but for those that only another thread has told of. */
   get firstHand(): Namespace[] {
-    return this.#announced.valuesArray().filter(({ by }) => by.size > 1 || !by.has("thread")).map(({ namespace }) => namespace);
+    return this.#announced.valuesArray().filter(({ by }) => by.size > 1 || !by.has("thread")).map((
+      { namespace },
+    ) => namespace);
   }
 
   /** The first namespace under a prefix whose key is above `after`, or with no `after` the first of all. */

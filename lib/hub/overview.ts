@@ -151,7 +151,12 @@ export function mergeTracks(threads: readonly (readonly TrackView[])[]): TrackVi
     const [fullest] = views.toSorted((a, b) =>
       Math.sign(b.publishers) - Math.sign(a.publishers) || b.received.objects - a.received.objects
     );
-    return { ...fullest!, publishers: sum("publishers"), subscribers: sum("subscribers"), cacheBytes: sum("cacheBytes") };
+    return {
+      ...fullest!,
+      publishers: sum("publishers"),
+      subscribers: sum("subscribers"),
+      cacheBytes: sum("cacheBytes"),
+    };
   });
 }
 

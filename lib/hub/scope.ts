@@ -101,7 +101,11 @@ export class Scope implements NetworkScope, Routing {
    */
   announce(namespace: Namespace, session?: Session): () => void {
     if (!session) {
-      return this.#add(namespace, this.remote.upstreamRelay?.isThread ? "thread" : "relay", this.#upstreamNamespaces);
+      return this.#add(
+        namespace,
+        this.remote.upstreamRelay?.isThread ? "thread" : "relay",
+        this.#upstreamNamespaces,
+      );
     }
     const withdraw = this.#add(namespace, session, this.#localNamespaces);
     let announced = true;

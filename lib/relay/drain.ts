@@ -48,7 +48,11 @@ export async function drain(
   spread(subscribers, 0, gap);
   if (acceptor.nodes?.meet) {
     // The publishers here may have subscribers at the other threads.
-    await within(clock, subscribers.length * gap, Promise.all(subscribers.map(({ session }) => session.closed)));
+    await within(
+      clock,
+      subscribers.length * gap,
+      Promise.all(subscribers.map(({ session }) => session.closed)),
+    );
     await within(clock, halfway - clock.now(), acceptor.nodes.meet());
     spread(publishers, 0, Math.min(gap, Math.max(0, halfway - clock.now()) / publishers.length));
   } else spread(publishers, subscribers.length * gap, gap);

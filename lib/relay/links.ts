@@ -1,6 +1,12 @@
 /** A relay's links to others on the real network, and those between its threads. */
 
-import { Cluster, type Directory, MemoryDirectory, type RelayNetwork, ThreadNetwork } from "../cluster/mod.ts";
+import {
+  Cluster,
+  type Directory,
+  MemoryDirectory,
+  type RelayNetwork,
+  ThreadNetwork,
+} from "../cluster/mod.ts";
 import type { Hub } from "../hub/mod.ts";
 import { shippedProfile } from "../shape/mod.ts";
 import type { ThreadPlace } from "../threads/place.ts";

@@ -3,15 +3,16 @@
 import assert from "node:assert/strict";
 import { configureSync, resetSync } from "@logtape/logtape";
 import { openClient } from "../../lib/client/mod.ts";
-import { Cluster, MemoryDirectory } from "../../lib/cluster/mod.ts";
+import { Cluster, MemoryDirectory, ThreadNetwork } from "../../lib/cluster/mod.ts";
 import { Hub } from "../../lib/hub/mod.ts";
 import { drain } from "../../lib/relay/drain.ts";
 import { Acceptor } from "../../lib/relay/acceptor.ts";
 import { memoryLink } from "../support/network/link.ts";
 import { VirtualClock } from "../support/network/virtual_clock.ts";
 import { Scripted } from "../support/scripted.ts";
+import { pipesFor } from "./pipes.ts";
 
-/** One relay, which is reached as `moqt://NAME`. */
+/** One relay, which is reached as `moqt://NAME`, or with a `place` one of its threads. */
 export class MeshRelay {
   /** The links that other relays have made to it. */
   relayLinks = [];
@@ -19,7 +20,7 @@ export class MeshRelay {
   reachable = true;
   dialled = 0;
 
-  constructor(mesh, name, { upstream, clustered, standby, publisherGrace, ...options }) {
+  constructor(mesh, name, { upstream, clustered, standby, publisherGrace, place, ...options }) {
     this.mesh = mesh;
     this.name = name;
     this.hub = new Hub({
@@ -31,11 +32,9 @@ export class MeshRelay {
     });
     this.directory = new MemoryDirectory(clustered ? mesh.members : undefined);
     const dial = ({ url }) => mesh.dial(url);
-    this.cluster = new Cluster(this.hub, {
-      directory: this.directory,
-      dial,
-      upstream: upstream && new URL(upstream),
-    });
+    upstream &&= new URL(upstream);
+    const cluster = place?.index ? undefined : new Cluster(this.hub, { directory: this.directory, dial, upstream });
+    this.cluster = place ? new ThreadNetwork(this.hub, { ...place, cluster, clustered, upstream }) : cluster;
     this.acceptor = new Acceptor(this.hub, { ...options, nodes: this.cluster });
     this.cluster.join({ url: `moqt://${name}`, fingerprint: "" });
   }
@@ -102,6 +101,18 @@ export class Mesh {
     this.relays.set(name, relay);
     this.all.push(relay);
     return relay;
+  }
+
+  /** The threads of one relay. Other relays' links land on each in turn, from the last. */
+  threads(name, count, { delay, ...options } = {}) {
+    const places = pipesFor(this.clock, count, delay);
+    const threads = places.map((place) => new MeshRelay(this, name, { ...options, place }));
+    const relayLinks = [];
+    let turn = 0;
+    for (const thread of threads) thread.relayLinks = relayLinks;
+    this.relays.set(name, { relayLinks, reachable: true, link: () => threads.at(-1 - turn++ % count).link() });
+    this.all.push(...threads);
+    return Object.assign(threads, { pipes: places[0].pipes.links, relayLinks });
   }
 
   /** A relay that is not Sluice, whose `onRequest` hears what its links ask. */

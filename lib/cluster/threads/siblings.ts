@@ -85,7 +85,9 @@ export class Siblings {
   }
 
   #hasHeard(told: number[]): boolean {
-    return told.every((count, thread) => thread === this.#place.index || ((count - this.#heard[thread]!) | 0) <= 0);
+    return told.every((count, thread) =>
+      thread === this.#place.index || ((count - this.#heard[thread]!) | 0) <= 0
+    );
   }
 
   #flush(): void {

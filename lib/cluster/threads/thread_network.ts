@@ -120,7 +120,9 @@ export class ThreadNetwork implements Network, RelayNetwork {
     this.#learned.clear();
     this.#siblings.close();
     for (const timer of this.#timers) timer.cancel();
-    for (const resolve of [...this.#catching.values(), this.#identified.resolve, this.#met.resolve]) resolve();
+    for (const resolve of [...this.#catching.values(), this.#identified.resolve, this.#met.resolve]) {
+      resolve();
+    }
     await left;
   }
 

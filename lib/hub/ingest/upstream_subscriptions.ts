@@ -89,8 +89,12 @@ export class UpstreamSubscriptions {
 
   /** The Largest Object that a subscriber with this reach is told, which is that of the publishers within it. */
   largest(reach: Reach): Location | undefined {
-    if (reach === "anywhere" || !this.some(({ distance }) => !reaches(reach, distance))) return this.log.largest;
-    const claims = this.heard.flatMap(({ distance, writer }) => reaches(reach, distance) && writer.largest || []);
+    if (reach === "anywhere" || !this.some(({ distance }) => !reaches(reach, distance))) {
+      return this.log.largest;
+    }
+    const claims = this.heard.flatMap(({ distance, writer }) =>
+      reaches(reach, distance) && writer.largest || []
+    );
     return claims.length > 0 ? claims.reduce(later) : undefined;
   }
 
@@ -231,7 +235,11 @@ export class UpstreamSubscriptions {
   }
 
   /** The SUBSCRIBE filters nothing out, since every subscriber is to share it. */
-  #send(upstream: UpstreamSubscription, session: Session, { fromStart }: UpstreamPlan = {}): UpstreamSubscription {
+  #send(
+    upstream: UpstreamSubscription,
+    session: Session,
+    { fromStart }: UpstreamPlan = {},
+  ): UpstreamSubscription {
     const params = {
       filter: fromStart ? { kind: "absolute", start: FIRST } as const : undefined,
       newGroup: upstream.openingRequest,

@@ -45,7 +45,9 @@ export class Holdings {
   review(upstreams: { readonly log: TrackLog; readonly heard: UpstreamSubscription[] }): void {
     if (this.#remote.resources.network.thread.count === 1) return;
     for (const distance of this.#sources) {
-      const heard = upstreams.heard.filter((upstream) => upstream.distance === distance && !upstream.isThread);
+      const heard = upstreams.heard.filter((upstream) =>
+        upstream.distance === distance && !upstream.isThread
+      );
       this.#set("cached", distance, heard.length > 0 || !upstreams.log.isEmpty);
       this.#set("served", distance, heard.some(({ onDemand }) => onDemand));
     }

@@ -74,7 +74,8 @@ export class Pull {
   /** Opens sessions with those relays, for a FETCH. Absent if there is nothing to wait for. */
   dial(reach: Reach): Promise<unknown> | undefined {
     const { clock, fetchTimeout } = this.#remote.resources;
-    const open = () => this.#sources(reach).filter(({ session }) => !session).map((relay) => relay.open(false));
+    const open = () =>
+      this.#sources(reach).filter(({ session }) => !session).map((relay) => relay.open(false));
     const behind = LINKED.flatMap((distance) => reaches(reach, distance) && this.#catchUp(distance) || []);
     const waits = behind.length > 0 ? [Promise.all(behind).then(() => Promise.all(open()))] : open();
     return waits.length > 0 ? within(clock, fetchTimeout, Promise.all(waits)) : undefined;
@@ -87,8 +88,15 @@ export class Pull {
     // A publisher that came to another node or thread a moment ago may not be known here yet.
     const unserved = this.#unserved;
     for (const distance of LINKED) {
-      const behind = (unserved || distance === "sibling") && this.#interest.wants(distance) && this.#catchUp(distance);
-      if (behind) this.#upstreams.through({ distance, grace: 0, open: () => behind.then(() => NO_PUBLISHER) });
+      const behind = (unserved || distance === "sibling") && this.#interest.wants(distance) &&
+        this.#catchUp(distance);
+      if (behind) {
+        this.#upstreams.through({
+          distance,
+          grace: 0,
+          open: () => behind.then(() => NO_PUBLISHER),
+        });
+      }
     }
     this.proceed();
   }
@@ -197,7 +205,9 @@ export class Pull {
   }
 
   #holders(reach: Reach): RemoteRelay[] {
-    return this.#remote.holdersOf(this.#name, this.#holdings.since).filter(({ distance }) => reaches(reach, distance));
+    return this.#remote.holdersOf(this.#name, this.#holdings.since).filter(({ distance }) =>
+      reaches(reach, distance)
+    );
   }
 
   /** Catching up with other nodes takes a round trip, so it is done only for a track that nobody lists. */
@@ -207,7 +217,9 @@ export class Pull {
   }
 
   #ask(relay: RemoteRelay): void {
-    if (!this.#interest.wants(relay.distance) || this.#asked.has(relay) || this.#upstreams.uses(relay)) return;
+    if (!this.#interest.wants(relay.distance) || this.#asked.has(relay) || this.#upstreams.uses(relay)) {
+      return;
+    }
     this.#asked.add(relay);
     this.#offered.delete(relay);
     const fromStart = relay === this.#expected;

@@ -31,7 +31,8 @@ export class RemotePublishers {
 
   /** Whether a request for the track could be passed to another relay. */
   mayHave(track: FullName): boolean {
-    return this.upstreamRelay !== undefined || this.nodesWith(track).some(({ distance }) => distance === "remote");
+    return this.upstreamRelay !== undefined ||
+      this.nodesWith(track).some(({ distance }) => distance === "remote");
   }
 
   get upstreamRelay(): RemoteRelay | undefined {
@@ -78,7 +79,9 @@ export class RemotePublishers {
   /** Those that have listed the track as cached after this time, the latest first. */
   holdersOf(track: FullName, after: number): RemoteRelay[] {
     const listings = [...this.#cached.size > 0 && this.#cached.get(safeName(track)) || []];
-    return listings.filter(({ since }) => since > after).sort((a, b) => b.since - a.since).map(({ relay }) => relay);
+    return listings.filter(({ since }) => since > after).sort((a, b) => b.since - a.since).map(({ relay }) =>
+      relay
+    );
   }
 
   /** The node's listings that may cover tracks of this namespace. */

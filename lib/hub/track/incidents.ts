@@ -25,9 +25,14 @@ export function record(meter: Meter, { kind, track, session, problem }: Incident
     logger.info("{track} has started over", details);
   } else if (kind === "takeover") {
     meter.takeovers++;
-    logger.info(`${session === undefined ? "Another publisher" : "Session {session}"} has taken over {track}`, details);
+    logger.info(
+      `${session === undefined ? "Another publisher" : "Session {session}"} has taken over {track}`,
+      details,
+    );
   } else {
-    const who = session === undefined ? "A publisher of {track}" : "Session {session}, a publisher of {track},";
+    const who = session === undefined
+      ? "A publisher of {track}"
+      : "Session {session}, a publisher of {track},";
     logger.warn(`${who} {problem}`, { ...details, problem });
   }
 }

@@ -84,7 +84,9 @@ export class Interest {
 
   /** Whether any subscriber that is served from this distance would rather be late than lose an Object. */
   isLossless(distance: Distance): boolean {
-    return Iterator.from(this.subscribers).some(({ lossless, reach }) => lossless && reaches(reach, distance));
+    return Iterator.from(this.subscribers).some(({ lossless, reach }) =>
+      lossless && reaches(reach, distance)
+    );
   }
 
   /** Whether a SUBSCRIBE of this session is pending. */

@@ -237,7 +237,9 @@ export class Publishers {
     const { largest: known } = this.log;
     const isNewNode = !!known && this.pull.isNewNode(upstream);
     if (isHeard) {
-      if (!upstream.relay && !this.upstreams.live("thread")) this.birth = { at: this.log.clock.now(), largest };
+      if (!upstream.relay && !this.upstreams.live("thread")) {
+        this.birth = { at: this.log.clock.now(), largest };
+      }
       this.log.shared ||= wasLive || watched;
       upstream.role = "heard";
       if (isNewNode && largest) this.log.provenance.joinsAt(upstream.session!, largest.group);

@@ -105,7 +105,9 @@ export class Subscribers implements LogReader {
   finishConfined(isOver: (reach: Reach) => boolean, end: TrackEnd): void {
     if (DISTANCES.every((distance) => this.#reaching[distance] === this.size)) return;
     const over: Reach[] = (["thread", "relay", "outside"] as const).filter(isOver);
-    if (over.length > 0) this.#dismiss(({ reach }) => over.includes(reach), (subscriber) => subscriber.finish(end));
+    if (over.length > 0) {
+      this.#dismiss(({ reach }) => over.includes(reach), (subscriber) => subscriber.finish(end));
+    }
   }
 
   /** Removes and aborts all. */

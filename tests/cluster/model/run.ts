@@ -31,6 +31,17 @@ const LAYOUTS = [
     Array(2).fill(["a", "b", "c"].map((name) => mesh.relay(name, { clustered: true, ...options }))),
 ];
 
+/** The same with relays of several threads. The model takes each thread for a place of its own. */
+const THREADED_LAYOUTS = [
+  (mesh, options) => Array(2).fill([...mesh.threads("only", 3, options)]),
+  (mesh, options) => {
+    const origin = mesh.threads("origin", 2, options);
+    return [[...origin], [...origin, ...mesh.threads("edge", 2, { upstream: "moqt://origin" })]];
+  },
+  (mesh, options) =>
+    Array(2).fill(["a", "b"].flatMap((name) => mesh.threads(name, 2, { clustered: true, ...options }))),
+];
+
 /**
  * Whether a run began before the earlier ones counted as quiet, and a further publisher began about then too. A link does
  * not say which publisher is behind it, so another node can take that one for an earlier run that goes on, and merge them.
@@ -42,7 +53,7 @@ function isCrowded({ startedAt }, { runs, encoders }) {
 }
 
 /** Runs one case, and gives counts of what happened in it. `trace` is told each move. */
-export async function runCase(seed, index, trace = () => {}) {
+export async function runCase(seed, index, { trace = () => {}, threads = false } = {}) {
   const dice = new Dice(seed, index);
   const counts = {
     cases: 1,
@@ -56,10 +67,11 @@ export async function runCase(seed, index, trace = () => {}) {
   };
   await onMesh(dice.chance(), async (mesh) => {
     const options = { standby: dice.chance(0.3) ? [["live"]] : [], publisherGrace: dice.pick([0, 0, 3000]) };
-    const [origins, relays] = LAYOUTS[index % LAYOUTS.length](mesh, options);
+    const [origins, relays] = (threads ? THREADED_LAYOUTS : LAYOUTS)[index % LAYOUTS.length](mesh, options);
     const [runs, encoders, viewers, fetches] = [[], [], [], []];
     const present = () => encoders.filter(({ ready }) => ready);
     let linksWorkFrom = 0;
+    const nameOf = ({ name, cluster }) => threads ? `${name} ${cluster.thread.index}` : name;
     trace(`${relays.length} relays, ${JSON.stringify(options)}`);
 
     const connect = (run) => {
@@ -67,7 +79,7 @@ export async function runCase(seed, index, trace = () => {}) {
       encoders.push(new Encoder(relay, run, announces));
       return `run ${run.id} from Group ${run.firstGroup} ${
         announces ? "announces" : "publishes"
-      } at ${relay.name}`;
+      } at ${nameOf(relay)}`;
     };
     const start = () => {
       const last = runs.at(-1) ?? new Run(-1, 100);
@@ -93,7 +105,7 @@ export async function runCase(seed, index, trace = () => {}) {
     };
     const watch = () => {
       viewers.push(new Viewer(dice.pick(relays), dice.pick(VIEWER_PARAMS)));
-      return `viewer ${viewers.length - 1} joins at ${viewers.at(-1).relay.name} with ${
+      return `viewer ${viewers.length - 1} joins at ${nameOf(viewers.at(-1).relay)} with ${
         JSON.stringify(viewers.at(-1).params)
       }`;
     };
@@ -102,7 +114,7 @@ export async function runCase(seed, index, trace = () => {}) {
       fetches.push(
         relay.peer().fetch("live/video", dice.pick([{}, { filter: { kind: "relative", groups: 3 } }])),
       );
-      return `fetch ${fetches.length - 1} at ${relay.name}`;
+      return `fetch ${fetches.length - 1} at ${nameOf(relay)}`;
     };
     const moves = [
       () => present().length < 3 && start(),
