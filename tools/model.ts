@@ -3,7 +3,11 @@
 import { runCase } from "../tests/cluster/model/run.ts";
 import { parseWhole, timedTask } from "./options.ts";
 
-const { seed, time, case: only, threads } = timedTask("model").option("--case <N>", "run this case alone", parseWhole)
+const { seed, time, case: only, threads } = timedTask("model").option(
+  "--case <N>",
+  "run this case alone",
+  parseWhole,
+)
   .option("--threads", "give each relay several threads")
   .parse(Deno.args, { from: "user" }).opts();
 
@@ -14,10 +18,17 @@ let failures = 0;
 let index = only ?? 0;
 do {
   try {
-    const counts = await runCase(seed, index, { threads, trace: only === undefined ? undefined : console.log });
+    const counts = await runCase(seed, index, {
+      threads,
+      trace: only === undefined ? undefined : console.log,
+    });
     for (const [name, count] of Object.entries(counts)) totals.set(name, (totals.get(name) ?? 0) + count);
   } catch (error) {
-    console.error(`${(error as Error).message}\nReplay it with --seed ${seed} --case ${index}${threads ? " --threads" : ""}`);
+    console.error(
+      `${(error as Error).message}\nReplay it with --seed ${seed} --case ${index}${
+        threads ? " --threads" : ""
+      }`,
+    );
     failures++;
   }
   index++;

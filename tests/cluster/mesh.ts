@@ -33,7 +33,9 @@ export class MeshRelay {
     this.directory = new MemoryDirectory(clustered ? mesh.members : undefined);
     const dial = ({ url }) => mesh.dial(url);
     upstream &&= new URL(upstream);
-    const cluster = place?.index ? undefined : new Cluster(this.hub, { directory: this.directory, dial, upstream });
+    const cluster = place?.index
+      ? undefined
+      : new Cluster(this.hub, { directory: this.directory, dial, upstream });
     this.cluster = place ? new ThreadNetwork(this.hub, { ...place, cluster, clustered, upstream }) : cluster;
     this.acceptor = new Acceptor(this.hub, { ...options, nodes: this.cluster });
     this.cluster.join({ url: `moqt://${name}`, fingerprint: "" });
@@ -110,7 +112,11 @@ export class Mesh {
     const relayLinks = [];
     let turn = 0;
     for (const thread of threads) thread.relayLinks = relayLinks;
-    this.relays.set(name, { relayLinks, reachable: true, link: () => threads.at(-1 - turn++ % count).link() });
+    this.relays.set(name, {
+      relayLinks,
+      reachable: true,
+      link: () => threads.at(-1 - turn++ % count).link(),
+    });
     this.all.push(...threads);
     return Object.assign(threads, { pipes: places[0].pipes.links, relayLinks });
   }

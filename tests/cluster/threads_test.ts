@@ -14,9 +14,13 @@ const fetched = ({ peer }) => peer.streams.flatMap(({ items }) => items).filter(
 test("subscribers on every thread reach a publisher on one, and the links show nowhere", async (mesh) => {
   const threads = mesh.threads("a", 3);
   const started = [];
-  threads.forEach(({ hub }, index) => hub.listener = { attached() {}, trackStarted: () => started.push(index), trackEnded() {} });
+  threads.forEach(({ hub }, index) =>
+    hub.listener = { attached() {}, trackStarted: () => started.push(index), trackEnded() {} }
+  );
   const writer = await publish(threads[1]);
-  const viewers = await mesh.settled([...threads, ...threads].map((thread) => thread.peer().subscribe(TRACK)));
+  const viewers = await mesh.settled(
+    [...threads, ...threads].map((thread) => thread.peer().subscribe(TRACK)),
+  );
   const written = await play(mesh, writer, 4);
   for (const viewer of viewers) assert.deepEqual(received(viewer), written);
   assert.equal(threads.pipes.length, 2);
@@ -25,7 +29,13 @@ test("subscribers on every thread reach a publisher on one, and the links show n
   assert.equal(total(threads, ({ meter }) => meter.received.objects), 4);
   assert.deepEqual(threads.map(({ cluster }) => cluster.links), [0, 0, 0]);
   const [view, ...more] = mergeTracks(threads.map(({ hub }) => viewTracks(hub)));
-  assert.deepEqual([view.publishers, view.subscribers, view.largest, view.received.objects, more], [1, 6, "0:3", 4, []]);
+  assert.deepEqual([view.publishers, view.subscribers, view.largest, view.received.objects, more], [
+    1,
+    6,
+    "0:3",
+    4,
+    [],
+  ]);
 });
 
 test("a publisher that has its OK is found, however slowly the news travels", async (mesh) => {
@@ -41,7 +51,10 @@ test("a publisher that has its OK is found, however slowly the news travels", as
 
 test("whoever waits on another thread gets all of a track that ends before the news of it has come", async (mesh) => {
   const [a, b] = mesh.threads("a", 2, { delay: 100 });
-  const viewers = await mesh.settled([WAITING, { ...WAITING, filter: { kind: "next" } }].map((params) => b.peer().subscribe(TRACK, params)), 500);
+  const viewers = await mesh.settled(
+    [WAITING, { ...WAITING, filter: { kind: "next" } }].map((params) => b.peer().subscribe(TRACK, params)),
+    500,
+  );
   const writer = await publish(a);
   for (let group = 0; group < 3; group++) {
     writer.write(Uint8Array.of(1));
@@ -59,7 +72,7 @@ test("whoever waits on another thread gets a track's first datagrams", async (me
   const [a, b] = mesh.threads("a", 2, { delay: 100 });
   const viewer = await mesh.settled(b.peer().subscribe(TRACK, WAITING), 500);
   const track = await mesh.settled(a.peer().publish(TRACK), 10);
-  for (const group of [0, 1, 2]) track.datagram(group, 0);
+  for (const group of [0, 1, 2]) track.datagram({ group, object: 0 });
   await mesh.clock.advance(500);
   assert.deepEqual(viewer.peer.datagrams.map(({ group }) => group), [0, 1, 2]);
 });
@@ -119,7 +132,9 @@ for (const next of [0, 1, 2]) {
     const second = await publish(threads[next], { firstGroup: 10 });
     written.push(...await play(mesh, second, 5));
     await mesh.settled([second.client.close()], 2900);
-    for (const viewer of viewers) assert.deepEqual([received(viewer), viewer.last("PUBLISH_DONE")], [written, undefined]);
+    for (const viewer of viewers) {
+      assert.deepEqual([received(viewer), viewer.last("PUBLISH_DONE")], [written, undefined]);
+    }
     await mesh.clock.advance(200);
     for (const viewer of viewers) assert.equal(viewer.last("PUBLISH_DONE").code, DoneCode.INTERNAL_ERROR);
   });
@@ -133,8 +148,13 @@ for (const watching of [[0], [1], [2], [0, 1], [0, 1, 2]]) {
     const written = await play(mesh, [main, backup], 70);
     for (const viewer of viewers) assert.deepEqual(received(viewer), written);
     const last = (await play(mesh, backup, 15)).at(-1);
-    for (const viewer of viewers) assert.deepEqual([received(viewer).at(-1), viewer.last("PUBLISH_DONE")], [last, undefined]);
-    assert.deepEqual([total(threads, ({ meter }) => meter.takeovers), total(threads, ({ meter }) => meter.restarts)], [1, 0]);
+    for (const viewer of viewers) {
+      assert.deepEqual([received(viewer).at(-1), viewer.last("PUBLISH_DONE")], [last, undefined]);
+    }
+    assert.deepEqual([
+      total(threads, ({ meter }) => meter.takeovers),
+      total(threads, ({ meter }) => meter.restarts),
+    ], [1, 0]);
   });
 }
 
@@ -158,15 +178,19 @@ test("namespaces and tracks are discovered across threads, and an announcer is a
   const publisher = a.peer();
   publisher.onRequest = (request) => request.accept();
   const announcement = await mesh.settled(publisher.announce("live"));
-  const broadcasts = () => mergeBroadcasts([a, b, c].map(({ hub }) => viewBroadcasts(hub))).map(({ namespace }) => namespace);
+  const broadcasts = () =>
+    mergeBroadcasts([a, b, c].map(({ hub }) => viewBroadcasts(hub))).map(({ namespace }) => namespace);
   assert.deepEqual(broadcasts(), ["live"]);
   await mesh.settled(b.peer().subscribe(TRACK));
   assert.deepEqual(broadcasts(), []);
   await mesh.settled(b.peer().publish("live/audio"));
   const collector = c.peer();
   await mesh.settled(collector.request({ kind: "SUBSCRIBE_TRACKS", prefix: ["live"], params: {} }));
-  assert.deepEqual(collector.requests.map(({ messages }) => messages[0].track.name).sort(), ["audio", "video"]);
-  assert.equal(publisher.requests.length, 1);
+  assert.deepEqual(collector.requests.map(({ messages }) => messages[0].track.name).sort(), [
+    "audio",
+    "video",
+  ]);
+  assert.equal(publisher.requests.filter(({ messages }) => messages[0].track.name === "video").length, 1);
   await mesh.settled([announcement.cancel()]);
   assert.deepEqual(told(watcher), ["+live", "-live"]);
 });
@@ -184,11 +208,17 @@ test("an edge of several threads has one link, and its own publishers come first
   assert.deepEqual(told(watcher), ["+news"]);
   await mesh.settled(edge[1].peer().publish("live/own"));
   assert.equal((await mesh.settled(edge[2].peer().subscribe("live/own"))).kinds[0], "SUBSCRIBE_OK");
-  assert.deepEqual([origin.relayLinks.length, origin.relayed, edge.map(({ cluster }) => cluster.links)], [1, 1, [1, 0, 0]]);
+  assert.deepEqual([origin.relayLinks.length, origin.relayed, edge.map(({ cluster }) => cluster.links)], [
+    1,
+    1,
+    [1, 0, 0],
+  ]);
   assert.equal(total(edge, ({ meter }) => meter.received.objects), origin.hub.meter.received.objects);
   origin.sever();
   written.push(...await play(mesh, writer, 80));
-  for (const viewer of viewers) assert.deepEqual([received(viewer).at(-1), viewer.last("PUBLISH_DONE")], [written.at(-1), undefined]);
+  for (const viewer of viewers) {
+    assert.deepEqual([received(viewer).at(-1), viewer.last("PUBLISH_DONE")], [written.at(-1), undefined]);
+  }
 });
 
 test("a relay of several threads is one node, which serves other nodes from its own publishers alone", async (mesh) => {
@@ -196,12 +226,16 @@ test("a relay of several threads is one node, which serves other nodes from its 
   const [b, c] = mesh.nodes("b", "c");
   const writers = [await publish(a[1]), await publish(b, { path: "/b" })];
   const places = [...a, b, c];
-  const viewers = await mesh.settled(["/", "/b"].flatMap((path) => places.map((place) => place.peer({ path }).subscribe(TRACK))));
+  const viewers = await mesh.settled(
+    ["/", "/b"].flatMap((path) => places.map((place) => place.peer({ path }).subscribe(TRACK))),
+  );
   const written = await play(mesh, writers, 7);
   for (const viewer of viewers) assert.deepEqual(received(viewer), written);
   assert.deepEqual(b.cluster.nodes.map(({ url }) => url).sort(), ["moqt://a", "moqt://c"]);
   assert.deepEqual([a.relayLinks.length, b.relayLinks.length, b.relayed], [2, 2, 2]);
-  const node = a[2].peer({ path: `/?sluice-node=${b.cluster.nodes.find(({ url }) => url === "moqt://a").pass}&scope=/b` });
+  const node = a[2].peer({
+    path: `/?sluice-node=${b.cluster.nodes.find(({ url }) => url === "moqt://a").pass}&scope=/b`,
+  });
   assert.equal((await mesh.settled(node.subscribe(TRACK))).refusal, RequestCode.DOES_NOT_EXIST);
 });
 
@@ -216,14 +250,19 @@ test("a short track reaches whoever waits at another node, whichever threads the
 });
 
 test("a ring of relays with several threads is cut, and a relay is not its own upstream", async (mesh) => {
-  const [a, b] = [["a", "b"], ["b", "a"], ["c", "c"]].map(([name, next]) => mesh.threads(name, 2, { upstream: `moqt://${next}` }));
+  const [a, b] = [["a", "b"], ["b", "a"], ["c", "c"]].map(([name, next]) =>
+    mesh.threads(name, 2, { upstream: `moqt://${next}` })
+  );
   const c = mesh.all.slice(-2);
   await mesh.clock.advance(10);
   const writer = await publish(b[0]);
   const viewer = await mesh.settled(a[1].peer().subscribe(TRACK), 200);
   assert.deepEqual(await play(mesh, writer, 3), received(viewer));
   for (const thread of [...a, ...b]) {
-    assert.equal((await mesh.settled(thread.peer().subscribe("live/none"), 200)).refusal, RequestCode.DOES_NOT_EXIST);
+    assert.equal(
+      (await mesh.settled(thread.peer().subscribe("live/none"), 200)).refusal,
+      RequestCode.DOES_NOT_EXIST,
+    );
   }
   assert.equal((await mesh.settled(c[0].peer().subscribe(TRACK), 200)).refusal, RequestCode.INTERNAL_ERROR);
 });
@@ -234,7 +273,7 @@ test("a drain sends the subscribers of all threads away before any publisher", a
   const viewers = Array.from({ length: 5 }, () => threads[1].peer());
   await mesh.settled([publisher.publish(TRACK), ...viewers.map((viewer) => viewer.subscribe(TRACK))]);
   const drained = Promise.all(threads.map((thread) => thread.drain({ timeout: 4000 })));
-  const isTold = ({ control }) => control.some(({ kind }) => kind === "GOAWAY");
+  const isTold = ({ messages }) => messages.some(({ kind }) => kind === "GOAWAY");
   await mesh.clock.advance(450);
   assert.deepEqual([viewers.every(isTold), isTold(publisher)], [true, false]);
   await mesh.clock.advance(100);

@@ -32,7 +32,7 @@ export class Pull {
   readonly #retry: Alarm;
   readonly #poll: Alarm;
   /** The relays that have been asked since the track was last wanted anew. */
-  #asked = new WeakSet<RemoteRelay>();
+  #asked?: Set<RemoteRelay>;
   /** The nodes that have gained a publisher since they were last asked. */
   readonly #offered = new WeakSet<RemoteRelay>();
   /** The nodes whose links have failed, which are asked again even while another publisher serves the track. */
@@ -81,14 +81,19 @@ export class Pull {
     return waits.length > 0 ? within(clock, fetchTimeout, Promise.all(waits)) : undefined;
   }
 
-  /** The track is wanted anew, or has lost its publisher `except`, so every other relay may be asked again. */
-  start(except?: RemoteRelay): void {
+  /**
+   * The track is wanted anew, or has lost its publisher `except`, so every other relay within the reach may be asked
+   * again. Those beyond it are not, or two that refuse each other would keep asking.
+   */
+  start(reach: Reach = "anywhere", except?: RemoteRelay): void {
     if (!this.isWanted) return;
-    this.#asked = new WeakSet(except && [except]);
+    this.#asked = new Set(this.#asked?.values().filter(({ distance }) => !reaches(reach, distance)));
+    if (except) this.#asked.add(except);
     // A publisher that came to another node or thread a moment ago may not be known here yet.
     const unserved = this.#unserved;
     for (const distance of LINKED) {
-      const behind = (unserved || distance === "sibling") && this.#interest.wants(distance) &&
+      const behind = (unserved || distance === "sibling") && reaches(reach, distance) &&
+        this.#interest.wants(distance) &&
         this.#catchUp(distance);
       if (behind) {
         this.#upstreams.through({
@@ -117,7 +122,7 @@ export class Pull {
 
   /** A node has listed the track. */
   offer(relay: RemoteRelay): void {
-    this.#asked.delete(relay);
+    this.#asked?.delete(relay);
     this.#offered.add(relay);
     if (this.#interest.wants(relay.distance)) this.expect(relay);
     this.#ask(relay);
@@ -217,10 +222,10 @@ export class Pull {
   }
 
   #ask(relay: RemoteRelay): void {
-    if (!this.#interest.wants(relay.distance) || this.#asked.has(relay) || this.#upstreams.uses(relay)) {
+    if (!this.#interest.wants(relay.distance) || this.#asked?.has(relay) || this.#upstreams.uses(relay)) {
       return;
     }
-    this.#asked.add(relay);
+    (this.#asked ??= new Set()).add(relay);
     this.#offered.delete(relay);
     const fromStart = relay === this.#expected;
     if (fromStart) this.#expected = undefined;

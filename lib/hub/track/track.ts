@@ -6,7 +6,7 @@ import type { TrackLog } from "../cache/track_log.ts";
 import { NO_PUBLISHER } from "../errors.ts";
 import { UpstreamFetches } from "../fetch/upstream_fetches.ts";
 import type { UpstreamSubscription } from "../ingest/upstream_subscription.ts";
-import { isThreadReach, type Reach } from "../reach.ts";
+import { isThreadReach, type Reach, reaches } from "../reach.ts";
 import type { TrackClaim } from "../remote/track_claim.ts";
 import { Interest, type PendingRequest } from "./interest.ts";
 import { PendingRequests } from "./pending_requests.ts";
@@ -68,7 +68,7 @@ export class Track {
           this.#pending.answerAll(refusal);
           this.#review();
         },
-        orphaned: (by) => this.#askAll(by),
+        orphaned: (by) => this.#askAll("anywhere", by),
         emptied: () => this.#review(),
         restarted: (old) => this.#fetches.forEach((fetches) => fetches.abandon(old)),
         malformed: (reason) => {
@@ -125,7 +125,7 @@ export class Track {
     // While others are being served, each publisher has been asked already, and has given its answer.
     const ask = !this.publishers.upstreams.live(pending.reach) || !this.#interest.covers(pending.reach);
     this.#interest.add(pending);
-    if (ask) this.#askAll();
+    if (ask) this.#askAll(pending.reach);
     if (pending.needsLargest && !pending.forwards) {
       for (const upstream of this.publishers.upstreams.heard) {
         if (upstream.writer.paused && !upstream.refreshing) upstream.refresh();
@@ -180,16 +180,16 @@ export class Track {
     this.#report(false);
   }
 
-  #askAll(except?: UpstreamSubscription): void {
+  #askAll(reach: Reach = "anywhere", except?: UpstreamSubscription): void {
     const { upstreams } = this.publishers;
     const sessions = this.#routing.namespaces.announcers(this.name).filter((session) =>
-      session !== except?.session && !upstreams.includes(session)
+      reaches(reach, "local") && session !== except?.session && !upstreams.includes(session)
     );
     for (const session of sessions.splice(0, ASKED_AT_ONCE)) this.ask(session);
     if (sessions.length > 0 && !this.#asking) {
       Turns.of(this.clock).run(sharedOwner(), this.#askInSlices(sessions));
     }
-    this.publishers.pull.start(except?.relay);
+    this.publishers.pull.start(reach, except?.relay);
   }
 
   /** A subscription that stands for those not asked yet keeps requests from being refused meanwhile. */

@@ -77,9 +77,9 @@ export async function runCase(seed, index, { trace = () => {}, threads = false }
     const connect = (run) => {
       const [relay, announces] = [dice.pick(origins), dice.chance()];
       encoders.push(new Encoder(relay, run, announces));
-      return `run ${run.id} from Group ${run.firstGroup} ${
-        announces ? "announces" : "publishes"
-      } at ${nameOf(relay)}`;
+      return `run ${run.id} from Group ${run.firstGroup} ${announces ? "announces" : "publishes"} at ${
+        nameOf(relay)
+      }`;
     };
     const start = () => {
       const last = runs.at(-1) ?? new Run(-1, 100);
