@@ -9,6 +9,9 @@ const MAIN = fileURLToPath(new URL("../../main.ts", import.meta.url));
 /** The flags of `deno task start`, so that a command that needs more permissions fails its test. */
 export const FLAGS = project.tasks.start.split(" ").filter((word) => word.startsWith("--"));
 
+/** How many workers `serve` and `localRelay` start unless they are told. `deno task workers` sets it. */
+export const WORKERS = Number(Deno.env.get("SLUICE_TEST_WORKERS") ?? 1);
+
 /** The program that is `main.ts` with these flags of Deno's. */
 export function sourceWith(flags: readonly string[]): string[] {
   return [Deno.execPath(), "run", "--quiet", "--no-prompt", ...flags, MAIN];
@@ -155,7 +158,11 @@ export type Served = Sluice & Readonly<Record<"moqt" | "https" | "http" | "finge
 
 /** Starts a relay on free loopback ports. */
 export async function serve(flags: readonly string[] = [], options?: RunOptions): Promise<Served> {
-  const relay = new Sluice(["--listen", "localhost:0", "--http", "localhost:0", ...flags], options);
+  const workers = WORKERS > 1 ? ["--workers", String(WORKERS)] : [];
+  const relay = new Sluice(
+    ["--listen", "localhost:0", "--http", "localhost:0", ...workers, ...flags],
+    options,
+  );
   const [, moqt, https, http, fingerprint] = await relay.stdout
     .until(/(moqt:\S+)\s.*(https:\S+)\s.*(http:\S+)\s.*Fingerprint +(\w+)\n/s)
     .catch(async () => Promise.reject(new Error(`serve failed: ${(await relay.finish()).stderr}`)));

@@ -6,7 +6,7 @@ import project from "../../deno.json" with { type: "json" };
 import { selfSignedCertificate } from "../../lib/transport/certificate.ts";
 import { Sluice } from "../../tests/support/cli.ts";
 import { findProgram } from "../../tests/support/programs.ts";
-import { memory, peakMemory, watchCpu } from "./usage.ts";
+import { peakMemory, watchCpu, watchMemory, watchThreads } from "./usage.ts";
 
 const CORES = { relay: "0", load: "1" };
 const LIFETIME = 300_000;
@@ -92,10 +92,12 @@ export async function load(relay, flags) {
   await using bench = new Sluice(args, { program, lifetime: LIFETIME });
   await bench.stderr.until(/measuring/);
   const watch = await watchCpu(relay.pid);
+  const [threadTimes, readings] = [watchThreads(relay.pid), watchMemory(relay.pid)];
   await bench.stderr.until(/finishing/);
-  const [cpu, rss, peak] = await Promise.all([watch(), memory(relay.pid), peakMemory(relay.pid)]);
+  const threads = [...threadTimes().values()];
+  const [cpu, rss, peak] = await Promise.all([watch(), readings(), peakMemory(relay.pid)]);
   const report = JSON.parse((await bench.finish()).stdout);
-  return { ...report, cpu, rss, peak, secondsPerGbit: cpu / (report.bitsPerSecond / 1e9) };
+  return { ...report, cpu, threads, rss, peak, secondsPerGbit: cpu / (report.bitsPerSecond / 1e9) };
 }
 
 /** One run on a fresh relay. */

@@ -10,6 +10,7 @@ import { events } from "./events.ts";
 import { fanout } from "./fanout.ts";
 import { history } from "./history.ts";
 import { hop, originOutput, twoNodes } from "./links.ts";
+import { audioMemory, idle, videoMemory } from "./memory.ts";
 import { messages } from "./messages.ts";
 import { player } from "./player.ts";
 import { overload, scale, storm } from "./scale.ts";
@@ -17,8 +18,9 @@ import { shaping } from "./shaping.ts";
 import { standby } from "./standby.ts";
 import { stalled } from "./stalled.ts";
 import { tracks } from "./tracks.ts";
-import { audio, meetings, memoryPerSubscriber, video } from "./versus.ts";
+import { audio, meetings, video } from "./versus.ts";
 import { slowLinkWebSocket, websocket } from "./websocket.ts";
+import { crossing, workers } from "./workers.ts";
 
 const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   fanout,
@@ -36,7 +38,11 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   audio,
   meetings,
   websocket,
-  memory: memoryPerSubscriber,
+  workers,
+  crossing,
+  idle,
+  memory: videoMemory,
+  "audio-memory": audioMemory,
   scale,
   storm,
   overload,

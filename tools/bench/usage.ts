@@ -19,6 +19,19 @@ export async function memory(pid: number): Promise<number> {
   return Number(/^VmRSS:\s*(\d+) kB/m.exec(await read(pid, "status"))![1]) * 1024;
 }
 
+/** Starts reading the resident bytes each second. The function returned stops that, and gives the readings. */
+export function watchMemory(pid: number): () => Promise<number[]> {
+  // A process that has died is reported by the caller's other measurements.
+  const sample = () => memory(pid).catch(() => NaN);
+  const readings = [sample()];
+  const timer = setInterval(() => readings.push(sample()), 1000);
+  Deno.unrefTimer(timer);
+  return () => {
+    clearInterval(timer);
+    return Promise.all(readings);
+  };
+}
+
 /** The CPU time that the process has used, over all threads. */
 export async function cpuSeconds(pid: number): Promise<number> {
   const stat = await read(pid, "stat");
@@ -29,7 +42,29 @@ export async function cpuSeconds(pid: number): Promise<number> {
 
 /** The milliseconds for which the process's main thread has run. Time spent waiting for a core is not among them. */
 export function mainThreadMs(pid: number): number {
-  return parseInt(Deno.readTextFileSync(`/proc/${pid}/task/${pid}/schedstat`)) / 1e6;
+  return threadMs(pid, String(pid));
+}
+
+/** Starts measuring. The function returned gives the milliseconds that each thread has run since, busiest first. */
+export function watchThreads(pid: number): () => Map<string, number> {
+  const readAll = () =>
+    [...Deno.readDirSync(`/proc/${pid}/task`)].flatMap(({ name }): [string, number][] => {
+      try {
+        return [[name, threadMs(pid, name)]];
+      } catch {
+        // A thread of Deno's pools has just ended.
+        return [];
+      }
+    });
+  const before = new Map(readAll());
+  return () =>
+    new Map(
+      readAll().map(([id, ms]) => [id, ms - (before.get(id) ?? 0)] as const).sort((a, b) => b[1] - a[1]),
+    );
+}
+
+function threadMs(pid: number, thread: string): number {
+  return parseInt(Deno.readTextFileSync(`/proc/${pid}/task/${thread}/schedstat`)) / 1e6;
 }
 
 function read(pid: number, file: string): Promise<string> {

@@ -2,16 +2,17 @@
 
 import { fileURLToPath } from "node:url";
 import { atMost, type Benchmark, type Figure } from "./benchmark.ts";
-import { FLOOR, MOQ_RELAY, otherCheckout, sluice, trial } from "./contenders.ts";
-import { CPU, LATENCY, LEAST_SHARE, PEAK_RSS, ratio, runRounds, summarize } from "./rounds.ts";
+import { FLOOR, MOQ_RELAY, otherCheckout, sluice } from "./contenders.ts";
+import { CPU, LATENCY, PEAK_RSS, ratio, runRounds, summarize } from "./rounds.ts";
 
 /** The sizes of the loads. The load generator has one core, which must keep up with them. */
-const VIDEO_SUBSCRIBERS = 80;
-const AUDIO_SUBSCRIBERS = 250;
+export const VIDEO_SUBSCRIBERS = 80;
+export const AUDIO_SUBSCRIBERS = 250;
 const ROOMS = 4;
 
-const VIDEO = ["--size", "4kB", "--rate", "60"];
-const AUDIO = ["--size", "160B", "--rate", "50"];
+/** The flags of `sluice bench` for one track. */
+export const VIDEO = ["--size", "4kB", "--rate", "60"];
+export const AUDIO = ["--size", "160B", "--rate", "50"];
 const MEETING = ["--room", "6", "--audio", "--size", "2083B", "--rate", "30"];
 
 /** The flags of `sluice bench` for the load of `video`. */
@@ -72,55 +73,15 @@ function versus(description: string, flags: string[], most: Targets): Benchmark 
 export const video = versus(
   `1 to ${VIDEO_SUBSCRIBERS}, 60 x 4 kB a second`,
   VIDEO_FANOUT,
-  { cpu: 0.9, latency: 1, floor: 1.25, shaped: 1.1 },
+  { cpu: 0.65, latency: 1, floor: 1.25, shaped: 1.1 },
 );
 export const audio = versus(
   `1 to ${AUDIO_SUBSCRIBERS}, 50 x 160 B a second`,
   [...AUDIO, "--subscribers", `${AUDIO_SUBSCRIBERS}`],
-  { cpu: 1, latency: 1, floor: 1.25 },
+  { cpu: 0.65, latency: 1, floor: 1.25 },
 );
 export const meetings = versus(
   `${ROOMS} rooms of 6, each member sending audio and 500 kbit/s of video`,
   [...MEETING, "--publishers", `${6 * ROOMS}`],
   { cpu: 1 },
 );
-
-/** What each subscriber beyond the first ten adds to the relay's RSS. */
-export const memoryPerSubscriber: Benchmark = {
-  description:
-    `RSS after 60 s with 10 subscribers, and with ${VIDEO_SUBSCRIBERS} of video or ${AUDIO_SUBSCRIBERS} of audio`,
-  async run() {
-    const figures: Figure[] = MOQ_RELAY ? [] : [MISSING];
-    const workloads = [["Video", VIDEO, VIDEO_SUBSCRIBERS], ["Audio", AUDIO, AUDIO_SUBSCRIBERS]] as const;
-    for (const [workload, flags, many] of workloads) {
-      const added = [];
-      for (const contender of [SLUICE, MOQ_RELAY].filter(Boolean)) {
-        const [few, full] = await Promise.all(
-          [10, many].map((count) =>
-            trial(contender, [
-              ...flags,
-              "--subscribers",
-              String(count),
-              "--warmup",
-              "2s",
-              "--duration",
-              "58s",
-            ])
-          ),
-        );
-        const whole = Math.min(few.objects.share, full.objects.share) >= LEAST_SHARE;
-        added.push(whole ? (full.rss - few.rss) / (many - 10) / 1e3 : NaN);
-        figures.push(
-          { name: `${workload}, ${contender.name}: RSS with 10`, value: few.rss / 1e6, unit: "MB" },
-          { name: `${workload}, ${contender.name}: each further one`, value: added.at(-1), unit: "kB" },
-        );
-      }
-      if (MOQ_RELAY) {
-        figures.push(
-          atMost(1, { name: `${workload}: Sluice / moq-relay`, value: added[0] / added[1], unit: "times" }),
-        );
-      }
-    }
-    return figures;
-  },
-};

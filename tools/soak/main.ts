@@ -1,4 +1,4 @@
-/** `deno task soak [--time 10min] [--seed N]`. It prints its figures, and exits 1 if a target is missed. */
+/** `deno task soak [--time 10min] [--seed N] [--workers N]`. It prints its figures, and exits 1 if a target is missed. */
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect, type TrackReader } from "../../lib/mod.ts";
@@ -6,7 +6,7 @@ import { type Figure, quantile, under, whole } from "../bench/benchmark.ts";
 import { publishPaced } from "../bench/load.ts";
 import { pathTo } from "../bench/path.ts";
 import { memory, watchCpu } from "../bench/usage.ts";
-import { timedTask } from "../options.ts";
+import { parseWhole, timedTask } from "../options.ts";
 import { serve, type Served } from "../../tests/support/cli.ts";
 import { crowd } from "./crowd.ts";
 import { trickleFrom } from "./trickle.ts";
@@ -25,6 +25,12 @@ const SETTLE_SECONDS = 10 + CACHE.seconds + 10;
 const GAUGES = ["sessions", "subscriptions", "tracks", "queued_bytes", "cache_bytes"].map((name) =>
   `sluice_${name}`
 );
+
+interface Options {
+  readonly seed: number;
+  readonly time: number;
+  readonly workers: number;
+}
 
 const none = (name: string, value: number): Figure => (
   { name, value, unit: "", target: { text: "0", met: value === 0 } }
@@ -56,7 +62,7 @@ async function watchMemory(relay: Served, seconds: number): Promise<number[]> {
 }
 
 /** Runs the load, and resolves when every client has gone. */
-async function load(relay: Served, { seed, time }: { seed: number; time: number }): Promise<Figure[]> {
+async function load(relay: Served, { seed, time }: Options): Promise<Figure[]> {
   await using stack = new AsyncDisposableStack();
   const { fingerprint } = relay;
   const lossy = stack.use(await pathTo(relay, { bitsASecond: 10e6, roundTrip: 20, loss: 0.02 }));
@@ -100,9 +106,17 @@ async function load(relay: Served, { seed, time }: { seed: number; time: number 
   ];
 }
 
-async function soak(options: { seed: number; time: number }): Promise<Figure[]> {
+async function soak(options: Options): Promise<Figure[]> {
   const cache = ["--cache-size", CACHE.size, "--cache-age", `${CACHE.seconds}s`];
-  const flags = [...cache, "--https", "localhost:0", "--log-format", "json"];
+  const flags = [
+    ...cache,
+    "--https",
+    "localhost:0",
+    "--log-format",
+    "json",
+    "--workers",
+    `${options.workers}`,
+  ];
   await using relay = await serve(flags, { lifetime: options.time + 300_000 });
   const figures = await load(relay, options);
   let left = await gauges(relay);
@@ -124,7 +138,9 @@ async function soak(options: { seed: number; time: number }): Promise<Figure[]> 
   ];
 }
 
-const options = timedTask("soak").parse(Deno.args, { from: "user" }).opts<{ seed: number; time: number }>();
+const options = timedTask("soak")
+  .option("--workers <N>", "how many threads the relay has", parseWhole, 1)
+  .parse(Deno.args, { from: "user" }).opts<Options>();
 console.log(`Soaking for ${options.time / 1000} s with seed ${options.seed}`);
 for (const { name, value, unit, target } of await soak(options)) {
   const verdict = target ? `${target.met ? "met" : "MISSED"}: ${target.text}` : "";
