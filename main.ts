@@ -1,4 +1,4 @@
-#!/usr/bin/env -S deno run --unstable-net --allow-net --allow-read --allow-write --allow-env --allow-ffi --v8-flags=--max-semi-space-size=8,--heap-growing-percent=30
+#!/usr/bin/env -S deno run --unstable-net --allow-net --allow-read --allow-write --allow-env --allow-ffi --v8-flags=--max-semi-space-size=8,--heap-growing-percent=30,--expose-gc
 import { run } from "./lib/cli/mod.ts";
 import { trustSystemRoots } from "./lib/transport/system_roots.ts";
 

@@ -1,13 +1,31 @@
-/** Adds to a bundle the browser's scripts, which `deno bundle` cannot reach. `deno task bundle` runs it. */
+/** Adds to a bundle what `deno bundle` cannot reach: the browser's scripts and the Workers' program. `deno task bundle` runs it. */
 
-import { EMBEDDED_SCRIPTS, SCRIPTS, scriptText } from "../lib/web/scripts.ts";
+import { fileURLToPath } from "node:url";
+import { embedding } from "../lib/embedded.ts";
+import { WORKER_ENTRY, WORKER_SCRIPT } from "../lib/relay/workers/entry.ts";
+import { SCRIPTS, scriptText } from "../lib/web/scripts.ts";
+
+async function workerText(): Promise<string> {
+  const { errors, outputFiles } = await Deno.bundle({
+    entrypoints: [fileURLToPath(WORKER_ENTRY)],
+    platform: "deno",
+    format: "cjs",
+    minify: true,
+    write: false,
+  });
+  if (errors[0]) throw new Error(errors[0].text);
+  return outputFiles![0]!.text();
+}
+
+/** One character beyond ASCII makes V8 hold the whole source in two bytes for each. The bundler leaves some in regular expressions. */
+function inAscii(script: string): string {
+  return script.replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+const texts = new Map([[WORKER_SCRIPT, inAscii(await workerText())]]);
+for (const name of SCRIPTS) texts.set(name, await scriptText(name));
 
 const path = Deno.args[0]!;
-const scripts = Object.fromEntries(
-  await Promise.all(SCRIPTS.map(async (name) => [name, await scriptText(name)])),
-);
-const statement = `globalThis.${EMBEDDED_SCRIPTS} = ${JSON.stringify(scripts)};\n`;
-
+const bundle = inAscii(await Deno.readTextFile(path));
 // The shebang has to stay on the first line.
-const bundle = await Deno.readTextFile(path);
-await Deno.writeTextFile(path, bundle.replace(/^(#!.*\n)?/, (shebang) => shebang + statement));
+await Deno.writeTextFile(path, bundle.replace(/^(#!.*\n)?/, (shebang) => shebang + embedding(texts)));

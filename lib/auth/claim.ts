@@ -3,7 +3,7 @@
 import { relaysPassedBy, type Request } from "../session/mod.ts";
 import { type Namespace, type Params, RequestCode, RequestError } from "../wire/mod.ts";
 import { allows, reaches, type Rights } from "./grant.ts";
-import { isCompact } from "./keyring.ts";
+import { isCompact } from "./jwt.ts";
 
 /** The steps, as `Turns` counts them, that revoking a request takes. */
 export const REVOKE_STEPS = 10;

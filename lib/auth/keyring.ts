@@ -1,16 +1,12 @@
 import type { ProtectedHeaderParameters } from "jose";
 import { RequestCode, RequestError } from "../wire/mod.ts";
-import { type Grant, grantOf } from "./grant.ts";
+import type { Grant } from "./grant.ts";
 import { loadJose } from "./jose.ts";
+import { EXPIRED, isCompact } from "./jwt.ts";
 import type { Key } from "./keys.ts";
+import { grantOf } from "./token_claims.ts";
 
 const { INTERNAL_ERROR, MALFORMED_AUTH_TOKEN, UNAUTHORIZED } = RequestCode;
-
-/** The reason for refusing a token that has expired. */
-export const EXPIRED: RequestError = new RequestError(
-  RequestCode.EXPIRED_AUTH_TOKEN,
-  "the token has expired",
-);
 
 /** The reason for refusing a token whose key may be among those that cannot be fetched. */
 export const UNAVAILABLE: RequestError = new RequestError(
@@ -41,11 +37,6 @@ export interface TokenRules {
 export interface KeyringOptions extends TokenRules {
   /** Called for a token of an unknown key. Resolves once the keys are as new as they can be, with false in an outage. */
   readonly refresh?: () => Promise<boolean>;
-}
-
-/** Whether the text has the form of a JWT. jose skips blanks in a signature, so one token could pass for many. */
-export function isCompact(text: string): boolean {
-  return /^[\w-]+\.[\w-]+\.[\w-]*={0,2}$/.test(text);
 }
 
 /** What a session needs of a {@linkcode Keyring}, which may be on another thread. */

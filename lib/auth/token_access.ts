@@ -6,7 +6,8 @@ import { RequestCode, RequestError, SessionCode } from "../wire/mod.ts";
 import type { Access, AccessPolicy } from "./access.ts";
 import { type Claim as BareClaim, claimOf, covers, REVOKE_STEPS, textsOf, unauthorized } from "./claim.ts";
 import { allows, type Grant, type Rights } from "./grant.ts";
-import { EXPIRED, type Verifier } from "./keyring.ts";
+import { EXPIRED } from "./jwt.ts";
+import type { Verifier } from "./keyring.ts";
 
 /** How many tokens one message may present, since each costs a signature check. */
 const MAX_PRESENTED = 8;

@@ -10,11 +10,11 @@ import type { ThreadPlace } from "../threads/place.ts";
 import type { SessionTrace } from "../trace/mod.ts";
 import type { Connection } from "../transport/mod.ts";
 import { parseNamespace, SessionCode, SessionError } from "../wire/mod.ts";
-import { accessOf, type AccessSources } from "./access_control.ts";
 import type { CheckedOptions } from "./checks.ts";
 import { ConnectionLimiter } from "./connection_limiter.ts";
 import { Networks } from "./networks.ts";
-import { Profiles } from "./profiles.ts";
+import { type ProfileOptions, Profiles } from "./profiles.ts";
+import { accessOf, type AccessSources } from "./session_access.ts";
 import { totalFields, TOTALS_TEXT } from "./session_totals.ts";
 import { openTracer, type Tracer } from "./tracer.ts";
 
@@ -29,7 +29,7 @@ const CROWDED = {
 } as const;
 
 /** The relay's options, with its keys and its cluster. */
-type AcceptorOptions = CheckedOptions & AccessSources & {
+type AcceptorOptions = CheckedOptions & ProfileOptions & AccessSources & {
   readonly nodes?: RelayNetwork;
   readonly thread?: ThreadPlace;
 };

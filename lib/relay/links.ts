@@ -8,18 +8,19 @@ import {
   ThreadNetwork,
 } from "../cluster/mod.ts";
 import type { Hub } from "../hub/mod.ts";
-import { shippedProfile } from "../shape/mod.ts";
 import type { ThreadPlace } from "../threads/place.ts";
 import { dial } from "../transport/mod.ts";
 import { portConnection } from "../transport/thread/mod.ts";
 import { protocolsOf } from "../wire/mod.ts";
 import type { RelayOptions } from "./options.ts";
+import type { ProfileOptions } from "./profiles.ts";
 
 /** What threads speak to each other, whatever drafts the relay offers its clients. */
 const BETWEEN_THREADS = { protocol: "moqt-22", path: "/" } as const;
 
 /** What a thread's links are made from. Only the first thread has a directory. */
-export interface NetworkOptions extends Pick<RelayOptions, "upstream" | "cluster" | "ca" | "drafts"> {
+export interface NetworkOptions
+  extends Pick<RelayOptions, "upstream" | "cluster" | "ca" | "drafts">, Pick<ProfileOptions, "shipped"> {
   readonly directory?: Directory;
   readonly thread?: ThreadPlace;
 }
@@ -52,7 +53,7 @@ export function networkOf(hub: Hub, options: NetworkOptions): RelayNetwork {
     clustered: options.cluster !== undefined,
     upstream,
     pipes: {
-      profile: shippedProfile("reliable"),
+      profile: options.shipped.get("reliable")!,
       open() {
         const { port1, port2 } = new MessageChannel();
         return { connection: portConnection(port1, BETWEEN_THREADS), end: port2 };

@@ -2,25 +2,27 @@ import { isDeepStrictEqual } from "node:util";
 import { getLogger } from "@logtape/logtape";
 import type { Peer } from "../hub/mod.ts";
 import type { Session } from "../session/mod.ts";
-import {
-  type QueuePolicy,
-  type ShapeProfile,
-  SHIPPED_PROFILES,
-  shippedProfile,
-  warningsOf,
-} from "../shape/mod.ts";
+import type { QueuePolicy, ShapeProfile } from "../shape/mod.ts";
+import { warningsOf } from "../shape/profile_warnings.ts";
 import type { ThreadPlace } from "../threads/place.ts";
 import { SessionCode, SessionError } from "../wire/mod.ts";
 import type { CheckedChanges, CheckedOptions } from "./checks.ts";
 
 const log = getLogger(["sluice", "relay"]);
 
+/** The profiles among a relay's options. */
+export interface ProfileOptions extends Pick<CheckedOptions, "profile" | "plans" | "clientProfiles"> {
+  /** The shipped profiles. The first thread reads them, so that no other loads a parser. */
+  readonly shipped: ReadonlyMap<string, ShapeProfile>;
+  readonly thread?: ThreadPlace;
+}
+
 /** The shaping profiles that a relay's sessions can be given. */
 export class Profiles {
   /** The profile of a relay that is trusted. */
-  readonly link: ShapeProfile = shippedProfile("reliable");
+  readonly link: ShapeProfile;
   readonly #reliable = new WeakMap<ShapeProfile, ShapeProfile>();
-  readonly #shipped = new Map(SHIPPED_PROFILES.map((name) => [name, shippedProfile(name)]));
+  readonly #shipped: ReadonlyMap<string, ShapeProfile>;
   /** The names that `?profile=` may give. */
   readonly #choices: ReadonlySet<string>;
   /** What each session's query last picked, which it keeps if that profile is removed. */
@@ -32,8 +34,12 @@ export class Profiles {
   #standard: ShapeProfile;
   #plans: readonly ShapeProfile[];
 
-  constructor(options: CheckedOptions & { readonly thread?: ThreadPlace }) {
-    const { profile = shippedProfile("default"), plans = [], clientProfiles = [], thread } = options;
+  constructor(options: ProfileOptions) {
+    const { shipped, plans = [], clientProfiles = [], thread } = options;
+    // It is a copy, since a reload replaces the standard profile but not the shipped one of that name.
+    const { profile = { ...shipped.get("default")! } } = options;
+    this.link = shipped.get("reliable")!;
+    this.#shipped = shipped;
     this.#warns = (thread?.index ?? 0) === 0;
     this.#standard = profile;
     this.#plans = plans;
@@ -50,7 +56,7 @@ export class Profiles {
   resolve(profile: ShapeProfile | string): ShapeProfile {
     const found = typeof profile === "string" ? this.named(profile) : profile;
     if (found) return found;
-    const names = [...this.#plans.map(({ name }) => name), ...SHIPPED_PROFILES];
+    const names = [...this.#plans.map(({ name }) => name), ...this.#shipped.keys()];
     throw new RangeError(`no profile is named "${profile}": this relay has ${names.join(", ")}`);
   }
 

@@ -5,6 +5,7 @@ import { systemClock, type Timer } from "../clock.ts";
 import type { Directory } from "../cluster/mod.ts";
 import { yieldTurn } from "../event_loop.ts";
 import { mergeTracks, type TrackView } from "../hub/mod.ts";
+import { shippedProfiles } from "../shape/mod.ts";
 import { type Certificate, ClosedError, renewCertificate, selfSignedCertificate } from "../transport/mod.ts";
 import {
   apiRoutes,
@@ -23,7 +24,6 @@ import { EventOutlets } from "./event_outlets.ts";
 import { Events, type RelayEvents, type RelayListener } from "./events.ts";
 import { type HandlerOptions, mount, type Mountable, type RelayHandler } from "./handler.ts";
 import { directoryOf } from "./links.ts";
-import { connectLocally } from "./local_client.ts";
 import { Networks } from "./networks.ts";
 import type { DrainOptions, LocalOptions, RelayChanges, RelayOptions } from "./options.ts";
 import type { Relay } from "./relay.ts";
@@ -107,7 +107,7 @@ class RunningRelay implements Relay {
     this.#access = access;
     this.#certificate = certificate;
     this.#adminToken = options.adminToken;
-    this.#threads = new Threads({ ...options, certificate }, {
+    this.#threads = new Threads({ ...options, certificate, shipped: shippedProfiles() }, {
       ...{ access, directory },
       answer: (request, address) => this.#answer(request, address),
       died: (error) => this.#fail(error),
@@ -190,10 +190,12 @@ class RunningRelay implements Relay {
     return this.#events.on(type, listener);
   }
 
-  connect(options: LocalOptions = {}): Promise<Client> {
-    if (this.#closing) return Promise.reject(new ClosedError("the relay has been closed"));
+  async connect(options: LocalOptions = {}): Promise<Client> {
+    // Most relays never need the client library.
+    const { connectLocally } = await import("./local_client.ts");
+    if (this.#closing) throw new ClosedError("the relay has been closed");
     const { acceptor, hub } = this.#threads.first;
-    return connectLocally(acceptor, hub, options);
+    return await connectLocally(acceptor, hub, options);
   }
 
   handler(options: HandlerOptions = {}): RelayHandler {

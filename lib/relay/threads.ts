@@ -43,7 +43,7 @@ export class Threads {
         const onDeath = (cause: string) => died(new Error(`thread ${thread.index} has died: ${cause}`));
         this.#workers.push(
           new WorkerThread({ ...plain, thread }, {
-            access: access.forWorkers,
+            access: access.sources,
             listener,
             answer,
             died: onDeath,

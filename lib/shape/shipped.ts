@@ -28,6 +28,11 @@ export const PROFILE_DESCRIPTIONS: Readonly<Record<string, string>> = Object.fro
   TEXTS.entries().map(([name, text]) => [name, /^# (.*)/.exec(text)![1]!]),
 );
 
+/** Every profile that comes with Sluice, by its name. */
+export function shippedProfiles(): ReadonlyMap<string, ShapeProfile> {
+  return new Map(SHIPPED_PROFILES.map((name) => [name, shippedProfile(name)]));
+}
+
 /** A profile that comes with Sluice. Throws a RangeError that lists them if there is none of that name. */
 export function shippedProfile(name: string): ShapeProfile {
   const text = TEXTS.get(name);

@@ -1,4 +1,4 @@
-/** The socket options that Deno has no API for. They are reached through libc, on Linux alone. */
+/** The socket options and other calls that Deno has no API for. They are reached through libc, on Linux alone. */
 
 import { log, messageOf } from "./log.ts";
 
@@ -21,6 +21,7 @@ const SYMBOLS = {
   connect: { parameters: ["i32", "buffer", "u32"], result: "i32" },
   getsockname: { parameters: ["i32", "buffer", "buffer"], result: "i32" },
   getsockopt: { parameters: ["i32", "i32", "i32", "buffer", "buffer"], result: "i32" },
+  malloc_trim: { parameters: ["usize"], result: "i32", optional: true },
   setsockopt: { parameters: ["i32", "i32", "i32", "buffer", "u32"], result: "i32" },
 } as const;
 

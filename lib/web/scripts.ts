@@ -1,6 +1,7 @@
 /** The browser's scripts that are written in TypeScript. Each is bundled when it is first asked for. */
 
 import { fileURLToPath } from "node:url";
+import { embeddedText } from "../embedded.ts";
 
 /** The entry of each script. */
 const ENTRIES = {
@@ -15,12 +16,9 @@ export type ScriptName = keyof typeof ENTRIES;
 /** Every script. */
 export const SCRIPTS = Object.keys(ENTRIES) as ScriptName[];
 
-/** The global in which a bundle of the relay keeps the text of each script, since it has no sources to build them from. */
-export const EMBEDDED_SCRIPTS = "sluiceScripts";
-
 /** A script's text. It runs as a classic script and as a module. Rejects with an Error of one line. */
 export async function scriptText(name: ScriptName): Promise<string> {
-  const embedded: string | undefined = Reflect.get(globalThis, EMBEDDED_SCRIPTS)?.[name];
+  const embedded = embeddedText(name);
   if (embedded !== undefined) return embedded;
   if (!("bundle" in Deno)) {
     throw new Error('it needs the flag --unstable-bundle, or "unstable": ["bundle"] in deno.json');

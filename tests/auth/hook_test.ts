@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
-import { AuthUnavailableError } from "../../lib/auth/mod.ts";
+import { AuthUnavailableError, decideByHook } from "../../lib/auth/mod.ts";
 import { Acceptor } from "../../lib/relay/acceptor.ts";
+import { shippedProfiles } from "../../lib/shape/mod.ts";
 import { RequestCode, SessionCode } from "../../lib/wire/mod.ts";
 import { rigTest } from "../support/rig.ts";
 import { ASK, value } from "./support.ts";
@@ -9,7 +10,10 @@ import { ASK, value } from "./support.ts";
 function hook(rig, answer) {
   const calls = [];
   const authorize = (session, { signal }) => answer(calls.push({ ...session, signal }), session);
-  const acceptor = new Acceptor(rig.hub, { authorize });
+  const acceptor = new Acceptor(rig.hub, {
+    shipped: shippedProfiles(),
+    decide: decideByHook(authorize, rig.hub.clock),
+  });
   rig.admit = (connection) => acceptor.admit(connection);
   return calls;
 }

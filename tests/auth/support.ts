@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "../../lib/client/mod.ts";
 import { generateKey, Keyring, parseKeys, signToken } from "../../lib/auth/mod.ts";
 import { Acceptor } from "../../lib/relay/acceptor.ts";
+import { shippedProfiles } from "../../lib/shape/mod.ts";
 import { requestOk } from "../../lib/session/mod.ts";
 import { rigTest } from "../support/rig.ts";
 import { fieldsOf } from "../support/scripted.ts";
@@ -59,7 +60,7 @@ class WatchedKeyring extends Keyring {
 export function authTest(name, body, options = {}) {
   rigTest(name, (rig) => {
     const keyring = new WatchedKeyring(KEYS, () => EPOCH * 1000 + rig.clock.now());
-    const acceptor = new Acceptor(rig.hub, { ...options, keyring });
+    const acceptor = new Acceptor(rig.hub, { shipped: shippedProfiles(), ...options, keyring });
     rig.admit = (connection) => acceptor.admit(connection);
     rig.settle = async (ms = 20) => {
       for (let step = 0; step < 10; step++) {

@@ -7,6 +7,7 @@ import { Cluster, MemoryDirectory, ThreadNetwork } from "../../lib/cluster/mod.t
 import { Hub } from "../../lib/hub/mod.ts";
 import { drain } from "../../lib/relay/drain.ts";
 import { Acceptor } from "../../lib/relay/acceptor.ts";
+import { shippedProfiles } from "../../lib/shape/mod.ts";
 import { memoryLink } from "../support/network/link.ts";
 import { VirtualClock } from "../support/network/virtual_clock.ts";
 import { Scripted } from "../support/scripted.ts";
@@ -37,7 +38,7 @@ export class MeshRelay {
       ? undefined
       : new Cluster(this.hub, { directory: this.directory, dial, upstream });
     this.cluster = place ? new ThreadNetwork(this.hub, { ...place, cluster, clustered, upstream }) : cluster;
-    this.acceptor = new Acceptor(this.hub, { ...options, nodes: this.cluster });
+    this.acceptor = new Acceptor(this.hub, { shipped: shippedProfiles(), ...options, nodes: this.cluster });
     this.cluster.join({ url: `moqt://${name}`, fingerprint: "" });
   }
 

@@ -5,6 +5,7 @@ import { Buffer } from "node:buffer";
 import { createHmac, createPrivateKey, createPublicKey, sign } from "node:crypto";
 import { Keyring, parseKeys } from "../../lib/auth/mod.ts";
 import { Acceptor } from "../../lib/relay/acceptor.ts";
+import { shippedProfiles } from "../../lib/shape/mod.ts";
 import { RequestCode, SessionCode, type Token } from "../../lib/wire/mod.ts";
 import { Rig } from "../support/rig.ts";
 import type { Dice } from "./dice.ts";
@@ -107,7 +108,7 @@ const REFUSALS = ["UNAUTHORIZED", "EXPIRED_AUTH_TOKEN", "MALFORMED_AUTH_TOKEN"] 
 export async function tokens(dice: Dice): Promise<void> {
   const rig = new Rig({ cache: { age: 1000 } });
   const keyring = new WatchedKeyring(KEYS, () => EPOCH * 1000 + rig.clock.now());
-  const acceptor = new Acceptor(rig.hub, { keyring });
+  const acceptor = new Acceptor(rig.hub, { shipped: shippedProfiles(), keyring });
   rig.admit = (connection) => acceptor.admit(connection);
   const [value, namespace, opens] = attempt(dice);
   const text = new TextDecoder().decode(value);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { Acceptor } from "../../lib/relay/acceptor.ts";
+import { shippedProfiles } from "../../lib/shape/mod.ts";
 import { memoryLink } from "../support/network/link.ts";
 import { SessionCode } from "../../lib/wire/mod.ts";
 import { rigTest } from "../support/rig.ts";
@@ -8,7 +9,7 @@ import { assertRefusals } from "./support.ts";
 
 /** A function that connects a peer from an address. */
 function dialler(rig) {
-  const acceptor = new Acceptor(rig.hub, {});
+  const acceptor = new Acceptor(rig.hub, { shipped: shippedProfiles() });
   return (remoteHost) => {
     rig.admit = (connection) => acceptor.admit(Object.assign(connection, { remoteHost }));
     return rig.settled(rig.peer());
@@ -52,7 +53,7 @@ for (
 }
 
 rigTest("SETUP must come in time, and a connection without it holds a place until then", async (rig) => {
-  const acceptor = new Acceptor(rig.hub, {});
+  const acceptor = new Acceptor(rig.hub, { shipped: shippedProfiles() });
   const [prompt, silent] = [memoryLink(rig.clock), memoryLink(rig.clock)];
   for (const { server } of [prompt, silent]) acceptor.admit(server);
   await rig.settle(990);

@@ -2,13 +2,15 @@
 
 import assert from "node:assert/strict";
 import { resolve } from "node:path";
+import { connect } from "../../lib/client/mod.ts";
+import type { SessionView } from "../../lib/hub/mod.ts";
 import { VERSION } from "../../lib/version.ts";
 import { pageRoutes } from "../../lib/web/mod.ts";
-import { serve, Sluice } from "../support/cli.ts";
+import { type RunOptions, serve, Sluice } from "../support/cli.ts";
 import { folderWith } from "../support/folder.ts";
 import { scrape } from "../support/metrics.ts";
 
-/** Rejects unless `program` relays a track, and carries the profiles, the page, the metrics and the demo's clip. */
+/** Rejects unless `program` relays a track, also between threads, and carries the profiles, the page, the metrics and the demo's clip. */
 export async function trial(...program: string[]): Promise<void> {
   using folder = folderWith();
   const options = { program, cwd: folder.path };
@@ -37,8 +39,38 @@ export async function trial(...program: string[]): Promise<void> {
   }
   assert.equal((await relay.kill("SIGTERM")).code, 0);
 
+  if (Deno.build.os === "linux") await tryWorkers(options);
+
   await using demo = new Sluice(["demo", "--listen", "localhost:0", "--http", "localhost:0"], options);
   await demo.stdout.until(/The broadcast "demo" is on/);
+}
+
+/** Adds subscribers until each thread has one by each transport, so that the track crosses threads wherever its publisher is. */
+async function tryWorkers(options: RunOptions): Promise<void> {
+  await using relay = await serve(["--workers", "2"], options);
+  await using clients = new AsyncDisposableStack();
+  const dial = async (url: string) =>
+    clients.adopt(await connect(url, { fingerprint: relay.fingerprint }), (client) => client.close());
+  const writer = await (await dial(relay.moqt)).publish("demo", "chat");
+  const threadsWith = async (kind: string) => {
+    const sessions: SessionView[] = await (await fetch(new URL("/api/sessions", relay.http))).json();
+    return new Set(sessions.filter(({ transport }) => transport === kind).map(({ thread }) => thread)).size;
+  };
+  const readers = [];
+  const urls = { webtransport: relay.https, websocket: relay.http.replace("http", "ws") };
+  for (const [kind, url] of Object.entries(urls)) {
+    while (await threadsWith(kind) < 2) {
+      assert.ok(readers.length < 60, `one thread gets all sessions by ${kind}`);
+      readers.push(await (await dial(url)).subscribe("demo", "chat"));
+    }
+  }
+  writer.write(Uint8Array.of(7));
+  await writer.end();
+  for (const reader of readers) {
+    assert.deepEqual(await Array.fromAsync(reader, ({ payload }) => [...payload]), [[7]]);
+  }
+  await clients.disposeAsync();
+  assert.equal((await relay.kill("SIGTERM")).code, 0);
 }
 
 if (import.meta.main) {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { drain } from "../../lib/relay/drain.ts";
 import { Acceptor } from "../../lib/relay/acceptor.ts";
+import { shippedProfiles } from "../../lib/shape/mod.ts";
 import { memoryLink } from "../support/network/link.ts";
 import { SessionCode } from "../../lib/wire/mod.ts";
 import { rigTest, TRACK } from "../support/rig.ts";
@@ -8,7 +9,7 @@ import { Scripted } from "../support/scripted.ts";
 
 /** A way into the rig's hub that a drain can see. */
 function relayOn(rig) {
-  const acceptor = new Acceptor(rig.hub, {});
+  const acceptor = new Acceptor(rig.hub, { shipped: shippedProfiles() });
   const dial = () => {
     const link = memoryLink(rig.clock, { protocol: "moqt-22" });
     acceptor.admit(link.server);

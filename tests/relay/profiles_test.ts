@@ -1,19 +1,19 @@
 import assert from "node:assert/strict";
 import { Profiles } from "../../lib/relay/profiles.ts";
 import { ThreadControl } from "../../lib/relay/thread/control.ts";
-import { parseProfile, shippedProfile } from "../../lib/shape/mod.ts";
+import { parseProfile, shippedProfile, shippedProfiles } from "../../lib/shape/mod.ts";
 
 const plan = (name, toml = "") => parseProfile(toml, { name });
 const query = (name) => new URLSearchParams({ profile: name });
 
 Deno.test("?profile= never reaches a plan through a shipped name, though a token does", () => {
-  const profiles = new Profiles({ plans: [plan("3g")], clientProfiles: ["3g"] });
+  const profiles = new Profiles({ shipped: shippedProfiles(), plans: [plan("3g")], clientProfiles: ["3g"] });
   assert.deepEqual(profiles.picked(query("3g")), shippedProfile("3g"));
   assert.deepEqual(profiles.named("3g"), plan("3g"));
 });
 
 Deno.test("giving a session the profile that it has starts it over, and only a change to it does so again", () => {
-  const profiles = new Profiles({ plans: [plan("a")] });
+  const profiles = new Profiles({ shipped: shippedProfiles(), plans: [plan("a")] });
   const given = [];
   const peer = {
     session: { isOpen: true, guard: (act) => act() },
@@ -30,6 +30,7 @@ Deno.test("giving a session the profile that it has starts it over, and only a c
 
 Deno.test("a reload leaves an unchanged plan as it is, and a removed one to the sessions that have it", () => {
   const profiles = new Profiles({
+    shipped: shippedProfiles(),
     plans: [plan("a"), plan("b"), plan("c")],
     clientProfiles: ["a", "b", "c"],
   });

@@ -3,11 +3,12 @@ import { Events } from "../../lib/relay/events.ts";
 import { Reporter } from "../../lib/relay/thread/reporter.ts";
 import { rigTest } from "../support/rig.ts";
 import { Acceptor } from "../../lib/relay/acceptor.ts";
+import { shippedProfiles } from "../../lib/shape/mod.ts";
 import { memoryLink } from "../support/network/link.ts";
 import { Scripted } from "../support/scripted.ts";
 
 function eventsOn(rig, usageInterval) {
-  const acceptor = new Acceptor(rig.hub, {});
+  const acceptor = new Acceptor(rig.hub, { shipped: shippedProfiles() });
   const events = new Events((types) => reporter.want(types));
   const listener = { sessionEvent: (event) => events.emit(event), sessionEnded() {} };
   const reporter = rig.hub.listener = new Reporter(rig.hub, listener, { usageInterval });

@@ -1,8 +1,10 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { viewSession } from "../../lib/hub/mod.ts";
+import { decideByHook } from "../../lib/auth/mod.ts";
 import { Acceptor } from "../../lib/relay/acceptor.ts";
 import { checkOptions } from "../../lib/relay/checks.ts";
+import { shippedProfiles } from "../../lib/shape/mod.ts";
 import { encodePairs, MAX_ID, RequestError, TrackProperties } from "../../lib/wire/mod.ts";
 import { folderWith } from "../support/folder.ts";
 import { rigTest, rigTestBothWays, TRACK } from "../support/rig.ts";
@@ -11,7 +13,11 @@ import { eventsOf, recordsOf, summaryOf, tracesIn } from "./support.ts";
 /** Runs `scene` on a hub that writes traces, and gives the files in the order in which the peers came. */
 async function traced(rig, options, scene) {
   using folder = folderWith();
-  const acceptor = new Acceptor(rig.hub, checkOptions({ ...options, traceDir: folder.at("new/traces") }));
+  const acceptor = new Acceptor(rig.hub, {
+    ...checkOptions({ ...options, traceDir: folder.at("new/traces") }),
+    decide: options.authorize && decideByHook(options.authorize, rig.hub.clock),
+    shipped: shippedProfiles(),
+  });
   await acceptor.open();
   rig.admit = (connection) => acceptor.admit(connection);
   await scene();

@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { type Address, formatAddress, isLoopback, isWildcard } from "../../address.ts";
 import { OptionError } from "../../option_error.ts";
 import { type Relay, type RelayOptions, startRelay } from "../../relay/mod.ts";
+import { releaseMemory } from "../../relay/release_memory.ts";
 import { WANTED_RECEIVE_BUFFER } from "../../transport/mod.ts";
 import { VERSION } from "../../version.ts";
 import { addSettings, type Flags, readSettings, strayVariables } from "../configuration.ts";
@@ -29,6 +30,7 @@ async function serve(flags: Flags): Promise<void> {
   const relay = await startRelay({ ...optionsOf(settings), ...reloadables }).catch((error) =>
     Promise.reject(error instanceof OptionError ? asUsageError(error) : error)
   );
+  releaseMemory();
   reloader.start(relay);
   warn(relay, settings);
   console.log(directions(relay, settings));

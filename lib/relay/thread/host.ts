@@ -5,9 +5,10 @@ import type { Certificate, CloseInfo } from "../../transport/mod.ts";
 import type { ThreadPlace } from "../../threads/place.ts";
 import type { CheckedOptions } from "../checks.ts";
 import type { SessionCloseEvent, SessionOpenEvent, SessionUsageEvent, TrackTurn } from "../events.ts";
+import type { ProfileOptions } from "../profiles.ts";
 
 /** The options of one thread. */
-export interface ThreadOptions extends CheckedOptions {
+export interface ThreadOptions extends CheckedOptions, Pick<ProfileOptions, "shipped"> {
   readonly certificate: Certificate;
   /** Absent if the relay has only this thread. */
   readonly thread?: ThreadPlace;

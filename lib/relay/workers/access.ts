@@ -3,7 +3,7 @@
 import type { BirpcReturn } from "birpc";
 import type { Decide, Grant, SessionRequest, Verdict, Verifier } from "../../auth/mod.ts";
 import { RequestError } from "../../wire/mod.ts";
-import type { AccessSources } from "../access_control.ts";
+import type { AccessSources } from "../session_access.ts";
 
 /** What a Worker needs to know at its start. With neither member the relay is open to all. */
 export interface AccessPlan {

@@ -1,5 +1,6 @@
 /** The program of each thread but the first. */
 
+import { releaseMemory } from "../release_memory.ts";
 import { RelayThread } from "../thread/relay_thread.ts";
 import { RemoteAccess } from "./access.ts";
 import { serveBlockingCalls } from "./blocking.ts";
@@ -28,4 +29,5 @@ function start({ options, access: plan, logLevel, sessionIds, calls, blocking }:
     },
   });
   serveBlockingCalls(blocking, methodsOf(thread.control));
+  releaseMemory();
 }

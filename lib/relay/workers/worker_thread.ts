@@ -5,7 +5,7 @@ import type { ThreadControl } from "../thread/control.ts";
 import type { ThreadListener, ThreadOptions } from "../thread/host.ts";
 import { accessCalls } from "./access.ts";
 import { blockingCalls } from "./blocking.ts";
-import { workerUrl } from "./entry.ts";
+import { startWorker } from "./entry.ts";
 import { httpCalls } from "./http.ts";
 import { LOG_CALLS, lowestLogLevel } from "./log.ts";
 import { callsOver, methodsOf, type WorkerCalls, type WorkerStart } from "./protocol.ts";
@@ -36,7 +36,7 @@ export class WorkerThread {
     const { access: { keyring, decide }, listener, answer } = this.#host = host;
     const { index, siblings } = options.thread;
     const resources = this.#resources;
-    const worker = new Worker(workerUrl(), { type: "module", name: `sluice-${index}` });
+    const worker = startWorker(`sluice-${index}`);
     const { port1: port, port2: far } = new MessageChannel();
     const blocking = blockingCalls<ThreadControl>();
     this.control = blocking.remote;
