@@ -102,7 +102,7 @@ class ResourceWriter implements ByteWriter {
 class ResourceReader implements ByteReader {
   readonly #stream: Deno.QuicReceiveStream;
   readonly #rid: number;
-  /** Ends the last read, which Deno cannot cancel. */
+  /** Ends the pending read, which Deno cannot cancel. */
   #interrupt?: (result: { value?: undefined }) => void;
 
   constructor(stream: Deno.QuicReceiveStream, rid: number) {
@@ -114,6 +114,8 @@ class ResourceReader implements ByteReader {
     return new Promise((resolve, reject) => {
       this.#interrupt = resolve;
       core.read(this.#rid, into).then((length) => {
+        // The function would keep its promise alive, and with that the buffer.
+        this.#interrupt = undefined;
         resolve({ value: into.subarray(0, length) });
         if (length === 0) this.cancel().catch(ignore);
       }, (error) => {
