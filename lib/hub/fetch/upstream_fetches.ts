@@ -14,7 +14,7 @@ import {
 import { BTree } from "../cache/btree.ts";
 import type { TrackLog } from "../cache/track_log.ts";
 import { NO_PUBLISHER } from "../errors.ts";
-import { type Reach, reaches } from "../reach.ts";
+import { isWithin, type Reach, reaches } from "../reach.ts";
 import type { Publishers } from "../track/publishers.ts";
 import type { Routing } from "../track/routing.ts";
 import { type FetchPlan, UpstreamFetch } from "./upstream_fetch.ts";
@@ -158,8 +158,11 @@ export class UpstreamFetches {
   /** Who may have Objects that the log lacks. A relay at which the track has ended lists it no more, but still caches it. */
   #holdersOf(log: TrackLog): Session[] {
     const sessions = this.sessionsFor(log);
-    if (sessions.length > 0 || !reaches(this.#reach, "remote")) return sessions;
-    return log.provenance.formerSessions.filter((session) => session.takesRequests);
+    if (sessions.length > 0) return sessions;
+    const { upstreams } = this.#publishers;
+    return log.provenance.formerSessions.filter((session) =>
+      session.takesRequests && isWithin(this.#reach, { publisher: upstreams.publisherOf(session) })
+    );
   }
 
   /** While no subscription watches, another Sluice relay may go on to a new incarnation unseen, so it is asked. */
