@@ -75,3 +75,20 @@ for (const [where, layout] of Object.entries(LAYOUTS)) {
     assert.deepEqual(fetchedTexts(fetch), NUMBERS.map(() => "\x02"));
   });
 }
+
+meshTest("a Subgroup that goes on after a FIN is whole behind a link of either kind", async (mesh) => {
+  const { resets } = mesh;
+  const origin = mesh.relay("a");
+  const middle = mesh.relay("b", { upstream: "moqt://a" });
+  const edge = mesh.relay("c", { upstream: "moqt://b" });
+  // Without resets, the origin leaves an Object out by ending the stream and opening another.
+  mesh.resets = false;
+  const writer = await publish(origin);
+  await reading(middle, {});
+  mesh.resets = resets;
+  const reliable = await reading(edge, { delivery: "reliable" });
+  loseOnLinks(origin);
+  for (const number of NUMBERS) await mesh.settled(writer.write(Uint8Array.of(number)));
+  await mesh.clock.run(writer.end());
+  assert.deepEqual(await reliable(), NUMBERS);
+});

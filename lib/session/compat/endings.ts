@@ -65,9 +65,13 @@ export function provokingUpdate(context: Context, kind: RequestKind, incoming: b
   return fixed ? undefined : {};
 }
 
-/** Whether the peer's FIN on a subgroup stream proves that the Subgroup is complete. */
-export function finIsProof(context: Context): boolean {
-  return context.connection.resets || !context.quirks.cutsWithFin;
+/**
+ * Whether the peer's FIN on a subgroup stream proves that the Subgroup is complete. Between Sluice relays it does on no
+ * transport, since a relay passes on the FINs of a link without resets, and then goes on in a new stream.
+ */
+export function finIsProof({ connection, quirks, draft }: Context): boolean {
+  const betweenRelays = quirks.relays && draft.parameters.incarnation;
+  return !betweenRelays && (connection.resets || !quirks.cutsWithFin);
 }
 
 /**
