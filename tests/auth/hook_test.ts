@@ -67,7 +67,7 @@ rigTest(
     await rig.clock.advance(1500);
     const [kept, lost] = ["kept", "lost"].map((namespace) => ASK.PUBLISH_NAMESPACE(peer, namespace));
     await rig.settle();
-    const announced = () => rig.hub.scopes.get("/").namespaces.all.flat().sort();
+    const announced = () => rig.hub.scopes.get("/").namespaces.firstHand.flat().sort();
     assert.deepEqual(announced(), ["kept", "lost"]);
     second.resolve({ publish: ["kept"], subject: "bob", profile: "3g" });
     await rig.settle();
