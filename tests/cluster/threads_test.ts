@@ -280,3 +280,45 @@ test("a drain sends the subscribers of all threads away before any publisher", a
   assert.ok(isTold(publisher));
   await mesh.clock.run(drained);
 });
+
+test("a thread that stalls is not queued for without end, and gets the track again afterwards", async (mesh) => {
+  const threads = mesh.threads("a", 2, { cache: { age: 1000 } });
+  const [a, b] = threads;
+  const publisher = await mesh.settled(a.peer().publish(TRACK));
+  const viewer = await mesh.settled(b.peer().subscribe(TRACK));
+  const send = async (from, to) => {
+    for (let group = from; group < to; group++) {
+      await mesh.settled(publisher.subgroup(group).object(0, "x".repeat(200_000)).fin(), 200);
+    }
+  };
+  threads.pipes[0].rate = 0;
+  await send(0, 100);
+  assert.ok(a.hub.cache.bytes < 2_000_000);
+  threads.pipes[0].rate = Infinity;
+  await send(100, 120);
+  assert.deepEqual([received(viewer).at(-1), viewer.last("PUBLISH_DONE")], ["119/0", undefined]);
+});
+
+test("a standby at another node takes over from a publisher on the first thread, for a viewer on the second", async (mesh) => {
+  const options = { clustered: true, standby: [["live"]] };
+  const [a, b] = [mesh.threads("a", 2, options), mesh.relay("b", options)];
+  const [main, backup] = [await publish(a[0]), await publish(b, { firstGroup: 100 })];
+  const viewer = await mesh.settled(a[1].peer().subscribe(TRACK));
+  const written = await play(mesh, [main, backup], 70);
+  assert.deepEqual(received(viewer), written);
+  const last = (await play(mesh, backup, 20)).at(-1);
+  assert.deepEqual([received(viewer).at(-1), viewer.last("PUBLISH_DONE")], [last, undefined]);
+});
+
+test("a client's share of the links does not limit what it asks of other threads", async (mesh) => {
+  const [a, b] = mesh.threads("a", 2, { limits: { streams: 110 } });
+  const publisher = a.peer();
+  publisher.onRequest = (request) => request.accept();
+  await mesh.settled(publisher.announce("live"));
+  const viewer = b.peer();
+  const requests = await mesh.settled(
+    Array.from({ length: 60 }, (_, index) => viewer.subscribe(`live/${index}`)),
+    500,
+  );
+  assert.deepEqual(new Set(requests.map(({ kinds }) => kinds[0])), new Set(["SUBSCRIBE_OK"]));
+});

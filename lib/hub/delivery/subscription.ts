@@ -298,12 +298,13 @@ export class Subscription implements Subscriber, Delivery {
     // Without a filter or a `reliable` class nothing of the past is sent.
     if (!this.params.filter && !this.#lossWatch) return;
     const { trackLog } = this;
+    const { upstreams } = this.#track.publishers;
     for (const entry of givesAll ? firstDatagrams(trackLog) : []) {
-      this.datagram(entry, !!trackLog.endingOf(entry));
+      if (upstreams.vouchesFor(this.reach, entry)) this.datagram(entry, !!trackLog.endingOf(entry));
     }
     this.#lateJoin = new LateJoin(this, givesAll ? new Set(trackLog.subgroupsFrom(0)) : trackLog.current(), {
       past: (log, start) => {
-        if (this.#track.publishers.upstreams.vouchesFor(this.reach, log.newest!)) {
+        if (upstreams.vouchesFor(this.reach, log.newest!)) {
           this.#forward(log, start, true);
         }
       },

@@ -76,6 +76,7 @@ export class UpstreamSubscription implements TrackSink {
   readonly onDemand: boolean;
   readonly relay?: RemoteRelay;
   readonly distance: Distance;
+  readonly askedAt: number;
   session?: Session;
   /** Absent for a publisher in this process. */
   receiver?: TrackReceiver;
@@ -101,6 +102,7 @@ export class UpstreamSubscription implements TrackSink {
   constructor(log: TrackLog, listener: UpstreamListener, plan: UpstreamPlan) {
     this.distance = plan.relay?.distance ?? "local";
     this.writer = new LogWriter(log, listener, this.distance);
+    this.askedAt = log.clock.now();
     this.session = plan.session;
     this.onDemand = plan.onDemand ?? false;
     this.relay = plan.relay;

@@ -94,7 +94,11 @@ export class Arbiter {
     const isRival = upstream.relay && heard.length > 0 &&
       heard.every(({ relay }) => relay !== upstream.relay);
     const isUnproven = standing.seat ? upstream.relay && !standing.seat.serves : isRival;
-    if (isUnproven && !stillQuiet) standing.doubted = largest;
+    // Another thread holds a request until its standby takes over there, which vouches for the standby.
+    const isVouched = standing.seat && upstream.isThread &&
+      this.#store.clock.now() - upstream.askedAt >= QUIET_MS;
+    if (isVouched) standing.lastGroup = largest?.group;
+    else if (isUnproven && !stillQuiet) standing.doubted = largest;
     if (this.#mayServe(upstream) && !stillQuiet && !standing.doubted) return true;
     this.#setAside(upstream, stillQuiet ? "replaced" : "aside");
     return false;

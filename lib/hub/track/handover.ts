@@ -2,7 +2,7 @@ import { Alarm } from "../../clock.ts";
 import type { Session, TrackEnd } from "../../session/mod.ts";
 import { DoneCode, type RequestError } from "../../wire/mod.ts";
 import type { UpstreamSubscriptions } from "../ingest/upstream_subscriptions.ts";
-import { type Distance, type Reach, reaches } from "../reach.ts";
+import { type Distance, isThreadReach, type Reach, reaches } from "../reach.ts";
 import type { RemoteRelay } from "../remote/network.ts";
 import type { Resources } from "../resources.ts";
 import { RESTARTED } from "./restart.ts";
@@ -17,6 +17,12 @@ const SOONEST_RETRY_MS = 100;
 const GRACE_OVER: TrackEnd = {
   code: DoneCode.INTERNAL_ERROR,
   reason: "the publisher was lost, and none took its place",
+};
+
+/** The PUBLISH_DONE for a thread whose publisher here has been set aside. That thread turns to the successor itself. */
+const SET_ASIDE: TrackEnd = {
+  code: DoneCode.INTERNAL_ERROR,
+  reason: "another publisher has taken the track over",
 };
 
 /** The time in which a track has no publisher, and its subscribers are kept for the next one. */
@@ -41,6 +47,11 @@ export class Handover {
   /** What subscribers are told if the track is over now. */
   get end(): TrackEnd {
     return this.inGrace ? GRACE_OVER : this.cause;
+  }
+
+  /** What subscribers are told if no publisher within their reach is left, though the track has not started over. */
+  causeFor(reach: Reach): TrackEnd {
+    return isThreadReach(reach) && this.cause.reason === RESTARTED.reason ? SET_ASIDE : this.cause;
   }
 
   /** Whether it keeps subscribers with this reach. Another thread has its own grace, since the next publisher may be anywhere. */

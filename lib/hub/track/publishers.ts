@@ -350,7 +350,10 @@ export class Publishers {
       else if (subscribers.size > 0) this.handover.awaitAnswer();
     }
     const isDue = (reach: Reach) => !this.live && (this.handover.keeps(reach) || upstreams.asking(reach));
-    subscribers.finishConfined((reach) => !upstreams.live(reach) && !isDue(reach), this.handover.cause);
+    subscribers.finishConfined(
+      (reach) => !upstreams.live(reach) && !isDue(reach),
+      (reach) => this.handover.causeFor(reach),
+    );
     if (!this.live && subscribers.size === 0 && !upstreams.asking()) this.#arbiter.reinstate();
     this.#listener.changed(refusal);
   }

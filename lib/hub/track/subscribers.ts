@@ -102,11 +102,14 @@ export class Subscribers implements LogReader {
   }
 
   /** Removes and finishes those that not every publisher may serve, if `isOver` says so of their reach. */
-  finishConfined(isOver: (reach: Reach) => boolean, end: TrackEnd): void {
+  finishConfined(isOver: (reach: Reach) => boolean, endFor: (reach: Reach) => TrackEnd): void {
     if (DISTANCES.every((distance) => this.#reaching[distance] === this.size)) return;
     const over: Reach[] = (["thread", "relay", "outside"] as const).filter(isOver);
     if (over.length > 0) {
-      this.#dismiss(({ reach }) => over.includes(reach), (subscriber) => subscriber.finish(end));
+      this.#dismiss(
+        ({ reach }) => over.includes(reach),
+        (subscriber) => subscriber.finish(endFor(subscriber.reach)),
+      );
     }
   }
 

@@ -4,6 +4,10 @@ Deno.test("whatever publishers and links do, viewers get one incarnation, in tim
   for (let index = 0; index < 18; index++) await runCase(1, index);
 });
 
+Deno.test("the same holds where each relay has several threads", async () => {
+  for (let index = 0; index < 9; index++) await runCase(1, index, { threads: true });
+});
+
 Deno.test("a dead or frozen publisher neither joins a live track nor holds it up", async () => {
   for (const index of [253, 350, 527, 560, 658, 665, 713, 847, 965, 1042]) await runCase(8, index);
   await runCase(10, 270);
