@@ -303,7 +303,9 @@ export class Publishers {
     if (relay && !linkFailed) this.log.provenance.delete(session, params);
     this.upstreams.delete(upstream);
     this.#arbiter.review();
-    if (relay && why === UNREACHABLE) this.pull.failed(relay);
+    if (relay && (why === UNREACHABLE || (upstream.isThread && mayBeOutage(upstream, why)))) {
+      this.pull.failed(relay);
+    }
     if (!end) this.pull.proceed();
     else if (end.reason === RESTARTED.reason && relay && !linkFailed) {
       this.#restartedAt(relay);
@@ -409,4 +411,12 @@ export class Publishers {
     if (network.report) network.report(incident);
     else record(meter, incident);
   }
+}
+
+/** Whether the first thread may have lost its link to another relay. It dials again only while the track is asked for. */
+function mayBeOutage({ distance }: UpstreamSubscription, why: TrackEnd | RequestError): boolean {
+  if (distance !== "remote") return false;
+  return why instanceof RequestError
+    ? why.message === UNREACHABLE.message
+    : why.code !== DoneCode.TRACK_ENDED;
 }

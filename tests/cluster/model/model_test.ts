@@ -8,6 +8,10 @@ Deno.test("the same holds where each relay has several threads", async () => {
   for (let index = 0; index < 9; index++) await runCase(1, index, { threads: true });
 });
 
+Deno.test("a thread asks again for another node's track after an outage, though a publisher here is heard", async () => {
+  await runCase(3, 56, { threads: true });
+});
+
 Deno.test("a dead or frozen publisher neither joins a live track nor holds it up", async () => {
   for (const index of [253, 350, 527, 560, 658, 665, 713, 847, 965, 1042]) await runCase(8, index);
   await runCase(10, 270);
