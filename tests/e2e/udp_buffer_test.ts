@@ -27,7 +27,7 @@ if (onLinux) {
   });
 
   Deno.test("without FFI the relay runs, warns, and reports no UDP drops", async () => {
-    await using relay = await serve([], {
+    await using relay = await serve(["--workers", "1"], {
       program: sourceWith(FLAGS.filter((flag) => flag !== "--allow-ffi")),
     });
     await relay.stderr.until(/--allow-ffi.*net.core.rmem_default=4194304/);
