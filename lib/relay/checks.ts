@@ -67,9 +67,20 @@ export const DESTINATION = parsedBy((url) => {
 function asProfile(value: unknown): ShapeProfile {
   const { name, queue, buckets, classes } = Object(value);
   if (typeof name === "string" && queue && [buckets, classes].every(Array.isArray)) {
-    return value as ShapeProfile;
+    if (isPlainData(value)) return value as ShapeProfile;
+    throw new RangeError("a profile must be plain data, with no function or Proxy in it");
   }
   throw new RangeError("it must be a profile, such as parseProfile gives");
+}
+
+/** Whether a value can be sent to a Worker. One thread asks it too, so that `workers` changes nothing for an application. */
+function isPlainData(value: unknown): boolean {
+  try {
+    structuredClone(value);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** A profile, or a name that is yet to be looked up. */
@@ -113,8 +124,8 @@ const CERTIFICATE = z.pipe(
   }),
 );
 
-/** Every two threads have a channel, so their number is bounded. */
-const MAX_WORKERS = 256;
+/** A thread takes about ten descriptors, and the ports' sockets are looked for among the first 1,024. */
+const MAX_WORKERS = 64;
 
 const WORKERS = parsedBy((value) => {
   if (value === "auto") return canSharePorts() ? Math.min(navigator.hardwareConcurrency, MAX_WORKERS) : 1;
