@@ -94,7 +94,6 @@ class RunningRelay implements Relay {
   readonly #ending = Promise.withResolvers<void>();
   #certificate: Certificate;
   #adminToken?: string;
-  #wanted: (keyof RelayEvents)[] = [];
   #failure?: Error;
   #started?: Promise<void>;
   #drained?: Promise<void>;
@@ -118,10 +117,7 @@ class RunningRelay implements Relay {
       },
     });
     this.#handles = new SessionHandles(this.#threads);
-    this.#events = new Events((types) => {
-      this.#wanted = types;
-      for (const control of this.#threads.controls) control.want(types);
-    });
+    this.#events = new Events((types) => this.#threads.want(types));
     this.#outlets = outletsOf((listener) => this.#events.onAny(listener));
     this.#renewal = renewCertificate(certificate, (next) => this.#renew(next), { clock: systemClock, hosts });
     this.#mountable = this.#routes();
@@ -135,7 +131,6 @@ class RunningRelay implements Relay {
   async #start(): Promise<void> {
     const { listen = DEFAULT_ADDRESS, advertise } = this.#options;
     await this.#threads.bind();
-    await this.#threads.all("want", this.#wanted);
     const url = String(
       advertise ?? `moqt://${formatAddress({ ...listen || DEFAULT_ADDRESS, port: this.port })}`,
     );

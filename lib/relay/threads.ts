@@ -1,6 +1,7 @@
 import type { Directory } from "../cluster/mod.ts";
 import { placesFor } from "../threads/place.ts";
 import type { AccessControl } from "./access_control.ts";
+import type { RelayEvent } from "./events.ts";
 import type { Services } from "./site.ts";
 import type { ThreadControl } from "./thread/control.ts";
 import type { ThreadListener, ThreadOptions } from "./thread/host.ts";
@@ -37,8 +38,13 @@ export class Threads {
       if (others.length === 0) return;
       const { WorkerThread } = await import("./workers/worker_thread.ts");
       // A Worker is given no secret that it has no use for, and cannot be given a function or a URL.
-      const { authorize: _, authKey: __, ...rest } = options;
-      const plain = { ...rest, cluster: options.cluster && String(options.cluster) };
+      const withheld = {
+        authorize: undefined,
+        authKey: undefined,
+        adminToken: undefined,
+        eventsSecret: undefined,
+      };
+      const plain = { ...options, ...withheld, cluster: options.cluster && String(options.cluster) };
       for (const thread of others) {
         const onDeath = (cause: string) => died(new Error(`thread ${thread.index} has died: ${cause}`));
         this.#workers.push(
@@ -63,6 +69,12 @@ export class Threads {
   controlOf(index: number): ThreadControl | undefined {
     const worker = this.#workers[index - 1];
     return index === 0 ? this.first.control : worker?.hasEnded === false ? worker.control : undefined;
+  }
+
+  /** Has every thread report the events of these types from now on. It waits for none of them. */
+  want(types: RelayEvent["type"][]): void {
+    this.first.control.want(types);
+    for (const { calls } of this.#running) calls.reviewUsage.asEvent();
   }
 
   /** Makes one call on every thread, this one first and at once, and gives their results. */

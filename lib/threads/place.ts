@@ -4,7 +4,9 @@ import { Budget } from "./budget.ts";
 import { SharedCounter } from "./counter.ts";
 
 /** The memory that all the threads of a relay can read and write. */
-export type SharedMemory = Readonly<Record<"directory" | "cache" | "queues" | "sessions", SharedArrayBuffer>>;
+export type SharedMemory = Readonly<
+  Record<"directory" | "cache" | "queues" | "sessions" | "wanted", SharedArrayBuffer>
+>;
 
 /** One thread's place among those of its relay. It can be sent to a Worker, with the ports transferred. */
 export interface ThreadPlace {
@@ -23,6 +25,7 @@ export function placesFor(count: number): ThreadPlace[] {
     cache: Budget.allocate(count),
     queues: Budget.allocate(count),
     sessions: SharedCounter.allocate(),
+    wanted: new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT),
   };
   const places = Array.from({ length: count }, (_, index) => ({ index, count, memory, siblings: new Map() }));
   for (const one of places) {

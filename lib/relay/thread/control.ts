@@ -53,9 +53,13 @@ export class ThreadControl {
     return this.#select({}).map((peer) => this.#reporter.hold(peer));
   }
 
-  /** Reports the events of these types from now on. */
+  /** Has every thread report the events of these types from now on. The others must then `reviewUsage`. */
   want(types: RelayEvent["type"][]): void {
     this.#reporter.want(types);
+  }
+
+  reviewUsage(): void {
+    this.#reporter.reviewUsage();
   }
 
   /** Closes sessions so that their clients stay away, and gives their final figures. */

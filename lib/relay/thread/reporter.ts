@@ -14,6 +14,7 @@ import type { RelayEvent } from "../events.ts";
 import { DEFAULT_USAGE_MS } from "../options.ts";
 import { redact, tokensOf } from "../redaction.ts";
 import type { ThreadListener, ThreadOptions } from "./host.ts";
+import { WantedEvents } from "./wanted.ts";
 
 /** Turns what happens in one thread's hub into events. While a type is not wanted, nothing is computed for it. */
 export class Reporter implements HubListener {
@@ -28,12 +29,13 @@ export class Reporter implements HubListener {
   readonly #usage = new Map<Peer, Timer>();
   /** The tokens of the publishers that a track started with, who may have left when it ends. */
   readonly #publisherTokens = new WeakMap<TrackRun["track"], string[]>();
-  #wanted: readonly RelayEvent["type"][] = [];
+  readonly #wanted: WantedEvents;
 
   constructor(hub: Hub, listener: ThreadListener, options: Pick<ThreadOptions, "usageInterval" | "thread">) {
     this.#hub = hub;
     this.#listener = listener;
     this.#thread = options.thread?.index;
+    this.#wanted = new WantedEvents(options.thread?.memory.wanted);
     this.#usageInterval = options.usageInterval ?? DEFAULT_USAGE_MS;
   }
 
@@ -42,11 +44,16 @@ export class Reporter implements HubListener {
     return this.#peers;
   }
 
-  /** Reports the events of these types from now on. */
+  /** Has every thread report the events of these types from now on. The others must then `reviewUsage`. */
   want(types: readonly RelayEvent["type"][]): void {
-    this.#wanted = types;
+    this.#wanted.set(types);
+    this.reviewUsage();
+  }
+
+  /** Starts or stops the timers of `session.usage`, according to whether it is wanted. */
+  reviewUsage(): void {
     for (const peer of this.#peers.values()) if (!this.#usage.has(peer)) this.#awaitUsage(peer);
-    if (types.includes("session.usage")) return;
+    if (this.#wanted.has("session.usage")) return;
     for (const timer of this.#usage.values()) timer.cancel();
     this.#usage.clear();
   }
@@ -69,7 +76,7 @@ export class Reporter implements HubListener {
     session.onClose((info) => {
       this.#peers.delete(session.id);
       this.#usage.delete(peer);
-      if (this.#wanted.includes("session.close")) {
+      if (this.#wanted.has("session.close")) {
         const ending = {
           code: info.code ?? null,
           reason: redact(info.reason, tokensOf(session)),
@@ -96,14 +103,12 @@ export class Reporter implements HubListener {
     this.#listener.trackTurned({
       key: `${safeName(run.track.name)} ${run.path}`,
       isRunning: type === "track.start",
-      event: this.#wanted.includes(type)
-        ? { type, time: Date.now(), ...this.#describeTrack(run) }
-        : undefined,
+      event: this.#wanted.has(type) ? { type, time: Date.now(), ...this.#describeTrack(run) } : undefined,
     });
   }
 
   #report(type: "session.open" | "session.usage", peer: Peer): void {
-    if (this.#wanted.includes(type)) this.#listener.sessionEvent({ type, ...this.#describe(peer) });
+    if (this.#wanted.has(type)) this.#listener.sessionEvent({ type, ...this.#describe(peer) });
   }
 
   /** The subject is left as it is, since the operator has chosen it and bills by it. */
@@ -129,10 +134,11 @@ export class Reporter implements HubListener {
   /** Each session reports at multiples of its own age, which spreads the events as the sessions' starts were. */
   #awaitUsage(peer: Peer, after = this.#hub.clock.now()): void {
     const interval = this.#usageInterval;
-    if (interval === 0 || !this.#wanted.includes("session.usage") || !peer.session.isOpen) return;
+    if (interval === 0 || !this.#wanted.has("session.usage") || !peer.session.isOpen) return;
     const { clock } = this.#hub;
     const due = after + interval - (after - peer.since) % interval;
     const report = () => {
+      this.#usage.delete(peer);
       this.#report("session.usage", peer);
       // A timer may run a little early, and must not be set for the same time again.
       this.#awaitUsage(peer, Math.max(clock.now(), due + interval / 2));

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { connect, generateAuthKey, issueToken, publicAuthKey, SessionCode } from "../../../lib/mod.ts";
+import { shippedProfile } from "../../../lib/shape/mod.ts";
 import { assertFlows, eventsOf } from "../../support/embedding.ts";
 import { eventsIn } from "../../support/event_sink.ts";
 import { scrape, total } from "../../support/metrics.ts";
@@ -95,6 +96,32 @@ threadTest(
     }
   },
 );
+
+threadTest(
+  "usage is reported for another thread's session that was open before anybody listened",
+  async () => {
+    await using relay = await twoThreads({ usageInterval: 20 });
+    const { session } = await clientOn(relay, 1);
+    for (let round = 0; round < 3; round++) {
+      const heard = [];
+      const stop = relay.on("session.usage", ({ id }) => heard.push(id));
+      await until(() => heard.length > 1);
+      stop();
+      assert.deepEqual(new Set(heard), new Set([session.id]));
+    }
+  },
+);
+
+threadTest("a profile that cannot be sent to a thread is refused, and changes no thread", async () => {
+  const profile = { ...shippedProfile("3g"), describe() {} };
+  const refusal = { name: "OptionError", message: /plain data/ };
+  await assert.rejects(twoThreads({ profile }), refusal);
+  await using relay = await twoThreads();
+  await assert.rejects(relay.update({ profile }), refusal);
+  const { session } = await clientOn(relay, 0);
+  assert.throws(() => session.reshape(profile), refusal);
+  assert.equal(session.view().profile, "default");
+});
 
 threadTest("a handle reshapes and sends away a session of another thread", async () => {
   await using relay = await twoThreads();

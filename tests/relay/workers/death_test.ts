@@ -37,3 +37,20 @@ for (const [name, [code, message]] of Object.entries(DEATHS)) {
     await Promise.all(clients.map(({ closed }) => closed));
   });
 }
+
+threadTest("a reader of the events does not make the first thread wait for one that is stuck", async () => {
+  const stick = 'console.error("stuck"); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)';
+  await using relay = await serve(["--workers", "2"], { program: programWhoseWorkers(stick) });
+  Deno.kill(relay.pid, "SIGUSR2");
+  await relay.stderr.until(/stuck/);
+  // Only the connections that the kernel gives to the first thread are answered.
+  const rest = new AbortController();
+  const first = await Promise.any(Array.from({ length: 24 }, async () => {
+    const { body } = await fetch(`${relay.http}/api/events`, { signal: rest.signal });
+    return (await body.getReader().read()).value;
+  }));
+  rest.abort();
+  Deno.kill(relay.pid, "SIGKILL");
+  assert.equal(new TextDecoder().decode(first), ": open\n\n");
+  assert.doesNotMatch((await relay.exited).stderr, /does not answer|has died/);
+});
