@@ -322,3 +322,23 @@ test("a client's share of the links does not limit what it asks of other threads
   );
   assert.deepEqual(new Set(requests.map(({ kinds }) => kinds[0])), new Set(["SUBSCRIBE_OK"]));
 });
+
+test("a track whose only viewer is on another thread goes on through a grace, with its past", async (mesh) => {
+  const [a, b, c] = mesh.threads("a", 3, { publisherGrace: 3000 });
+  const turns = [];
+  a.hub.listener = {
+    attached() {},
+    trackStarted: () => turns.push("start"),
+    trackEnded: () => turns.push("end"),
+  };
+  const first = await publish(a);
+  const viewer = await mesh.settled(b.peer().subscribe(TRACK));
+  const written = await play(mesh, first, 5);
+  await mesh.settled([first.client.close()], 1000);
+  const second = await publish(a, { firstGroup: 1 });
+  written.push(...await play(mesh, second, 5));
+  assert.deepEqual([received(viewer), turns], [written, ["start"]]);
+  assert.equal(fetched(await mesh.settled(c.peer().fetch(TRACK), 500)), 10);
+  await mesh.settled([second.client.close()], 3100);
+  assert.deepEqual(turns, ["start", "end"]);
+});

@@ -1,6 +1,6 @@
 import type { Request } from "../../session/mod.ts";
 import { RequestError } from "../../wire/mod.ts";
-import { reaches } from "../reach.ts";
+import { isWithin, reaches } from "../reach.ts";
 import { TrackClaim } from "../remote/track_claim.ts";
 import type { Track } from "../track/track.ts";
 import type { Serving } from "./serving.ts";
@@ -32,7 +32,14 @@ export function claimTrack(track: Track, request: Request, serving: Serving): bo
 }
 
 function usesShare(track: Track, { scope, reach, trusted }: Serving): boolean {
-  return !trusted && reaches(reach, "remote") && scope.remote.mayHave(track.name);
+  return !trusted && reaches(reach, "remote") && (scope.remote.mayHave(track.name) || endedElsewhere(track));
+}
+
+/** Whether the track has ended at another relay, which may still be asked for its past. */
+function endedElsewhere({ log, publishers: { upstreams } }: Track): boolean {
+  return log.provenance.formerSessions.some((session) =>
+    isWithin("outside", { publisher: upstreams.publisherOf(session) })
+  );
 }
 
 function refuse(track: Track, request: Request, error: RequestError): false {

@@ -31,6 +31,8 @@ export class Handover {
   cause: TrackEnd = RESTARTED;
   /** Whether subscribers are being kept for a publisher to come back, rather than for a link to be mended. */
   inGrace = false;
+  /** Whether the grace is also another thread's, whose subscribers do not show here. */
+  isShared = false;
   readonly #upstreams: UpstreamSubscriptions;
   readonly #resources: Resources;
   readonly #alarm: Alarm;
@@ -96,6 +98,7 @@ export class Handover {
   stop(): void {
     this.#alarm.clear();
     this.inGrace = false;
+    this.isShared = false;
     this.#link = undefined;
     this.#upstreams.log.awaitedUntil = -Infinity;
   }

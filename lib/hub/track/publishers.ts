@@ -146,7 +146,8 @@ export class Publishers {
 
   /** Stops waiting for a link or a publisher to come back, if no subscriber is left to wait. */
   stopWaitingIfUnwatched(): void {
-    if (this.#interest.subscribers.size === 0 && this.log.awaitedUntil > -Infinity) this.#finish();
+    const isWatched = this.#interest.subscribers.size > 0 || this.handover.isShared;
+    if (!isWatched && this.log.awaitedUntil > -Infinity) this.#finish();
   }
 
   /**
@@ -233,14 +234,15 @@ export class Publishers {
     this.#seat(upstream);
     const isHeard = this.#arbiter.admit(upstream, largest);
     const [wasLive, watched] = [this.live, this.#interest.subscribers.wants(upstream.distance)];
-    if (isHeard && this.log.largest && !continues(this.log, upstream, wasLive || watched)) this.#restart();
+    const inUse = wasLive || watched || this.handover.isShared;
+    if (isHeard && this.log.largest && !continues(this.log, upstream, inUse)) this.#restart();
     const { largest: known } = this.log;
     const isNewNode = !!known && this.pull.isNewNode(upstream);
     if (isHeard) {
       if (!upstream.relay && !this.upstreams.live("thread")) {
         this.birth = { at: this.log.clock.now(), largest };
       }
-      this.log.shared ||= wasLive || watched;
+      this.log.shared ||= inUse;
       upstream.role = "heard";
       if (isNewNode && largest) this.log.provenance.joinsAt(upstream.session!, largest.group);
       this.#adopt(upstream);
@@ -338,7 +340,11 @@ export class Publishers {
     if (relay) this.pull.ended(relay);
     if (this.live || upstream.role !== "heard") return;
     this.#listener.orphaned(upstream);
-    if (!this.live && this.handover.awaitPublisher(end)) this.pull.retry();
+    if (this.live || !this.handover.awaitPublisher(end)) return;
+    this.handover.isShared ||= Iterator.from(this.#interest.subscribers).some(({ reach }) =>
+      reach === "thread"
+    );
+    this.pull.retry();
   }
 
   /** Finishes the subscribers that no publisher is left to serve, and has pending requests answered. */
