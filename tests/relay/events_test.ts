@@ -8,13 +8,15 @@ Deno.test("Events have the API's fields and final tallies, and no token", async 
   await using relay = await localRelay({ authorize: ({ query }) => ({ subject: query.name }) });
   const events = eventsOf(relay, "session.open", "session.close", "track.start", "track.end");
   const ann = await connect(`${relay.quic}?name=ann&jwt=secret`);
+  const seen = [await events.take()];
   const bob = await connect(`${relay.ws}?name=bob`, { token: "secret" });
+  seen.push(await events.take());
   const { writer } = await assertFlows(ann, bob);
   const [[session], [track]] = await Promise.all(
     ["sessions", "tracks"].map(async (name) => (await fetch(`${relay.http}/api/${name}`)).json()),
   );
   await writer.end();
-  const seen = [await events.take(), await events.take(), await events.take(), await events.take()];
+  seen.push(await events.take(), await events.take());
   for (const client of [bob, ann]) seen.push((await Promise.all([events.take(), client.close()]))[0]);
 
   assert.deepEqual(seen.map(({ type, subject, name }) => `${type} ${subject ?? name}`), [
