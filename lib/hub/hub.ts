@@ -15,6 +15,7 @@ import { ALONE } from "./remote/network.ts";
 import type { Resources } from "./resources.ts";
 import { Scope } from "./scope.ts";
 import type { TrackLog } from "./cache/track_log.ts";
+import type { Incident } from "./track/incidents.ts";
 import type { Track } from "./track/track.ts";
 
 /** The bounds of a cache that is given none. */
@@ -59,6 +60,8 @@ export interface HubListener {
   attached(peer: Peer): void;
   trackStarted(run: TrackRun): void;
   trackEnded(run: TrackRun): void;
+  /** Called on the first of several threads, once for each incident on any of them. */
+  incident?(incident: Incident): void;
 }
 
 /** The sessions of one relay, the scopes that they meet in, and the cache that they share. */

@@ -77,8 +77,6 @@ export interface TrackTurn {
 /** The listeners of a relay's events, which come from all its threads. */
 export class Events {
   readonly #wanted: (types: RelayEvent["type"][]) => void;
-  /** On how many threads each track has a publisher. */
-  readonly #publishing = new Map<string, number>();
   readonly #listeners: { readonly [Type in keyof RelayEvents]: Set<RelayListener<Type>> } = {
     "session.open": new Set(),
     "session.usage": new Set(),
@@ -123,14 +121,6 @@ export class Events {
       Promise.resolve().then(() => listeners.has(listener) && listener(...args))
         .catch((error) => log.error("A listener of {type} failed: {error}", { type, error }));
     }
-  }
-
-  /** A track has gained or lost its publishers on one thread. It starts with the first such thread and ends with the last. */
-  trackTurned({ key, isRunning, event }: TrackTurn): void {
-    const threads = (this.#publishing.get(key) ?? 0) + (isRunning ? 1 : -1);
-    if (threads > 0) this.#publishing.set(key, threads);
-    else this.#publishing.delete(key);
-    if (event && threads === (isRunning ? 1 : 0)) this.emit(event);
   }
 
   get #types(): RelayEvent["type"][] {

@@ -30,6 +30,7 @@ import type { Relay } from "./relay.ts";
 import type { SessionHandle } from "./session_handle.ts";
 import { SessionHandles } from "./session_handles.ts";
 import { Threads } from "./threads.ts";
+import { TrackEvents } from "./track_events.ts";
 
 const log = getLogger(["sluice", "relay"]);
 
@@ -106,6 +107,7 @@ class RunningRelay implements Relay {
     this.#access = access;
     this.#certificate = certificate;
     this.#adminToken = options.adminToken;
+    const tracks = new TrackEvents((event) => this.#events.emit(event));
     this.#threads = new Threads({ ...options, certificate, shipped: shippedProfiles() }, {
       ...{ access, directory },
       answer: (request, address) => this.#answer(request, address),
@@ -113,7 +115,8 @@ class RunningRelay implements Relay {
       listener: {
         sessionEvent: (event) => this.#events.emit(event, this.#handles.of(event)),
         sessionEnded: (view, info) => this.#handles.ended(view, info),
-        trackTurned: (turn) => this.#events.trackTurned(turn),
+        trackTurned: (turn) => tracks.turned(turn),
+        trackRestarted: (key) => tracks.restarted(key),
       },
     });
     this.#handles = new SessionHandles(this.#threads);

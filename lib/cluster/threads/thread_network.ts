@@ -194,7 +194,9 @@ export class ThreadNetwork implements Network, RelayNetwork {
         this.#catching.get(news.id)?.();
         return void this.#catching.delete(news.id);
       case "incident":
-        if (this.#incidents.isNew(news.incident, from)) record(this.#hub.meter, news.incident);
+        if (!this.#incidents.isNew(news.incident, from)) return;
+        record(this.#hub.meter, news.incident);
+        this.#hub.listener?.incident?.(news.incident);
         return;
       case "met":
         if (--this.#unmet === 0) this.#met.resolve();

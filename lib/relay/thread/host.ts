@@ -24,4 +24,6 @@ export interface ThreadListener {
   /** A session that has been in an event or in `hold` has ended, with these figures. It comes after its last event. */
   sessionEnded(view: SessionView, info: CloseInfo): void;
   trackTurned(turn: TrackTurn): void;
+  /** Some thread has seen the track with this key start over. Only the first of several threads tells of that. */
+  trackRestarted?(key: string): void;
 }

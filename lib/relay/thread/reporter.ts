@@ -2,6 +2,7 @@ import type { Timer } from "../../clock.ts";
 import {
   type Hub,
   type HubListener,
+  type Incident,
   type Peer,
   type SessionView,
   type TrackRun,
@@ -97,6 +98,10 @@ export class Reporter implements HubListener {
 
   trackEnded(run: TrackRun): void {
     this.#turn("track.end", run);
+  }
+
+  incident({ kind, track, path }: Incident): void {
+    if (kind === "restart") this.#listener.trackRestarted?.(`${track} ${path}`);
   }
 
   #turn(type: "track.start" | "track.end", run: TrackRun): void {
