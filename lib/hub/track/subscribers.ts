@@ -5,7 +5,7 @@ import type { Location } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { LogReader } from "../cache/notifier.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
-import { type Distance, DISTANCES, type Reach, reaches } from "../reach.ts";
+import { type Distance, DISTANCES, isThreadReach, type Reach, reaches } from "../reach.ts";
 
 /** A downstream subscription, as its track sees it. */
 export interface Subscriber extends LogReader {
@@ -30,7 +30,7 @@ const MAX_BACKLOG = 64;
 /** The fan-out: it tells each of a track's subscribers what has come into the log, in the order in which it came. */
 export class Subscribers implements LogReader {
   readonly #turns: Turns;
-  readonly #all = new Set<Subscriber>();
+  #all = new Set<Subscriber>();
   readonly #unpaused = new Set<Subscriber>();
   /** Subscribers that have left by themselves, and are told no news that was still waiting. */
   readonly #left = new WeakSet<Subscriber>();
@@ -64,7 +64,9 @@ export class Subscribers implements LogReader {
   }
 
   add(subscriber: Subscriber): void {
-    this.#all.add(subscriber);
+    // Another thread is told first, so that its fan-out runs beside this one and not after it.
+    if (isThreadReach(subscriber.reach)) this.#all = new Set([subscriber, ...this.#all]);
+    else this.#all.add(subscriber);
     this.#snapshot = undefined;
     this.#count(subscriber, 1);
     this.updated(subscriber);

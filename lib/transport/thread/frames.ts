@@ -1,5 +1,7 @@
 /** What the ends of a MessageChannel tell each other. A message is one buffer with a run of frames. */
 
+import { nextTick } from "node:process";
+
 /** The types of frames. Each frame has a stream's ID or 0, a value, and bytes, of which most types use only some. */
 export const Frame = {
   OPEN_UNI: 0,
@@ -41,7 +43,10 @@ const AT = { id: 1, value: 9, length: 17, bytes: 21 } as const;
 
 const NO_BYTES = new Uint8Array();
 
-/** Collects the frames of one turn of the event loop and posts them together, since a message costs far more than a frame. */
+/**
+ * Collects the frames of one run of microtasks and posts them together, since a message costs far more than a frame.
+ * They leave before QUIC sends this thread's own packets, so the other thread can work meanwhile.
+ */
 export class Outbox {
   readonly #port: MessagePort;
   #frames: Fields[] = [];
@@ -55,7 +60,7 @@ export class Outbox {
   /** Queues a frame. Its bytes must not change until the turn ends. */
   send(frame: Fields): void {
     if (!this.#isOpen) return;
-    if (this.#frames.push(frame) === 1) setImmediate(this.#post);
+    if (this.#frames.push(frame) === 1) nextTick(this.#post);
     this.#size += AT.bytes + (frame.bytes?.length ?? 0);
   }
 
