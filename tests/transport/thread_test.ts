@@ -57,12 +57,13 @@ Deno.test("A thread that was sent its port learns that the other end has gone", 
   assert.deepEqual(data, { reason: "the other thread has gone", local: false });
 });
 
-Deno.test("Between threads, the frames of one turn share a message, and a short stream gets no answer", async () => {
+Deno.test("Between threads, the frames of one run of microtasks share a message, and a short stream gets no answer", async () => {
   const [near, far] = [new MessageChannel(), new MessageChannel()];
   const [client, server] = [near, far].map(({ port1 }) => portConnection(port1, TERMS));
   const messages = { toServer: 0, toClient: 0 };
   near.port2.onmessage = ({ data }) => (messages.toServer++, far.port2.postMessage(data));
   far.port2.onmessage = ({ data }) => (messages.toClient++, near.port2.postMessage(data));
+  await yieldTurn();
   for (let i = 0; i < 10_000; i++) await writeAll(await client.openUni(0), String(i));
   for (let i = 0; i < 10_000; i++) assert.equal(await readText(await server.acceptUni()), String(i));
   await yieldTurn();
