@@ -50,6 +50,16 @@ export class Site {
     if (yields) await this.#serve(http).catch(() => {});
   }
 
+  /** False if the site would like to have this UDP port's number, and another TCP socket has it. */
+  async fitsBeside(udpPort: number): Promise<boolean> {
+    const { listen, http, https } = this.#options;
+    const address = [http, https].find((each) => each && each.port === 0);
+    if (!listen || listen.port !== 0 || !address) return true;
+    const probe = await serveHttp({ ...address, port: udpPort }, () => new Response()).catch(() => undefined);
+    await probe?.close();
+    return probe !== undefined;
+  }
+
   /** Lets other threads join the ports. */
   share(): SiteAddresses {
     for (const { port } of this.#servers) sharePort("tcp", port);

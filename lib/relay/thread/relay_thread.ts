@@ -20,6 +20,9 @@ import { ThreadControl } from "./control.ts";
 import type { ThreadListener, ThreadOptions } from "./host.ts";
 import { Reporter } from "./reporter.ts";
 
+/** How often the kernel is asked for another UDP port, when the TCP port with its number is busy. */
+const PORT_ATTEMPTS = 8;
+
 /** What a thread is given by the rest of its relay. */
 export interface ThreadHost {
   readonly access: AccessSources;
@@ -89,7 +92,11 @@ export class RelayThread {
   /** Binds the ports, or joins those that the first thread has shared. */
   async bind(shared?: SharedPorts): Promise<void> {
     const { listen: udp = DEFAULT_ADDRESS, certificate, congestion } = this.#options;
-    if (udp) this.listener = bindListener({ ...udp, ...this.terms, certificate, congestion }, shared?.udp);
+    for (let attempt = 1; udp; attempt++) {
+      this.listener = bindListener({ ...udp, ...this.terms, certificate, congestion }, shared?.udp);
+      if (shared || attempt === PORT_ATTEMPTS || await this.site.fitsBeside(this.listener.port)) break;
+      await this.listener.close();
+    }
     if (shared) await this.site.join(shared, certificate);
     else await this.site.open(this.listener?.port ?? 0, certificate);
     await this.acceptor.open();
