@@ -126,9 +126,9 @@ onBothTransports("a namespace outlives one of its two publishers", async (join) 
   const [first, second, subscriber] = [await join(), await join(), await join()];
   const next = watch(subscriber);
   await first.announce(NAMESPACE);
+  assert.deepEqual(await next(), CAME);
   await first.announce("moq-test/first-only");
   const writer = await announceTrack(second);
-  assert.deepEqual(await next(), CAME);
   assert.deepEqual(await next(), { namespace: ["moq-test", "first-only"], announced: true });
 
   await first.close();
