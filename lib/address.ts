@@ -49,3 +49,6 @@ function ipOf(hostname: string): ipaddr.IPv4 | ipaddr.IPv6 | undefined {
     ? ipaddr.parse(text)
     : undefined;
 }
+
+/** How often to ask the kernel for another free port, when the one that it gave cannot be used for all that must share its number. */
+export const PORT_ATTEMPTS = 8;

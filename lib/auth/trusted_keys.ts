@@ -1,6 +1,7 @@
 import { getLogger } from "@logtape/logtape";
 import { type Clock, systemClock } from "../clock.ts";
 import { messageOf } from "../transport/log.ts";
+import { isHttpUrl } from "./http_url.ts";
 import { RemoteJwks } from "./jwks.ts";
 import { Keyring, type TokenRules } from "./keyring.ts";
 import { parseKeys } from "./keys.ts";
@@ -54,7 +55,7 @@ export class TrustedKeys {
   }
 
   async #prepare(source: string, { mayBeDown }: { mayBeDown: boolean }): Promise<() => void> {
-    const remote = /^\s*https?:\/\//i.test(source) ? await this.#fetch(source, mayBeDown) : undefined;
+    const remote = isHttpUrl(source) ? await this.#fetch(source, mayBeDown) : undefined;
     const keys = remote?.keys ??
       await parseKeys(source, { onSkip: (cause) => log.warn("Skipped a key: {cause}", { cause }) });
     return () => {

@@ -3,7 +3,7 @@
 import { within } from "../clock.ts";
 import type { Hub, Peer } from "../hub/mod.ts";
 import type { Session } from "../session/mod.ts";
-import { SessionCode } from "../wire/mod.ts";
+import { MAX_URI_BYTES, SessionCode } from "../wire/mod.ts";
 import type { Acceptor } from "./acceptor.ts";
 import type { DrainOptions } from "./options.ts";
 
@@ -12,9 +12,6 @@ export const DEFAULT_DRAIN_MS = 10_000;
 
 /** The longest pause between two GOAWAYs, so that a relay with few sessions is soon done. */
 const MAX_GAP_MS = 100;
-
-/** The longest URI that a GOAWAY may have (section 9.2). */
-const MAX_URI = 8192;
 
 /** The longest timeout that a GOAWAY is given, which is the longest that a timer takes: nearly 25 days. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
@@ -97,5 +94,5 @@ function destinationOf({ connection, target }: Session, uri: string): string {
   const prefix = protocol === "moqt:" ? "" : connection.prefix ?? "";
   const bare = `${scheme}://${host}${pathname.length > 1 ? pathname : prefix + target.path}`;
   const query = search || (target.query.size > 0 ? `?${target.query}` : "");
-  return [bare + query, bare].find(({ length }) => length <= MAX_URI) ?? "";
+  return [bare + query, bare].find(({ length }) => length <= MAX_URI_BYTES) ?? "";
 }

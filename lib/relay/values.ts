@@ -2,6 +2,8 @@
 
 import { DIAL_SCHEMES } from "../relay_url.ts";
 
+export { isHttpUrl } from "../auth/http_url.ts";
+
 /** A relay's URL. Refusals do not repeat it, since its query may hold a token. */
 export function parseUrl(text: string): URL {
   const url = URL.parse(text);
@@ -30,11 +32,6 @@ export function parseHttpUrl(text: string): URL {
   const url = URL.parse(text);
   if (url && /^https?:$/.test(url.protocol) && url.port !== "0") return url;
   throw new RangeError("write http://host:port/path or https://host:port/path");
-}
-
-/** Whether a key is given by its URL, and not as a file or as JSON. */
-export function isHttpUrl(text: string): boolean {
-  return /^\s*https?:\/\//i.test(text);
 }
 
 /** An origin, as browsers send it. */

@@ -10,7 +10,7 @@ import { createServer as createSecureServer, type Server as SecureServer } from 
 import type { AddressInfo, Socket } from "node:net";
 import { getLogger } from "@logtape/logtape";
 import { createRequestListener } from "@remix-run/node-fetch-server";
-import { type Address, formatAddress, withoutBrackets } from "../address.ts";
+import { type Address, formatAddress, PORT_ATTEMPTS, withoutBrackets } from "../address.ts";
 import { Alarm, systemClock } from "../clock.ts";
 import { afterYield } from "../event_loop.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
@@ -24,9 +24,6 @@ import { type Handler, refusal } from "./router.ts";
 import { WaitingRoom } from "./waiting_room.ts";
 
 const log = getLogger(["sluice", "web"]);
-
-/** How often to pick another port when the one that IPv4 got is busy on IPv6. */
-const PORT_ATTEMPTS = 8;
 
 /** How many connections the kernel holds until they are accepted, so that a crowd can join at once. */
 const BACKLOG = 4096;

@@ -1,4 +1,4 @@
-import { type Address, DEFAULT_ADDRESS } from "../../address.ts";
+import { type Address, DEFAULT_ADDRESS, PORT_ATTEMPTS } from "../../address.ts";
 import { systemClock } from "../../clock.ts";
 import type { Directory, NodeRecord } from "../../cluster/mod.ts";
 import { Hub } from "../../hub/mod.ts";
@@ -19,9 +19,6 @@ import { type Services, Site, type SiteAddresses } from "../site.ts";
 import { ThreadControl } from "./control.ts";
 import type { ThreadListener, ThreadOptions } from "./host.ts";
 import { Reporter } from "./reporter.ts";
-
-/** How often the kernel is asked for another UDP port, when the TCP port with its number is busy. */
-const PORT_ATTEMPTS = 8;
 
 /** What a thread is given by the rest of its relay. */
 export interface ThreadHost {

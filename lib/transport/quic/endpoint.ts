@@ -3,14 +3,11 @@
  * longer needed is left open and idle instead, and is handed to the next listener on its address.
  */
 
-import { type Address, formatAddress, isWildcard, withoutBrackets } from "../../address.ts";
+import { type Address, formatAddress, isWildcard, PORT_ATTEMPTS, withoutBrackets } from "../../address.ts";
 import { systemClock, within } from "../../clock.ts";
 import { ignore } from "../ignore.ts";
 import { log, messageOf } from "../log.ts";
 import { moveUdpSocket } from "../shared_port.ts";
-
-/** How often to pick another port when the one that IPv4 got is busy on IPv6. */
-const PORT_ATTEMPTS = 8;
 
 /** Beyond so many idle endpoints the oldest is closed, since each holds a socket. */
 const MAX_IDLE = 32;
