@@ -31,7 +31,7 @@ export const CONNECTION_ENDED: ClosedError = new ClosedError("the connection has
 /** What a write after `finish` or `reset` fails with. */
 export const STREAM_FINISHED: ClosedError = new ClosedError("the stream has been finished");
 
-/** The sending half of a stream. Only `write` can fail; the rest do nothing on a stream that has ended. */
+/** The sending half of a stream. Only `write` can fail, and the rest do nothing on a stream that has ended, except as stated. */
 export interface SendStream {
   /**
    * Queues `bytes` behind earlier writes and resolves once the transport has taken them, which flow control
@@ -41,8 +41,13 @@ export interface SendStream {
   write(bytes: Uint8Array): Promise<void>;
   /** Sends FIN after the queued writes. */
   finish(): void;
-  /** Sends RESET_STREAM and fails the queued writes. Without {@linkcode Connection.resets} it is `finish`. */
+  /**
+   * Sends RESET_STREAM and fails the queued writes. Without {@linkcode Connection.resets} it is `finish`.
+   * It also works after `finish`, for as long as the stream is `undelivered`.
+   */
   reset(code: number): void;
+  /** Whether the peer has yet to acknowledge the stream's FIN or reset. Absent where the transport does not tell. */
+  undelivered?(): boolean;
   /** Changes the send order: a signed 32-bit integer, higher first. */
   setOrder(order: number): void;
   /**
@@ -72,6 +77,28 @@ export interface BidiStream {
   readonly receive: ReceiveStream;
 }
 
+/** What QUIC knows of the way to the peer at one moment. */
+export interface PathFigures {
+  /** The smoothed round trip, in milliseconds. */
+  readonly roundTrip: number;
+  /** How many bytes may be in flight. */
+  readonly congestionWindow: number;
+  /** The bytes that streams have taken and that the peer has not acknowledged, in flight or not. */
+  readonly unacknowledged: number;
+  /** The packets sent so far. */
+  readonly sentPackets: number;
+  /** How many of those were lost. */
+  readonly lostPackets: number;
+}
+
+/** The way to the peer. */
+export interface NetworkPath {
+  /** The figures of this moment. Once the connection has ended they are its last. */
+  read(): PathFigures;
+  /** Calls `listener` once, when at most `bytes` are unacknowledged. It replaces a listener that still waits. */
+  onDrain(bytes: number, listener: () => void): void;
+}
+
 /** One raw QUIC connection, WebTransport session, WebSocket or end of an in-memory link. */
 export interface Connection {
   /** For logs and reports only: the other members say what a connection can do. */
@@ -92,6 +119,8 @@ export interface Connection {
   readonly headers?: Readonly<Record<string, string>>;
   /** Whether this end can send RESET_STREAM. Deno's QUIC cannot. */
   readonly resets: boolean;
+  /** Absent where the transport tells nothing of it, as Deno's QUIC does not. */
+  readonly networkPath?: NetworkPath;
   /** The most bytes that a datagram may have at present. */
   readonly maxDatagramSize: number;
   /** Settles when the connection has ended, and never rejects. */

@@ -9,6 +9,7 @@ import type { Meter } from "../meter.ts";
 import { AddressShares, type Evict } from "./addresses.ts";
 import type { Certificate } from "./certificate.ts";
 import type { Connection } from "./connection.ts";
+import type { Engine } from "./engine.ts";
 import { bindFailure, log, messageOf } from "./log.ts";
 import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic/connection.ts";
 import { bindEndpoints, type Endpoint, joinEndpoint } from "./quic/endpoint.ts";
@@ -26,6 +27,8 @@ export interface ListenOptions {
   certificate: Certificate;
   /** The ALPNs of raw QUIC, which are also the WebTransport protocols. The first is preferred. */
   protocols: readonly string[];
+  /** Deno's by default. */
+  engine?: Engine;
   /** BBR by default, which keeps a link busy through random loss. */
   congestion?: Congestion;
   /** Of these limits the listener applies those on handshakes, addresses, streams and HTTP/3. */
