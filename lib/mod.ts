@@ -70,5 +70,6 @@ export {
   warningsOf,
 } from "./shape/mod.ts";
 export { parseBandwidthTrace } from "./shape/bandwidth/parse_trace.ts";
+export type { Engine } from "./transport/engine.ts";
 export type { Certificate, Congestion } from "./transport/mod.ts";
 export { type IdRange } from "./wire/mod.ts";

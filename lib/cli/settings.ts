@@ -5,6 +5,7 @@ import { DEFAULT_CACHE, DEFAULT_FETCH_TIMEOUT_MS } from "../hub/mod.ts";
 import { DEFAULT_LIMITS, type Limits } from "../limits.ts";
 import { DEFAULT_DRAIN_MS, DEFAULT_TRACE, DEFAULT_USAGE_MS } from "../relay/mod.ts";
 import { SHIPPED_PROFILES } from "../shape/mod.ts";
+import { ENGINES } from "../transport/engine.ts";
 import { parseSize, parseTime } from "../units.ts";
 import { parseDrafts } from "./drafts.ts";
 import { LOG_FORMATS, LOG_LEVELS } from "./logging.ts";
@@ -41,6 +42,14 @@ export interface Setting<T = unknown> {
 
 /** What `--help` calls the value of a setting that is on or off. */
 export const SWITCH = "on|off";
+
+/** The one setting that `demo` shares with `serve`, beside the addresses. */
+export const ENGINE = {
+  value: "NAME",
+  help: "the QUIC that serves --listen: deno, or quinn once it has been built",
+  parse: oneOf(ENGINES),
+  usual: "deno",
+};
 
 const address = { value: "HOST:PORT", parse: parseAddress };
 const file = { value: "FILE", parse: parsePath };
@@ -91,6 +100,7 @@ const keyOf = (limit: keyof Limits) => `max${limit[0]!.toUpperCase()}${limit.sli
 
 const TABLE = {
   listen: { ...address, help: "UDP, for QUIC and WebTransport", usual: formatAddress(DEFAULT_ADDRESS) },
+  engine: ENGINE,
   http: { ...address, help: "TCP, for the HTTP routes", usual: formatAddress(DEFAULT_ADDRESS) },
   https: { ...address, help: "TCP, for the same routes over TLS" },
   websocket: {

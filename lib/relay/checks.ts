@@ -8,6 +8,7 @@ import { checked, OptionError } from "../option_error.ts";
 import { callable, listOf, numberWhere, parsedBy, strict, SWITCH, TEXT, textParsedBy } from "../schema.ts";
 import { type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
 import { type Certificate, parseCertificate } from "../transport/certificate.ts";
+import { ENGINES } from "../transport/engine.ts";
 import { canSharePorts } from "../transport/shared_port.ts";
 import { MAX_URI_BYTES, protocolsOf } from "../wire/mod.ts";
 import { Networks } from "./networks.ts";
@@ -161,6 +162,7 @@ const OPTIONS = z.partial(strict(
   {
     ...CHANGES,
     listen: ADDRESS_OR_OFF,
+    engine: z.enum(ENGINES, `write ${ENGINES.join(" or ")}`),
     http: ADDRESS_OR_OFF,
     https: ADDRESS,
     websocket: SWITCH,

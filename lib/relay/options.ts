@@ -4,6 +4,7 @@ import type { CacheBounds } from "../hub/mod.ts";
 import type { GivenLimits } from "../limits.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
 import type { Certificate, Congestion } from "../transport/mod.ts";
+import type { Engine } from "../transport/engine.ts";
 import type { NamespaceText } from "../wire/mod.ts";
 
 /** The bounds on traces, in bytes, unless others are given. */
@@ -35,6 +36,8 @@ export interface RelayChanges {
 export interface RelayOptions extends RelayChanges {
   /** UDP, for raw QUIC and WebTransport: `localhost:4443` by default. With `false` it needs no unstable flag. */
   readonly listen?: Address | false;
+  /** The QUIC that serves `listen`: Deno's own by default. `quinn` needs `--allow-ffi` and the library that `deno task engine` builds. */
+  readonly engine?: Engine;
   /** TCP, for the routes: `localhost:4443` by default, or off if `listen` is. If both ports are 0, it tries for the UDP port's number. */
   readonly http?: Address | false;
   /** TCP, for the same routes over TLS. Off by default. */

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect, startRelay } from "../../lib/mod.ts";
+import { connect } from "../../lib/mod.ts";
 import { FLAGS, sourceWith } from "../support/cli.ts";
+import { startRelay } from "../support/relay.ts";
 
 /** More than a pipe holds. */
 const SIZE = 300_000;

@@ -59,6 +59,7 @@ Deno.test("each fault of a file has a line that names its key and the cure", asy
     ],
     "drain_timeout = 10": [/^drain_timeout: .*needs a unit/],
     'cache_age = "2s"\ncache-age = "3s"': [/^cache-age: it is given twice/],
+    'engine = "quiche"': [/^engine: write deno or quinn$/],
     'profile = ["3g"]': [/^profile: it takes one value/],
     "cert = true": [/^cert: write its FILE in quotes/],
     'drain_uri = "relay:4443"': [/^drain_uri: write moqt:/],

@@ -5,7 +5,7 @@ import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { connect } from "../../lib/client/mod.ts";
 import { systemClock, within } from "../../lib/clock.ts";
-import { startRelay } from "../../lib/relay/mod.ts";
+import { startRelay } from "../support/relay.ts";
 
 /** Nothing else bounds a call into a page. */
 const CASE_LIMIT_MS = 45_000;

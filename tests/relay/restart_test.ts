@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
-import { connect, startRelay } from "../../lib/mod.ts";
+import { connect } from "../../lib/mod.ts";
 import { assertFlows } from "../support/embedding.ts";
-import { localRelay } from "../support/relay.ts";
+import { localRelay, startRelay } from "../support/relay.ts";
 
 /** What a program prints that has `startRelay` and `connect`. It must end by itself. */
 async function outputOf(program, flags = []) {

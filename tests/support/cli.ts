@@ -2,6 +2,7 @@
 
 import { Buffer } from "node:buffer";
 import { fileURLToPath } from "node:url";
+import type { Engine } from "../../lib/transport/engine.ts";
 import project from "../../deno.json" with { type: "json" };
 
 const MAIN = fileURLToPath(new URL("../../main.ts", import.meta.url));
@@ -11,6 +12,9 @@ export const FLAGS = project.tasks.start.split(" ").filter((word) => word.starts
 
 /** How many workers `serve` and `localRelay` start unless they are told. `deno task workers` sets it. */
 export const WORKERS = Number(Deno.env.get("SLUICE_TEST_WORKERS") ?? 1);
+
+/** The engine of the relays that tests start, unless they name one. `deno task engine:test` sets it. */
+export const ENGINE = (Deno.env.get("SLUICE_TEST_ENGINE") || "deno") as Engine;
 
 /** The program that is `main.ts` with these flags of Deno's. */
 export function sourceWith(flags: readonly string[]): string[] {
@@ -73,7 +77,7 @@ export interface Outcome {
 export interface RunOptions {
   /** Milliseconds after which it is killed. */
   readonly lifetime?: number;
-  /** The only `SLUICE_*` variables that it sees. */
+  /** The only `SLUICE_*` variables that it sees, beside `SLUICE_ENGINE` when the tests run on quinn. */
   readonly env?: Record<string, string>;
   readonly cwd?: string;
   /** The program and its first arguments. By default `main.ts`, as `deno task start` runs it. */
@@ -94,6 +98,7 @@ export class Sluice implements AsyncDisposable {
     { lifetime = 60_000, env, cwd, program = sourceWith(FLAGS) }: RunOptions = {},
   ) {
     const inherited = Object.entries(Deno.env.toObject()).filter(([name]) => !name.startsWith("SLUICE_"));
+    if (ENGINE !== "deno") inherited.push(["SLUICE_ENGINE", ENGINE]);
     this.#child = new Deno.Command(program[0]!, {
       args: [...program.slice(1), ...args],
       cwd,

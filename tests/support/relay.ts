@@ -1,5 +1,10 @@
-import { type RelayOptions, startRelay } from "../../lib/mod.ts";
-import { WORKERS } from "./cli.ts";
+import { type Relay, type RelayOptions, startRelay as start } from "../../lib/mod.ts";
+import { ENGINE, WORKERS } from "./cli.ts";
+
+/** The library's `startRelay`, on the engine that the tests run on. */
+export function startRelay(options: RelayOptions = {}): Promise<Relay> {
+  return start({ engine: ENGINE, ...options });
+}
 
 /** A relay in this process, on free loopback ports, with its URLs. It closes when it goes out of scope. */
 export async function localRelay(options: RelayOptions = {}) {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
-import { connect, SessionCode, startRelay } from "../../lib/mod.ts";
+import { connect, SessionCode } from "../../lib/mod.ts";
 import { guarded, router } from "../../lib/web/mod.ts";
+import { startRelay } from "../support/relay.ts";
 
 const ANY_PORT = { hostname: "127.0.0.1", port: 0 };
 

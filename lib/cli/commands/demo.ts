@@ -3,10 +3,18 @@ import { type Address, DEFAULT_ADDRESS, formatAddress, isWildcard, parseAddress 
 import { systemClock } from "../../clock.ts";
 import { startRelay } from "../../relay/mod.ts";
 import { SHIPPED_PROFILES } from "../../shape/mod.ts";
+import type { Engine } from "../../transport/engine.ts";
 import { withClient } from "../client/client_command.ts";
+import { ENGINE } from "../settings.ts";
 import { parserOf } from "../usage.ts";
 
 const NAMESPACE = "demo";
+
+interface DemoFlags {
+  readonly listen: Address;
+  readonly http: Address;
+  readonly engine?: Engine;
+}
 
 /** `sluice demo`. */
 export function demoCommand(): Command {
@@ -19,15 +27,16 @@ export function demoCommand(): Command {
         .default(DEFAULT_ADDRESS, formatAddress(DEFAULT_ADDRESS)),
     );
   }
+  command.option("--engine <NAME>", `${ENGINE.help} (default: deno)`, parserOf("--engine", ENGINE.parse));
   return command.action(demo);
 }
 
-async function demo({ listen, http }: Record<"listen" | "http", Address>): Promise<void> {
+async function demo({ listen, http, engine }: DemoFlags): Promise<void> {
   const media = await import("../../media/mod.ts");
   // Imported, so that a bundle or a compiled program carries it.
   const { default: clip } = await import("../../media/demo.mp4", { with: { type: "bytes" } });
   const movie = await media.openMovie(media.memoryBytes(clip));
-  const relay = await startRelay({ listen, http, clientProfiles: SHIPPED_PROFILES });
+  const relay = await startRelay({ listen, http, engine, clientProfiles: SHIPPED_PROFILES });
   try {
     const url = new URL(`moqt://${reached(listen, relay.port)}`);
     await withClient(

@@ -44,11 +44,11 @@ async function serve(flags: Flags): Promise<void> {
 }
 
 function optionsOf(settings: Settings): RelayOptions {
-  const { listen, http, https, clientProfiles, congestion, drafts, fetchTimeout } = settings;
+  const { listen, engine, http, https, clientProfiles, congestion, drafts, fetchTimeout } = settings;
   const { authUrl, authIssuer, authAudience, authProfileClaim } = settings;
   const { eventsUrl, usageInterval, traceDir, traceFileSize, traceDirSize } = settings;
   return {
-    ...{ listen, http, https, clientProfiles, congestion, drafts, fetchTimeout },
+    ...{ listen, engine, http, https, clientProfiles, congestion, drafts, fetchTimeout },
     ...{ authUrl, authIssuer, authAudience, authProfileClaim },
     ...{ eventsUrl, usageInterval, traceDir, traceFileSize, traceDirSize },
     cache: { size: settings.cacheSize, age: settings.cacheAge },

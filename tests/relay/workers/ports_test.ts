@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
-import { connect, startRelay } from "../../../lib/mod.ts";
+import { connect } from "../../../lib/mod.ts";
 import { selfSignedCertificate } from "../../../lib/transport/mod.ts";
 import { FLAGS, serve, Sluice, sourceWith } from "../../support/cli.ts";
 import { assertFlows } from "../../support/embedding.ts";
 import { scrape, total } from "../../support/metrics.ts";
+import { startRelay } from "../../support/relay.ts";
 import { clientOn, threadTest, twoThreads, until } from "./support.ts";
 
 const ANY_PORT = { hostname: "127.0.0.1", port: 0 };

@@ -3,8 +3,9 @@
 import { fileURLToPath } from "node:url";
 import { exportJWK, generateSecret, SignJWT } from "jose";
 import type { SessionView } from "../../../lib/hub/overview.ts";
-import { type Relay, type RelayOptions, startRelay } from "../../../lib/mod.ts";
+import type { Relay, RelayOptions } from "../../../lib/mod.ts";
 import { Sluice } from "../../../tests/support/cli.ts";
+import { startRelay } from "../../../tests/support/relay.ts";
 import { until } from "../until.ts";
 
 const CLIP = fileURLToPath(new URL("../../../lib/media/demo.mp4", import.meta.url));
