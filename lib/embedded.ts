@@ -1,4 +1,4 @@
-/** The programs that a bundle of the relay carries as text, since it has no sources to build or start them from. */
+/** What a bundle of the relay carries, since it has no sources or files beside it: programs, and the engine's library. */
 
 import { Buffer } from "node:buffer";
 import { gunzipSync, gzipSync } from "node:zlib";
@@ -6,14 +6,24 @@ import { gunzipSync, gzipSync } from "node:zlib";
 /** The global that has them by name. They are compressed, since Deno holds a program's source in memory. */
 const GLOBAL = "sluiceEmbedded";
 
-/** The text of that name, if this is a bundle. */
-export function embeddedText(name: string): string | undefined {
-  const packed: string | undefined = Reflect.get(globalThis, GLOBAL)?.[name];
-  return packed && gunzipSync(Buffer.from(packed, "base64")).toString();
+/** Whether this is the first thread of a bundle. */
+export function isBundle(): boolean {
+  return GLOBAL in globalThis;
 }
 
-/** The statement with which a bundle must begin to carry these texts. */
-export function embedding(texts: ReadonlyMap<string, string>): string {
-  const packed = texts.entries().map(([name, text]) => [name, gzipSync(text).toString("base64")]);
+/** The bytes of that name, if this is a bundle that carries them. */
+export function embeddedBytes(name: string): Buffer | undefined {
+  const packed: string | undefined = Reflect.get(globalThis, GLOBAL)?.[name];
+  return packed === undefined ? undefined : gunzipSync(Buffer.from(packed, "base64"));
+}
+
+/** The text of that name, if this is a bundle. */
+export function embeddedText(name: string): string | undefined {
+  return embeddedBytes(name)?.toString();
+}
+
+/** The statement with which a bundle must begin to carry these files. */
+export function embedding(files: ReadonlyMap<string, string | Uint8Array>): string {
+  const packed = files.entries().map(([name, content]) => [name, gzipSync(content).toString("base64")]);
   return `globalThis.${GLOBAL} = ${JSON.stringify(Object.fromEntries(packed))};\n`;
 }

@@ -1,8 +1,13 @@
-/** Adds to a bundle what `deno bundle` cannot reach: the browser's scripts and the Workers' program. `deno task bundle` runs it. */
+/**
+ * Adds to a bundle what `deno bundle` cannot reach: the browser's scripts, the Workers' program, and the quinn engine if
+ * that has been built. `deno task bundle` runs it.
+ */
 
+import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { embedding } from "../lib/embedded.ts";
 import { WORKER_ENTRY, WORKER_SCRIPT } from "../lib/relay/workers/entry.ts";
+import { builtLibrary, EMBEDDED_LIBRARY } from "../lib/transport/quinn/library_file.ts";
 import { SCRIPTS, scriptText } from "../lib/web/scripts.ts";
 
 async function workerText(): Promise<string> {
@@ -22,10 +27,14 @@ function inAscii(script: string): string {
   return script.replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
-const texts = new Map([[WORKER_SCRIPT, inAscii(await workerText())]]);
-for (const name of SCRIPTS) texts.set(name, await scriptText(name));
+const files = new Map<string, string | Uint8Array>([[WORKER_SCRIPT, inAscii(await workerText())]]);
+for (const name of SCRIPTS) files.set(name, await scriptText(name));
+if (existsSync(builtLibrary())) {
+  files.set(EMBEDDED_LIBRARY, await Deno.readFile(builtLibrary()));
+  console.log(`The bundle carries the quinn engine for ${Deno.build.target}`);
+}
 
 const path = Deno.args[0]!;
 const bundle = inAscii(await Deno.readTextFile(path));
 // The shebang has to stay on the first line.
-await Deno.writeTextFile(path, bundle.replace(/^(#!.*\n)?/, (shebang) => shebang + embedding(texts)));
+await Deno.writeTextFile(path, bundle.replace(/^(#!.*\n)?/, (shebang) => shebang + embedding(files)));

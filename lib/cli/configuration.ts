@@ -3,6 +3,7 @@
 import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { isWildcard } from "../address.ts";
+import { OptionError } from "../option_error.ts";
 import { isHttpUrl } from "../relay/mod.ts";
 import { didYouMean } from "../schema.ts";
 import { SHIPPED_PROFILES } from "../shape/mod.ts";
@@ -84,6 +85,13 @@ export function strayVariables(): string[] {
   return Object.keys(Deno.env.toObject()).filter((name) =>
     name.startsWith("SLUICE_") && !known.includes(name)
   );
+}
+
+/** Throws the error. The faults of an OptionError begin with the name of an option, which becomes that of its flag. */
+export function inFlags(error: unknown): never {
+  if (!(error instanceof OptionError)) throw error;
+  const faults = error.faults.map((fault) => fault.replace(/^\w+(?=:)/, (key) => `--${spell(key, "-")}`));
+  throw new UsageError(faults, { cause: error });
 }
 
 function isTable(value: unknown): boolean {

@@ -101,6 +101,7 @@ const keyOf = (limit: keyof Limits) => `max${limit[0]!.toUpperCase()}${limit.sli
 const TABLE = {
   listen: { ...address, help: "UDP, for QUIC and WebTransport", usual: formatAddress(DEFAULT_ADDRESS) },
   engine: ENGINE,
+  engineLibrary: { ...file, help: "quinn's library (default: the one that `deno task engine` built)" },
   http: { ...address, help: "TCP, for the HTTP routes", usual: formatAddress(DEFAULT_ADDRESS) },
   https: { ...address, help: "TCP, for the same routes over TLS" },
   websocket: {

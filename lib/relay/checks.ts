@@ -9,6 +9,7 @@ import { callable, listOf, numberWhere, parsedBy, strict, SWITCH, TEXT, textPars
 import { type ShapeProfile, SHIPPED_PROFILES, shippedProfile } from "../shape/mod.ts";
 import { type Certificate, parseCertificate } from "../transport/certificate.ts";
 import { ENGINES } from "../transport/engine.ts";
+import type { LibraryFile } from "../transport/quinn/library_file.ts";
 import { canSharePorts } from "../transport/shared_port.ts";
 import { MAX_URI_BYTES, protocolsOf } from "../wire/mod.ts";
 import { Networks } from "./networks.ts";
@@ -163,6 +164,7 @@ const OPTIONS = z.partial(strict(
     ...CHANGES,
     listen: ADDRESS_OR_OFF,
     engine: z.enum(ENGINES, `write ${ENGINES.join(" or ")}`),
+    engineLibrary: FILLED,
     http: ADDRESS_OR_OFF,
     https: ADDRESS,
     websocket: SWITCH,
@@ -220,6 +222,19 @@ export function checkOptions(given: RelayOptions): CheckedOptions {
   const conflicts = [...conflictsIn(options)];
   if (conflicts.length > 0) throw new OptionError(conflicts);
   return options;
+}
+
+/** The library that a relay needs, if it needs one. Rejects with an OptionError that says what to do if it cannot be had. */
+export async function engineLibraryFor(
+  { engine, engineLibrary, listen }: Pick<RelayOptions, "engine" | "engineLibrary" | "listen">,
+): Promise<LibraryFile | undefined> {
+  if (engine !== "quinn" || listen === false) return undefined;
+  const { findLibrary } = await import("../transport/quinn/library_file.ts");
+  try {
+    return findLibrary(engineLibrary);
+  } catch (error) {
+    throw error instanceof RangeError ? new OptionError([`engine: ${error.message}`]) : error;
+  }
 }
 
 /** Checks the changes to a running relay, which may or may not have been started with `authKey`. */

@@ -1,13 +1,15 @@
 /** The API's hold on a relay. */
 
 import { mergeBroadcasts, mergeTracks, type SessionView } from "../hub/mod.ts";
+import type { Engine } from "../transport/engine.ts";
 import type { RelayControl } from "../web/mod.ts";
 import { checkGoAway } from "./checks.ts";
 import type { Threads } from "./threads.ts";
 
 /** Answers the API by asking every thread. */
-export function controlOf(threads: Threads): RelayControl {
+export function controlOf(threads: Threads, engine: Engine): RelayControl {
   return {
+    engine,
     cache: async () => ({
       bytes: (await threads.all("cacheBytes")).reduce((sum, bytes) => sum + bytes),
       size: threads.first.hub.cache.bounds.size,

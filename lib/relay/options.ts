@@ -38,6 +38,8 @@ export interface RelayOptions extends RelayChanges {
   readonly listen?: Address | false;
   /** The QUIC that serves `listen`: Deno's own by default. `quinn` needs `--allow-ffi` and the library that `deno task engine` builds. */
   readonly engine?: Engine;
+  /** The path of that library. By default it is the one in the checkout's `dist/`, or the one that a bundle carries. */
+  readonly engineLibrary?: string;
   /** TCP, for the routes: `localhost:4443` by default, or off if `listen` is. If both ports are 0, it tries for the UDP port's number. */
   readonly http?: Address | false;
   /** TCP, for the same routes over TLS. Off by default. */

@@ -1,5 +1,6 @@
 import type { Client } from "../client/mod.ts";
 import type { TrackView } from "../hub/mod.ts";
+import type { Engine } from "../transport/engine.ts";
 import type { RelayEvents, RelayListener } from "./events.ts";
 import type { HandlerOptions, RelayHandler } from "./handler.ts";
 import type { DrainOptions, LocalOptions, RelayChanges } from "./options.ts";
@@ -19,6 +20,8 @@ export interface Relay {
   readonly selfSigned: boolean;
   /** The size of the UDP receive buffer in bytes, on Linux and with the FFI permission. */
   readonly receiveBuffer: number | undefined;
+  /** The QUIC that serves the UDP port. */
+  readonly engine: Engine;
   /** How many threads serve its sessions. */
   readonly workers: number;
   /** Settles when the relay has closed. If a thread has died the relay closes itself and this rejects, which ends the process unless it is caught. */

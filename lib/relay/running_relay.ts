@@ -6,6 +6,7 @@ import type { Directory } from "../cluster/mod.ts";
 import { yieldTurn } from "../event_loop.ts";
 import { mergeTracks, type TrackView } from "../hub/mod.ts";
 import { shippedProfiles } from "../shape/mod.ts";
+import type { Engine } from "../transport/engine.ts";
 import { type Certificate, ClosedError, renewCertificate, selfSignedCertificate } from "../transport/mod.ts";
 import {
   apiRoutes,
@@ -18,7 +19,7 @@ import {
   router,
 } from "../web/mod.ts";
 import { AccessControl } from "./access_control.ts";
-import { checkChanges, checkDrain, type CheckedOptions, checkOptions } from "./checks.ts";
+import { checkChanges, checkDrain, type CheckedOptions, checkOptions, engineLibraryFor } from "./checks.ts";
 import { controlOf } from "./control.ts";
 import { EventOutlets } from "./event_outlets.ts";
 import { Events, type RelayEvents, type RelayListener } from "./events.ts";
@@ -38,8 +39,8 @@ const log = getLogger(["sluice", "relay"]);
 const SUCCESSORS_MS = 100;
 
 /**
- * Starts a relay. Rejects with an {@linkcode OptionError} if an option is unknown or wrong, and with an Error of one
- * line if a port cannot be bound.
+ * Starts a relay. Rejects with an {@linkcode OptionError} if an option is unknown or wrong, or the engine has not been
+ * built, and with an Error of one line if a port cannot be bound.
  *
  * ```ts no-eval
  * import { startRelay } from "@sluice/moqt";
@@ -50,9 +51,10 @@ const SUCCESSORS_MS = 100;
  */
 export async function startRelay(options: RelayOptions = {}): Promise<Relay> {
   const checked = checkOptions(options);
+  using library = await engineLibraryFor(checked);
   const { listen: udp = DEFAULT_ADDRESS } = checked;
   const hosts = !udp || isWildcard(udp) ? [] : [udp.hostname];
-  const relay = new RunningRelay(checked, {
+  const relay = new RunningRelay({ ...checked, engineLibrary: library?.path }, {
     hosts,
     access: await AccessControl.of(checked),
     certificate: checked.certificate ?? selfSignedCertificate({ hosts }),
@@ -164,6 +166,10 @@ class RunningRelay implements Relay {
     return this.#threads.first.listener?.sockets.receiveBuffer;
   }
 
+  get engine(): Engine {
+    return this.#options.engine ?? "deno";
+  }
+
   get workers(): number {
     return this.#options.workers ?? 1;
   }
@@ -267,7 +273,7 @@ class RunningRelay implements Relay {
 
   #routes(): Mountable {
     const threads = this.#threads;
-    const control = controlOf(threads);
+    const control = controlOf(threads, this.engine);
     const metrics = metricsRoute({
       cluster: threads.first.network,
       events: this.#outlets.counts,

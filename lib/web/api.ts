@@ -29,6 +29,7 @@ export function apiRoutes(relay: RelayControl): Route[] {
   return [
     route("GET /api/relay", async () => ({
       version: VERSION,
+      engine: relay.engine,
       profiles: SHIPPED_PROFILES,
       descriptions: PROFILE_DESCRIPTIONS,
       cache: await relay.cache(),

@@ -1,5 +1,6 @@
 import type { BroadcastView, SessionView, TrackView } from "../hub/mod.ts";
 import type { ShapeProfile } from "../shape/mod.ts";
+import type { Engine } from "../transport/engine.ts";
 
 type Soon<T> = T | Promise<T>;
 
@@ -14,6 +15,7 @@ export interface Selection {
  * RangeError if an argument is wrong, and one that takes an ID gives nothing if no session has it.
  */
 export interface RelayControl {
+  readonly engine: Engine;
   cache(): Soon<{ readonly bytes: number; readonly size: number }>;
   tracks(): Soon<TrackView[]>;
   broadcasts(): Soon<BroadcastView[]>;

@@ -1,9 +1,11 @@
 /** Tries a packaged Sluice on loopback, from an empty folder. `deno task compile` runs it on the binary. */
 
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { connect } from "../../lib/client/mod.ts";
 import type { SessionView } from "../../lib/hub/mod.ts";
+import { builtLibrary } from "../../lib/transport/quinn/library_file.ts";
 import { VERSION } from "../../lib/version.ts";
 import { pageRoutes } from "../../lib/web/mod.ts";
 import { type RunOptions, serve, Sluice } from "../support/cli.ts";
@@ -11,7 +13,7 @@ import { folderWith } from "../support/folder.ts";
 import { scrape } from "../support/metrics.ts";
 
 /** Rejects unless `program` relays a track, also between threads, and carries the profiles, the page, the metrics and the demo's clip. */
-export async function trial(...program: string[]): Promise<void> {
+export async function trial(program: string[], { hasEngine }: { hasEngine: boolean }): Promise<void> {
   using folder = folderWith();
   const options = { program, cwd: folder.path };
   const version = await new Sluice(["--version"], options).finish();
@@ -41,8 +43,27 @@ export async function trial(...program: string[]): Promise<void> {
 
   if (Deno.build.os === "linux") await tryWorkers(options);
 
+  await (hasEngine ? tryEngine : tryWithoutEngine)(options);
+
   await using demo = new Sluice(["demo", "--listen", "localhost:0", "--http", "localhost:0"], options);
   await demo.stdout.until(/The broadcast "demo" is on/);
+}
+
+/** A library that has to be unpacked must be gone from the temporary folder once the relay runs. */
+async function tryEngine(options: RunOptions): Promise<void> {
+  using temporary = folderWith();
+  await using relay = await serve(["--engine", "quinn"], { ...options, env: { TMPDIR: temporary.path } });
+  assert.deepEqual([...Deno.readDirSync(temporary.path)], []);
+  await using client = await connect(relay.moqt, { fingerprint: relay.fingerprint });
+  await client.announce("demo");
+  const [session]: SessionView[] = await (await fetch(new URL("/api/sessions", relay.http))).json();
+  assert.ok(session!.network!.sentPackets > 0);
+}
+
+async function tryWithoutEngine(options: RunOptions): Promise<void> {
+  const { code, stderr } = await new Sluice(["--engine", "quinn", "--workers", "auto"], options).finish();
+  assert.equal(code, 2);
+  assert.match(stderr, /^sluice: --engine: quinn has not been built: run `deno task engine` in .*\n$/);
 }
 
 /** Adds subscribers until each thread has one by each transport, so that the track crosses threads wherever its publisher is. */
@@ -75,6 +96,6 @@ async function tryWorkers(options: RunOptions): Promise<void> {
 
 if (import.meta.main) {
   const program = resolve(Deno.args[0]!);
-  await trial(program);
+  await trial([program], { hasEngine: existsSync(builtLibrary()) });
   console.log(`${program} works`);
 }

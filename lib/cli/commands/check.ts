@@ -1,8 +1,9 @@
 import { Command } from "commander";
 import { escapeControls } from "../../escape.ts";
+import { engineLibraryFor } from "../../relay/checks.ts";
 import { describeProfile } from "../../shape/describe_profile.ts";
 import { type ShapeProfile, SHIPPED_PROFILES, shippedProfile, warningsOf } from "../../shape/mod.ts";
-import { configFileOf, readSettings, settingNamed, strayVariables } from "../configuration.ts";
+import { configFileOf, inFlags, readSettings, settingNamed, strayVariables } from "../configuration.ts";
 import { loadFiles } from "../reloadable_files.ts";
 import { readProfile } from "../profile.ts";
 import { say } from "../report.ts";
@@ -58,7 +59,9 @@ function warn(profiles: readonly (readonly [label: string, ShapeProfile])[]): st
 
 async function checkSettings(config?: string): Promise<string> {
   for (const variable of strayVariables()) say(`${variable} is not a setting, and is ignored`);
-  const { profile, plans = [] } = await loadFiles(await readSettings({ config }));
+  const settings = await readSettings({ config });
+  using _library = await engineLibraryFor(settings).catch(inFlags);
+  const { profile, plans = [] } = await loadFiles(settings);
   const profiles = typeof profile === "object" ? [profile, ...plans] : plans;
   const warned = warn(profiles.map((each) => [`the profile ${each.name}`, each]));
   const file = configFileOf({ config });

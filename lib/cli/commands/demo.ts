@@ -5,6 +5,7 @@ import { startRelay } from "../../relay/mod.ts";
 import { SHIPPED_PROFILES } from "../../shape/mod.ts";
 import type { Engine } from "../../transport/engine.ts";
 import { withClient } from "../client/client_command.ts";
+import { inFlags } from "../configuration.ts";
 import { ENGINE } from "../settings.ts";
 import { parserOf } from "../usage.ts";
 
@@ -36,7 +37,7 @@ async function demo({ listen, http, engine }: DemoFlags): Promise<void> {
   // Imported, so that a bundle or a compiled program carries it.
   const { default: clip } = await import("../../media/demo.mp4", { with: { type: "bytes" } });
   const movie = await media.openMovie(media.memoryBytes(clip));
-  const relay = await startRelay({ listen, http, engine, clientProfiles: SHIPPED_PROFILES });
+  const relay = await startRelay({ listen, http, engine, clientProfiles: SHIPPED_PROFILES }).catch(inFlags);
   try {
     const url = new URL(`moqt://${reached(listen, relay.port)}`);
     await withClient(

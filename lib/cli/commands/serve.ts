@@ -1,18 +1,16 @@
 import { getLogger } from "@logtape/logtape";
 import { Command } from "commander";
 import { type Address, formatAddress, isLoopback, isWildcard } from "../../address.ts";
-import { OptionError } from "../../option_error.ts";
 import { type Relay, type RelayOptions, startRelay } from "../../relay/mod.ts";
 import { releaseMemory } from "../../relay/release_memory.ts";
 import { WANTED_RECEIVE_BUFFER } from "../../transport/mod.ts";
 import { VERSION } from "../../version.ts";
-import { addSettings, type Flags, readSettings, strayVariables } from "../configuration.ts";
+import { addSettings, type Flags, inFlags, readSettings, strayVariables } from "../configuration.ts";
 import { startLogging } from "../logging.ts";
 import { loadFiles } from "../reloadable_files.ts";
 import { Reloader } from "../reloader.ts";
-import { limitsIn, type Settings, spell } from "../settings.ts";
+import { limitsIn, type Settings } from "../settings.ts";
 import { watchSignals } from "../signals.ts";
-import { UsageError } from "../usage.ts";
 
 const log = getLogger(["sluice", "relay"]);
 
@@ -27,9 +25,7 @@ async function serve(flags: Flags): Promise<void> {
   const reloader = new Reloader(flags, settings);
   const reloadables = await loadFiles(settings);
   const { signal, requested } = watchSignals();
-  const relay = await startRelay({ ...optionsOf(settings), ...reloadables }).catch((error) =>
-    Promise.reject(error instanceof OptionError ? asUsageError(error) : error)
-  );
+  const relay = await startRelay({ ...optionsOf(settings), ...reloadables }).catch(inFlags);
   releaseMemory();
   reloader.start(relay);
   warn(relay, settings);
@@ -55,6 +51,7 @@ function optionsOf(settings: Settings): RelayOptions {
     public: { publish: settings.publicPublish, subscribe: settings.publicSubscribe },
     publisherGrace: settings.publisherGrace,
     standby: settings.standby,
+    engineLibrary: settings.engineLibrary,
     websocket: settings.websocket,
     workers: settings.workers,
     trustedProxies: settings.trustedProxies,
@@ -65,12 +62,6 @@ function optionsOf(settings: Settings): RelayOptions {
     origins: settings.allowedOrigins,
     limits: limitsIn(settings),
   };
-}
-
-/** Each fault begins with the name of an option, which becomes that of its flag. */
-function asUsageError(error: OptionError): UsageError {
-  const faults = error.faults.map((fault) => fault.replace(/^\w+(?=:)/, (key) => `--${spell(key, "-")}`));
-  return new UsageError(faults, { cause: error });
 }
 
 function warn({ receiveBuffer }: Relay, { listen, authKey, authUrl }: Settings): void {
@@ -109,6 +100,7 @@ function directions(relay: Relay, { listen, http, https, cert, websocket }: Sett
     secure && `  HTTPS         https://${secure}`,
     websocket && plain && `  WebSocket     ws://${plain}`,
     websocket && secure && `  WebSocket     wss://${secure}`,
+    `  Engine        ${relay.engine}`,
     relay.workers > 1 && `  Threads       ${relay.workers}`,
     cert === undefined && relay.httpPort !== relay.port && relay.httpsPort !== relay.port &&
     "The UDP and HTTP ports differ, so clients need --fingerprint.",

@@ -88,7 +88,8 @@ export class RelayThread {
 
   /** Binds the ports, or joins those that the first thread has shared. */
   async bind(shared?: SharedPorts): Promise<void> {
-    const { listen: udp = DEFAULT_ADDRESS, certificate, congestion, engine } = this.#options;
+    const { listen: udp = DEFAULT_ADDRESS, certificate, congestion, engine, engineLibrary } = this.#options;
+    if (engineLibrary) (await import("../../transport/quinn/library_file.ts")).chooseLibrary(engineLibrary);
     for (let attempt = 1; udp; attempt++) {
       this.listener = bindListener({ ...udp, ...this.terms, certificate, congestion, engine }, shared?.udp);
       if (shared || attempt === PORT_ATTEMPTS || await this.site.fitsBeside(this.listener.port)) break;
