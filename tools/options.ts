@@ -1,4 +1,4 @@
-/** The options that the fuzz and soak tasks share. */
+/** The options that the fuzz, soak and bench tasks share. */
 
 import { Command, InvalidArgumentError } from "commander";
 import { parseTime } from "../lib/units.ts";
@@ -8,7 +8,7 @@ export function parseWhole(text: string): number {
   return Number(text);
 }
 
-function parseDuration(text: string): number {
+export function parseDuration(text: string): number {
   try {
     return parseTime(text);
   } catch (error) {

@@ -6,6 +6,7 @@ import project from "../../deno.json" with { type: "json" };
 import { selfSignedCertificate } from "../../lib/transport/certificate.ts";
 import { Sluice } from "../../tests/support/cli.ts";
 import { findProgram } from "../../tests/support/programs.ts";
+import { ON_DENO, ON_QUINN } from "./lineup.ts";
 import { peakMemory, watchCpu, watchMemory, watchThreads } from "./usage.ts";
 
 const CORES = { relay: "0", load: "1" };
@@ -34,6 +35,13 @@ const sluiceFrom = (program, flags = []) => ({
 /** This checkout's Sluice, with further flags. */
 export const sluice = (...flags) => sluiceFrom([...DENO, here("../../main.ts")], flags);
 
+/** This checkout's Sluice on each engine, with no other flag. */
+export const [SLUICE, QUINN] = [ON_DENO, ON_QUINN].map(({ id, name, flags }) => ({
+  ...sluice(...flags),
+  id,
+  name,
+}));
+
 /** This checkout's Sluice, dialled by WebSocket. */
 export const overWebSocket = (scheme: "ws" | "wss") => ({
   ...sluice("--https", "127.0.0.1:0"),
@@ -52,13 +60,15 @@ export function programIn(folder: string): string[] {
 export const otherCheckout = (folder: string) => ({ ...sluiceFrom(programIn(folder)), name: "other" });
 
 export const FLOOR = {
+  id: "floor",
   name: "bare fan-out",
   command: ({ cert, key }) => [...DENO, here("floor.ts"), cert, key],
   port: async ({ stdout }) => (await stdout.until(/listening on (\d+)\n/))[1],
 };
 
-/** The crate moq-relay, if it is installed. Its only socket is QUIC on loopback, and it logs only its start. */
-export const MOQ_RELAY = findProgram("moq-relay") && {
+/** The crate moq-relay. Its only socket is QUIC on loopback, and it logs only its start. */
+export const MOQ_RELAY = {
+  id: "moq-relay",
   name: "moq-relay",
   command: ({ cert, key }) => [
     ...[findProgram("moq-relay"), "--listen", "127.0.0.1:0", "--connect-bind", "127.0.0.1:0"],

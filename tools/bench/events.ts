@@ -3,7 +3,7 @@
 import { eventSink } from "../../tests/support/event_sink.ts";
 import { atMost, type Benchmark } from "./benchmark.ts";
 import { pinToLoadCore, sluice } from "./contenders.ts";
-import { CPU, LATENCY, PEAK_RSS, ratio, runRounds, summarize } from "./rounds.ts";
+import { CPU, LATENCY, PEAK_RSS, ratio, ROUND_SETTINGS, runRounds, summarize } from "./rounds.ts";
 import { VIDEO_FANOUT } from "./versus.ts";
 
 /** Far shorter than the default, so that every session reports twice or more while a run is measured. */
@@ -11,7 +11,8 @@ const USAGE_INTERVAL = "5s";
 
 export const events: Benchmark = {
   description: `the load of video, with events off and with signed events and usage every ${USAGE_INTERVAL}`,
-  async run() {
+  takes: ROUND_SETTINGS,
+  async run(settings) {
     await using stack = new AsyncDisposableStack();
     await pinToLoadCore(stack);
     const sink = stack.use(eventSink());
@@ -26,7 +27,7 @@ export const events: Benchmark = {
       USAGE_INTERVAL,
     ];
     const pair = [{ ...sluice(...flags), name: "events on" }, { ...sluice(), name: "events off" }] as const;
-    const runs = await runRounds(pair, VIDEO_FANOUT);
+    const runs = await runRounds(pair, VIDEO_FANOUT, settings);
     const { length } = sink.events;
     return [
       ...summarize(runs),

@@ -10,15 +10,20 @@ export interface Pace {
   readonly seconds: number;
 }
 
+/** The bytes of each Object's payload. */
+export function objectSize({ bitsASecond, objectsASecond }: Pace): number {
+  return Math.ceil(bitsASecond / 8 / objectsASecond);
+}
+
 /** Writes Objects that begin with their time of writing, and gives their number. */
 export async function publishPaced(writer: TrackWriter, pace: Pace): Promise<number> {
-  const { bitsASecond, objectsASecond, seconds } = pace;
+  const { objectsASecond, seconds } = pace;
   const count = objectsASecond * seconds;
   const began = performance.now();
   for (let index = 0; index < count; index++) {
     await sleep(Math.max(0, began + index * 1000 / objectsASecond - performance.now()));
     if (index % objectsASecond === 0) writer.nextGroup();
-    const payload = new Uint8Array(Math.ceil(bitsASecond / 8 / objectsASecond));
+    const payload = new Uint8Array(objectSize(pace));
     new DataView(payload.buffer).setFloat64(0, performance.now());
     writer.write(payload);
   }

@@ -5,18 +5,21 @@ import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { abuse } from "./abuse/mod.ts";
 import type { Benchmark } from "./benchmark.ts";
-import { controllers, fastLink, slowLink, slowLinkQuic } from "./congestion.ts";
+import { controllers, fastLink, slowLink, slowLinkNoReceipts, slowLinkQuic } from "./congestion.ts";
 import { events } from "./events.ts";
 import { fanout } from "./fanout.ts";
 import { history } from "./history.ts";
+import { remedyFor } from "./lineup.ts";
 import { hop, originOutput, twoNodes } from "./links.ts";
 import { audioMemory, idle, videoMemory } from "./memory.ts";
 import { messages } from "./messages.ts";
 import { player } from "./player.ts";
-import { overload, scale, storm } from "./scale.ts";
+import { overload, scale } from "./scale.ts";
+import { CONTENDER_IDS, parseContenders, parseRounds, parseSeconds, type Settings } from "./settings.ts";
 import { shaping } from "./shaping.ts";
 import { standby } from "./standby.ts";
 import { stalled } from "./stalled.ts";
+import { storm } from "./storm.ts";
 import { tracks } from "./tracks.ts";
 import { audio, meetings, video } from "./versus.ts";
 import { slowLinkWebSocket, websocket } from "./websocket.ts";
@@ -27,6 +30,7 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   shaping,
   "slow-link": slowLink,
   "slow-link-quic": slowLinkQuic,
+  "slow-link-no-receipts": slowLinkNoReceipts,
   "slow-link-websocket": slowLinkWebSocket,
   controllers,
   "fast-link": fastLink,
@@ -56,19 +60,31 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
 }));
 
 /** Further names for benchmarks, and for sets of them. */
-const ALIASES = new Map([["few-meetings", ["meetings"]], ["abuse", Object.keys(abuse)], [
-  "player",
-  Object.keys(player),
-]]);
+const ALIASES = new Map([
+  ["few-meetings", ["meetings"]],
+  ["abuse", Object.keys(abuse)],
+  ["player", Object.keys(player)],
+  ["engines", ["video", "audio", "meetings", "memory", "storm", "slow-link", "slow-link-no-receipts"]],
+]);
 
 const command = new Command("deno task bench")
   .argument("[NAME...]", "the benchmarks to run, by default all")
   .option("--against <DIR>", "compare this checkout with the checkout of Sluice in DIR")
+  .option("--contenders <LIST>", `run only these of ${CONTENDER_IDS.join(", ")}`, parseContenders)
+  .option("--rounds <N>", "how many times each contender runs", parseRounds)
+  .option("--warmup <TIME>", "how long each run goes before it is measured, such as 4s", parseSeconds)
+  .option("--time <TIME>", "how long each run is measured, such as 8s", parseSeconds)
   .exitOverride(({ exitCode }) => Deno.exit(exitCode && 2))
   .parse(Deno.args, { from: "user" });
 
+const { against, ...settings } = command.opts<Settings & { against?: string }>();
+if (against !== undefined && settings.contenders) command.error("--against leaves no --contenders to choose");
+for (const id of settings.contenders ?? []) {
+  const remedy = remedyFor(id);
+  if (remedy) command.error(`${id} cannot run: ${remedy}`);
+}
+
 // `deno task` runs in the project's root, and INIT_CWD is the folder where the user typed the command.
-const { against } = command.opts();
 const checkout = against === undefined ? undefined : resolve(Deno.env.get("INIT_CWD") ?? ".", against);
 if (checkout !== undefined && !["main.ts", "deno.json"].every((file) => existsSync(join(checkout, file)))) {
   command.error(`${checkout} is not a checkout of Sluice: it needs main.ts and deno.json`);
@@ -90,13 +106,16 @@ if (unknown !== undefined) {
 for (const name of names) {
   const benchmark = BENCHMARKS.get(name)!;
   console.log(`${name}: ${benchmark.description}`);
-  const figures = await (checkout === undefined ? benchmark.run() : benchmark.against!(checkout));
-  for (const { name, value, unit, spread, target } of figures) {
-    const verdict = target ? `${target.met ? "met" : "MISSED"}: ${target.text}` : "";
+  const unheeded = Object.keys(settings).filter((key) => !benchmark.takes?.includes(key as keyof Settings));
+  if (unheeded.length > 0) console.log(`  This benchmark ignores --${unheeded.join(" and --")}.`);
+  const figures =
+    await (checkout === undefined ? benchmark.run(settings) : benchmark.against!(checkout, settings));
+  for (const { name, value, unit, spread, target, note = "" } of figures) {
+    const verdict = target ? `${target.met ? "met" : "MISSED"}: ${target.text}` : note;
     const shown = (number: number) => number.toFixed(Math.abs(number) < 10 ? 2 : 1);
     const range = spread ? `(${spread.map(shown).join(" to ")}) ` : "";
     console.log(
-      `  ${name.padEnd(46)}${shown(value).padStart(8)} ${unit.padEnd(7)}${range}${verdict}`.trimEnd(),
+      `  ${name.padEnd(48)}${shown(value).padStart(8)} ${unit.padEnd(7)}${range}${verdict}`.trimEnd(),
     );
     if (target?.met === false) Deno.exitCode = 1;
   }

@@ -1,9 +1,11 @@
 /** The memory of an idle relay, and what each worker and each subscriber adds. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { atMost, type Benchmark, type Figure, median, under } from "./benchmark.ts";
-import { FLOOR, MOQ_RELAY, sluice, trial } from "./contenders.ts";
-import { LEAST_SHARE } from "./rounds.ts";
+import { atMost, type Benchmark, failedRuns, type Figure, median, pairedRatio, under } from "./benchmark.ts";
+import { FLOOR, MOQ_RELAY, QUINN, SLUICE, trial } from "./contenders.ts";
+import { alternate, lineUp } from "./lineup.ts";
+import { TO_MOQ_RELAY } from "./quinn_targets.ts";
+import { LEAST_SHARE, ROUND_SETTINGS } from "./rounds.ts";
 import { stage } from "./stage.ts";
 import { memory } from "./usage.ts";
 import { AUDIO, AUDIO_SUBSCRIBERS, VIDEO, VIDEO_SUBSCRIBERS } from "./versus.ts";
@@ -36,46 +38,66 @@ export const idle: Benchmark = {
   },
 };
 
-/** The mean RSS in the second half of a minute's run. One reading would depend on when garbage was last collected. */
-async function settledRss(contender, flags: string[], subscribers: number): Promise<number> {
-  const times = ["--warmup", "30s", "--duration", "30s"];
-  const { rss, objects } = await trial(contender, [...flags, "--subscribers", `${subscribers}`, ...times]);
+/** The mean RSS after the warm-up, or NaN if the run failed. One reading would depend on when garbage was last collected. */
+async function settledRss(contender, flags: string[]): Promise<number> {
+  const { rss, objects } = await trial(contender, flags);
   return objects.share >= LEAST_SHARE ? rss.reduce((sum, bytes) => sum + bytes) / rss.length : NaN;
 }
 
-/** What each subscriber adds to the RSS. `most` is the greatest ratio to bare fan-out that meets the target. */
-function perSubscriber(
-  what: string,
-  flags: string[],
-  { many, most }: { many: number; most?: number },
-): Benchmark {
+/** The larger audience, and the greatest ratios that meet the targets. */
+interface Audience {
+  readonly many: number;
+  /** Sluice's to bare fan-out's. */
+  readonly floor?: number;
+  /** That of Sluice on quinn to moq-relay's. */
+  readonly quinn?: number;
+}
+
+/** What each subscriber adds to the RSS. */
+function perSubscriber(what: string, flags: string[], { many, floor, quinn }: Audience): Benchmark {
   return {
-    description: `RSS with ${FEW} subscribers of ${what} and with ${many}, over the last 30 s of 60`,
-    async run() {
-      const figures: Figure[] = [];
-      const ours = sluice();
-      const added = new Map();
-      for (const contender of [ours, FLOOR, MOQ_RELAY].filter(Boolean)) {
-        const [few, full] = await Promise.all(
-          [FEW, many].map((count) => settledRss(contender, flags, count)),
-        );
-        added.set(contender, (full - few) / (many - FEW));
-        figures.push(
-          { name: `${contender.name}: RSS with ${FEW}`, value: few / 1e6, unit: "MB" },
-          { name: `${contender.name}: each further one`, value: added.get(contender) / 1e3, unit: "kB" },
-        );
-      }
-      const ratioTo = (other): Figure => (
-        {
-          name: `Sluice / ${other.name}: each further one`,
-          value: added.get(ours) / added.get(other),
-          unit: "times",
-        }
-      );
-      return [...figures, atMost(most, ratioTo(FLOOR)), ...MOQ_RELAY ? [ratioTo(MOQ_RELAY)] : []];
+    description: `RSS with ${FEW} subscribers of ${what} and with ${many}`,
+    takes: ["contenders", ...ROUND_SETTINGS],
+    async run(settings) {
+      const { rounds = 1, warmup = 30, time = 30 } = settings;
+      const load = [...flags, "--warmup", `${warmup}s`, "--duration", `${time}s`];
+      const { present, absent } = lineUp([FLOOR, SLUICE, MOQ_RELAY, QUINN], settings);
+      const runs = await alternate(present, {
+        rounds,
+        async run(contender) {
+          const [few, full] = await Promise.all(
+            [FEW, many].map((count) => settledRss(contender, [...load, "--subscribers", `${count}`])),
+          );
+          return { few, added: (full - few) / (many - FEW) };
+        },
+      });
+      const added = (contender) => runs.get(contender).map(({ added }) => added);
+      const judge = (ours, other, most?: number): Figure[] => {
+        if (!runs.has(ours) || !runs.has(other)) return [];
+        const name = `${ours.name} / ${other.name}: each further one`;
+        return [atMost(most, pairedRatio(name, added(ours), added(other)))];
+      };
+      return [
+        ...[...runs].flatMap(([{ name }, own]) => {
+          const sound = own.filter(({ added }) => !Number.isNaN(added));
+          return [
+            median(`${name}: RSS with ${FEW}`, sound.map(({ few }) => few / 1e6), "MB"),
+            median(`${name}: each further one`, sound.map(({ added }) => added / 1e3), "kB"),
+            ...failedRuns(`${name}: FAILED runs`, own.length - sound.length),
+          ];
+        }),
+        ...judge(SLUICE, FLOOR, floor),
+        ...judge(SLUICE, MOQ_RELAY),
+        ...judge(QUINN, MOQ_RELAY, quinn),
+        ...absent,
+      ];
     },
   };
 }
 
-export const videoMemory = perSubscriber("video", VIDEO, { many: VIDEO_SUBSCRIBERS, most: 1.1 });
+export const videoMemory = perSubscriber("video", VIDEO, {
+  many: VIDEO_SUBSCRIBERS,
+  floor: 1.1,
+  quinn: TO_MOQ_RELAY.memory,
+});
 export const audioMemory = perSubscriber("audio", AUDIO, { many: AUDIO_SUBSCRIBERS });

@@ -1,10 +1,9 @@
 /** Runs several relays in turn under one load, and compares the runs of each round. */
 
-import { type Figure, median } from "./benchmark.ts";
+import { failedRuns, type Figure, median, pairedRatio } from "./benchmark.ts";
 import { trial } from "./contenders.ts";
-
-const ROUNDS = 5;
-const TIMES = ["--warmup", "8s", "--duration", "12s"];
+import { alternate } from "./lineup.ts";
+import type { Settings } from "./settings.ts";
 
 /** A run that delivers a smaller share of its Objects has failed: it skipped work, so its costs mean nothing. */
 export const LEAST_SHARE = 0.999;
@@ -38,40 +37,36 @@ const reading = (run, measure: Measure): number | undefined => failed(run) ? und
 /** Each contender's runs, in the order of the rounds. */
 export type Runs = Map<{ readonly name: string }, Awaited<ReturnType<typeof trial>>[]>;
 
-/** Runs each contender once a round, in reverse order every other round. */
-export async function runRounds(contenders, flags: string[]): Promise<Runs> {
-  const runs: Runs = new Map(contenders.map((contender) => [contender, []]));
-  for (let round = 0; round < ROUNDS; round++) {
-    const order = round % 2 === 0 ? [...runs] : [...runs].reverse();
-    for (const [contender, own] of order) own.push(await trial(contender, [...flags, ...TIMES]));
-    if ([...runs.values()].flat().every(({ objects }) => objects.share < HOPELESS_SHARE)) break;
-  }
-  return runs;
+/** The settings that `runRounds` heeds. */
+export const ROUND_SETTINGS = ["rounds", "warmup", "time"] as const;
+
+/** Runs the contenders in alternating rounds, under the load that `flags` describe. */
+export function runRounds(contenders, flags: string[], settings: Settings): Promise<Runs> {
+  const { rounds = 5, warmup = 8, time = 12 } = settings;
+  return alternate(contenders, {
+    rounds,
+    run: (contender) => trial(contender, [...flags, "--warmup", `${warmup}s`, "--duration", `${time}s`]),
+    giveUp: (all) => all.every(({ objects }) => objects.share < HOPELESS_SHARE),
+  });
 }
 
 /** Each contender's own figures, and how many of its runs failed or were limited by the load generator. */
 export function summarize(runs: Runs): Figure[] {
   return [...runs].flatMap(([{ name }, own]): Figure[] => {
-    const failures = own.filter(failed).length;
     const limited = own.filter(({ generator }) => generator.limited).length;
     return [
       median(`${name}: delivered`, own.map(({ objects }) => 100 * objects.share), "%"),
       ...[CPU, PEAK_RSS, LATENCY].map((measure) =>
         median(`${name}: ${measure.name}`, own.flatMap((run) => reading(run, measure) ?? []), measure.unit)
       ),
-      ...failures > 0
-        ? [{ name: `${name}: FAILED runs`, value: failures, unit: "", target: { text: "none", met: false } }]
-        : [],
+      ...failedRuns(`${name}: FAILED runs`, own.filter(failed).length),
       ...limited > 0 ? [{ name: `${name}: runs limited by the generator`, value: limited, unit: "" }] : [],
     ];
   });
 }
 
-/** Divides within each round in which both runs count, so that drift in the machine's speed cancels. */
+/** The ratio of two contenders, over the rounds in which both runs count. */
 export function ratio(runs: Runs, [first, second], measure: Measure): Figure {
-  const ratios = runs.get(first)!.flatMap((run, round) => {
-    const [above, below] = [reading(run, measure), reading(runs.get(second)![round], measure)];
-    return above === undefined || below === undefined ? [] : above / below;
-  });
-  return median(`${first.name} / ${second.name}: ${measure.name}`, ratios, "times");
+  const readings = (contender) => runs.get(contender)!.map((run) => reading(run, measure) ?? NaN);
+  return pairedRatio(`${first.name} / ${second.name}: ${measure.name}`, readings(first), readings(second));
 }

@@ -1,10 +1,8 @@
 /** How Sluice's costs grow, and what it does when there is too much to do. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
 import { connect } from "../../lib/mod.ts";
-import { Sluice } from "../../tests/support/cli.ts";
-import { type Benchmark, type Figure, median, over, quantile, under, whole } from "./benchmark.ts";
+import { type Benchmark, failedRuns, type Figure, over, quantile, under, whole } from "./benchmark.ts";
 import { load, pinToLoadCore, sluice, spin, start, trial } from "./contenders.ts";
 import { cpuSeconds } from "./usage.ts";
 
@@ -34,9 +32,7 @@ async function growth(what: string, measure: (size: number) => Promise<number>):
     { name: `${what}: 100`, value: small * 1e6, unit: "µs" },
     { name: `${what}: 1,000`, value: large * 1e6, unit: "µs" },
     under(20, { name: "Growth", value: 100 * (large / small - 1), unit: "%" }),
-    ...failed > 0
-      ? [{ name: "FAILED runs", value: failed, unit: "", target: { text: "none", met: false } }]
-      : [],
+    ...failedRuns("FAILED runs", failed),
   ];
 }
 
@@ -90,38 +86,6 @@ export const scale: Benchmark = {
       (size) => actCost(size, async (client, index) => (await client.announce(`new/${index}`))()),
     ),
   ],
-};
-
-async function stormOnce() {
-  await using stack = new AsyncDisposableStack();
-  await pinToLoadCore(stack);
-  const relay = await start(stack, sluice());
-  const publisher = stack.adopt(await connect(relay.url, relay), (client) => client.close());
-  await publisher.publish("storm", "track");
-  const running = load(relay, ["--subscribers", "1", "--warmup", "0s", "--duration", "10s"]);
-  await sleep(2000);
-  const program = [Deno.execPath(), "run", "--allow-all", fileURLToPath(import.meta.resolve("./crowd.ts"))];
-  const crowd = stack.use(new Sluice([relay.url, relay.fingerprint, `${relay.pid}`], { program }));
-  return { crowd: JSON.parse((await crowd.finish()).stdout), running: await running };
-}
-
-export const storm: Benchmark = {
-  description: "1,000 sessions dial and subscribe at once, beside a running subscriber, five times",
-  async run() {
-    const runs = [];
-    while (runs.length < 5) runs.push(await stormOnce());
-    return [
-      whole("Served, least", Math.min(...runs.map(({ crowd }) => crowd.served))),
-      under(3, median("The last is served after", runs.map(({ crowd }) => crowd.seconds), "s")),
-      median("The relay's CPU time", runs.map(({ crowd }) => crowd.relayCpu), "s"),
-      median("The clients' CPU time", runs.map(({ crowd }) => crowd.loadCpu), "s"),
-      whole(
-        "Delivered to the running one, least",
-        Math.min(...runs.map(({ running }) => running.objects.share)),
-      ),
-      median("Its worst latency", runs.map(({ running }) => running.latency.max), "ms"),
-    ];
-  },
 };
 
 export const overload: Benchmark = {

@@ -9,9 +9,10 @@ import { Scripted } from "../../tests/support/scripted.ts";
 import { type Benchmark, quantile, under, whole } from "./benchmark.ts";
 import { publishPaced } from "./load.ts";
 import { pathTo } from "./path.ts";
+import { latencies } from "./reception.ts";
 import { stage } from "./stage.ts";
 import { memory } from "./usage.ts";
-import { latencies, quicViewer } from "./viewers.ts";
+import { quicViewer } from "./viewers.ts";
 
 const HEALTHY = 10;
 const STALLED_OF_EACH_KIND = 10;

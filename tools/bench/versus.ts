@@ -1,9 +1,21 @@
-/** Sluice beside moq-relay, bare fan-out or another checkout of Sluice, under the same load generator. */
+/** Sluice on each engine beside moq-relay, bare fan-out or another checkout of Sluice, under the same load generator. */
 
 import { fileURLToPath } from "node:url";
 import { atMost, type Benchmark, type Figure } from "./benchmark.ts";
-import { FLOOR, MOQ_RELAY, otherCheckout, sluice } from "./contenders.ts";
-import { CPU, LATENCY, PEAK_RSS, ratio, runRounds, summarize } from "./rounds.ts";
+import { FLOOR, MOQ_RELAY, otherCheckout, QUINN, SLUICE, sluice } from "./contenders.ts";
+import { lineUp, ON_DENO } from "./lineup.ts";
+import { TO_MOQ_RELAY } from "./quinn_targets.ts";
+import {
+  CPU,
+  LATENCY,
+  type Measure,
+  PEAK_RSS,
+  ratio,
+  ROUND_SETTINGS,
+  runRounds,
+  type Runs,
+  summarize,
+} from "./rounds.ts";
 
 /** The sizes of the loads. The load generator has one core, which must keep up with them. */
 export const VIDEO_SUBSCRIBERS = 80;
@@ -18,23 +30,18 @@ const MEETING = ["--room", "6", "--audio", "--size", "2083B", "--rate", "30"];
 /** The flags of `sluice bench` for the load of `video`. */
 export const VIDEO_FANOUT = [...VIDEO, "--subscribers", `${VIDEO_SUBSCRIBERS}`];
 
-const SLUICE = sluice();
 const SHAPED = {
-  ...sluice("--profile", fileURLToPath(new URL("roomy.toml", import.meta.url))),
+  ...sluice(...ON_DENO.flags, "--profile", fileURLToPath(new URL("roomy.toml", import.meta.url))),
+  id: "shaped",
   name: "shaped Sluice",
-};
-
-const MISSING: Figure = {
-  name: "moq-relay",
-  value: NaN,
-  unit: "",
-  target: { text: 'run "cargo install moq-relay", or set SLUICE_TEST_MOQ_RELAY', met: false },
 };
 
 /** The greatest ratios that meet the targets. Bare fan-out and shaped Sluice run only if they have a target. */
 interface Targets {
   /** Sluice's CPU time to moq-relay's. */
   readonly cpu: number;
+  /** The same on quinn. */
+  readonly quinnCpu: number;
   /** Sluice's median latency to moq-relay's. */
   readonly latency?: number;
   /** Sluice's CPU time to that of bare fan-out. */
@@ -43,28 +50,39 @@ interface Targets {
   readonly shaped?: number;
 }
 
+/** The ratios of those contenders that ran, each with its verdict. */
+export function compare(runs: Runs, most: Targets): Figure[] {
+  const judge = (pair, measure: Measure, limit?: number): Figure[] =>
+    pair.every((contender) => runs.has(contender)) ? [atMost(limit, ratio(runs, pair, measure))] : [];
+  return [
+    judge([SLUICE, MOQ_RELAY], CPU, most.cpu),
+    judge([SLUICE, MOQ_RELAY], LATENCY, most.latency),
+    judge([SLUICE, MOQ_RELAY], PEAK_RSS),
+    judge([SLUICE, FLOOR], CPU, most.floor),
+    judge([SHAPED, SLUICE], CPU, most.shaped),
+    judge([QUINN, MOQ_RELAY], CPU, most.quinnCpu),
+    judge([QUINN, MOQ_RELAY], LATENCY, TO_MOQ_RELAY.latency),
+    judge([QUINN, MOQ_RELAY], PEAK_RSS),
+    judge([QUINN, SLUICE], CPU),
+    judge([QUINN, SLUICE], LATENCY),
+  ].flat();
+}
+
 function versus(description: string, flags: string[], most: Targets): Benchmark {
   return {
     description,
-    async run() {
-      const contenders = [most.shaped && SHAPED, SLUICE, MOQ_RELAY, most.floor && FLOOR].filter(Boolean);
-      const runs = await runRounds(contenders, flags);
-      return [
-        ...summarize(runs),
-        ...MOQ_RELAY
-          ? [
-            atMost(most.cpu, ratio(runs, [SLUICE, MOQ_RELAY], CPU)),
-            atMost(most.latency, ratio(runs, [SLUICE, MOQ_RELAY], LATENCY)),
-            ratio(runs, [SLUICE, MOQ_RELAY], PEAK_RSS),
-          ]
-          : [MISSING],
-        ...most.floor ? [atMost(most.floor, ratio(runs, [SLUICE, FLOOR], CPU))] : [],
-        ...most.shaped ? [atMost(most.shaped, ratio(runs, [SHAPED, SLUICE], CPU))] : [],
-      ];
+    takes: ["contenders", ...ROUND_SETTINGS],
+    async run(settings) {
+      const candidates = [most.shaped && SHAPED, SLUICE, MOQ_RELAY, QUINN, most.floor && FLOOR].filter(
+        Boolean,
+      );
+      const { present, absent } = lineUp(candidates, settings);
+      const runs = await runRounds(present, flags, settings);
+      return [...summarize(runs), ...compare(runs, most), ...absent];
     },
-    async against(checkout) {
+    async against(checkout, settings) {
       const pair = [{ ...SLUICE, name: "this" }, otherCheckout(checkout)] as const;
-      const runs = await runRounds(pair, flags);
+      const runs = await runRounds(pair, flags, settings);
       return [...summarize(runs), ...[CPU, LATENCY, PEAK_RSS].map((measure) => ratio(runs, pair, measure))];
     },
   };
@@ -73,15 +91,15 @@ function versus(description: string, flags: string[], most: Targets): Benchmark 
 export const video = versus(
   `1 to ${VIDEO_SUBSCRIBERS}, 60 x 4 kB a second`,
   VIDEO_FANOUT,
-  { cpu: 0.65, latency: 1, floor: 1.25, shaped: 1.1 },
+  { cpu: 0.65, quinnCpu: TO_MOQ_RELAY.cpu.video, latency: 1, floor: 1.25, shaped: 1.1 },
 );
 export const audio = versus(
   `1 to ${AUDIO_SUBSCRIBERS}, 50 x 160 B a second`,
   [...AUDIO, "--subscribers", `${AUDIO_SUBSCRIBERS}`],
-  { cpu: 0.65, latency: 1, floor: 1.25 },
+  { cpu: 0.65, quinnCpu: TO_MOQ_RELAY.cpu.audio, latency: 1, floor: 1.25 },
 );
 export const meetings = versus(
   `${ROOMS} rooms of 6, each member sending audio and 500 kbit/s of video`,
   [...MEETING, "--publishers", `${6 * ROOMS}`],
-  { cpu: 1 },
+  { cpu: 1, quinnCpu: TO_MOQ_RELAY.cpu.meetings },
 );

@@ -2,16 +2,18 @@
 
 import * as Moq from "@moq/net";
 
-/** By track: the publisher's stamp, and the time of arrival since the epoch. */
+/** By track: the publisher's stamp, the time of arrival since the epoch, and the payload's length. */
 export const arrivals = {};
 
 async function readGroup(group, times) {
   for (let frame; (frame = await group.readFrame());) {
-    const { buffer, byteOffset } = frame.payload;
-    times.push([new DataView(buffer, byteOffset).getFloat64(0), performance.timeOrigin + performance.now()]);
+    const { buffer, byteOffset, length } = frame.payload;
+    const written = new DataView(buffer, byteOffset).getFloat64(0);
+    times.push([written, performance.timeOrigin + performance.now(), length]);
   }
 }
 
+/** A Group whose stream is reset fails after its whole Objects, and the track goes on. */
 async function readTrack(subscription, times) {
   for (let group; (group = await subscription.recvGroup());) readGroup(group, times).catch(() => {});
 }

@@ -4,10 +4,8 @@ import { fileURLToPath } from "node:url";
 import type { Client } from "../../lib/mod.ts";
 import { findProgram } from "../../tests/support/programs.ts";
 import type { Path } from "./path.ts";
+import type { Arrival } from "./reception.ts";
 import type { Stage } from "./stage.ts";
-
-/** When an Object was written and when it arrived, on this process's clock. */
-export type Arrival = readonly [written: number, arrived: number];
 
 /** Gives a track's arrivals so far. */
 export type Arrivals = (track: string) => Promise<Arrival[]>;
@@ -29,7 +27,8 @@ export async function clientViewer(client: Client, tracks: readonly string[]): P
     const reader = await client.subscribe("bench", track);
     (async () => {
       for await (const { payload } of reader) {
-        times.push([new DataView(payload.buffer, payload.byteOffset).getFloat64(0), performance.now()]);
+        const written = new DataView(payload.buffer, payload.byteOffset).getFloat64(0);
+        times.push([written, performance.now(), payload.length]);
       }
       // Closing the client fails the reader, and an earlier failure shows as missing Objects.
     })().catch(() => {});
@@ -61,11 +60,6 @@ export const chromiumViewer: Viewer = async (stack, { stage: { relay }, path, tr
   await page.evaluate(`import("/page.js").then((page) => page.watch(${plan}))`);
   return async (track) => {
     const times = await page.evaluate<Arrival[]>(`import("/page.js").then((page) => page.arrivals.${track})`);
-    return times.map(([written, arrived]) => [written, arrived - performance.timeOrigin]);
+    return times.map(([written, arrived, bytes]) => [written, arrived - performance.timeOrigin, bytes]);
   };
 };
-
-/** The latencies of these arrivals. */
-export function latencies(arrivals: readonly Arrival[]): number[] {
-  return arrivals.map(([written, arrived]) => arrived - written);
-}

@@ -2,7 +2,7 @@
 
 import { atMost, type Benchmark, type Figure } from "./benchmark.ts";
 import { overWebSocket, sluice } from "./contenders.ts";
-import { CPU, ratio, runRounds, summarize } from "./rounds.ts";
+import { CPU, ratio, ROUND_SETTINGS, runRounds, summarize } from "./rounds.ts";
 import { inNamespace } from "./tunnel.ts";
 import { VIDEO_FANOUT } from "./versus.ts";
 
@@ -12,9 +12,10 @@ const CONTROLLERS = ["cubic", "bbr"];
 /** The load of `video` on the same relay, with every client on one transport at a time. */
 export const websocket: Benchmark = {
   description: "the load of video over ws://, raw QUIC and wss://",
-  async run() {
+  takes: ROUND_SETTINGS,
+  async run(settings) {
     const [ws, quic, wss] = [overWebSocket("ws"), { ...sluice(), name: "QUIC" }, overWebSocket("wss")];
-    const runs = await runRounds([ws, quic, wss], VIDEO_FANOUT);
+    const runs = await runRounds([ws, quic, wss], VIDEO_FANOUT, settings);
     return [...summarize(runs), ...[ws, wss].map((each) => atMost(1.1, ratio(runs, [each, quic], CPU)))];
   },
 };

@@ -6,7 +6,7 @@ import { atMost, type Benchmark, median, quantile, under, whole } from "./benchm
 import { sluice } from "./contenders.ts";
 import { latenciesOf, publishPaced } from "./load.ts";
 import { connectToThread } from "./placement.ts";
-import { CPU, ratio, runRounds, summarize } from "./rounds.ts";
+import { CPU, ratio, ROUND_SETTINGS, runRounds, summarize } from "./rounds.ts";
 import { stage } from "./stage.ts";
 import { watchThreads } from "./usage.ts";
 import { VIDEO_FANOUT } from "./versus.ts";
@@ -22,12 +22,13 @@ const ROUNDS = 3;
 
 export const workers: Benchmark = {
   description: "the load of video on two workers and on one, with the whole relay on one core",
-  async run() {
+  takes: ROUND_SETTINGS,
+  async run(settings) {
     const pair = [
       { ...sluice("--workers", "2"), name: "two workers" },
       { ...sluice(), name: "one worker" },
     ] as const;
-    const runs = await runRounds(pair, VIDEO_FANOUT);
+    const runs = await runRounds(pair, VIDEO_FANOUT, settings);
     // The two busiest threads are the workers. The others are mostly V8's, which collect garbage and compile.
     const shares = runs.get(pair[0])!.map(({ threads: [first, second] }) => 100 * first / (first + second));
     return [
