@@ -168,7 +168,7 @@ export class Hub {
 
   /** Opens a relay's session on a connection that it has made to another. Rejects with a ClosedError. */
   async connect(connection: Connection, target: SetupOptions): Promise<Session> {
-    const setup = { ...target, implementation: this.signature, incarnations: 1 };
+    const setup = { ...target, implementation: this.signature, incarnations: 1, resets: 0 };
     const session = await this.#open(connection, "client", { setup });
     this.onLink?.(session);
     return session;

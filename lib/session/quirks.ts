@@ -10,8 +10,12 @@ export const RELAY_NAME = "sluice-relay";
 
 /** How one peer departs from the draft. */
 export interface Quirks {
-  /** It cannot reset, so its FIN does not prove that a Subgroup is complete. */
+  /** It is Sluice, so it sends and reads Sluice's notices of refused and lost Objects. */
+  readonly isSluice?: boolean;
+  /** It has not said that it can reset, so its FIN does not prove that a Subgroup is complete. */
   readonly cutsWithFin?: boolean;
+  /** It may be a release that takes no FIN of a Sluice peer as proof, and so ignores the END_OF_GROUP bit. */
+  readonly doubtsFin?: boolean;
   /** It passes Objects on, and would take a jump in Object IDs to mean that none lie between. */
   readonly relays?: boolean;
   /** It puts a length before LARGEST_OBJECT, and fails on a correct one, so it is sent none. */
@@ -76,8 +80,8 @@ const MOQ_NET_0_1: Quirks = { ...MOQ_NET_0_2, orderInSubscribeOk: true };
 
 /** The first entry that matches a peer holds. */
 const KNOWN_PEERS: readonly KnownPeer[] = [
-  { name: CLIENT_NAME, quirks: { cutsWithFin: true } },
-  { name: RELAY_NAME, quirks: { cutsWithFin: true, relays: true } },
+  { name: CLIENT_NAME, quirks: { isSluice: true } },
+  { name: RELAY_NAME, quirks: { isSluice: true, relays: true } },
   { name: "ShakaPlayer", drafts: [18], quirks: { bareRangeEnd: true } },
   { name: MOQ_NET_NAME, drafts: [18, 19], lacks: ForeignOption.SOLICIT, quirks: MOQ_NET_0_1 },
   { name: MOQ_NET_NAME, drafts: [18, 19], lacks: ForeignOption.RELAY_HOPS, quirks: MOQ_NET_0_2 },
@@ -88,11 +92,12 @@ const KNOWN_PEERS: readonly KnownPeer[] = [
 ];
 
 /** The quirks of the peer that sent this SETUP. */
-export function quirksOf({ implementation, foreign = [] }: SetupOptions, draft: Draft): Quirks {
+export function quirksOf({ implementation, resets, foreign = [] }: SetupOptions, draft: Draft): Quirks {
   const name = implementation?.split("/")[0];
   const known = KNOWN_PEERS.find((peer) =>
     (peer.name ?? name) === name && (peer.drafts?.includes(draft.number) ?? true) &&
     !foreign.some(({ type }) => type === peer.lacks)
   );
-  return known?.quirks ?? {};
+  const quirks = known?.quirks ?? {};
+  return quirks.isSluice ? { ...quirks, cutsWithFin: resets !== 1, doubtsFin: resets === undefined } : quirks;
 }

@@ -122,7 +122,8 @@ export class Session {
     bridge?.start(context);
     const { requestUpdates: maxRequestUpdates, tokenCache: maxTokenCache } = context.limits;
     try {
-      session.#setup = { kind: "SETUP", maxRequestUpdates, maxTokenCache, ...options.setup };
+      const ability = context.connection.resets && { resets: 1 };
+      session.#setup = { kind: "SETUP", maxRequestUpdates, maxTokenCache, ...options.setup, ...ability };
       context.spawn(session.#control.open(encodeMessage(session.#setup, draft)));
     } catch (error) {
       context.close(SessionCode.INTERNAL_ERROR, "SETUP cannot be sent");
@@ -200,9 +201,9 @@ export class Session {
     return this.context.draft.behavior.overlappingPrefixes ?? false;
   }
 
-  /** Whether the peer has ever answered `receipt` or `ping`. */
+  /** Whether the peer has ever answered `receipt` or `ping`, or cannot fail to, since QUIC's own ACKs are the answer. */
   get givesReceipts(): boolean {
-    return this.#givesReceipts;
+    return this.#givesReceipts || this.connection.networkPath !== undefined;
   }
 
   /** Shows `observer` both SETUPs, and all that follows. Call it before `serve` and before any request is made. */

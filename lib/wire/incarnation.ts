@@ -1,5 +1,5 @@
 /**
- * Sluice's one extension (section 6.3.2). A relay that dials another offers it with a Setup Option, which peers that
+ * An extension of Sluice's (section 6.3.2). A relay that dials another offers it with a Setup Option, which peers that
  * do not know it ignore. Only then may the other end put SLUICE_INCARNATION in SUBSCRIBE_OK and FETCH_OK.
  * A relay that has been told one so may put it in a TRACK_STATUS, which is refused unless that is still the track.
  */

@@ -56,6 +56,7 @@ for (const resets of [true, false]) {
       "1/0",
       DoneCode.UNAUTHORIZED,
     ]);
+    assert.equal(viewer.streams.at(-1).code, resets ? ResetCode.EXPIRED_AUTH_TOKEN : undefined);
     assert.equal(viewer.peer.closed, undefined);
     assertRefusals(rig.hub.meter, { expiredToken: 1 });
   });
@@ -107,7 +108,7 @@ authTest("a FETCH that is under way ends with its token", async (rig) => {
   const got = itemsOf(fetch).length;
   await rig.reach(30_000);
   assert.ok(got > 2 && got < 20, String(got));
-  assert.deepEqual([itemsOf(fetch).length, streamOf(fetch).end], [got, "reset"]);
+  assert.deepEqual([itemsOf(fetch).length, streamOf(fetch).code], [got, ResetCode.EXPIRED_AUTH_TOKEN]);
 }, {
   plans: [parseProfile(
     '[[bucket]]\nname = "b"\nrate = "8kbit/s"\nburst = "1KiB"\n[[class]]\nname = "all"\nbucket = "b"',

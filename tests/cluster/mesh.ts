@@ -20,6 +20,8 @@ export class MeshRelay {
   /** Whether it answers when it is dialled. */
   reachable = true;
   dialled = 0;
+  /** How links to it differ from the mesh's others. */
+  port = {};
 
   constructor(mesh, name, { upstream, clustered, standby, publisherGrace, place, ...options }) {
     this.mesh = mesh;
@@ -49,7 +51,11 @@ export class MeshRelay {
   }
 
   link() {
-    const link = memoryLink(this.mesh.clock, { resets: this.mesh.resets, maxStreams: this.mesh.maxStreams });
+    const link = memoryLink(this.mesh.clock, {
+      resets: this.mesh.resets,
+      maxStreams: this.mesh.maxStreams,
+      ...this.port,
+    });
     this.mesh.links.push(link);
     this.acceptor.admit(link.server);
     return link;

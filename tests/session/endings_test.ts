@@ -21,6 +21,16 @@ async function sending(rig, { body = BODY, ...owner } = {}) {
 const FIRST = [0x70, 0, 3, 0, 1, 0xaa];
 const RESUMED = [0x30, 0, 3, 5, 1, 0xaa];
 
+const RESETTING_RELAY = { implementation: "sluice-relay/1", resets: 1 };
+const FINS = [
+  ["another implementation", { implementation: "other" }, "complete"],
+  ["a Sluice client that says nothing of resets", { implementation: "sluice/1" }, "cut"],
+  ["a Sluice client that can reset", { implementation: "sluice/1", resets: 1 }, "complete"],
+  ["a Sluice relay that says nothing of resets", { implementation: "sluice-relay/1" }, "cut"],
+  ["a Sluice relay that cannot reset", { implementation: "sluice-relay/1", resets: 0 }, "cut"],
+  ["a Sluice relay that can reset", RESETTING_RELAY, "complete"],
+];
+
 for (const resets of [true, false]) {
   const mode = resets ? "with resets" : "without resets";
   const cut = resets ? "reset 2" : "fin";
@@ -74,14 +84,17 @@ for (const resets of [true, false]) {
     },
   );
 
-  sessionTest(`${mode}, a Sluice peer's FIN is ${resets ? "" : "no "}proof of a whole Subgroup`, {
-    resets,
-    setup: { implementation: "sluice/1" },
-  }, async (rig) => {
-    const { heard } = await rig.receive();
-    (await rig.uni(subgroup())).fin();
-    await rig.tick();
-    assert.equal(heard.at(-1), resets ? "complete" : "cut");
+  for (const [peer, setup, end] of FINS) {
+    sessionTest(`${mode}, the FIN of ${peer} reads as "${end}"`, { resets, setup }, async (rig) => {
+      const { heard } = await rig.receive();
+      (await rig.uni(subgroup())).fin();
+      await rig.tick();
+      assert.equal(heard.at(-1), end);
+    });
+  }
+
+  sessionTest(`${mode}, SETUP says ${resets ? "so" : "nothing of them"}`, { resets }, (rig) => {
+    assert.equal(rig.unis[0].messages[0].resets, resets ? 1 : undefined);
   });
 
   const closes = resets ? undefined : [SessionCode.DATA_STREAM_TIMEOUT, /not read for 10 s/];
@@ -174,3 +187,58 @@ sessionTest("@moq/net's count of 0 streams is not believed", MOQ_NET, async (rig
   await rig.tick(400);
   assert.deepEqual(heard, ["established", "0/0", "complete", "ended: over"]);
 });
+
+for (const [resets, mark] of [[undefined, []], [0, [0]], [1, [0]]]) {
+  sessionTest(`a FIN that proves nothing is passed to a relay whose SETUP has resets ${resets}`, {
+    setup: { implementation: "sluice-relay/1", resets },
+  }, async (rig) => {
+    (await sending(rig)).writer.cut();
+    await rig.tick();
+    assert.deepEqual([rig.unis[1].bytes, rig.unis[1].end], [[...FIRST, ...mark], "fin"]);
+  });
+}
+
+sessionTest(
+  "a relay that can reset marks a FIN that proves nothing",
+  { setup: RESETTING_RELAY },
+  async (rig) => {
+    const { heard } = await rig.receive();
+    (await rig.uni(subgroup(), [0])).fin();
+    await rig.tick();
+    assert.deepEqual(heard, ["established", "0/0", "cut"]);
+  },
+);
+
+sessionTest("from any other peer that mark is a truncated Object", {
+  closes: [SessionCode.PROTOCOL_VIOLATION, /ends inside an Object/],
+}, async (rig) => {
+  await rig.receive();
+  (await rig.uni(subgroup(), [0])).fin();
+});
+
+for (const [peer, setup, ms] of [["Sluice", RESETTING_RELAY, 300], ["another peer", {}, 2000]]) {
+  sessionTest(`a counted stream that ${peer} reset before its header is awaited for ${ms} ms`, {
+    setup,
+  }, async (rig) => {
+    const { heard, stream } = await rig.receive();
+    (await rig.uni()).send.reset(2);
+    stream.write(done(1));
+    await rig.tick(ms - 10);
+    assert.deepEqual(heard, ["established"]);
+    await rig.tick(20);
+    assert.deepEqual(heard, ["established", "ended: over"]);
+  });
+}
+
+for (
+  const [peer, said, reason] of [["cannot", undefined, /not all of its Objects/], ["can", 1, /ended: $/]]
+) {
+  sessionTest(`a missing stream of a Sluice client that ${peer} reset is judged by the client's transport`, {
+    resets: said === undefined,
+    setup: { implementation: "sluice/1", resets: said },
+  }, async (rig) => {
+    const { heard } = await rig.receive([subscribeOk(), { ...done(1), reason: "" }]);
+    await rig.tick(10_100);
+    assert.match(heard.at(-1), reason);
+  });
+}

@@ -39,6 +39,8 @@ export interface PeerOptions extends MemoryLinkOptions {
   readonly observer?: DeliveryObserver;
   /** What a scripted peer calls itself in SETUP. */
   readonly implementation?: string;
+  /** What a scripted peer says of its resets in SETUP. */
+  readonly saysResets?: number;
   /** What a scripted peer presents in SETUP. */
   readonly tokens?: readonly Token[];
   /** The options of other people's extensions in a scripted peer's SETUP. */
@@ -76,8 +78,8 @@ export class Rig {
 
   /** Connects a scripted peer, which can be used at once. */
   peer(options: PeerOptions = {}): Scripted {
-    const { link, path, implementation, tokens, foreign } = this.#dial(options);
-    const peer = new Scripted(link.client, { path, implementation, tokens, foreign });
+    const { link, path, implementation, saysResets: resets, tokens, foreign } = this.#dial(options);
+    const peer = new Scripted(link.client, { path, implementation, resets, tokens, foreign });
     this.#links.set(peer, link);
     return peer;
   }

@@ -185,8 +185,9 @@ export class Scripted {
         return new FetchParser(this.descending, Infinity, this.draft.fetch);
       });
     };
-    const { end, leftover } = await consume(record.stream, parse, () => this.#stall?.promise);
+    const { end, leftover, code } = await consume(record.stream, parse, () => this.#stall?.promise);
     assert.ok(end !== "fin" || !(leftover || parser?.midObject), "the relay sent FIN inside an Object");
     record.end = end;
+    record.code = code;
   }
 }

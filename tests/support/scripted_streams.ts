@@ -1,6 +1,6 @@
 /** The data streams of a scripted peer. */
 
-import type { ReceiveStream, SendStream } from "../../lib/transport/connection.ts";
+import { type ReceiveStream, type SendStream, StreamError } from "../../lib/transport/connection.ts";
 import {
   Assembler,
   Body,
@@ -81,6 +81,8 @@ export class Input {
   fetchId?: Id;
   readonly items: FetchItem[] = [];
   end: Ending;
+  /** The code of its reset. */
+  code?: number;
 
   constructor(readonly stream: ReceiveStream) {}
 
@@ -94,13 +96,14 @@ export async function consume(
   stream: ReceiveStream,
   parse: (input: Assembler) => unknown,
   ready?: () => Promise<void> | undefined,
-): Promise<{ end: Ending; leftover: number }> {
+): Promise<{ end: Ending; leftover: number; code?: number }> {
   const input = new Assembler();
   while (true) {
     await ready?.();
     const chunk = await stream.read().catch((error: Error) => error);
     if (!chunk) return { end: "fin", leftover: input.length };
-    if (chunk instanceof Error) return { end: chunk.name === "StreamError" ? "reset" : "lost", leftover: 0 };
+    if (chunk instanceof StreamError) return { end: "reset", leftover: 0, code: chunk.code };
+    if (chunk instanceof Error) return { end: "lost", leftover: 0 };
     input.push(chunk);
     while (parse(input));
   }

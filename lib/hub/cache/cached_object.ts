@@ -33,6 +33,8 @@ export interface Arrival extends MoqObject, Claim {
   readonly previous?: Id;
   /** Whether a FETCH brought it, and not a subscription. */
   readonly fetched?: boolean;
+  /** Whether it is an End of Group that stands for the END_OF_GROUP bit of a stream's header. */
+  readonly implied?: boolean;
 }
 
 /** An Object in a track's log. A status Object stands for the Locations that it rules out. */
@@ -48,6 +50,8 @@ export class CachedObject extends Cached implements MoqObject {
   readonly first: boolean;
   /** Whether a FETCH brought it, and not a subscription. */
   readonly fetched: boolean;
+  /** Whether it is an End of Group that stands for the END_OF_GROUP bit of a stream's header. */
+  readonly implied: boolean;
   /** The publisher that brought it. */
   readonly publisher?: number;
   /** The bytes that its Subgroup's log had taken in before it. */
@@ -64,6 +68,7 @@ export class CachedObject extends Cached implements MoqObject {
     this.at = arrival.at;
     this.first = arrival.first ?? false;
     this.fetched = arrival.fetched ?? false;
+    this.implied = arrival.implied ?? false;
     this.publisher = arrival.publisher;
     this.#previous = arrival.previous;
   }

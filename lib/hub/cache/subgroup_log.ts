@@ -13,6 +13,8 @@ export interface SubgroupKey {
   readonly subgroup: Id;
   readonly priority: number;
   readonly hasProperties: boolean;
+  /** Whether the publisher has set the END_OF_GROUP bit. */
+  readonly endsGroup?: boolean;
 }
 
 /** A publisher's stream, as the log that it writes to sees it. */
@@ -28,6 +30,7 @@ export class SubgroupLog implements SubgroupKey {
   readonly group: Id;
   readonly subgroup: Id;
   readonly priority: number;
+  readonly endsGroup: boolean;
   /** Whether streams that open from now on need a Properties field. */
   hasProperties: boolean;
   /** Bytes taken in so far, evicted ones included. */
@@ -48,10 +51,11 @@ export class SubgroupLog implements SubgroupKey {
   /** The last Object proper before a FIN that proves the Subgroup complete. */
   #final?: Id;
 
-  constructor({ group, subgroup, priority, hasProperties }: SubgroupKey) {
+  constructor({ group, subgroup, priority, hasProperties, endsGroup = false }: SubgroupKey) {
     this.group = group;
     this.subgroup = subgroup;
     this.priority = priority;
+    this.endsGroup = endsGroup;
     this.hasProperties = hasProperties;
   }
 

@@ -152,6 +152,12 @@ export class TrackLog implements CacheOwner {
     return this.#newest?.group === log.group && this.#newest.subgroup === log.subgroup;
   }
 
+  /** Whether a stream is still bringing a Subgroup of this Group. */
+  isArriving(group: Id): boolean {
+    Turns.of(this.clock).spend(this.#open.size / 10);
+    return this.#open.values().some((log) => log.group === group);
+  }
+
   /** The Subgroups that a new subscriber can join: the open ones, and those of the newest Group. */
   current(): Set<SubgroupLog> {
     return new Set([...this.#open, ...this.#groups.get(this.newestGroup)?.values() ?? []]);

@@ -38,6 +38,8 @@ export class Admission {
   readonly queue: ObjectQueue;
   /** The class of the last Object that was classified, which is assumed for Objects that have not been read yet. */
   shapeClass!: ShapeClass;
+  /** That class's figures. */
+  stats!: ClassStats;
   /** Whether the cursor has stopped because the queue takes no more. */
   full = false;
   /** Whether the cursor has stopped until the session's next turn. */
@@ -49,7 +51,6 @@ export class Admission {
   readonly #delivery: Delivery;
   readonly #log: SubgroupLog;
   readonly #flow: Deferred;
-  #stats!: ClassStats;
   /** The Object that did not fit, while `full`. */
   #waiting?: QueuedObject;
   /** No Object counts as having waited since before this. */
@@ -122,6 +123,7 @@ export class Admission {
         if (cursor.fellOff) queue.gap = true;
         else queue.hole = true;
       }
+      if (entry.implied && this.#log.endsGroup && this.#delivery.sender.passesEndOfGroupBit) continue;
       if (!params.wants(entry)) {
         // A filter that ends inside this Group has had all it asked for, so that is no gap.
         const { end } = params.range;
@@ -146,7 +148,7 @@ export class Admission {
         size,
         exists,
         shapeClass,
-        stats: this.#stats,
+        stats: this.stats,
         since,
         afterGap: false,
         afterLoss: false,
@@ -205,7 +207,7 @@ export class Admission {
 
   #assume(shapeClass: ShapeClass): void {
     this.shapeClass = shapeClass;
-    this.#stats = this.#delivery.sendLoop.scheduler.stats.of(shapeClass.name);
+    this.stats = this.#delivery.sendLoop.scheduler.stats.of(shapeClass.name);
   }
 
   #fits({ shapeClass, size }: QueuedObject, now: number): boolean {

@@ -1,17 +1,19 @@
 import { Alarm } from "../../clock.ts";
-import type { StreamOwner, SubgroupWriter } from "../../session/mod.ts";
+import type { StreamEnd, StreamOwner, SubgroupWriter } from "../../session/mod.ts";
 import type { Requester, ShapeClass } from "../../shape/core.ts";
-import { endOfGroup, type Id, ResetCode } from "../../wire/mod.ts";
+import { add, type Id, ResetCode } from "../../wire/mod.ts";
 import type { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import { Admission } from "./admission.ts";
+import { awaitsProof, isWhole, mayGoOn } from "./cut_subgroups.ts";
 import type { Delivery } from "./delivery.ts";
+import type { FinishedStreams } from "./finished_streams.ts";
 import { REPAIR_MS } from "./loss_watch.ts";
 import type { ObjectQueue, QueuedObject } from "./object_queue.ts";
 import { fieldsOf, type FlowObservation, type ObjectFields, type Timing } from "./observation.ts";
 import type { DropCause } from "./observer.ts";
 import type { Flow } from "./send_loop.ts";
-import type { Sheddable, Shedder, StreamState } from "./shedder.ts";
+import { SHED_CODE, type Sheddable, type Shedder, type StreamState } from "./shedder.ts";
 
 /** However short MAX_CACHE_DURATION is, an Object has this long to leave once it is whole. */
 const PASSING_MS = 50;
@@ -22,6 +24,8 @@ const FORWARDER_BYTES = 2048;
 /** What a forwarder is made from. */
 export interface ForwarderParts {
   readonly shedder: Shedder;
+  /** Takes the stream after its FIN. Absent where the transport cannot reset. */
+  readonly finished?: FinishedStreams;
   readonly log: SubgroupLog;
   /** The first Object to send. */
   readonly start: CachedObject;
@@ -48,6 +52,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   readonly observation?: FlowObservation;
   readonly #delivery: Delivery;
   readonly #shedder: Shedder;
+  readonly #finished?: FinishedStreams;
   readonly #done: (final: boolean) => void;
   readonly #dormant: Set<Forwarder>;
   readonly #queue: ObjectQueue;
@@ -57,6 +62,8 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   #opening = false;
   /** Until the first Object has been sent, the last Object that came before the subscriber joined. */
   #joinedAfter?: Id;
+  /** The last Object that was written. */
+  #sent: Id = -1;
   #resumeAt = Infinity;
   /** When the log was found to have ended before the Subgroup did. */
   #brokenAt = Infinity;
@@ -64,7 +71,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   /** The revision of the subscription's parameters that it has applied. */
   #revision: number;
 
-  constructor(delivery: Delivery, { shedder, log, start, late, dormant, done }: ForwarderParts) {
+  constructor(delivery: Delivery, { shedder, finished, log, start, late, dormant, done }: ForwarderParts) {
     this.requester = delivery.params;
     this.publisherPriority = log.priority;
     this.group = log.group;
@@ -72,6 +79,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.log = log;
     this.#delivery = delivery;
     this.#shedder = shedder;
+    this.#finished = finished;
     this.#done = done;
     this.#dormant = dormant;
     this.#revision = delivery.params.revision;
@@ -127,7 +135,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.observation?.waits("shed", now);
     this.#dormant.add(this);
     const refused = this.#unopened;
-    this.#writer.suspend(ResetCode.TOO_FAR_BEHIND);
+    this.#writer.suspend(SHED_CODE);
     this.wake();
     if (refused) this.#shedder.streamRefused();
     return true;
@@ -147,7 +155,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   forsake(cause: "shed" | "reset"): void {
     if (this.state === "abandoned" || this.state === "retired") return;
     this.#delivery.sender.reportLoss(this.log, this.order());
-    this.abandon(ResetCode.TOO_FAR_BEHIND, cause);
+    this.abandon(SHED_CODE, cause);
   }
 
   /** Ends its stream, and leaves the costlier rest to `close`. */
@@ -192,6 +200,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
       this.revise();
     }
     this.#awaitsGroupEnd = false;
+    this.#finished?.shed(now);
     if (this.state === "shed") this.#leaveShed(now);
     this.#pull(now);
     const head = this.state === "flowing" ? this.#sendableHead(now) : undefined;
@@ -221,6 +230,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     else if (afterLoss) this.#interrupt();
     this.#opening ||= this.#writer.needsStream;
     this.#joinedAfter = undefined;
+    this.#sent = id;
     this.#queue.deliver();
     this.observation?.sent(this.#fieldsOf(head), timingOf(head, storedAt), now);
     this.#writer.write(id, body, first);
@@ -264,7 +274,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     return this.#opening && this.#writer.blocked;
   }
 
-  /** The stream's next Object was lost. Those that it has been given must still arrive. */
+  /** The stream cannot go on to the Subgroup's next Object. Those that it has been given must still arrive. */
   #interrupt(): void {
     const { sendLoop, sender } = this.#delivery;
     if (!sendLoop.resets || this.#writer.needsStream) return this.#writer.suspend(ResetCode.CANCELLED);
@@ -351,23 +361,22 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     return this.admission.shapeClass.queue.overflow === "reliable";
   }
 
-  /** Whether a Subgroup whose FIN proved nothing may yet go on. A lone Object is taken for a whole Subgroup. */
-  get #mayGoOn(): boolean {
-    const { trackLog, ending } = this.#delivery;
-    if (ending || this.group < trackLog.newestGroup || trackLog.covering(endOfGroup(this.group))) {
-      return false;
-    }
-    return this.log.objects > 1 || trackLog.endsIn(this.log);
+  /** Whether a filter has left out the Subgroup's last Objects. */
+  get #isTrimmed(): boolean {
+    return this.log.evictedThrough > this.#sent || (this.log.from(add(this.#sent, 1))?.exists ?? false);
   }
 
   /** With nothing queued, ends the stream if the log has ended. */
   #idle(now: number): void {
-    const { ending, trackLog } = this.#delivery;
+    const { ending, trackLog, sendLoop: { resets } } = this.#delivery;
     const { cursor } = this.admission;
     const end = this.log.end ?? (ending ? "reset" : undefined);
     if (this.state === "retired" || !end || !cursor.atEnd) return;
     if (this.state === "abandoned") return this.#retire(true);
-    if (end === "cut" && !this.#writer.mayReopen && this.#mayGoOn) {
+    // Only a Sluice relay can be sent a FIN that proves nothing. To any other peer a FIN is final.
+    const unproven = end === "cut" && !this.#writer.mayReopen &&
+      !(resets && isWhole(this.#delivery, this.log));
+    if (unproven && (resets ? awaitsProof : mayGoOn)(this.#delivery, this.log)) {
       // Nothing could follow a FIN, so the stream stays open until the Group is over.
       this.#awaitsGroupEnd = true;
       this.#dormant.add(this);
@@ -377,7 +386,8 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     if (end !== "reset" && !leftOut && !this.#queue.hole) {
       if (this.#unopened) this.#shedder.streamTaken();
       if (this.#queue.loss) this.#loseTail();
-      this.#writer.finish();
+      else if (resets && (unproven || this.#isTrimmed)) this.#interrupt();
+      this.#finish(now, end);
       return this.#retire(end === "complete" || !this.#writer.mayReopen);
     }
     const broken = end === "reset" && !ending;
@@ -395,6 +405,14 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     const mendable = trackLog.shared || (!this.log.loss && (this.#reliable || trackLog.endsIn(this.log)));
     if (broken && mendable && now < deadline) this.#alarm.set(deadline);
     else this.close(ResetCode.CANCELLED);
+  }
+
+  #finish(now: number, end: StreamEnd): void {
+    const writer = this.#writer;
+    const { shapeClass, stats } = this.admission;
+    if (end === "cut") writer.cut();
+    else writer.finish();
+    this.#finished?.add({ writer, log: this.log, policy: shapeClass.queue, stats, at: now });
   }
 
   /** The Subgroup's last Object was lost, which no later Object will show. */

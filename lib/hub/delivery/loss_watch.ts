@@ -12,6 +12,9 @@ import type { Steps } from "./workload.ts";
 /** How long a publisher has to take up a Subgroup that broke off, or to bring Objects that were skipped. */
 export const REPAIR_MS = 5000;
 
+/** The send order of a report of loss, which need overtake no Object. */
+export const LOSS_ORDER = 0;
+
 /** How long another publisher has to bring what one publisher is known to have lost. */
 const SECOND_COPY_MS = 1000;
 

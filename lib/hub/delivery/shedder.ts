@@ -27,7 +27,10 @@ const HEALTHY_HOLDS = 5;
 const BURST_MS = 500;
 
 /** A backlog of up to four packets takes no time to send, so shedding it would buy none. */
-const TRICKLE_BYTES = 4800;
+export const TRICKLE_BYTES = 4800;
+
+/** The code of a stream that is shed, as too late. TOO_FAR_BEHIND would say that the subscription ends (section 12.5). */
+export const SHED_CODE = ResetCode.DELIVERY_TIMEOUT;
 
 /**
  * - `flowing`: sends what it reads.

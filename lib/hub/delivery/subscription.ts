@@ -1,4 +1,4 @@
-import { RequestEnded, type TrackEnd, type TrackSender } from "../../session/mod.ts";
+import { RequestEnded, resetCodeOf, type TrackEnd, type TrackSender } from "../../session/mod.ts";
 import {
   compare,
   DoneCode,
@@ -25,10 +25,11 @@ import { DatagramFlow } from "./datagram_flow.ts";
 import type { Delivery } from "./delivery.ts";
 import { startFill } from "./fill.ts";
 import { FilterEnd } from "./filter_end.ts";
+import { FinishedStreams } from "./finished_streams.ts";
 import { Forwarder } from "./forwarder.ts";
 import { firstDatagrams, LateJoin, takesPast } from "./late_join.ts";
 import { LateResets } from "./late_resets.ts";
-import { LossWatch } from "./loss_watch.ts";
+import { LOSS_ORDER, LossWatch } from "./loss_watch.ts";
 import { type RangeFilters, rangeFiltersOf } from "./range_filters.ts";
 import { RetiredSubgroups } from "./retired_subgroups.ts";
 import type { SendLoop } from "./send_loop.ts";
@@ -39,9 +40,6 @@ import type { Steps } from "./workload.ts";
 
 /** How many fills one subscription may have under way. */
 const MAX_FILLS = 16;
-
-/** The send order of a report of loss, which need overtake no Object. */
-const LOSS_ORDER = 0;
 
 /** How many steps it takes to revise or to close a forwarder. */
 const FORWARDER_STEPS = 4;
@@ -82,6 +80,8 @@ export class Subscription implements Subscriber, Delivery {
   readonly #datagrams = new Set<DatagramFlow>();
   readonly #retired = new RetiredSubgroups();
   readonly #shedder: Shedder;
+  /** Absent where the transport cannot reset. */
+  readonly #finished?: FinishedStreams;
   readonly #filterEnd: FilterEnd;
   /** Absent unless the profile has a `reliable` class. */
   #lossWatch?: LossWatch;
@@ -112,6 +112,7 @@ export class Subscription implements Subscriber, Delivery {
     this.sender = sender;
     this.#track = track;
     this.#shedder = new Shedder(this, this.#forwarders, (end, code) => this.abort(end, code));
+    if (sendLoop.resets) this.#finished = new FinishedStreams(this);
     this.#filterEnd = new FilterEnd(this, {
       busy: () => this.#forwarders.size > 0 || this.#lateJoin !== undefined,
       reached: () => {
@@ -131,7 +132,7 @@ export class Subscription implements Subscriber, Delivery {
         if (!unsubscribed || sender.message.kind === "PUBLISH") this.fail(cause.message);
         this.#stop(ResetCode.CANCELLED);
       },
-      revoked: (cause) => this.abort(revocation(cause)),
+      revoked: (cause) => this.abort(revocation(cause), resetCodeOf(cause)),
     };
     if (params.newGroup !== undefined) track.publishers.upstreams.requestGroup(params.newGroup);
     if (params.fill) this.#fill(sender.message.id, params.fill);
@@ -199,7 +200,12 @@ export class Subscription implements Subscriber, Delivery {
     this.#lossWatch?.changed(log, entry);
     const forwarder = this.#forwarders.get(log);
     forwarder?.wake();
-    if (!entry) return;
+    if (!entry) {
+      // The FIN of one Subgroup may show that another of its Group is whole, and so need not be reset.
+      const mayProve = this.sendLoop.resets && log.endedAt < Infinity;
+      if (mayProve && this.#dormant.size > 0) this.#wakeDormant.request();
+      return;
+    }
     if (!forwarder && this.params.wants(entry) && !this.#lateJoin?.postpones(log, entry)) {
       this.#begin(log, entry);
     }
@@ -288,7 +294,15 @@ export class Subscription implements Subscriber, Delivery {
       this.onEase?.();
       this.#finishIfDrained();
     };
-    const parts = { shedder: this.#shedder, log, start, late, dormant: this.#dormant, done };
+    const parts = {
+      shedder: this.#shedder,
+      finished: this.#finished,
+      log,
+      start,
+      late,
+      dormant: this.#dormant,
+      done,
+    };
     const forwarder = new Forwarder(this, parts);
     this.#forwarders.set(log, forwarder);
     forwarder.wake();
@@ -361,6 +375,7 @@ export class Subscription implements Subscriber, Delivery {
     if (!this.#stopped) this.#setFilters(rangeFilters);
     this.params.update(params, largest);
     this.sender.answerUpdate({ largest });
+    if (params.objectTimeout || params.subgroupTimeout) this.#finished?.expire();
     this.#filterEnd.review();
     this.#refresh.request();
     for (const fill of this.fills) fill.reorder();
@@ -389,10 +404,14 @@ export class Subscription implements Subscriber, Delivery {
     if (!this.#end || this.#stopped || this.#lateJoin || this.#lateResets?.size) return;
     if (this.#forwarders.size + this.#datagrams.size + this.fills.size > 0) return;
     this.#release();
-    this.sender.finish(this.#end).then(this.#done.resolve);
+    this.sender.finish(this.#end).then(() => {
+      this.#finished?.close();
+      this.#done.resolve();
+    });
   }
 
   #stop(resetCode: number): void {
+    this.#finished?.close(resetCode);
     if (this.#stopped) return;
     this.stoppedWith = resetCode;
     this.#release();

@@ -20,8 +20,8 @@ export interface ResponseParts extends CursorParts {
   /** What sets a fill apart. */
   readonly fill?: { readonly alias: Id; readonly priority?: number; readonly yields: boolean };
   open(owner: StreamOwner): FetchWriter;
-  /** Called once, when its stream has been ended. */
-  done(complete: boolean): void;
+  /** Called once, when its stream has been ended: with the reset code if that was early. */
+  done(failure?: number): void;
 }
 
 /** One fetch stream on its way to a subscriber. It has no queue, so no overflow policy can take from it. */
@@ -79,7 +79,7 @@ export class FetchResponse implements Flow, StreamOwner {
     // A fill has no request of its own to carry an error (section 3.4.1).
     if (this.#parts.fill) this.#writer.failOnceOpen(code);
     else this.#writer.fail(code);
-    this.#end(false);
+    this.#end(code);
   }
 
   prepare(now: number): boolean {
@@ -92,7 +92,7 @@ export class FetchResponse implements Flow, StreamOwner {
       }
       if (step === "end") {
         this.#writer.finish();
-        this.#end(true);
+        this.#end();
       } else if ("waitUntil" in step) {
         this.sending &&= !this.#cursor.awaitsUpstream;
         this.#alarm.set(step.waitUntil);
@@ -192,13 +192,13 @@ export class FetchResponse implements Flow, StreamOwner {
     return step;
   }
 
-  #end(complete: boolean): void {
+  #end(failure?: number): void {
     this.#ended = true;
     this.#alarm.clear();
     this.#cursor.close();
     this.#forgetFault();
     this.#parts.sendLoop.workload.hold(-RESPONSE_BYTES - this.#parts.rangeFilters.bytes);
     this.#parts.sendLoop.forget(this);
-    this.#parts.done(complete);
+    this.#parts.done(failure);
   }
 }

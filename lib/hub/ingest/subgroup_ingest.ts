@@ -70,18 +70,18 @@ export class SubgroupIngest implements SubgroupSink, IngestPosition {
 
   /** Joins the Subgroup's log in the track log that the writer has now, and returns it. */
   readonly attach = (): SubgroupLog | undefined => {
-    const { group, hasProperties } = this.#header;
+    const { group, hasProperties, endsGroup } = this.#header;
     const [track, subgroup] = [this.#writer.log, this.#subgroup];
     if (this.#target?.track === track) return this.#target.log;
     this.#detach("reset");
     if (this.#ended || subgroup === undefined || group < this.#writer.floor) return undefined;
-    const log = track.open({ group, subgroup, priority: this.#priority, hasProperties });
+    const log = track.open({ group, subgroup, priority: this.#priority, hasProperties, endsGroup });
     log.open(this);
     this.#target = { track, log };
     return log;
   };
 
-  #store(id: Id, body: Body): void {
+  #store(id: Id, body: Body, implied = false): void {
     const previous = this.#previous;
     this.#previous = id;
     if (body.status === Status.NORMAL) this.#last = id;
@@ -95,6 +95,7 @@ export class SubgroupIngest implements SubgroupSink, IngestPosition {
       // Some publishers never set FIRST_OBJECT, but nothing can come before Object 0.
       first: previous === undefined && (this.#header.first || id === 0),
       previous,
+      implied,
       publisher: this.#writer.publisher,
     }, this.attach);
   }
@@ -128,9 +129,9 @@ export class SubgroupIngest implements SubgroupSink, IngestPosition {
       if (log) writer.log.consistency.endSubgroupAt(log, last, { publisher: writer.publisher });
     });
     if (this.#ended || !this.#header.endsGroup || last !== this.#previous || last === MAX_ID) return;
-    // Subscribers are told of a Group's end by a status, since their streams may be cut short with a FIN.
+    // The cache keeps a Group's end as a status, which is also what subscribers get who cannot be sent the bit.
     this.#begunAt = writer.log.clock.now();
-    this.#store(add(last, 1), this.#endOfGroup());
+    this.#store(add(last, 1), this.#endOfGroup(), true);
   }
 
   #detach(how: StreamEnd): void {

@@ -1,4 +1,4 @@
-import { FetchWriter, type Request } from "../../session/mod.ts";
+import { FetchWriter, type Request, resetCodeOf } from "../../session/mod.ts";
 import {
   compare,
   DEFAULT_PRIORITY,
@@ -74,7 +74,10 @@ class FetchService {
     this.#filter = params.filter ?? { kind: "none" };
     this.#startedAt = track.clock.now();
     const release = track.hold();
-    request.listener = { update: ({ params }) => this.#update(params) };
+    request.listener = {
+      update: ({ params }) => this.#update(params),
+      revoked: (cause) => this.#response?.fail(resetCodeOf(cause)),
+    };
     request.over.then(() => {
       this.#stopProbing?.();
       this.#response?.fail(ResetCode.CANCELLED);
@@ -196,7 +199,7 @@ class FetchService {
       budget: this.#budget,
       askedAt: this.#startedAt,
       open: (owner) => FetchWriter.open(session, { id: this.#request.message.id, range, descending }, owner),
-      done: (complete) => complete ? this.#request.finish() : this.#request.cancel(),
+      done: (failure) => failure === undefined ? this.#request.finish() : this.#request.cancel(failure),
     });
   }
 

@@ -1,14 +1,17 @@
 /**
- * The ways to end something early. The draft prescribes RESET_STREAM for all of them, and Deno cannot send it,
- * so each has a substitute, which is chosen here. Three related choices lie with the streams: `OutStream.stalled`
- * closes the session if it cannot reset, `FetchWriter.failOnceOpen` never resets a stream that is still to open,
- * and `SubgroupWriter.mayReopen` says whether a Subgroup may go on after a FIN.
+ * The ways to end something early. The draft prescribes RESET_STREAM for all of them, and Deno's QUIC cannot
+ * send it, so each has a substitute, which is chosen here. Three related choices lie with the streams:
+ * `OutStream.stalled` closes the session if it cannot reset, `FetchWriter.failOnceOpen` never resets a stream that is
+ * still to open, and `SubgroupWriter.mayReopen` says whether a Subgroup may go on after a FIN.
  */
 
 import type { Params, RequestKind } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
 import type { InStream } from "../streams/in_stream.ts";
 import type { OutStream } from "../streams/out_stream.ts";
+
+/** An Object ID Delta with nothing after it. */
+const CUT_MARK = Uint8Array.of(0);
 
 /** Gives up a subgroup stream. The substitute is FIN, which always falls between whole Objects. */
 export function abandonSubgroup(context: Context, stream: OutStream, code: number): void {
@@ -65,19 +68,34 @@ export function provokingUpdate(context: Context, kind: RequestKind, incoming: b
   return fixed ? undefined : {};
 }
 
+/** Whether the peer's FIN on a subgroup stream proves that the Subgroup is complete, whatever this end can do. */
+export function finIsProof({ quirks }: Context): boolean {
+  return !quirks.cutsWithFin;
+}
+
+/** Whether this end's FIN is proof to the peer, which the END_OF_GROUP bit depends on. */
+export function finIsBelieved({ connection, quirks }: Context): boolean {
+  return connection.resets && !quirks.doubtsFin;
+}
+
 /**
- * Whether the peer's FIN on a subgroup stream proves that the Subgroup is complete. Between Sluice relays it does on no
- * transport, since a relay passes on the FINs of a link without resets, and then goes on in a new stream.
+ * Passes on to a Sluice relay a FIN that proved nothing. A relay that would believe this end's FIN is first sent
+ * the one byte that begins an Object, so that the stream is seen to break off.
  */
-export function finIsProof({ connection, quirks, draft }: Context): boolean {
-  const betweenRelays = quirks.relays && draft.parameters.incarnation;
-  return !betweenRelays && (connection.resets || !quirks.cutsWithFin);
+export function cutSubgroup(context: Context, stream: OutStream): void {
+  if (context.quirks.relays && finIsBelieved(context)) stream.write(CUT_MARK);
+  stream.finish();
+}
+
+/** Whether these bytes before a subgroup stream's FIN are those that {@linkcode cutSubgroup} writes. */
+export function isCutMark({ quirks }: Context, unparsed: number): boolean {
+  return unparsed === CUT_MARK.length && !!quirks.relays && !quirks.cutsWithFin;
 }
 
 /**
  * Whether a subgroup stream that has only a header says that the rest of its Subgroup is lost. Sluice tells a relay
- * so in this way, since its FIN cannot. To any other reader such a stream says nothing.
+ * so in this way: a FIN cannot, and a reset may be followed by more. To any other reader such a stream says nothing.
  */
 export function emptyStreamIsLoss(context: Context): boolean {
-  return context.quirks.cutsWithFin ?? false;
+  return context.quirks.isSluice ?? false;
 }

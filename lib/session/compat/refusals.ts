@@ -34,7 +34,7 @@ export class Refusals {
   /** Says that an Object of the peer's subscription with this alias was refused. */
   async tell(alias: Id, reason: string): Promise<void> {
     const { connection, requestIds, draft, quirks } = this.#sender;
-    if (!quirks.cutsWithFin || this.#unanswered.has(alias) || this.#unanswered.size >= MAX_UNANSWERED) return;
+    if (!quirks.isSluice || this.#unanswered.has(alias) || this.#unanswered.size >= MAX_UNANSWERED) return;
     this.#unanswered.add(alias);
     const { send, receive } = await connection.openBidi(REQUEST_ORDER);
     const track = { namespace: [...PREFIX, String(alias)], name: fromText(reason) };

@@ -76,6 +76,8 @@ export class TrackReceiver implements AliasTarget {
   /** The fill to request by FETCH, in a draft whose SUBSCRIBE cannot ask for a fill. */
   #deferredFill?: Params;
   #streams = 0;
+  /** The session's count of streams without a header when the subscription began. */
+  readonly #headerlessBefore: number;
   #done?: TrackEnd & { readonly streams: Id };
   #linger?: Timer;
   #renewal?: Timer;
@@ -86,6 +88,7 @@ export class TrackReceiver implements AliasTarget {
     this.#session = session;
     this.#request = request;
     this.#sink = sink;
+    this.#headerlessBefore = session.router.headerless;
     request.listener = {
       message: (message) => this.#receive(message),
       end: (cause) => this.#requestEnded(cause),
@@ -295,10 +298,14 @@ export class TrackReceiver implements AliasTarget {
     const isDue = this.#open.size > 0 || (!brief && this.#lacksObjects);
     const wait = LINGER_MS[isDue ? "open" : brief ? "uncounted" : "counted"];
     const before = this.#activity();
-    this.#linger?.cancel();
-    this.#linger = context.after(wait, () => {
+    const expire = () => {
       if (this.#activity() === before && ![...this.#open].some((input) => input.held)) this.#finish();
       else this.#review();
+    };
+    this.#linger?.cancel();
+    this.#linger = isDue || brief ? context.after(wait, expire) : context.after(LINGER_MS.uncounted, () => {
+      if (this.#missingWereReset) expire();
+      else this.#linger = context.after(wait - LINGER_MS.uncounted, expire);
     });
   }
 
@@ -307,14 +314,24 @@ export class TrackReceiver implements AliasTarget {
   }
 
   /**
+   * Whether streams that were reset before their header make up the count of PUBLISH_DONE. They may have been another
+   * subscription's, so this is believed only of Sluice, whose PUBLISH_DONE waits until its streams have arrived.
+   */
+  get #missingWereReset(): boolean {
+    const { context, router } = this.#session;
+    const seen = this.#streams + router.headerless - this.#headerlessBefore;
+    return !!context.quirks.isSluice && !context.quirks.cutsWithFin && seen >= this.#done!.streams;
+  }
+
+  /**
    * Whether Objects are sure to be unread. Sluice's client ends its streams before PUBLISH_DONE, and only a reset can
    * keep a stream that it has counted from arriving.
    */
   get #lacksObjects(): boolean {
-    const { quirks: { cutsWithFin, relays }, connection } = this.#session.context;
+    const { isSluice, cutsWithFin, relays } = this.#session.context.quirks;
     const { streams } = this.#done!;
-    const missing = !connection.resets && streams !== MAX_ID && this.#streams < streams;
-    return !!cutsWithFin && !relays && (this.#open.size > 0 || missing);
+    const missing = !!cutsWithFin && streams !== MAX_ID && this.#streams < streams;
+    return !!isSluice && !relays && (this.#open.size > 0 || missing);
   }
 
   /** Our FIN is sent only now. It tells the publisher that all the data has arrived, unless a notice came before it. */

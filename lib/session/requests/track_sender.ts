@@ -11,6 +11,7 @@ import {
   Writer,
   writeSubgroupHeader,
 } from "../../wire/mod.ts";
+import { finIsBelieved } from "../compat/endings.ts";
 import { type FetchFields, FetchWriter } from "../streams/fetch_writer.ts";
 import { listenerOf, type OutStream, type StreamOwner } from "../streams/out_stream.ts";
 import type { Request, RequestListener } from "./request.ts";
@@ -90,6 +91,16 @@ export class TrackSender {
   /** Whether the peer is a Sluice relay, which has subscribers of its own to tell of a loss. */
   get toRelay(): boolean {
     return this.#session.peerIsRelay;
+  }
+
+  /** Whether subgroup headers pass the END_OF_GROUP bit on. Otherwise a status has to stand for the bit. */
+  get passesEndOfGroupBit(): boolean {
+    return finIsBelieved(this.#session.context);
+  }
+
+  /** The round trip to the peer in milliseconds, or 0 where the transport does not tell. */
+  get roundTrip(): number {
+    return this.#session.connection.networkPath?.read().roundTrip ?? 0;
   }
 
   /** Settles with the peer's refusal of a PUBLISH, or with nothing once it accepts. */

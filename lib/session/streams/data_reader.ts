@@ -13,7 +13,7 @@ import {
   ViolationCode,
 } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
-import { emptyStreamIsLoss, finIsProof } from "../compat/endings.ts";
+import { emptyStreamIsLoss, finIsProof, isCutMark } from "../compat/endings.ts";
 import type { InStream } from "./in_stream.ts";
 import type { FetchSink, StreamEnd, StreamSink, SubgroupSink } from "./sinks.ts";
 
@@ -74,10 +74,9 @@ async function pump(
       if (!await input.fill()) break;
     }
     if (input.stopped) return;
-    if (parser.midObject || input.buffer.length > 0) {
-      throw violation("a data stream ends inside an Object", ViolationCode.TRUNCATED_OBJECT);
-    }
-    end = fin();
+    if (!parser.midObject && input.buffer.length === 0) end = fin();
+    else if (!parser.midObject && alias !== undefined && isCutMark(context, input.buffer.length)) end = "cut";
+    else throw violation("a data stream ends inside an Object", ViolationCode.TRUNCATED_OBJECT);
   } catch (error) {
     if (error instanceof TooLarge) refuse("objectSize", error.message);
     else if (!(error instanceof StreamError || error instanceof ClosedError)) throw error;

@@ -48,6 +48,8 @@ interface Early {
 export class DataRouter {
   /** How many SUBSCRIBEs await their answer. Any of those answers may reuse a retired alias. */
   unanswered = 0;
+  /** How many streams were reset before their header had come, so that their subscription is unknown. */
+  headerless = 0;
   readonly #context: Context;
   readonly #aliases = new Map<Id, AliasTarget[]>();
   readonly #fetches = new Map<Id, (input: InStream) => void>();

@@ -75,6 +75,7 @@ export class OutStream implements Watched {
   #counted = 0;
   #ended = false;
   #settled = false;
+  #wasReset = false;
 
   constructor(context: Context, listener: OutListener = {}) {
     this.#context = context;
@@ -95,6 +96,11 @@ export class OutStream implements Watched {
   /** Whether the stream has ended, and none of its bytes still wait for the transport. */
   get settled(): boolean {
     return this.#settled;
+  }
+
+  /** Whether a reset could still keep bytes from the peer, as far as the transport tells. */
+  get undelivered(): boolean {
+    return !this.#settled || (!this.#wasReset && (this.#stream?.undelivered?.() ?? false));
   }
 
   /** Bytes that the transport has not taken yet. */
@@ -146,12 +152,13 @@ export class OutStream implements Watched {
     this.#review(false);
   }
 
-  /** Ends the stream with RESET_STREAM. A stream that has not opened never will. */
+  /** Ends the stream with RESET_STREAM, even after `finish` if it is `undelivered`. An unopened stream never opens. */
   reset(code: number): void {
-    if (this.#settled) return;
+    if (!this.undelivered) return;
+    this.#wasReset = true;
     this.#flush();
     this.#stream?.reset(code);
-    this.#settle();
+    if (!this.#settled) this.#settle();
   }
 
   stalled(): void {

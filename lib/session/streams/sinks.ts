@@ -2,7 +2,7 @@
 
 import type { Datagram, FetchItem, SubgroupHeader, SubgroupListener } from "../../wire/mod.ts";
 
-/** How a data stream ended. `cut` is a FIN from a peer that also uses FIN to give a stream up. */
+/** How a data stream ended. `cut` is a FIN that proves nothing, since some end without resets may have given the stream up. */
 export type StreamEnd = "complete" | "cut" | "reset";
 
 /** What the sinks of subgroup streams and fetch streams have in common. */

@@ -72,9 +72,11 @@ export class StreamAcceptor {
   /** Starts taking streams and datagrams. A stream left in the transport would hold bytes that no limit counts. */
   start(): void {
     const context = this.#context;
-    context.spawn(
-      this.#each(() => context.connection.acceptUni(), (stream) => this.#readUni(new InStream(stream))),
-    );
+    context.spawn(this.#each(
+      () => context.connection.acceptUni(),
+      (stream) => this.#readUni(new InStream(stream)),
+      () => this.#router.headerless++,
+    ));
     context.spawn(this.#each(() => context.connection.acceptBidi(), (stream) => this.#readRequest(stream)));
     context.spawn(this.#readDatagrams());
     context.onClose(() => this.#serving.resolve());
@@ -86,11 +88,18 @@ export class StreamAcceptor {
     this.#serving.resolve();
   }
 
-  /** Gives each of the peer's streams a task. A stream that is reset before its type has come is ignored. */
-  async #each<T>(accept: () => Promise<T | null>, read: (stream: T) => Promise<void>): Promise<void> {
+  /** Gives each of the peer's streams a task. A stream that is reset before its header has come is only counted. */
+  async #each<T>(
+    accept: () => Promise<T | null>,
+    read: (stream: T) => Promise<void>,
+    wasReset?: () => void,
+  ): Promise<void> {
     const context = this.#context;
-    const failed = (error: unknown) =>
-      error instanceof StreamError ? context.allowance.waste() : context.fail(error);
+    const failed = (error: unknown) => {
+      if (!(error instanceof StreamError)) return context.fail(error);
+      wasReset?.();
+      context.allowance.waste();
+    };
     for (let stream; (stream = await accept());) {
       read(stream).catch(failed);
       if (context.awaitingTurn >= MAX_AWAITING_TURN) await context.turn(1);

@@ -1,12 +1,15 @@
 import { Body, type Id, ResetCode, Status, SubgroupEncoder, type SubgroupHeader } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
-import { abandonSubgroup, suspendSubgroup } from "../compat/endings.ts";
+import { abandonSubgroup, cutSubgroup, finIsBelieved, suspendSubgroup } from "../compat/endings.ts";
 import type { OutStream } from "./out_stream.ts";
 
 const END_OF_GROUP = new Body({ status: Status.END_OF_GROUP });
 
 /** The fields of a header that a Subgroup's streams all share. */
-export type SubgroupFields = Omit<SubgroupHeader, "alias" | "first" | "endsGroup">;
+export type SubgroupFields = Omit<SubgroupHeader, "alias" | "first" | "endsGroup"> & {
+  /** Whether the publisher has set the END_OF_GROUP bit. */
+  readonly endsGroup?: boolean;
+};
 
 /** Sends one Subgroup of one subscription. A stream is opened only when there is an Object to write. */
 export class SubgroupWriter {
@@ -42,6 +45,22 @@ export class SubgroupWriter {
     return !this.#current || (this.#context.quirks.relays ?? false);
   }
 
+  /** Whether the current stream has bytes that a reset could still keep from the peer. */
+  get undelivered(): boolean {
+    return this.#current?.stream.undelivered ?? false;
+  }
+
+  /** Whether the transport has opened the current stream. */
+  get isOpen(): boolean {
+    return this.#current?.stream.isOpen ?? false;
+  }
+
+  /** The bytes that the current stream has been given. */
+  get written(): number {
+    const stream = this.#current?.stream;
+    return stream ? stream.progress + stream.pending : 0;
+  }
+
   /** Whether the current stream waits to open, or for the peer to read. */
   get blocked(): boolean {
     return this.#current?.stream.blocked ?? false;
@@ -64,9 +83,8 @@ export class SubgroupWriter {
       this.abandon(ResetCode.CANCELLED);
       this.#current = undefined;
     }
-    // END_OF_GROUP is never set: without resets a stream that is cut short would read as the Group's end.
     if (!this.#current) {
-      const { group, subgroup, priority, hasProperties } = this.#fields;
+      const { group, subgroup, priority, hasProperties, endsGroup = false } = this.#fields;
       const header = {
         alias: this.#alias,
         group,
@@ -74,7 +92,8 @@ export class SubgroupWriter {
         priority,
         hasProperties,
         first,
-        endsGroup: false,
+        // Where a cut is a FIN too, the bit would make a stream that is cut short read as the Group's end.
+        endsGroup: endsGroup && finIsBelieved(this.#context),
       };
       const observe = this.#context.observer?.subgroup("sent", header);
       this.#current = { stream: this.#open(), encoder: new SubgroupEncoder(header), hasProperties, observe };
@@ -93,7 +112,12 @@ export class SubgroupWriter {
     this.#current?.stream.finish();
   }
 
-  /** The rest of the Subgroup will not be sent. */
+  /** The Subgroup has been sent as far as a FIN that proved nothing. */
+  cut(): void {
+    if (this.#current) cutSubgroup(this.#context, this.#current.stream);
+  }
+
+  /** The rest of the Subgroup will not be sent, nor what the transport still holds if it can reset. */
   abandon(code: number): void {
     if (this.#current) abandonSubgroup(this.#context, this.#current.stream, code);
   }

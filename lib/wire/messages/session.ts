@@ -7,7 +7,7 @@ import { decodeToken, encodeToken, type Token } from "../token.ts";
 import { isAuthority, isPathAndQuery } from "../uri.ts";
 import type { Codec } from "./codec.ts";
 
-/** The Setup Options that the draft defines, and one of Sluice's own. */
+/** The Setup Options that the draft defines, and two of Sluice's own. */
 export interface SetupOptions {
   readonly path?: string;
   readonly tokens?: readonly Token[];
@@ -18,6 +18,8 @@ export interface SetupOptions {
   readonly maxRequestUpdates?: number;
   /** 1 from a relay that wants to be told incarnations. */
   readonly incarnations?: number;
+  /** 1 from an end of Sluice's that can send RESET_STREAM, and 0 from a relay that dials and cannot. */
+  readonly resets?: number;
   /** Those of {@linkcode ForeignOption} that are present. */
   readonly foreign?: readonly Pair[];
 }
@@ -48,6 +50,7 @@ const SINGLE_OPTIONS = {
   implementation: 0x07,
   maxRequestUpdates: 0x08,
   incarnations: 0x51ce0,
+  resets: 0x51ce2,
 } as const;
 
 /** The longest URI that a GOAWAY may have (section 9.2). */

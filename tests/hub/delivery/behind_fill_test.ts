@@ -32,8 +32,7 @@ for (const groups of [5, 20]) {
     await rig.settle(200);
     assert.equal(statsOf(rig, "rest").dropped.objects, 0);
     assert.equal(itemsOf(subscriber).length, 10 * groups);
-    // Each live Group has ten Objects and its End of Group.
-    assert.equal(subscriber.locations.length, 11 * (groups + 2));
+    assert.equal(subscriber.locations.length, 10 * (groups + 2));
   });
 }
 

@@ -16,11 +16,11 @@ const FILTERS = {
   "more Groups back than exist": [{ kind: "relative", groups: 9 }, "1/0 1/1 1/2 2/0 2/1 3/0"],
   "a start to come": [absolute(at(2, 1)), "2/1 3/0"],
   "an End Group": [absolute(at(1, 0), at(2, MAX_ID)), "1/0 1/1 1/2 2/0 2/1"],
-  "an End Object": [absolute(at(2, 0), at(2, 0)), "2/0"],
+  "an End Object": [absolute(at(2, 0), at(2, 0)), "2/0", "reset"],
   "a range that has passed": [absolute(at(0, 0), at(0, 5)), ""],
 };
 
-for (const [name, [filter, expected]] of Object.entries(FILTERS)) {
+for (const [name, [filter, expected, ending = "fin"]] of Object.entries(FILTERS)) {
   for (const draft of [20, 22]) {
     rigTest(`a draft-${draft} subscriber with ${name} gets just what passes`, async (rig) => {
       const publisher = await rig.publisher();
@@ -30,9 +30,10 @@ for (const [name, [filter, expected]] of Object.entries(FILTERS)) {
       await rig.settled(open.objects(2).fin());
       await rig.settled(publisher.subgroup(2).objects(0, 1).fin());
       await rig.settled(publisher.subgroup(3).objects(0).fin());
+      await rig.settle();
       assert.equal(subscriber.locations.join(" "), expected);
       assert.deepEqual(subscriber.kinds, ["SUBSCRIBE_OK"]);
-      assert.ok(subscriber.streams.every(({ end }) => end === "fin"));
+      assert.ok(subscriber.streams.every(({ end }) => end === ending));
     });
   }
 }

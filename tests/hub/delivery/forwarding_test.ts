@@ -74,12 +74,15 @@ rigTestBothWays("Properties and statuses pass unchanged", async (rig) => {
   assert.deepEqual(bare.last("SUBSCRIBE_OK").properties.pairs, []);
 });
 
-rigTestBothWays("the END_OF_GROUP bit goes out as a status Object", async (rig) => {
+rigTestBothWays("the END_OF_GROUP bit goes out as a status Object only where a cut is a FIN", async (rig) => {
   const [publisher, subscriber] = [await rig.publisher(), await rig.subscriber()];
   await rig.settled(publisher.subgroup(0, { endsGroup: true }).objects(0).fin());
   const [{ header, objects, end }] = subscriber.streams;
-  assert.deepEqual([header.endsGroup, end], [false, "fin"]);
-  assert.deepEqual(objects.map(({ id, body }) => [id, body.status]), [[0, 0], [1, Status.END_OF_GROUP]]);
+  assert.deepEqual([header.endsGroup, end], [rig.resets, "fin"]);
+  assert.deepEqual(
+    objects.map(({ id, body }) => [id, body.status]),
+    rig.resets ? [[0, 0]] : [[0, 0], [1, Status.END_OF_GROUP]],
+  );
 });
 
 rigTest("datagrams pass unchanged, and once", async (rig) => {

@@ -40,7 +40,10 @@ for (const [what, [params, expected]] of Object.entries(CASES)) {
     const inherited = await rig.subscriber({ ...JOIN, ...params });
     const own = await rig.subscriber({ ...JOIN, fill: { ...JOIN.fill, ...params } });
     assert.deepEqual(received(live), expected);
-    assert.ok(live.streams.every(({ end, header, ids }) => end === "fin" && header.first === ids[0] < 2));
+    for (const { end, header, ids } of live.streams) {
+      const hasLast = ids.at(-1) >= 4;
+      assert.deepEqual([end, header.first], [hasLast || !rig.resets ? "fin" : "reset", ids[0] < 2]);
+    }
     for (const past of [fetch, inherited, own]) {
       assert.deepEqual(
         itemsOf(past),

@@ -235,7 +235,7 @@ rigTestBothWays("End of Track is forwarded after a Group that ended by the heade
   assert.deepEqual(statusesOf(viewer), [
     Status.NORMAL,
     Status.NORMAL,
-    Status.END_OF_GROUP,
+    ...rig.resets ? [] : [Status.END_OF_GROUP],
     Status.END_OF_TRACK,
   ]);
 });

@@ -26,6 +26,8 @@ export interface LinkSettings {
   readonly protocol: string;
   /** False takes RESET_STREAM away and makes STOP_SENDING behave as in Deno. Default true. */
   readonly resets: boolean;
+  /** Whether streams have `undelivered`, and can be reset after their FIN, as on quinn. Default false. */
+  readonly acknowledges: boolean;
   /** Whether the ends have a `receipt` method. Default false. */
   readonly receipts: boolean;
   /** How many streams of each kind an end may have open. Default 1,000. */
@@ -161,7 +163,7 @@ export class MemoryConnection implements Connection {
     order: number,
     on: Partial<Record<"dataArrived" | "stopArrived" | "senderDone" | "receiverDone", () => void>>,
   ): { send: Sender; receive: Receiver } {
-    const { resets, slice, streamWindow } = this.#settings;
+    const { resets, acknowledges, slice, streamWindow } = this.#settings;
     const send: Sender = new Sender({
       clock: this.#clock,
       path: this.#out,
@@ -169,13 +171,18 @@ export class MemoryConnection implements Connection {
       order,
       window: streamWindow,
       resets,
+      acknowledges,
       dataArrived: (bytes, fin) => {
         const { length } = bytes;
-        this.#in.signal(() => this.#buffer.release(length));
+        this.#in.signal(() => {
+          this.#buffer.release(length);
+          if (fin) send.acknowledged = true;
+        });
         receive.dataArrived(bytes, fin);
         on.dataArrived?.();
       },
       resetArrived: (code) => {
+        if (acknowledges) this.#in.signal(() => send.acknowledged = true);
         receive.resetArrived(code);
         on.dataArrived?.();
       },
@@ -186,7 +193,7 @@ export class MemoryConnection implements Connection {
     });
     const receive: Receiver = new Receiver({
       slice,
-      resets,
+      resets: this.#peer.resets,
       sendWindow: (count) => this.#in.signal(() => send.windowArrived(count)),
       sendStop: (code) =>
         this.#in.signal(() => {

@@ -7,11 +7,20 @@ import { Path } from "./path.ts";
 
 /** Options of {@linkcode memoryLink}. */
 export interface MemoryLinkOptions extends Partial<LinkSettings> {
+  /** What differs at the client's end, as when Deno's QUIC dials a port that quinn serves. */
+  readonly dialler?: Partial<Pick<LinkSettings, "resets" | "acknowledges">>;
   /** Bytes a second in each direction. Default unlimited. */
   readonly rate?: number;
   /** One-way delay in milliseconds. Default 1. */
   readonly delay?: number;
 }
+
+/** A link that Deno's QUIC has dialled to a port that quinn serves. */
+export const TO_QUINN: MemoryLinkOptions = {
+  resets: true,
+  acknowledges: true,
+  dialler: { resets: false, acknowledges: false },
+};
 
 /** Both ends of a link, and the conditions between them. */
 export interface MemoryLink {
@@ -35,6 +44,7 @@ export function memoryLink(clock: Clock, options: MemoryLinkOptions = {}): Memor
   const settings: LinkSettings = {
     protocol: options.protocol ?? "moqt-22",
     resets: options.resets ?? true,
+    acknowledges: options.acknowledges ?? false,
     receipts: options.receipts ?? false,
     maxStreams: options.maxStreams ?? 1000,
     streamWindow: options.streamWindow ?? 1_250_000,
@@ -45,7 +55,7 @@ export function memoryLink(clock: Clock, options: MemoryLinkOptions = {}): Memor
   const conditions = { rate: options.rate ?? Infinity, delay: options.delay ?? 1 };
   const up = new Path(clock, conditions);
   const down = new Path(clock, conditions);
-  const client = new MemoryConnection(clock, settings, { out: up, in: down });
+  const client = new MemoryConnection(clock, { ...settings, ...options.dialler }, { out: up, in: down });
   const server = new MemoryConnection(clock, settings, { out: down, in: up });
   client.join(server);
 

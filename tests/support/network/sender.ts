@@ -16,6 +16,7 @@ export interface SenderOptions {
   readonly order: number;
   readonly window: number;
   readonly resets: boolean;
+  readonly acknowledges: boolean;
   /** Runs at the far end. */
   readonly dataArrived: (bytes: Uint8Array, fin: boolean) => void;
   /** Runs at the far end. */
@@ -32,6 +33,9 @@ interface Write {
 /** Accepts writes as flow control allows, and hands them to the path in packets. */
 export class Sender implements SendStream, PacketSource {
   order: number;
+  /** Whether the peer has acknowledged the FIN or the reset. */
+  acknowledged = false;
+  declare readonly undelivered?: () => boolean;
   readonly #options: SenderOptions;
   readonly #blocked: Write[] = [];
   readonly #unsent = new ByteQueue();
@@ -46,6 +50,7 @@ export class Sender implements SendStream, PacketSource {
     this.#options = options;
     this.order = options.order;
     this.#window = options.window;
+    if (options.acknowledges) this.undelivered = () => !this.acknowledged;
   }
 
   write(bytes: Uint8Array): Promise<void> {
@@ -64,7 +69,7 @@ export class Sender implements SendStream, PacketSource {
 
   reset(code: number): void {
     if (!this.#options.resets) this.finish();
-    else if (!this.#ended) this.#abort(code);
+    else if (this.#options.acknowledges ? !this.#done : !this.#ended) this.#abort(code);
   }
 
   setOrder(order: number): void {

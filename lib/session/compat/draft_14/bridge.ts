@@ -51,6 +51,7 @@ export class Draft14Bridge implements Connection {
   readonly origin?: string;
   readonly headers: Connection["headers"];
   readonly resets: boolean;
+  readonly networkPath: Connection["networkPath"];
   readonly maxDatagramSize = 0;
   readonly closed: Promise<CloseInfo>;
   readonly receipt: Connection["receipt"];
@@ -75,6 +76,7 @@ export class Draft14Bridge implements Connection {
     this.origin = connection.origin;
     this.headers = connection.headers;
     this.resets = connection.resets;
+    this.networkPath = connection.networkPath;
     this.closed = connection.closed;
     this.receipt = connection.receipt?.bind(connection);
     this.#connection = connection;
