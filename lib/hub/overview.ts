@@ -1,6 +1,7 @@
 /** What a hub is doing, as plain data. Names are in the draft's safe form, and counts only ever rise. */
 
 import { ShapeStats, type Tally } from "../shape/core.ts";
+import type { PathFigures } from "../transport/connection.ts";
 import { fromText, type Namespace, safe, safeNamespace, toText } from "../wire/mod.ts";
 import type { Hub, TrackRun } from "./hub.ts";
 import type { Peer } from "./peer.ts";
@@ -25,6 +26,16 @@ export interface ClassView {
   readonly sheds: number;
   /** How often a delivery timeout ended a stream. */
   readonly timeouts: number;
+}
+
+/** What QUIC has measured of the way to a session's client. */
+export interface NetworkView {
+  /** The smoothed round trip, in milliseconds. */
+  readonly roundTrip: number;
+  /** The packets that have been sent to the client. */
+  readonly sentPackets: number;
+  /** How many of those were lost. */
+  readonly lostPackets: number;
 }
 
 /** One session, as `/api/sessions` shows it. Times are milliseconds. */
@@ -55,6 +66,8 @@ export interface SessionView {
   readonly subscriptions: number;
   /** How long the oldest Object in its queues has waited. */
   readonly queueDelay: number;
+  /** Null unless the quinn engine serves it, since no other transport tells. */
+  readonly network: NetworkView | null;
   /** The Objects that have come from it. */
   readonly received: Tally;
   /** The Objects that have been sent to it. */
@@ -113,10 +126,15 @@ export function viewSession(peer: Peer, thread = 0): SessionView {
     age: Math.round(now - since),
     subscriptions: subscriptions.served,
     queueDelay: Math.round(subscriptions.values().reduce((most, each) => Math.max(most, each.delay(now)), 0)),
+    network: connection.networkPath ? viewNetwork(connection.networkPath.read()) : null,
     received: { ...received },
     sent: { objects: total("objects"), bytes: total("bytes") },
     classes,
   };
+}
+
+function viewNetwork({ roundTrip, sentPackets, lostPackets }: PathFigures): NetworkView {
+  return { roundTrip: Math.round(roundTrip * 1000) / 1000, sentPackets, lostPackets };
 }
 
 /** The tracks that have a publisher or something in the cache. */
