@@ -18,7 +18,7 @@ export {
 } from "./auth/mod.ts";
 export * from "./client/api.ts";
 export { connect } from "./client/native.ts";
-export type { CacheBounds, ClassView, SessionView, TrackView } from "./hub/mod.ts";
+export type { CacheBounds, ClassView, NetworkView, SessionView, TrackView } from "./hub/mod.ts";
 export type { GivenLimits as Limits } from "./limits.ts";
 export { OptionError } from "./option_error.ts";
 export {

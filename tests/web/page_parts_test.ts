@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { claimsOf, maySubscribe } from "../../lib/web/page/claims.js";
 import { commandFor } from "../../lib/web/page/command.js";
+import { formatLoss, formatRoundTrip } from "../../lib/web/page/figures.js";
 import { fromSafe, nameText, pathText } from "../../lib/web/page/names.js";
 
 const jwt = (claims) => `e30.${Buffer.from(JSON.stringify(claims)).toString("base64url")}.c2ln`;
@@ -14,6 +15,12 @@ Deno.test("names are shown as text, but for what cannot be printed or is not UTF
   assert.equal(fromSafe("video.2fhd", { isTrack: true }), "video/hd");
   assert.equal(nameText(["日本", "👩‍🚀"]), "日本/👩‍🚀");
   assert.deepEqual(["/caf%C3%A9", "/%ff"].map(pathText), ["/café", "/%ff"]);
+});
+
+Deno.test("a short round trip has a decimal, and a small loss is told from none", () => {
+  assert.deepEqual([0.26, 9.94, 9.96, 120.4].map(formatRoundTrip), ["0.3 ms", "9.9 ms", "10 ms", "120 ms"]);
+  const loss = ([lostPackets, sentPackets]) => formatLoss({ sentPackets, lostPackets });
+  assert.deepEqual([[0, 0], [0, 50], [1, 5000], [1, 40]].map(loss), ["0%", "0%", "<0.1%", "2.5%"]);
 });
 
 Deno.test("a token covers the broadcasts under its prefixes and on its path, and any other text has no claims", () => {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { plays, says } from "./dashboard.ts";
+import { plays, says, showsNetwork } from "./dashboard.ts";
 import { firewall } from "./firewall.ts";
 import { chromium, chromiumWith, INSECURE_HOST, testIn } from "./launchers/mod.ts";
 import { freePort } from "./ports.ts";
@@ -13,6 +13,7 @@ testIn(chromium, "plays a broadcast", async (browser, test) => {
   await test.step("over WebTransport", async () => {
     await browser.open(`${site.origin}/?broadcast=demo`);
     await plays(browser, site, { over: "WebTransport" });
+    await showsNetwork(browser);
   });
 
   await test.step("over WebSocket when UDP is dropped", async () => {

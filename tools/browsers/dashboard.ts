@@ -1,6 +1,7 @@
 /** What the relay's page shows, read the same way in every browser. */
 
 import assert from "node:assert/strict";
+import { ENGINE } from "../../tests/support/cli.ts";
 import type { Browser } from "./launchers/mod.ts";
 import { BROADCAST, type Stage } from "./stage.ts";
 import { until } from "./until.ts";
@@ -31,9 +32,27 @@ const LOOK = `(() => {
   };
 })()`;
 
+/** The cells of the page's own session, by their titles. */
+const OWN_ROW = `Object.fromEntries([...document.querySelectorAll("#sessions .own td")].map((cell) => [
+  document.querySelector("#sessions thead tr").cells[cell.cellIndex].textContent,
+  cell.textContent,
+]))`;
+
 /** Waits until the player shows this sentence. */
 export async function says(browser: Browser, text: string): Promise<void> {
   await until(() => browser.evaluate<View>(LOOK), ({ message }) => message === text);
+}
+
+/** Waits until the page names the engine, and has its own session's round trip and loss if that engine knows them. */
+export async function showsNetwork(browser: Browser): Promise<void> {
+  const row = await until(
+    () => browser.evaluate<Record<string, string>>(OWN_ROW),
+    ({ Client }) => Client === "This page",
+  );
+  const summary = await browser.evaluate<string>(`document.querySelector("#summary").textContent`);
+  assert.ok(summary.includes(`${ENGINE} engine`), summary);
+  if (ENGINE === "deno") return assert.deepEqual([row["Round trip"], row.Loss], [undefined, undefined]);
+  assert.match(`${row["Round trip"]}, ${row.Loss}`, /^[\d.]+ ms, <?[\d.]+%$/);
 }
 
 /** Waits until the page shows a moving picture, and checks that page and relay both name this transport. */

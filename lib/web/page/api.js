@@ -6,6 +6,7 @@
 /**
  * @typedef {object} About
  * @property {string} version
+ * @property {import("../../transport/engine.ts").Engine} engine
  * @property {Record<string, string>} descriptions What each shipped profile is for.
  * @property {{ bytes: number, size: number }} cache
  */

@@ -51,6 +51,21 @@ export function formatRate(bits) {
   return scaled(Math.round(bits), 1000, ["bit/s", "kbit/s", "Mbit/s", "Gbit/s"]);
 }
 
+/** @param {number} milliseconds */
+export function formatRoundTrip(milliseconds) {
+  return `${milliseconds.toFixed(milliseconds < 9.95 ? 1 : 0)} ms`;
+}
+
+/**
+ * A loss too small for one decimal is still told from none.
+ * @param {{ sentPackets: number, lostPackets: number }} counts
+ */
+export function formatLoss({ sentPackets, lostPackets }) {
+  if (lostPackets === 0) return "0%";
+  const percent = 100 * lostPackets / sentPackets;
+  return percent < 0.1 ? "<0.1%" : `${percent.toFixed(1)}%`;
+}
+
 /** @param {number} bytes */
 export function formatSize(bytes) {
   return scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB"]);

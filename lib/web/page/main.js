@@ -45,14 +45,17 @@ function showAccess(refusal) {
  * @param {number} asked
  */
 function showFigures(state, asked) {
-  const { time, relay: { version, descriptions, cache }, sessions, tracks, broadcasts } = state;
+  const { time, relay: { version, engine, descriptions, cache }, sessions, tracks, broadcasts } = state;
   const own = sessions.findLast(({ label }) => label === LABEL);
   answeredAt = new Date();
   meter.advance(time);
-  write(byId("summary"), `${version} · cache ${formatSize(cache.bytes)} of ${formatSize(cache.size)}`);
+  write(
+    byId("summary"),
+    `${version} · ${engine} engine · cache ${formatSize(cache.bytes)} of ${formatSize(cache.size)}`,
+  );
   write(byId("plotted"), own ? "Sent to you, by class" : "Sent to all sessions, by class");
   showBroadcasts(broadcasts, viewing.target);
-  showSessions(sessions, meter, close);
+  showSessions(sessions, { meter, engine, close });
   showTracks(tracks, meter);
   picker.update(descriptions, own, asked);
   plots.update(own ? [own] : sessions, meter, state);

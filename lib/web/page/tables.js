@@ -2,11 +2,12 @@
 /** The tables of sessions and tracks. */
 
 import { byId, element, write } from "./dom.js";
-import { formatRate, formatSize } from "./figures.js";
+import { formatLoss, formatRate, formatRoundTrip, formatSize } from "./figures.js";
 import { fromSafe, legible, pathText, transportName } from "./names.js";
 import { LABEL } from "./target.js";
 
 /** @import { SessionView, TrackView } from "../../hub/overview.ts" */
+/** @import { Engine } from "../../transport/engine.ts" */
 /** @import { Meter } from "./figures.js" */
 
 /**
@@ -15,6 +16,15 @@ import { LABEL } from "./target.js";
  */
 
 const MAX_ROWS = 200;
+
+/**
+ * What only the quinn engine knows, and not of sessions over WebSocket.
+ * @type {Columns<SessionView>}
+ */
+const NETWORK_COLUMNS = {
+  "Round trip": ({ network }) => network ? formatRoundTrip(network.roundTrip) : "–",
+  Loss: ({ network }) => network ? formatLoss(network) : "–",
+};
 
 /**
  * Rewrites the cells in place, so that scrolling and selection survive. A row with a `key` keeps its element, so that
@@ -45,8 +55,11 @@ function fill(id, rows, { words, numbers, own, key, action }) {
       ),
       ...control ? [element(tag, { className: "action" }, control)] : [],
     );
-  if (!table.tHead) {
-    table.append(
+  // A relay that restarts on another engine has other columns.
+  const titles = columns.map(([title]) => title).join();
+  if (table.dataset.titles !== titles) {
+    table.dataset.titles = titles;
+    table.replaceChildren(
       element("caption", { className: "quiet" }),
       element("thead", {}, line("th", action && "Action")),
     );
@@ -71,10 +84,12 @@ function fill(id, rows, { words, numbers, own, key, action }) {
 
 /**
  * @param {SessionView[]} sessions
- * @param {Meter} meter
- * @param {(id: number) => void} close
+ * @param {object} context
+ * @param {Meter} context.meter
+ * @param {Engine} context.engine
+ * @param {(id: number) => void} context.close
  */
-export function showSessions(sessions, meter, close) {
+export function showSessions(sessions, { meter, engine, close }) {
   const own = (/** @type {SessionView} */ { label }) => label === LABEL;
   fill("sessions", [...sessions.filter(own), ...sessions.filter((each) => !own(each))], {
     own,
@@ -95,6 +110,7 @@ export function showSessions(sessions, meter, close) {
       Received: ({ id, received }) => formatRate(meter.rate(["received", id], received.bytes)),
       Sent: ({ id, sent }) => formatRate(meter.rate(["sent", id], sent.bytes)),
       "Queue delay": ({ queueDelay }) => `${queueDelay} ms`,
+      ...engine === "quinn" ? NETWORK_COLUMNS : {},
     },
   });
 }
