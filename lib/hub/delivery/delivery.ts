@@ -16,6 +16,8 @@ export interface Delivery {
   readonly sender: TrackSender;
   /** Whether the track has ended, so that no log will grow. */
   readonly ending: boolean;
+  /** Whether it has ended because its publisher has started it over. */
+  readonly startsOver: boolean;
   /** The code to reset its streams with, once it has been ended early. */
   readonly stoppedWith?: number;
   /** Its fills that are under way. */

@@ -226,8 +226,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     const { id, afterGap, afterLoss } = head;
     const { body, first, storedAt } = this.log.from(id)!;
     this.#delivery.sendLoop.meter.transit.add(now - storedAt);
-    if (afterGap) this.#writer.suspend(ResetCode.CANCELLED);
-    else if (afterLoss) this.#interrupt();
+    if (afterGap || afterLoss || this.#writer.lacksProperties(body)) this.#interrupt();
     this.#opening ||= this.#writer.needsStream;
     this.#joinedAfter = undefined;
     this.#sent = id;
@@ -398,7 +397,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     // While a link is being mended the stream is left as it is, so that relays further on notice nothing.
     if (broken && now < trackLog.awaitedUntil) return this.#alarm.set(trackLog.awaitedUntil);
     // PUBLISH_DONE waits for a late reset, and must come at once when a track starts over.
-    if (leftOut || (ending && !this.log.loss)) this.#writer.suspend(ResetCode.CANCELLED);
+    if (this.#delivery.startsOver && !this.log.loss) this.#writer.suspend(ResetCode.CANCELLED);
     else this.#interrupt();
     if (this.#writer.needsStream) return this.#retire(false);
     const deadline = this.#brokenAt + REPAIR_MS;

@@ -17,8 +17,8 @@ interface Interrupted {
 }
 
 /**
- * One subscription's streams that must be reset because their next Object was lost (section 11.3.2). A reset takes
- * with it whatever the subscriber has not read, so each waits until its Objects have arrived.
+ * One subscription's streams that must be reset because their next Object is left out (section 11.3.2). A reset
+ * takes with it whatever the subscriber has not read, so each waits until its Objects have arrived.
  */
 export class LateResets {
   readonly #sendLoop: SendLoop;

@@ -171,6 +171,10 @@ export class Subscription implements Subscriber, Delivery {
     return this.#end !== undefined;
   }
 
+  get startsOver(): boolean {
+    return this.#end?.reason === RESTARTED.reason;
+  }
+
   /** Bytes that wait for this subscriber. */
   get backlog(): number {
     return this.#shedder.backlog;

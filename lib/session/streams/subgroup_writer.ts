@@ -1,4 +1,4 @@
-import { Body, type Id, ResetCode, Status, SubgroupEncoder, type SubgroupHeader } from "../../wire/mod.ts";
+import { Body, type Id, Status, SubgroupEncoder, type SubgroupHeader } from "../../wire/mod.ts";
 import type { Context } from "../context.ts";
 import { abandonSubgroup, cutSubgroup, finIsBelieved, suspendSubgroup } from "../compat/endings.ts";
 import type { OutStream } from "./out_stream.ts";
@@ -71,18 +71,19 @@ export class SubgroupWriter {
    * need a new stream, and nothing may follow a FIN that ends the old stream in place of a reset.
    */
   carries(body: Body): boolean {
-    return !this.#lacksProperties(body) || this.#context.connection.resets || this.mayReopen;
+    return !this.lacksProperties(body) || this.#context.connection.resets || this.mayReopen;
+  }
+
+  /** Whether the Object has Properties, for which the current stream has no field. */
+  lacksProperties(body: Body): boolean {
+    return body.properties.length > 0 && this.#current?.hasProperties === false;
   }
 
   /**
-   * Sends an Object that it `carries`, and returns the bytes that it took.
+   * Sends an Object, and returns the bytes that it took. A stream that `lacksProperties` must have been suspended.
    * @param first Whether it is the first that was ever published in the Subgroup.
    */
   write(id: Id, body: Body, first: boolean): number {
-    if (this.#lacksProperties(body)) {
-      this.abandon(ResetCode.CANCELLED);
-      this.#current = undefined;
-    }
     if (!this.#current) {
       const { group, subgroup, priority, hasProperties, endsGroup = false } = this.#fields;
       const header = {
@@ -127,9 +128,5 @@ export class SubgroupWriter {
     if (!this.#current) return;
     suspendSubgroup(this.#context, this.#current.stream, code);
     if (this.#current.stream.ended) this.#current = undefined;
-  }
-
-  #lacksProperties(body: Body): boolean {
-    return body.properties.length > 0 && this.#current?.hasProperties === false;
   }
 }

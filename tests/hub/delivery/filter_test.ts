@@ -63,6 +63,7 @@ for (const [name, filter] of Object.entries(NARROWED)) {
       const stream = await rig.settled(publisher.subgroup(1).objects(0));
       await rig.settled(subscriber.update({ filter }));
       await rig.settled(stream.objects(1).fin());
+      await rig.settle();
       assert.deepEqual(shapes(subscriber), [[[0], rig.resets ? "reset" : "fin"]]);
     },
   );

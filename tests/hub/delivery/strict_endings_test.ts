@@ -3,7 +3,7 @@ import { DoneCode, ResetCode, Status } from "../../../lib/wire/mod.ts";
 import { TO_QUINN } from "../../support/network/link.ts";
 import { rigTest } from "../../support/rig.ts";
 import { assertStrictEndings } from "../../support/strict_receiver.ts";
-import { burst, doneCode, narrow, pace, range } from "./shaping.ts";
+import { burst, doneCode, narrow, pace, range, statsOf } from "./shaping.ts";
 
 const END_OF_GROUP = { status: Status.END_OF_GROUP };
 const DENO_CLIENT = { implementation: "sluice/1" };
@@ -104,6 +104,29 @@ test("a subscriber that is shed sees DELIVERY_TIMEOUT, and a FIN only on what is
   assert.deepEqual([new Set(codes), doneCode(subscriber)], [
     new Set([ResetCode.DELIVERY_TIMEOUT]),
     undefined,
+  ]);
+});
+
+test("drop-tail loses no Object that it has let through, though each gap needs a reset", async (rig) => {
+  const publisher = await rig.publisher();
+  const options = { ...narrow({ overflow: "drop-tail", maxObjects: 2 }), receipts: true };
+  const subscriber = await rig.subscriber({}, options);
+  rig.link(subscriber.peer).rate = 8000;
+  (await pace(rig, publisher.subgroup(0), range(0, 40), 25)).fin();
+  await rig.settle(3000);
+  assertStrictEndings(subscriber.streams, () => range(0, 40));
+  assert.ok(subscriber.streams.length > 5);
+  assert.equal(subscriber.locations.length, statsOf(rig).delivered.objects);
+});
+
+test("a publisher that leaves in mid-Group costs a slow subscriber none of its Objects", async (rig) => {
+  const [publisher, subscriber] = [await rig.publisher(), await rig.subscriber({}, { rate: 20_000 })];
+  await rig.settled(burst(publisher.subgroup(0), range(0, 10)));
+  publisher.peer.close();
+  await rig.settle(1000);
+  assert.deepEqual([shapes(subscriber), doneCode(subscriber)], [
+    [[range(0, 10), "reset"]],
+    DoneCode.INTERNAL_ERROR,
   ]);
 });
 

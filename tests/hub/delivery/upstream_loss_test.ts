@@ -107,6 +107,7 @@ rigTestBothWays("Properties from a second publisher never bring more after a FIN
   const properties = encodePairs([{ type: 0x78, value: 5 }]);
   const stream = second.subgroup(0, { hasProperties: true }).objects(0);
   await rig.settled(stream.object(1, { payload: Uint8Array.of(1), properties }).objects(2).fin());
+  await rig.settle();
   assert.deepEqual(shapes(live), rig.resets ? [[[0], "reset"], [[1, 2], "fin"]] : [[[0], "fin"]]);
   assert.equal(doneCode(reliable), rig.resets ? undefined : INTERNAL_ERROR);
 });
