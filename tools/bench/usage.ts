@@ -19,6 +19,16 @@ export async function memory(pid: number): Promise<number> {
   return Number(/^VmRSS:\s*(\d+) kB/m.exec(await read(pid, "status"))![1]) * 1024;
 }
 
+/** How many file descriptors the process has open. */
+export function descriptors(pid: number): number {
+  return [...Deno.readDirSync(`/proc/${pid}/fd`)].length;
+}
+
+/** How many threads the process has. */
+export async function threadCount(pid: number): Promise<number> {
+  return Number(/^Threads:\s*(\d+)/m.exec(await read(pid, "status"))![1]);
+}
+
 /** Starts reading the resident bytes each second. The function returned stops that, and gives the readings. */
 export function watchMemory(pid: number): () => Promise<number[]> {
   // A process that has died is reported by the caller's other measurements.

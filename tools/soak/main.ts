@@ -1,14 +1,18 @@
-/** `deno task soak [--time 10min] [--seed N] [--workers N]`. It prints its figures, and exits 1 if a target is missed. */
+/** `deno task soak [--time 10min] [--seed N] [--workers N] [--engine quinn]`. It prints its figures, and exits 1 if a target is missed. */
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { Option } from "commander";
 import { connect, type TrackReader } from "../../lib/mod.ts";
-import { type Figure, quantile, under, whole } from "../bench/benchmark.ts";
+import { type Engine, ENGINES } from "../../lib/transport/engine.ts";
+import { type Figure, whole } from "../bench/benchmark.ts";
+import { remedyFor } from "../bench/lineup.ts";
 import { publishPaced } from "../bench/load.ts";
 import { pathTo } from "../bench/path.ts";
-import { memory, watchCpu } from "../bench/usage.ts";
+import { watchCpu } from "../bench/usage.ts";
 import { parseWhole, timedTask } from "../options.ts";
 import { serve, type Served } from "../../tests/support/cli.ts";
 import { crowd } from "./crowd.ts";
+import { type Footprint, footprintOf, leftOver, peaks, watchFootprint } from "./footprint.ts";
 import { trickleFrom } from "./trickle.ts";
 
 const PACE = { bitsASecond: 500e3, objectsASecond: 25 };
@@ -30,6 +34,7 @@ interface Options {
   readonly seed: number;
   readonly time: number;
   readonly workers: number;
+  readonly engine: Engine;
 }
 
 const none = (name: string, value: number): Figure => (
@@ -51,18 +56,11 @@ async function countDistinct(reader: TrackReader): Promise<number> {
   return seen.size;
 }
 
-/** The peak RSS in each quarter of the run, in MB. Between peaks it falls with each full garbage collection. */
-async function watchMemory(relay: Served, seconds: number): Promise<number[]> {
-  const quarters: number[][] = [[], [], [], []];
-  for (let second = 0; second < seconds; second++) {
-    await sleep(1000);
-    quarters[Math.floor(4 * second / seconds)]!.push(await memory(relay.pid) / 1e6);
-  }
-  return quarters.map((samples) => quantile(samples, 1));
-}
-
-/** Runs the load, and resolves when every client has gone. */
-async function load(relay: Served, { seed, time }: Options): Promise<Figure[]> {
+/** Runs the load, and resolves when every client has gone. `before` is read with only the steady clients there. */
+async function load(
+  relay: Served,
+  { seed, time }: Options,
+): Promise<{ figures: Figure[]; before: Footprint }> {
   await using stack = new AsyncDisposableStack();
   const { fingerprint } = relay;
   const lossy = stack.use(await pathTo(relay, { bitsASecond: 10e6, roundTrip: 20, loss: 0.02 }));
@@ -83,27 +81,37 @@ async function load(relay: Served, { seed, time }: Options): Promise<Figure[]> {
     while (crowded) due += await publishPaced(writer, { ...PACE, seconds: 1 }).finally(() => sleep(40));
   })();
   await sleep(2000);
-  const [{ made, failed }, rss] = await Promise.all([
+  const before = await footprintOf(relay.pid);
+  const [{ made, failed }, readings] = await Promise.all([
     crowd({ usual, narrow, fingerprint, seed, time }),
-    watchMemory(relay, Math.ceil(time / 1000)),
+    watchFootprint(relay.pid, Math.ceil(time / 1000)),
   ]);
   crowded = false;
   await published;
   await writer.end();
   const delivered = await Promise.all(counts);
-  return [
+  const figures = [
     ...[...made].sort().map(([kind, value]) => ({ name: `Visits: ${kind}`, value, unit: "" })),
     none("Visits that failed", failed),
     { name: "Steady Objects", value: due, unit: "" },
     ...usual.map((url, index) => whole(`Delivered over ${new URL(url).protocol}//`, delivered[index]! / due)),
     { name: "Relay's share of a core", value: 100 * await cpu(), unit: "%" },
-    ...rss.map((value, index) => ({ name: `Peak RSS in quarter ${index + 1}`, value, unit: "MB" })),
-    under(5, {
-      name: "Last peak over the earlier ones",
-      value: 100 * (rss[3]! / Math.max(...rss.slice(0, 3)) - 1),
-      unit: "%",
-    }),
+    ...peaks(readings),
   ];
+  return { figures, before };
+}
+
+/** What the relay still holds of its clients, once that is nothing or it has had the time to let go. */
+async function settle(relay: Served, before: Footprint): Promise<Figure[]> {
+  for (let second = 0;; second++) {
+    const left = await gauges(relay);
+    const figures = [
+      ...GAUGES.map((name, index) => none(`${name} at the end`, left[index]!)),
+      ...leftOver(before, await footprintOf(relay.pid)),
+    ];
+    if (second === SETTLE_SECONDS || figures.every(({ target }) => target!.met)) return figures;
+    await sleep(1000);
+  }
 }
 
 async function soak(options: Options): Promise<Figure[]> {
@@ -116,14 +124,12 @@ async function soak(options: Options): Promise<Figure[]> {
     "json",
     "--workers",
     `${options.workers}`,
+    "--engine",
+    options.engine,
   ];
   await using relay = await serve(flags, { lifetime: options.time + 300_000 });
-  const figures = await load(relay, options);
-  let left = await gauges(relay);
-  for (let second = 0; second < SETTLE_SECONDS && left.some((value) => value !== 0); second++) {
-    await sleep(1000);
-    left = await gauges(relay);
-  }
+  const { figures, before } = await load(relay, options);
+  const left = await settle(relay, before);
   const { code, stderr } = await relay.kill("SIGTERM");
   // Every line that is not a log record of a lower level counts as an error, so a panic counts too.
   const errors = stderr.split("\n").filter((line) =>
@@ -132,16 +138,22 @@ async function soak(options: Options): Promise<Figure[]> {
   for (const line of errors) console.error(line);
   return [
     ...figures,
-    ...GAUGES.map((name, index) => none(`${name} at the end`, left[index]!)),
+    ...left,
     none("Errors in the log", errors.length),
     none("Exit code after SIGTERM", code),
   ];
 }
 
-const options = timedTask("soak")
+const command = timedTask("soak")
   .option("--workers <N>", "how many threads the relay has", parseWhole, 1)
-  .parse(Deno.args, { from: "user" }).opts<Options>();
-console.log(`Soaking for ${options.time / 1000} s with seed ${options.seed}`);
+  .addOption(
+    new Option("--engine <NAME>", "the QUIC that serves the relay's port").choices(ENGINES).default("deno"),
+  )
+  .parse(Deno.args, { from: "user" });
+const options = command.opts<Options>();
+const remedy = remedyFor(options.engine);
+if (remedy) command.error(`${options.engine} cannot run: ${remedy}`);
+console.log(`Soaking for ${options.time / 1000} s on ${options.engine} with seed ${options.seed}`);
 for (const { name, value, unit, target } of await soak(options)) {
   const verdict = target ? `${target.met ? "met" : "MISSED"}: ${target.text}` : "";
   console.log(
