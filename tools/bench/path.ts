@@ -10,19 +10,24 @@ export interface Path extends AsyncDisposable {
   readonly https: string;
 }
 
-/** Starts the forwarder. */
-export async function pathTo(relay: Served, conditions: PathConditions): Promise<Path> {
+/** Starts the forwarder, which clients reach at the loopback address `front`. */
+export async function pathTo(
+  relay: Pick<Served, "moqt">,
+  conditions: PathConditions,
+  front = { hostname: "127.0.0.1", port: 0 },
+): Promise<Path> {
   const script = fileURLToPath(new URL("./path_process.ts", import.meta.url));
+  const plan = { relayPort: Number(new URL(relay.moqt).port), conditions, front };
   const child = new Deno.Command(Deno.execPath(), {
-    args: ["run", "--allow-net=127.0.0.1", script, new URL(relay.moqt).port, JSON.stringify(conditions)],
+    args: ["run", `--allow-net=127.0.0.1,${front.hostname}`, script, JSON.stringify(plan)],
     env: { NO_COLOR: "1" },
     stdin: "piped",
     stdout: "piped",
   }).spawn();
   const [, port] = await new Capture(child.stdout).until(/(\d+)\n/);
   return {
-    moqt: `moqt://127.0.0.1:${port}/`,
-    https: `https://127.0.0.1:${port}/`,
+    moqt: `moqt://${front.hostname}:${port}/`,
+    https: `https://${front.hostname}:${port}/`,
     async [Symbol.asyncDispose]() {
       await child.stdin.close();
       await child.status;

@@ -7,11 +7,16 @@ const LOOPBACK = "127.0.0.1";
 /** The IPv4 and UDP headers, which a real link carries too. */
 const HEADER_BYTES = 28;
 
-const relayPort = Number(Deno.args[0]);
-const conditions: PathConditions = JSON.parse(Deno.args[1]!);
+interface Plan {
+  readonly relayPort: number;
+  readonly conditions: PathConditions;
+  readonly front: { hostname: string; port: number };
+}
 
-function bind(): Deno.DatagramConn {
-  return Deno.listenDatagram({ transport: "udp", hostname: LOOPBACK, port: 0 });
+const { relayPort, conditions, front: frontAddress }: Plan = JSON.parse(Deno.args[0]!);
+
+function bind(address = { hostname: LOOPBACK, port: 0 }): Deno.DatagramConn {
+  return Deno.listenDatagram({ transport: "udp", ...address });
 }
 
 function portOf(address: Deno.Addr): number {
@@ -43,7 +48,7 @@ function admit(clientPort: number): Lane {
   return new Lane(sender(back, relayPort), { ...conditions, seed: 7_654_321, overhead: HEADER_BYTES });
 }
 
-const front = bind();
+const front = bind(frontAddress);
 const lanes = new Map<number, Lane>();
 receive(front, (port) => lanes.get(port) ?? lanes.set(port, admit(port)).get(port)!);
 console.log(portOf(front.addr));

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 
 /** A second loopback address, so that a page on it is a secure context and dials UDP there. */
-const OUTSIDE = "127.0.0.2";
+export const OUTSIDE = "127.0.0.2";
 
 /** The far side of the firewall. */
 export interface Firewall extends Disposable {
@@ -15,28 +15,41 @@ export interface Firewall extends Disposable {
   readonly dropped: number;
 }
 
-/** Stands before a relay on 127.0.0.1. UDP is read and discarded, since a closed port would answer with ICMP. */
-export async function firewall(ports: { udp: number; http: number }): Promise<Firewall> {
-  let dropped = 0;
-  const sink = createSocket("udp4", () => dropped++).bind(ports.udp, OUTSIDE);
+/** Passes TCP from a port of {@linkcode OUTSIDE}, which may be 0, to one of 127.0.0.1. */
+export async function forwardTcp(
+  ports: { from: number; to: number },
+): Promise<Disposable & { origin: string }> {
   const sockets = new Set<Socket>();
   const forwarder = createServer({ noDelay: true }, (outer) => {
-    const inner = connect({ host: "127.0.0.1", port: ports.http, noDelay: true });
+    const inner = connect({ host: "127.0.0.1", port: ports.to, noDelay: true });
     for (const [from, to] of [[outer, inner], [inner, outer]] as const) {
       sockets.add(from);
       from.on("error", () => to.destroy()).pipe(to);
     }
-  }).listen(0, OUTSIDE);
-  await Promise.all([once(sink, "listening"), once(forwarder, "listening")]);
+  }).listen(ports.from, OUTSIDE);
+  await once(forwarder, "listening");
   return {
     origin: `http://${OUTSIDE}:${(forwarder.address() as AddressInfo).port}`,
+    [Symbol.dispose]() {
+      forwarder.close();
+      for (const socket of sockets) socket.destroy();
+    },
+  };
+}
+
+/** Stands before a relay on 127.0.0.1. UDP is read and discarded, since a closed port would answer with ICMP. */
+export async function firewall(ports: { udp: number; http: number }): Promise<Firewall> {
+  let dropped = 0;
+  const sink = createSocket("udp4", () => dropped++).bind(ports.udp, OUTSIDE);
+  const [tcp] = await Promise.all([forwardTcp({ from: 0, to: ports.http }), once(sink, "listening")]);
+  return {
+    origin: tcp.origin,
     get dropped() {
       return dropped;
     },
     [Symbol.dispose]() {
       sink.close();
-      forwarder.close();
-      for (const socket of sockets) socket.destroy();
+      tcp[Symbol.dispose]();
     },
   };
 }

@@ -50,7 +50,7 @@ export async function shakaPlays(
   const label = `shaka-${over}-${draft}`;
   const origin = over === "websocket"
     ? `ws://${host}:${site.ports.http}`
-    : `https://127.0.0.1:${site.ports.udp}`;
+    : `https://${new URL(site.origin).hostname}:${site.ports.udp}`;
   const source: Source = {
     // Firefox ESR offers no WebTransport protocol, so the relay learns the draft from the query.
     url: `${origin}/?label=${label}&draft=${draft}`,
