@@ -67,6 +67,20 @@ chainTest(
   },
 );
 
+chainTest(
+  "a Subgroup for each Object holds no stream until its Group ends",
+  ["deno", "quinn"],
+  async (mesh, cast) => {
+    const [publisher, viewer] = await cast();
+    for (const id of range(0, 3)) {
+      await mesh.settled(
+        publisher.subgroup(0, { subgroup: id }).objects(id).fin(),
+      );
+    }
+    assert.deepEqual(viewer.streams.map(({ end }) => end), ["fin", "fin", undefined]);
+  },
+);
+
 for (const [when, after] of [["before", 100], ["after", 1500]]) {
   chainTest(`a reset ${when} the header ends no track`, ["quinn", "deno"], async (mesh, cast, [origin]) => {
     const [publisher, viewer] = await cast();

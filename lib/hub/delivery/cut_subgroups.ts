@@ -4,6 +4,7 @@ import { add, endOfGroup, successor } from "../../wire/mod.ts";
 import { CachedObject } from "../cache/cached_object.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import { findUnknown } from "../fetch/known.ts";
+import { isWithin } from "../reach.ts";
 import type { Delivery } from "./delivery.ts";
 
 /** How many of the Group's later Objects are looked at for proof that a Subgroup is whole. */
@@ -23,14 +24,14 @@ export function awaitsProof({ trackLog, ending }: Delivery, { group }: SubgroupL
 }
 
 /**
- * Whether the rest of the Group is known to lie in other Subgroups, which allows a FIN (section 11.3.2). A track that
- * has a Subgroup for each Object would use up the stream credit while it waited for that, so a lone Object counts as
- * whole if the next Object begins a Subgroup too.
+ * Whether the rest of the Group is known to lie in other Subgroups, which allows a FIN (section 11.3.2). Another relay
+ * may pass on a track that has a Subgroup for each Object, which would use up the stream credit while it waited for
+ * that. So a relay's lone Object counts as whole if the next Object begins a Subgroup too.
  */
 export function isWhole({ trackLog, sendLoop }: Delivery, log: SubgroupLog): boolean {
   if (!log.newest) return false;
   const rest = { start: successor(log.newest), end: endOfGroup(log.group) };
-  if (log.objects === 1 && !log.endsGroup) {
+  if (log.objects === 1 && !log.endsGroup && !isWithin("relay", log.newest)) {
     const next = trackLog.covering(rest.start);
     if (next instanceof CachedObject && next.group === log.group && next.first) return true;
   }

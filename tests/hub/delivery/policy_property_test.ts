@@ -2,7 +2,9 @@ import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { UNSHAPED } from "../../../lib/shape/mod.ts";
 import { DoneCode } from "../../../lib/wire/mod.ts";
+import { TO_QUINN } from "../../support/network/link.ts";
 import { Rig } from "../../support/rig.ts";
+import { assertStrictEndings } from "../../support/strict_receiver.ts";
 import { doneCode, lastPeer, recorder, shapeClass } from "./shaping.ts";
 
 const oneOf = fc.constantFrom;
@@ -49,7 +51,8 @@ const steps = fc.record({
 
 const scenarios = fc.record({
   profile: profiles,
-  resets: fc.boolean(),
+  link: oneOf({ resets: false }, { resets: true }, TO_QUINN),
+  publisherSetup: oneOf({}, {}, { implementation: "sluice/1", dialler: { resets: false } }),
   cacheSize: oneOf(40_000, 2 ** 24),
   params: fc.record({
     objectTimeout: oneOf(0, 0, 400),
@@ -122,11 +125,15 @@ function received({ streams, datagrams }) {
   ];
 }
 
-async function run({ profile, resets, cacheSize, params, script, teardown }) {
-  const rig = new Rig({ resets, cache: { size: cacheSize } });
+const idsIn = (published) => (group, subgroup) =>
+  [...published].filter(([at, where]) => where === subgroup && at.startsWith(`${group}/`))
+    .map(([at]) => Number(at.split("/")[1]));
+
+async function run({ profile, link, publisherSetup, cacheSize, params, script, teardown }) {
+  const rig = new Rig({ ...link, cache: { size: cacheSize } });
   const observer = recorder();
   const [publisher, subscriber] = [
-    await rig.publisher({}, { resets: true }),
+    await rig.publisher({}, { resets: true, dialler: {}, ...publisherSetup }),
     await rig.subscriber(params, { profile, observer }),
   ];
   const { session, sendLoop: { scheduler: { stats } } } = lastPeer(rig);
@@ -158,6 +165,7 @@ async function run({ profile, resets, cacheSize, params, script, teardown }) {
   }
   assert.equal(new Set(objects.map(({ group, id }) => `${group}/${id}`)).size, objects.length);
   assert.ok(objects.length <= total("delivered"));
+  if (link.resets) assertStrictEndings(subscriber.streams, idsIn(published));
   const reports = [...observer.drops, ...observer.holds];
   for (const { group, subgroup = "datagram", object } of reports) {
     assert.equal(subgroup, published.get(`${group}/${object}`));

@@ -86,11 +86,13 @@ for (const [rest, ending] of [[[1, 3], "fin"], [[1], "reset"]]) {
   });
 }
 
-test("a Subgroup for each Object does not hold its stream until the Group ends", async (rig) => {
-  const publisher = await rig.publisher({}, { implementation: "sluice-relay/1" });
-  const subscriber = await rig.subscriber();
-  for (const id of range(0, 3)) await rig.settled(publisher.subgroup(0, { subgroup: id }).objects(id).fin());
-  assert.deepEqual(shapes(subscriber), [[[0], "fin"], [[1], "fin"], [[2], undefined]]);
+test("a Deno client's layer that is cut after one Object is not taken for whole", async (rig) => {
+  const [publisher, subscriber] = [await rig.publisher({}, DENO_CLIENT), await rig.subscriber()];
+  publisher.subgroup(0).objects(0).fin();
+  await rig.settled(publisher.subgroup(0, { subgroup: 1 }).objects(1, 3).object(4, END_OF_GROUP).fin());
+  publisher.subgroup(1).objects(0);
+  await rig.settle(100);
+  assert.deepEqual(shapes(subscriber)[0], [[0], "reset"]);
 });
 
 test("a subscriber that is shed sees DELIVERY_TIMEOUT, and a FIN only on what is whole", async (rig) => {
