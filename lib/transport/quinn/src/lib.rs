@@ -1,0 +1,15 @@
+//! Sluice's optional QUIC engine: UDP sockets, quinn's state machines and TLS, behind a C interface.
+//! It knows nothing of HTTP/3 or MoQT. docs/engine.md says how it works with JavaScript.
+
+mod config;
+mod engine;
+mod events;
+#[allow(unsafe_code)]
+mod ffi;
+mod governor;
+mod ledger;
+mod link;
+mod reactor;
+mod sockets;
+#[cfg(test)]
+mod tests;
