@@ -28,7 +28,7 @@ export class AddressShares {
 
   constructor(limits: Limits) {
     this.#limits = limits;
-    this.#share = Math.max(SHARE.least, Math.floor(limits.handshakes * SHARE.part));
+    this.#share = shareOf(limits);
   }
 
   /** Counts a connection. `evict` is given for a connection that has yet to open its session. */
@@ -54,6 +54,11 @@ export class AddressShares {
     this.#networks.set(network, { all, idle });
     return place;
   }
+}
+
+/** How many of the handshake places one address may take. */
+export function shareOf({ handshakes }: Limits): number {
+  return Math.max(SHARE.least, Math.floor(handshakes * SHARE.part));
 }
 
 /** One IPv6 customer has a whole /64, so that counts as one address. */

@@ -1,7 +1,6 @@
 /** One UDP port that serves raw QUIC and WebTransport. */
 
 import { setTimeout as delay } from "node:timers/promises";
-import { yieldTurn } from "../event_loop.ts";
 import { type Address, formatAddress } from "../address.ts";
 import { systemClock } from "../clock.ts";
 import { type Limits, limitsOf } from "../limits.ts";
@@ -9,11 +8,14 @@ import type { Meter } from "../meter.ts";
 import { AddressShares, type Evict } from "./addresses.ts";
 import type { Certificate } from "./certificate.ts";
 import type { Connection } from "./connection.ts";
-import type { Engine } from "./engine.ts";
+import { HandshakePlaces } from "./handshake_places.ts";
+import { ignore } from "./ignore.ts";
 import { bindFailure, log, messageOf } from "./log.ts";
-import { type Congestion, NO_COMMON_ALPN, QuicConnection, transportOptions } from "./quic/connection.ts";
-import { bindEndpoints, type Endpoint, joinEndpoint } from "./quic/endpoint.ts";
+import type { BindPort, Knock, Port } from "./port.ts";
+import { type Congestion, NO_COMMON_ALPN } from "./quic/connection.ts";
+import { bindDenoPort } from "./quic/port.ts";
 import { UdpSockets } from "./quic/udp_sockets.ts";
+import type { QuicLayer } from "./quic_layer.ts";
 import { sharePort, udpSocketsOn } from "./shared_port.ts";
 import { ErrorCode, H3 } from "./webtransport/codes.ts";
 import { acceptWebTransport } from "./webtransport/server.ts";
@@ -27,8 +29,8 @@ export interface ListenOptions {
   certificate: Certificate;
   /** The ALPNs of raw QUIC, which are also the WebTransport protocols. The first is preferred. */
   protocols: readonly string[];
-  /** Deno's by default. */
-  engine?: Engine;
+  /** What `loadEngine` gives. Deno's by default. */
+  engine?: BindPort;
   /** BBR by default, which keeps a link busy through random loss. */
   congestion?: Congestion;
   /** Of these limits the listener applies those on handshakes, addresses, streams and HTTP/3. */
@@ -60,8 +62,6 @@ export interface Listener {
 
 const SHUTTING_DOWN = "the server is shutting down";
 
-const NO_QUIC = 'QUIC needs the flag --unstable-net, or "unstable": ["net"] in deno.json';
-
 /** How long the sockets of threads that have ended may take to close. */
 const VACATE_MS = 2000;
 
@@ -80,8 +80,7 @@ export function listen(options: ListenOptions): Listener {
 /** Binds the address, or joins the sockets that another thread has `shared`. Throws an Error of one line if it cannot. */
 export function bindListener(options: ListenOptions, shared?: readonly Address[]): Listener {
   try {
-    if (!("QuicEndpoint" in Deno)) throw new Error(NO_QUIC);
-    return new PortListener(shared?.map(joinEndpoint) ?? bindEndpoints(options), options);
+    return new PortListener((options.engine ?? bindDenoPort)(options, shared), options);
   } catch (error) {
     throw new Error(`cannot listen on UDP ${formatAddress(options)}: ${bindFailure(error)}`, {
       cause: error,
@@ -92,54 +91,52 @@ export function bindListener(options: ListenOptions, shared?: readonly Address[]
 class PortListener implements Listener {
   readonly port: number;
   sockets: UdpSockets;
-  readonly #endpoints: Endpoint[];
+  readonly #port: Port;
   readonly #options: ListenOptions;
   /** The QUIC connections that have no WebTransport session yet. */
-  readonly #opening = new Set<Deno.QuicConn>();
+  readonly #opening = new Set<QuicLayer>();
   readonly #connections = new Set<Connection>();
   readonly #limits: Limits;
   readonly #shares: AddressShares;
+  readonly #places: HandshakePlaces;
   #handshakes = 0;
   #draining = false;
   #isShared = false;
   #stopped?: Promise<void>;
   #closed?: Promise<void>;
 
-  constructor(endpoints: Endpoint[], options: ListenOptions) {
-    this.port = endpoints[0]!.port;
+  constructor(port: Port, options: ListenOptions) {
+    this.port = port.addresses[0]!.port;
     this.sockets = new UdpSockets(this.port);
-    this.#endpoints = endpoints;
+    this.#port = port;
     this.#options = options;
     this.#limits = limitsOf(options.limits);
     this.#shares = new AddressShares(this.#limits);
+    this.#places = new HandshakePlaces(this.#limits);
   }
 
   share(): Address[] {
     sharePort("udp", this.port);
     this.#isShared = true;
-    return this.#endpoints.map(({ address }) => address);
+    return [...this.#port.addresses];
   }
 
   open(): void {
     if (this.#isShared) this.sockets = new UdpSockets(this.port);
     this.setCertificate(this.#options.certificate);
-    for (const endpoint of this.#endpoints) endpoint.accept(this.#take);
+    this.#port.accept(this.#take);
   }
 
-  setCertificate({ cert, key }: Certificate): void {
+  setCertificate(certificate: Certificate): void {
     if (this.#stopped) return;
-    const alpnProtocols = [...this.#options.protocols, H3];
-    const settings = {
-      ...transportOptions({
-        maxStreams: this.#limits.streams,
-        congestion: this.#options.congestion ?? "bbr",
-      }),
-      alpnProtocols,
-      cert,
-      key,
-    };
+    const { protocols, congestion = "bbr" } = this.#options;
     try {
-      for (const endpoint of this.#endpoints) endpoint.configure(settings);
+      this.#port.configure({
+        certificate,
+        alpns: [...protocols, H3],
+        congestion,
+        maxStreams: this.#limits.streams,
+      });
     } catch (error) {
       throw new Error(`cannot use the certificate: ${messageOf(error)}`, { cause: error });
     }
@@ -160,33 +157,39 @@ class PortListener implements Listener {
   async #stop(): Promise<void> {
     this.#draining = true;
     for (const connection of this.#connections) connection.close(0, SHUTTING_DOWN);
-    for (const conn of this.#opening) conn.close({ closeCode: 0, reason: SHUTTING_DOWN });
+    for (const quic of this.#opening) quic.close(0, SHUTTING_DOWN);
     await Promise.all([...this.#connections].map(({ closed }) => closed));
+    await this.#port.settle?.();
   }
 
   async #close(): Promise<void> {
     await this.stop();
     // A thread's sockets close a moment after it has ended, and until then take their part of the port's packets.
     const deadline = systemClock.now() + VACATE_MS;
-    const isOccupied = () => this.#isShared && udpSocketsOn(this.port) > this.#endpoints.length;
+    const isOccupied = () => this.#isShared && udpSocketsOn(this.port) > this.#port.addresses.length;
     while (isOccupied() && systemClock.now() < deadline) await delay(2);
-    await Promise.all(this.#endpoints.map((endpoint) => endpoint.release()));
+    await this.#port.release();
   }
 
-  readonly #take = async (incoming: Deno.QuicIncoming): Promise<void> => {
-    if (this.#draining || this.#handshakes >= this.#limits.handshakes) {
-      this.#options.meter?.refuse(this.#draining ? "draining" : "handshakes");
-      return incoming.refuse();
-    }
-    this.#admit(incoming);
-    // QUIC reads only a few packets in each turn of the event loop. With a crowd's handshakes in one turn the
-    // socket overflows, and running sessions stall for seconds.
-    await yieldTurn();
+  readonly #take = (knock: Knock): void => {
+    if (this.#draining) return this.#refuse(knock, "draining");
+    const { source } = knock;
+    const isFull = this.#handshakes >= this.#limits.handshakes;
+    const leave = isFull ? undefined : source ? this.#places.take(source) : ignore;
+    if (leave) this.#admit(knock.accept().finally(leave));
+    else if (source && !source.proven) source.retry();
+    else this.#refuse(knock, "handshakes");
   };
 
-  async #admit(incoming: Deno.QuicIncoming): Promise<void> {
+  #refuse(knock: Knock, reason: "draining" | "handshakes"): void {
+    this.#options.meter?.refuse(reason);
+    knock.refuse();
+  }
+
+  async #admit(handshake: Promise<QuicLayer>): Promise<void> {
     this.#handshakes++;
-    const connection = await this.#handshake(incoming).catch((error) => this.#report(messageOf(error)));
+    const connection = await handshake.then((quic) => this.#upgrade(quic))
+      .catch((error) => this.#report(messageOf(error)));
     this.#handshakes--;
     if (!connection) return;
     if (this.#stopped) return connection.close(0, SHUTTING_DOWN);
@@ -203,26 +206,26 @@ class PortListener implements Listener {
   #report(cause: string): void {
     if (!NO_COMMON_ALPN.test(cause)) return log.debug("A QUIC handshake failed: {cause}", { cause });
     this.#options.meter?.refuse("draft");
-    // Deno does not reveal the client's ALPNs, and reading `incoming.remoteAddr` refuses the connection.
+    // Neither engine reveals the client's ALPNs, and Deno's does not reveal its address.
     log.warn("Refused raw QUIC from a client: it offers none of {supported}, which this server speaks", {
       supported: this.#options.protocols,
     });
   }
 
-  async #handshake(incoming: Deno.QuicIncoming): Promise<Connection | null> {
-    const conn = await incoming.accept();
+  /** Counts the connection for its address, and waits for its WebTransport session if it is to have one. */
+  async #upgrade(quic: QuicLayer): Promise<Connection | null> {
     const { protocols, origins, meter } = this.#options;
     const evict: Evict = (limit) => {
       meter?.refuse(limit);
-      conn.close({ closeCode: ErrorCode.excessiveLoad, reason: "this address has too many connections" });
+      quic.close(ErrorCode.excessiveLoad, "this address has too many connections");
     };
-    const place = this.#shares.enter(conn.remoteAddr.hostname, conn.protocol === H3 ? evict : undefined);
-    conn.closed.then(place.leave, place.leave);
-    if (conn.protocol !== H3) return new QuicConnection(conn);
-    this.#opening.add(conn);
-    if (this.#stopped) conn.close({ closeCode: 0, reason: SHUTTING_DOWN });
-    return await acceptWebTransport(conn, { protocols, origins, meter, limits: this.#limits }).finally(() => {
-      this.#opening.delete(conn);
+    const place = this.#shares.enter(quic.remoteHost, quic.protocol === H3 ? evict : undefined);
+    quic.closed.then(place.leave);
+    if (quic.protocol !== H3) return quic;
+    this.#opening.add(quic);
+    if (this.#stopped) quic.close(0, SHUTTING_DOWN);
+    return await acceptWebTransport(quic, { protocols, origins, meter, limits: this.#limits }).finally(() => {
+      this.#opening.delete(quic);
       place.settle();
     });
   }

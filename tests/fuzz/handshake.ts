@@ -6,6 +6,7 @@ import { ErrorCode, FrameType, Setting, StreamType } from "../../lib/transport/w
 import { varints } from "../../lib/transport/varints.ts";
 import { frame, FrameReader } from "../../lib/transport/webtransport/frames.ts";
 import { headers, readHeaders } from "../../lib/transport/webtransport/http3.ts";
+import { QuicConnection } from "../../lib/transport/quic/connection.ts";
 import { acceptWebTransport } from "../../lib/transport/webtransport/server.ts";
 import { VirtualClock } from "../support/network/virtual_clock.ts";
 import type { Dice } from "./dice.ts";
@@ -66,7 +67,7 @@ async function statusOf(reply: Uint8Array[]): Promise<string | undefined> {
 export async function handshake(dice: Dice): Promise<void> {
   const [clock, quic, proper] = [new VirtualClock(), new QuicDouble(), dice.chance(0.15)];
   const options = { protocols: PROTOCOLS, origins: [ORIGIN], clock };
-  const accepting = acceptWebTransport(quic as unknown as Deno.QuicConn, options);
+  const accepting = acceptWebTransport(new QuicConnection(quic as unknown as Deno.QuicConn), options);
   const script = (bytes: Uint8Array): Script => ({
     chunks: split(dice, !proper && dice.chance(0.2) ? mutate(dice, bytes) : bytes),
     end: proper ? "open" : dice.pick(["open", "open", "open", "fin", "reset"]),

@@ -2,7 +2,7 @@
 
 import { fileURLToPath } from "node:url";
 import { configureSync, resetSync } from "@logtape/logtape";
-import { dial, listen, selfSignedCertificate } from "../../lib/transport/mod.ts";
+import { dial, listen, loadEngine, selfSignedCertificate } from "../../lib/transport/mod.ts";
 import { inProcessPair } from "../../lib/transport/in_process.ts";
 import { portConnection } from "../../lib/transport/thread/mod.ts";
 import { concat } from "../../lib/transport/varints.ts";
@@ -10,6 +10,7 @@ import { acceptWebSocket } from "../../lib/transport/websocket/server.ts";
 import { limitsOf } from "../../lib/limits.ts";
 import { serveHttp } from "../../lib/web/server.ts";
 import { Inbox } from "../../lib/inbox.ts";
+import { ENGINE } from "../support/cli.ts";
 
 export const SCHEMES = ["moqt", "https"];
 export const WEBSOCKET_SCHEMES = ["ws", "wss"];
@@ -19,6 +20,7 @@ export const IN_PROCESS = "memory";
 export const THREAD = "thread";
 export const PROTOCOLS = ["moqt-22", "moqt-21", "moqt-20"];
 export const certificate = await selfSignedCertificate();
+const engine = await loadEngine(ENGINE);
 
 export const utf8 = (text) => new TextEncoder().encode(text);
 export const hex = (text) => Uint8Array.fromHex(text.replace(/\s/g, ""));
@@ -44,6 +46,7 @@ export function serve(options = {}) {
     hostname: "localhost",
     port: 0,
     certificate,
+    engine,
     protocols: PROTOCOLS,
     onConnection(connection) {
       connections.push(connection);

@@ -132,7 +132,7 @@ Deno.test("Both roles advertise WebTransport drafts 2 and 7, with one session, a
   await using site = serve();
   assert.deepEqual(await settingsFrom(await site.connectQuic("h3")), expected);
   using raw = await rawPair("h3");
-  new Http3(raw.client);
+  new Http3(new QuicConnection(raw.client));
   assert.deepEqual(await settingsFrom(raw.server), expected);
 });
 
@@ -181,7 +181,10 @@ Deno.test("Malformed HTTP/3 closes the connection with the code for it", async (
 Deno.test("A connection that opens no session is closed after ten seconds", async () => {
   using raw = await rawPair("h3");
   const clock = new VirtualClock();
-  assert.equal(await clock.run(acceptWebTransport(raw.server, { protocols: PROTOCOLS, clock })), null);
+  assert.equal(
+    await clock.run(acceptWebTransport(new QuicConnection(raw.server), { protocols: PROTOCOLS, clock })),
+    null,
+  );
   assert.equal(clock.now(), 10_000);
   assert.equal((await raw.client.closed).closeCode, 0x10d);
 });
@@ -205,11 +208,11 @@ Deno.test("The client passes over interim responses and accepts only a protocol 
   ];
   for (const [responses, outcome] of cases) {
     using raw = await rawPair("h3");
-    new Http3(raw.server, {
+    new Http3(new QuicConnection(raw.server), {
       headerSize: 16384,
       request: ({ stream }) => stream.send.write(concat(...responses.map(headers))),
     });
-    const session = connectWebTransport(raw.client, {
+    const session = connectWebTransport(new QuicConnection(raw.client), {
       url: new URL("https://localhost"),
       protocols: PROTOCOLS,
     });

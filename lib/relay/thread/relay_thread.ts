@@ -4,6 +4,7 @@ import type { Directory, NodeRecord } from "../../cluster/mod.ts";
 import { Hub } from "../../hub/mod.ts";
 import { Budget } from "../../threads/budget.ts";
 import type { Connection } from "../../transport/connection.ts";
+import { loadEngine } from "../../transport/engine.ts";
 import { bindListener, type Listener } from "../../transport/listener.ts";
 import type { AcceptOptions } from "../../transport/websocket/server.ts";
 import type { Family } from "../../web/metrics/family.ts";
@@ -88,8 +89,9 @@ export class RelayThread {
 
   /** Binds the ports, or joins those that the first thread has shared. */
   async bind(shared?: SharedPorts): Promise<void> {
-    const { listen: udp = DEFAULT_ADDRESS, certificate, congestion, engine, engineLibrary } = this.#options;
+    const { listen: udp = DEFAULT_ADDRESS, certificate, congestion, engineLibrary } = this.#options;
     if (engineLibrary) (await import("../../transport/quinn/library_file.ts")).chooseLibrary(engineLibrary);
+    const engine = await loadEngine(this.#options.engine);
     for (let attempt = 1; udp; attempt++) {
       this.listener = bindListener({ ...udp, ...this.terms, certificate, congestion, engine }, shared?.udp);
       if (shared || attempt === PORT_ATTEMPTS || await this.site.fitsBeside(this.listener.port)) break;

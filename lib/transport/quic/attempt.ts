@@ -66,9 +66,10 @@ export class QuicAttempt {
     const conn = await this.#connect(address).catch((error) => this.#lose(error));
     if (!conn || this.#reached || this.#over) return;
     this.#reached = true;
+    const quic = new QuicConnection(conn);
     const connection = this.#url.protocol === "https:"
-      ? await connectWebTransport(conn, { url: this.#url, protocols: this.#plan.protocols })
-      : new QuicConnection(conn);
+      ? await connectWebTransport(quic, { url: this.#url, protocols: this.#plan.protocols })
+      : quic;
     if (this.#over) return;
     this.#endpoints.delete(conn.endpoint);
     connection.closed.then(() => conn.endpoint.close());

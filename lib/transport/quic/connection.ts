@@ -6,35 +6,32 @@ import { DEFAULT_LIMITS } from "../../limits.ts";
 import {
   type ClosedError,
   type CloseInfo,
-  type Connection,
   CONNECTION_ENDED,
   LOWEST_ORDER,
   PARTING_MS,
-  StreamError,
+  type ReceiveStream,
 } from "../connection.ts";
 import { ignore } from "../ignore.ts";
 import { messageOf } from "../log.ts";
+import {
+  type QuicBidi,
+  type QuicLayer,
+  RAW_CODES,
+  type StreamCodes,
+  STREAMS_PER_TURN,
+} from "../quic_layer.ts";
 import { QuicReceive } from "./receive.ts";
 import { QuicSend } from "./send.ts";
 import type { Half, StreamParent } from "./stream_parent.ts";
 
-/** How Deno reports TLS alert 120, no_application_protocol, at either end. */
+/** How both engines report TLS alert 120, no_application_protocol, at either end. */
 export const NO_COMMON_ALPN = /handshake failed: error 120\b/;
 
-/** The congestion controllers that Deno has. */
+/** The congestion controllers that both engines have. */
 export type Congestion = "cubic" | "bbr";
-
-/** Both halves of a bidirectional QUIC stream. */
-export interface QuicBidi {
-  readonly send: QuicSend;
-  readonly receive: QuicReceive;
-}
 
 /** Deno queues datagrams without bound once its own buffer is full. Past this many bytes they are lost. */
 const MAX_WAITING_DATAGRAM_BYTES = 1 << 20;
-
-/** How many streams are accepted before other connections get a turn. One packet can open all that are allowed. */
-const STREAMS_PER_TURN = 8;
 
 /** The QUIC settings of both roles. `maxStreams` is how many of each kind the peer may have open. */
 export function transportOptions(
@@ -54,7 +51,7 @@ export function transportOptions(
 }
 
 /** Raw QUIC, and the layer below a WebTransport session. */
-export class QuicConnection implements Connection {
+export class QuicConnection implements QuicLayer {
   readonly kind = "quic";
   readonly resets = false;
   readonly protocol: string;
@@ -74,10 +71,9 @@ export class QuicConnection implements Connection {
   /** A close that waits, and the streams that the garbage collector must not end meanwhile. */
   #deferred?: { readonly info: CloseInfo; readonly halves: readonly Half[] };
 
-  /** `errorFor` gives the error that stands for the code of a RESET_STREAM or STOP_SENDING. */
-  constructor(conn: Deno.QuicConn, errorFor: (code: number) => Error = (code) => new StreamError(code)) {
+  constructor(conn: Deno.QuicConn) {
     this.#conn = conn;
-    this.#owner = { halves: new Set(), errorFor };
+    this.#owner = { halves: new Set(), errorFor: RAW_CODES.errorFor };
     this.#uni = conn.incomingUnidirectionalStreams.getReader();
     this.#bidi = conn.incomingBidirectionalStreams.getReader();
     this.protocol = conn.protocol ?? "";
@@ -89,6 +85,10 @@ export class QuicConnection implements Connection {
       this.#retire();
       return this.#closedHere ?? this.#deferred?.info ?? info;
     });
+  }
+
+  mapCodes({ errorFor }: StreamCodes): void {
+    this.#owner.errorFor = errorFor;
   }
 
   async openUni(order: number): Promise<QuicSend> {
@@ -167,11 +167,7 @@ export class QuicConnection implements Connection {
     this.#lastRequest = request;
   }
 
-  /**
-   * Acts as if closed, for all but the half that is `spared`, while what was written still goes out. What the peer
-   * sends meanwhile is read and dropped: unread it would fill the windows, and STOP_SENDING would hide why it ends.
-   */
-  linger(spared?: Half): void {
+  linger(spared?: Half | ReceiveStream): void {
     if (this.#ended) return;
     this.#lingering = true;
     for (const half of this.#owner.halves) if (half !== spared) half.drain?.();
@@ -200,7 +196,7 @@ export class QuicConnection implements Connection {
     }
   }
 
-  #retire(spared?: Half): void {
+  #retire(spared?: Half | ReceiveStream): void {
     this.#ended ??= CONNECTION_ENDED;
     for (const half of this.#owner.halves) {
       if (half !== spared) half.abandon(this.#ended);

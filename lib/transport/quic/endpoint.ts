@@ -3,10 +3,9 @@
  * longer needed is left open and idle instead, and is handed to the next listener on its address.
  */
 
-import { type Address, formatAddress, isWildcard, PORT_ATTEMPTS, withoutBrackets } from "../../address.ts";
+import { type Address, formatAddress, isWildcard, PORT_ATTEMPTS } from "../../address.ts";
 import { systemClock, within } from "../../clock.ts";
 import { ignore } from "../ignore.ts";
-import { log, messageOf } from "../log.ts";
 import { moveUdpSocket } from "../shared_port.ts";
 
 /** Beyond so many idle endpoints the oldest is closed, since each holds a socket. */
@@ -18,24 +17,6 @@ const WAKE_MS = 1000;
 /** The idle endpoints by their address, oldest first. */
 const idle = new Map<string, Endpoint>();
 
-/** Binds an address. Chromium dials `localhost` as ::1 alone and other clients as 127.0.0.1, so that means both. */
-export function bindEndpoints({ hostname, port }: Address): Endpoint[] {
-  if (hostname.toLowerCase() !== "localhost") return [bind({ hostname: withoutBrackets(hostname), port })];
-  for (let attempt = 1;; attempt++) {
-    const v4 = bind({ hostname: "127.0.0.1", port });
-    try {
-      return [v4, bind({ hostname: "::1", port: v4.port })];
-    } catch (error) {
-      if (!(error instanceof Deno.errors.AddrInUse)) {
-        log.debug("Listening on IPv4 alone: {cause}", { cause: messageOf(error) });
-        return [v4];
-      }
-      v4.release();
-      if (port !== 0 || attempt === PORT_ATTEMPTS) throw error;
-    }
-  }
-}
-
 /** Makes an endpoint on a port that another thread has bound and shared. */
 export function joinEndpoint({ hostname, port }: Address): Endpoint {
   for (let attempt = 0; attempt < PORT_ATTEMPTS; attempt++) {
@@ -46,7 +27,8 @@ export function joinEndpoint({ hostname, port }: Address): Endpoint {
   throw new Error("its socket cannot be found among the process's first 1,024 descriptors");
 }
 
-function bind(address: Address): Endpoint {
+/** Binds an address, or takes the idle endpoint that has it. */
+export function bindEndpoint(address: Address): Endpoint {
   const kept = idle.get(formatAddress(address));
   idle.delete(formatAddress(address));
   return kept ?? new Endpoint(new Deno.QuicEndpoint(address), address.hostname);

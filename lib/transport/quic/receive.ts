@@ -1,7 +1,8 @@
 /** The receiving half of one of Deno's QUIC streams. */
 
-import type { ClosedError, ReceiveStream } from "../connection.ts";
+import type { ClosedError } from "../connection.ts";
 import { ignore } from "../ignore.ts";
+import type { QuicReceiveStream } from "../quic_layer.ts";
 import { type ByteReader, readerOf } from "./resources.ts";
 import { type Half, type StreamParent, translate } from "./stream_parent.ts";
 
@@ -26,8 +27,8 @@ class Pool {
 const small = new Pool(2048);
 const large = new Pool(32768);
 
-/** A {@linkcode ReceiveStream} that reads into shared buffers and copies out what arrived. */
-export class QuicReceive implements ReceiveStream, Half {
+/** A stream that reads into shared buffers and copies out what arrived. */
+export class QuicReceive implements QuicReceiveStream, Half {
   readonly #stream: Deno.QuicReceiveStream;
   readonly #reader: ByteReader;
   readonly #owner: StreamParent;
@@ -44,7 +45,6 @@ export class QuicReceive implements ReceiveStream, Half {
     owner.halves.add(this);
   }
 
-  /** The QUIC stream ID. Throws once the stream has ended. */
   get id(): number {
     return Number(this.#stream.id);
   }
@@ -72,7 +72,6 @@ export class QuicReceive implements ReceiveStream, Half {
     return null;
   }
 
-  /** Puts back the tail of the last read, for the next one. */
   unread(bytes: Uint8Array): void {
     if (bytes.length > 0) this.#unread = bytes;
   }

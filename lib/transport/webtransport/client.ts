@@ -2,6 +2,7 @@
 
 import { parseItem, serializeList } from "structured-headers";
 import { ClosedError, type Connection, HIGHEST_ORDER } from "../connection.ts";
+import type { QuicLayer } from "../quic_layer.ts";
 import { ErrorCode, Setting } from "./codes.ts";
 import { FrameReader } from "./frames.ts";
 import { headers, Http3, readHeaders } from "./http3.ts";
@@ -15,10 +16,10 @@ const OLDER_DRAFTS = [Setting.webTransportDraft02, Setting.webTransportDraft07, 
  * wait, by closing the connection.
  */
 export async function connectWebTransport(
-  conn: Deno.QuicConn,
+  quic: QuicLayer,
   { url, protocols }: { url: URL; protocols: readonly string[] },
 ): Promise<Connection> {
-  const http = new Http3(conn);
+  const http = new Http3(quic);
   try {
     return await handshake(http, url, protocols);
   } catch (error) {

@@ -1,6 +1,7 @@
 /** The numbers of HTTP/3 (RFC 9114) and of WebTransport over it (draft-ietf-webtrans-http3). */
 
 import { ClosedError, StreamError } from "../connection.ts";
+import type { StreamCodes } from "../quic_layer.ts";
 
 /** The ALPN of HTTP/3. */
 export const H3 = "h3";
@@ -66,3 +67,12 @@ export function streamErrorFor(code: number): Error {
   const offset = code - FIRST_APPLICATION_CODE;
   return new StreamError(offset - Math.floor(offset / 31));
 }
+
+/** WebTransport's codes have 32 bits, and a range of HTTP/3's to themselves. */
+export const WEBTRANSPORT_CODES: StreamCodes = {
+  errorFor: streamErrorFor,
+  codeFor(code) {
+    const offset = Math.min(code, 2 ** 32 - 1);
+    return FIRST_APPLICATION_CODE + offset + Math.floor(offset / 30);
+  },
+};

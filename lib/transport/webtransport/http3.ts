@@ -11,10 +11,9 @@ import {
   StreamError,
 } from "../connection.ts";
 import { log, messageOf } from "../log.ts";
-import { type QuicBidi, QuicConnection } from "../quic/connection.ts";
-import type { QuicReceive } from "../quic/receive.ts";
+import type { QuicBidi, QuicLayer, QuicReceiveStream } from "../quic_layer.ts";
 import { ignore } from "../ignore.ts";
-import { ErrorCode, FrameType, Http3Error, Setting, streamErrorFor, StreamType } from "./codes.ts";
+import { ErrorCode, FrameType, Http3Error, Setting, StreamType, WEBTRANSPORT_CODES } from "./codes.ts";
 import { concat, peekVarint, varints } from "../varints.ts";
 import { frame, FrameReader } from "./frames.ts";
 import { decodeFields, encodeFields, type Fields } from "./qpack.ts";
@@ -24,7 +23,7 @@ const MAX_SETTINGS_BYTES = 4096;
 
 /**
  * The settings that are sent with the value 1. WebTransport drafts from 13 on are left out: they require
- * RESET_STREAM_AT, which Deno lacks, and Safari is reported to wait for flow control capsules if it sees them.
+ * RESET_STREAM_AT, which both engines lack, and Safari is reported to wait for flow control capsules if it sees them.
  */
 const ENABLED = [
   Setting.extendedConnect,
@@ -76,7 +75,7 @@ export interface Tagged<T> {
 
 /** One HTTP/3 connection, in either role. */
 export class Http3 {
-  readonly quic: QuicConnection;
+  readonly quic: QuicLayer;
   /** WebTransport streams, which may overtake the CONNECT that they belong to. */
   readonly uni: Inbox<Tagged<ReceiveStream>> = new Inbox(undefined, BACKLOG);
   readonly bidi: Inbox<Tagged<BidiStream>> = new Inbox(undefined, BACKLOG);
@@ -90,8 +89,9 @@ export class Http3 {
   #expelled = false;
 
   /** A client gives no `service`. */
-  constructor(conn: Deno.QuicConn, service?: Service) {
-    this.quic = new QuicConnection(conn, streamErrorFor);
+  constructor(quic: QuicLayer, service?: Service) {
+    this.quic = quic;
+    quic.mapCodes(WEBTRANSPORT_CODES);
     this.#service = service;
     this.quic.closed.then(() => {
       this.#settings.resolve(null);
@@ -145,7 +145,7 @@ export class Http3 {
   }
 
   /** A WebTransport stream from the end of its header on. */
-  #body(stream: QuicReceive, frames: FrameReader): ReceiveStream {
+  #body(stream: QuicReceiveStream, frames: FrameReader): ReceiveStream {
     stream.unread(frames.buffered);
     const more = (bytes: number) => {
       if (!this.#readsAhead) return false;
@@ -188,7 +188,7 @@ export class Http3 {
     }
   }
 
-  async #sortUni(stream: QuicReceive): Promise<void> {
+  async #sortUni(stream: QuicReceiveStream): Promise<void> {
     const frames = new FrameReader(stream);
     const type = await frames.varint();
     if (type === StreamType.webTransport) {
@@ -282,6 +282,6 @@ export async function readSettings(frames: FrameReader): Promise<Map<number, num
 }
 
 /** Stopping one of HTTP/3's own streams would end the connection, so what follows on it is read and dropped. */
-async function drain(stream: QuicReceive): Promise<void> {
+async function drain(stream: QuicReceiveStream): Promise<void> {
   while (await stream.read());
 }

@@ -1,12 +1,11 @@
 /**
- * Receipts: a stream of a reserved type at the lowest send order leaves after everything written before it,
+ * Receipts where QUIC does not tell what has arrived: a stream of a reserved type at the lowest send order leaves after everything written before it,
  * and the peer's HTTP/3 layer answers it with STOP_SENDING.
  */
 
 import { type Clock, systemClock, type Timer } from "../../clock.ts";
 import { LOWEST_ORDER } from "../connection.ts";
-import type { QuicConnection } from "../quic/connection.ts";
-import type { QuicSend } from "../quic/send.ts";
+import type { QuicLayer, QuicSendStream } from "../quic_layer.ts";
 import { ignore } from "../ignore.ts";
 import { StreamType } from "./codes.ts";
 
@@ -18,13 +17,13 @@ const PAUSE_SHARE = 1 / 16;
 const RESERVED = Uint8Array.of(StreamType.reserved);
 
 interface Receipt {
-  readonly quic: QuicConnection;
+  readonly quic: QuicLayer;
   readonly asked: number;
   readonly resolve: (answered: boolean) => void;
   /** When to look for the answer next. */
   due: number;
   /** Absent while it waits for stream credit. */
-  stream?: QuicSend;
+  stream?: QuicSendStream;
 }
 
 /** The receipts that are outstanding. Deno has no event for their answers, so one timer looks for them all. */
@@ -34,7 +33,7 @@ export class Receipts {
 
   readonly #clock: Clock;
   readonly #outstanding = new Set<Receipt>();
-  readonly #byConnection = new WeakMap<QuicConnection, Set<Receipt>>();
+  readonly #byConnection = new WeakMap<QuicLayer, Set<Receipt>>();
   #timer?: Timer;
   #timerDue = Infinity;
 
@@ -43,7 +42,7 @@ export class Receipts {
   }
 
   /** Resolves with true once the peer has answered, and with false if it takes too long or is gone. */
-  ask(quic: QuicConnection, order: number = LOWEST_ORDER): Promise<boolean> {
+  ask(quic: QuicLayer, order: number = LOWEST_ORDER): Promise<boolean> {
     const { promise, resolve } = Promise.withResolvers<boolean>();
     const asked = this.#clock.now();
     const receipt: Receipt = { quic, asked, resolve, due: asked + SHORTEST_PAUSE_MS };
@@ -60,7 +59,7 @@ export class Receipts {
   }
 
   /** Resolves all that `quic` asked for with false. */
-  cancel(quic: QuicConnection): void {
+  cancel(quic: QuicLayer): void {
     for (const receipt of this.#byConnection.get(quic) ?? []) this.#settle(receipt, false);
   }
 
@@ -93,7 +92,7 @@ export class Receipts {
       }
       if (now >= receipt.due) {
         // Where the check is unavailable, writing a real byte reveals STOP_SENDING too, at the price of a packet.
-        if (stream && !stream.check()) stream.write(RESERVED).catch(ignore);
+        if (stream?.check?.() === false) stream.write(RESERVED).catch(ignore);
         const pause = Math.max(SHORTEST_PAUSE_MS, (now - asked) * PAUSE_SHARE);
         receipt.due = Math.min(now + pause, asked + TIMEOUT_MS);
       }

@@ -8,6 +8,7 @@ import { Rate } from "../../rate.ts";
 import { type Connection, HIGHEST_ORDER } from "../connection.ts";
 import { log } from "../log.ts";
 import { ignore } from "../ignore.ts";
+import type { QuicLayer } from "../quic_layer.ts";
 import { ErrorCode } from "./codes.ts";
 import { discard, type Exchange, headers, Http3 } from "./http3.ts";
 import { offerOf } from "./negotiation.ts";
@@ -38,13 +39,13 @@ export interface AcceptOptions {
  * first is preferred. Resolves with `null` if the connection ends first, and ends it if that takes too long.
  */
 export async function acceptWebTransport(
-  conn: Deno.QuicConn,
+  quic: QuicLayer,
   { protocols, origins, meter, limits = DEFAULT_LIMITS, clock = systemClock }: AcceptOptions,
 ): Promise<Connection | null> {
   const opened = Promise.withResolvers<Connection | null>();
   let taken = false;
 
-  const http: Http3 = new Http3(conn, {
+  const http: Http3 = new Http3(quic, {
     headerSize: limits.headerSize,
     pendingBytes: limits.pendingBytes,
     waste: new Rate(clock, { perSecond: limits.wasteRate, burstSeconds: WASTE_BURST_SECONDS }),

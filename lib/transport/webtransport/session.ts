@@ -5,6 +5,7 @@ import {
   type BidiStream,
   type CloseInfo,
   type Connection,
+  type NetworkPath,
   PARTING_MS,
   type ReceiveStream,
   type SendStream,
@@ -34,8 +35,9 @@ export interface Agreement {
 export class WebTransportSession implements Connection {
   readonly kind = "webtransport";
   readonly scheme = "https";
-  readonly resets = false;
-  readonly receiptNeedsStream = true;
+  readonly resets: boolean;
+  readonly networkPath?: NetworkPath;
+  readonly receiptNeedsStream: boolean;
   readonly protocol: string;
   readonly remoteHost: string;
   readonly path: string;
@@ -52,6 +54,9 @@ export class WebTransportSession implements Connection {
   #patience = LINGER_MS;
 
   constructor(http: Http3, connect: Exchange, { protocol, path, origin, headers }: Agreement) {
+    this.resets = http.quic.resets;
+    this.networkPath = http.quic.networkPath;
+    this.receiptNeedsStream = !http.quic.receipt;
     this.protocol = protocol;
     this.remoteHost = http.quic.remoteHost;
     this.path = path;
@@ -114,7 +119,8 @@ export class WebTransportSession implements Connection {
   }
 
   receipt(order?: number): Promise<boolean> {
-    return Receipts.shared.ask(this.#http.quic, order);
+    const { quic } = this.#http;
+    return quic.receipt?.(order) ?? Receipts.shared.ask(quic, order);
   }
 
   close(code: number, reason: string): void {

@@ -4,7 +4,7 @@ use std::{error::Error, sync::Arc, time::Duration};
 
 use quinn_proto::{ServerConfig, TransportConfig, VarInt, crypto::rustls::QuicServerConfig};
 use rustls::{
-    crypto::ring::{cipher_suite, default_provider},
+    crypto::aws_lc_rs::{cipher_suite, default_provider},
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::NoServerSessionStorage,
 };

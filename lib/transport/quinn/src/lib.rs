@@ -9,6 +9,7 @@ mod ffi;
 mod governor;
 mod ledger;
 mod link;
+mod owners;
 mod reactor;
 mod sockets;
 #[cfg(test)]

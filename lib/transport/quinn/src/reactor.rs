@@ -1,7 +1,7 @@
 //! Shares an engine between JavaScript's thread, which makes short calls, and a thread that waits for the network.
 
 use std::{
-    io,
+    io, mem,
     net::ToSocketAddrs,
     time::{Duration, Instant},
 };
@@ -10,9 +10,6 @@ use mio::{Poll, Token, Waker};
 use parking_lot::Mutex;
 
 use crate::engine::Engine;
-
-/// `wait` returns at least this often, so that it cannot outlast the JavaScript that called it.
-const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 /// While JavaScript is too busy to wait, its flushes read the sockets this often.
 const STALE: Duration = Duration::from_millis(2);
@@ -48,9 +45,9 @@ impl Reactor {
     }
 
     /// Serves the network until there are events. Acknowledgements, losses and timers never wake JavaScript.
-    pub fn wait(&self) {
+    pub fn wait(&self, longest: Duration) {
         let (poll, ready) = &mut *self.poll.lock();
-        let end = Instant::now() + LONGEST_WAIT;
+        let end = Instant::now() + longest;
         loop {
             let mut state = self.state.lock();
             let now = Instant::now();
@@ -59,7 +56,7 @@ impl Reactor {
             ready.clear();
             state.engine.serve(now);
             state.engine.drive_queue();
-            if !state.engine.common.events.records.is_empty() || state.halted || now >= end {
+            if !state.engine.common.events.records.is_empty() || mem::take(&mut state.halted) || now >= end {
                 return;
             }
             let wakes_at = state.engine.deadline(now).map_or(end, |at| at.min(end));
@@ -90,7 +87,7 @@ impl Reactor {
         }
     }
 
-    /// Ends this `wait` and all later ones.
+    /// Ends the `wait` that is under way, or else the next.
     pub fn halt(&self) {
         self.state.lock().halted = true;
         self.waker.wake().ok();
