@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { randomBytes } from "node:crypto";
 import { ClosedError, LOWEST_ORDER, StreamError } from "../../lib/transport/mod.ts";
+import { ENGINE } from "../support/cli.ts";
 import {
   IN_PROCESS,
   pair,
@@ -21,7 +22,9 @@ const FLOOD = new Uint8Array(4 << 20);
 
 for (const scheme of [...SCHEMES, ...WEBSOCKET_SCHEMES, IN_PROCESS, THREAD]) {
   const inMemory = scheme === IN_PROCESS || scheme === THREAD;
-  const resets = !SCHEMES.includes(scheme);
+  const onQuinn = SCHEMES.includes(scheme) && ENGINE === "quinn";
+  // A client's QUIC is always Deno's.
+  const resets = { client: !SCHEMES.includes(scheme), server: !SCHEMES.includes(scheme) || onQuinn };
   const test = (name, fn, options) =>
     Deno.test(`Over ${scheme}://, ${name}`, async () => {
       await using link = await pair(scheme, options);
@@ -29,16 +32,17 @@ for (const scheme of [...SCHEMES, ...WEBSOCKET_SCHEMES, IN_PROCESS, THREAD]) {
     });
 
   test("a connection describes itself", ({ client, server }) => {
-    for (const end of [client, server]) {
+    for (const [role, end] of Object.entries({ client, server })) {
       assert.equal(
         end.kind,
         inMemory ? "memory" : { moqt: "quic", https: "webtransport" }[scheme] ?? "websocket",
       );
       assert.equal(end.scheme ?? (inMemory ? scheme : "moqt"), scheme);
       assert.equal(end.protocol, "moqt-22");
-      assert.equal(end.resets, resets);
+      assert.equal(end.resets, resets[role]);
       assert.equal(end.path, scheme === "moqt" ? undefined : "/room?jwt=secret");
-      assert.equal("receipt" in end, scheme !== "moqt");
+      assert.equal("receipt" in end, scheme !== "moqt" || resets[role]);
+      assert.equal(end.networkPath !== undefined, onQuinn && end === server);
     }
     assert.match(server.remoteHost, inMemory ? /^in-process$/ : /^(127\.0\.0\.1|::1)$/);
   });
@@ -93,25 +97,27 @@ for (const scheme of [...SCHEMES, ...WEBSOCKET_SCHEMES, IN_PROCESS, THREAD]) {
     }
   });
 
-  test(`a reset arrives ${resets ? "with its code" : "as FIN"}`, async ({ client, server }) => {
-    const stream = await client.openUni(0);
-    await stream.write(utf8("partial"));
-    const incoming = await server.acceptUni();
-    stream.reset(5);
-    if (resets) await assert.rejects(readText(incoming), new StreamError(5));
-    else assert.equal(await readText(incoming), "partial");
-  });
+  for (const [from, to] of [["client", "server"], ["server", "client"]]) {
+    test(`the ${from}'s reset arrives ${resets[from] ? "with its code" : "as FIN"}`, async (link) => {
+      const stream = await link[from].openUni(0);
+      await stream.write(utf8("partial"));
+      const incoming = await link[to].acceptUni();
+      stream.reset(65);
+      if (resets[from]) await assert.rejects(readText(incoming), new StreamError(65));
+      else assert.equal(await readText(incoming), "partial");
+    });
 
-  test("STOP_SENDING is noticed on a stream that is not being written", async ({ client, server }) => {
-    const stream = await server.openUni(0);
-    const stopped = new Promise((resolve) => stream.onStop(resolve));
-    await stream.write(utf8("x"));
-    (await client.acceptUni()).stop(3);
-    assert.equal(await stopped, resets ? 3 : 0);
-    await assert.rejects(stream.write(utf8("y")), StreamError);
-    stream.setOrder(1);
-    stream.finish();
-  });
+    test(`the ${to}'s STOP_SENDING is noticed on a stream that is not being written`, async (link) => {
+      const stream = await link[from].openUni(0);
+      const stopped = new Promise((resolve) => stream.onStop(resolve));
+      await stream.write(utf8("x"));
+      (await link[to].acceptUni()).stop(3);
+      assert.equal(await stopped, resets[to] ? 3 : 0);
+      await assert.rejects(stream.write(utf8("y")), StreamError);
+      stream.setOrder(1);
+      stream.finish();
+    });
+  }
 
   test("STOP_SENDING fails a blocked write and those behind it", async ({ client, server }) => {
     const stream = await server.openUni(0);

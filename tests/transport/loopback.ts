@@ -176,7 +176,7 @@ export function captureLog() {
   return { records, [Symbol.dispose]: resetSync };
 }
 
-/** Starts `child.ts` in a process of its own. */
+/** Starts `child.ts` in a process of its own, on Deno's engine. */
 export function spawnChild(...args) {
   return new Deno.Command(Deno.execPath(), {
     args: [
@@ -187,6 +187,7 @@ export function spawnChild(...args) {
       fileURLToPath(new URL("child.ts", import.meta.url)),
       ...args.map(String),
     ],
+    env: { SLUICE_TEST_ENGINE: "deno" },
     stdout: "piped",
   }).spawn();
 }

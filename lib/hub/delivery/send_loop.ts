@@ -7,6 +7,7 @@ import { type Owner, Turns } from "../../turns.ts";
 import { Flusher } from "./flusher.ts";
 import { type FlowObservation, Observation } from "./observation.ts";
 import type { DeliveryObserver } from "./observer.ts";
+import { PathWindow } from "./path_window.ts";
 import { SendOrder } from "./send_order.ts";
 import { Workload } from "./workload.ts";
 
@@ -53,7 +54,7 @@ export class SendLoop implements Owner {
   readonly scheduler: Scheduler;
   readonly meter: Meter;
   readonly workload: Workload;
-  readonly window: SendWindow = new SendWindow();
+  readonly window: SendWindow | PathWindow;
   /** Absent unless the session has an observer. */
   readonly observation?: Observation;
   readonly #session: Session;
@@ -78,6 +79,8 @@ export class SendLoop implements Owner {
     this.meter = session.meter;
     this.#turns = Turns.of(this.clock);
     this.workload = new Workload(session);
+    const { networkPath } = session.connection;
+    this.window = networkPath ? new PathWindow(networkPath) : new SendWindow();
     this.scheduler = new Scheduler(profile, {
       now: this.clock.now(),
       report: (report) => this.#report(report),
@@ -160,6 +163,7 @@ export class SendLoop implements Owner {
     const now = this.clock.now();
     this.#steps = 0;
     try {
+      this.#measureWindow();
       if (this.#declareAll(now) && this.#drainAll(now)) {
         // Setting the length would free the array's store, and the next Object would need a new one.
         while (this.#ready.pop());
@@ -260,7 +264,7 @@ export class SendLoop implements Owner {
 
   /** Where a receipt needs stream credit too, the window must not close for the lack of it. */
   #suspendWindow(): void {
-    if (!this.#session.connection.receiptNeedsStream) return;
+    if (this.window instanceof PathWindow || !this.#session.connection.receiptNeedsStream) return;
     const { room } = this.window;
     this.window.suspend();
     this.#tendWindow(this.clock.now(), room);
@@ -273,19 +277,32 @@ export class SendLoop implements Owner {
     if (this.window.room === 0) this.scheduler.setWindow(0);
   }
 
-  /** Sends the receipts and pings that the window needs, and tells the Scheduler of any change in its room. */
+  #measureWindow(): void {
+    if (this.window instanceof SendWindow) return;
+    this.window.measure();
+    this.scheduler.setWindow(this.window.room);
+  }
+
+  readonly #windowOpened = (): void =>
+    this.guard(() => {
+      this.#measureWindow();
+      this.#tendWindow(this.clock.now());
+    });
+
+  /** Arranges for the window to open, with receipts and pings if it needs them. The Scheduler hears of any change. */
   #tendWindow(now: number, room = this.window.room): void {
     if (!this.#session.isOpen) return;
-    for (let ask; (ask = this.window.ask(now));) this.#session.spawn(this.#ask(ask));
+    if (this.window instanceof PathWindow) return this.window.whenOpen(this.#windowOpened);
+    for (let ask; (ask = this.window.ask(now));) this.#session.spawn(this.#ask(this.window, ask));
     this.#pause.set(this.window.resumesAt);
     if (this.window.room !== room) this.scheduler.setWindow(this.window.room);
   }
 
-  async #ask(ask: Ask): Promise<void> {
+  async #ask(window: SendWindow, ask: Ask): Promise<void> {
     const answered = await (ask.ping ? this.#session.ping() : this.#session.receipt());
-    const [now, room] = [this.clock.now(), this.window.room];
-    if (answered) this.window.answered(ask, now);
-    else this.window.unanswered(ask, now);
+    const [now, room] = [this.clock.now(), window.room];
+    if (answered) window.answered(ask, now);
+    else window.unanswered(ask, now);
     this.#tendWindow(now, room);
   }
 

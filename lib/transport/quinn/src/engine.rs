@@ -40,8 +40,6 @@ pub enum Verdict {
 pub struct Common {
     pub events: Events,
     pub copies: Copies,
-    /// How many streams of each direction a peer may come to have open.
-    pub max_streams: u32,
 }
 
 #[derive(Default)]
@@ -55,6 +53,8 @@ pub struct Engine {
     links: FxHashMap<u32, Box<Link>>,
     ids: FxHashMap<ConnectionHandle, u32>,
     last_id: u32,
+    /// How many streams of each direction a peer may come to have open.
+    max_streams: u32,
     /// The links that may have something to send or to report.
     queue: Vec<u32>,
     timers: BTreeSet<(Instant, u32)>,
@@ -66,7 +66,7 @@ impl Engine {
     /// Begins to serve. After the first call only `tls` has an effect, on new clients.
     pub fn configure(&mut self, tls: Arc<QuicServerConfig>, algorithm: Algorithm, max_streams: u32) {
         let (endpoint, server) = self.server.get_or_insert_with(|| {
-            self.common.max_streams = max_streams;
+            self.max_streams = max_streams;
             let endpoint = Endpoint::new(Arc::default(), None, !self.sockets.may_fragment(), None);
             (endpoint, config::server(tls.clone(), algorithm, max_streams))
         });
@@ -201,7 +201,7 @@ impl Engine {
                 link.connection.handle_event(answer);
             }
         }
-        link.report(&mut self.common.events);
+        link.report(self.max_streams, &mut self.common.events);
         let (now, segments) = (Instant::now(), self.sockets.max_segments());
         while !self.sockets.is_full() {
             self.buffer.clear();
@@ -221,7 +221,7 @@ impl Engine {
             self.timers.extend(deadline.map(|at| (at, id)));
         }
         if link.connection.is_drained() {
-            link.report(&mut self.common.events);
+            link.report(self.max_streams, &mut self.common.events);
             self.remove(id);
         }
     }

@@ -156,8 +156,8 @@ extern "C" fn sluice_open(reactor: Handle, link: u32, bidi: bool, order: i32) ->
 
 #[unsafe(no_mangle)]
 extern "C" fn sluice_accept(reactor: Handle, link: u32, bidi: bool) -> f64 {
-    call(reactor, link, |link, Common { max_streams, events, .. }| {
-        link.accept(dir(bidi), *max_streams, events).map(|id| u64::from(id) as f64)
+    call(reactor, link, |link, common| {
+        link.accept(dir(bidi), &mut common.events).map(|id| u64::from(id) as f64)
     })
 }
 

@@ -64,9 +64,10 @@ impl Link {
         Some(id)
     }
 
-    pub fn accept(&mut self, dir: Dir, max_streams: u32, events: &mut Events) -> Option<StreamId> {
+    pub fn accept(&mut self, dir: Dir, events: &mut Events) -> Option<StreamId> {
         let id = self.connection.streams().accept(dir)?;
-        self.grow_credit(dir, max_streams.into());
+        let (now, (since, count)) = (Instant::now(), self.churn);
+        self.churn = if now - since > Duration::from_secs(1) { (now, 1) } else { (since, count + 1) };
         if dir == Dir::Bi {
             self.accepted_bidi += 1;
             if let Ok(Some(code)) = self.connection.send_stream(id).stopped() {
@@ -77,12 +78,9 @@ impl Link {
     }
 
     fn grow_credit(&mut self, dir: Dir, most: u64) {
-        let now = Instant::now();
-        let (since, count) = self.churn;
-        self.churn = if now - since > Duration::from_secs(1) { (now, 1) } else { (since, count + 1) };
         let credit = self.connection.max_concurrent_streams(dir);
-        if credit < most && 2 * self.connection.streams().remote_open_streams(dir).max(self.churn.1) > credit
-        {
+        let demand = self.connection.streams().remote_open_streams(dir).max(self.churn.1);
+        if credit < most && 2 * demand > credit {
             let grown = VarInt::from_u64(most.min(credit * CREDIT_GROWTH)).unwrap_or_default();
             self.connection.set_max_concurrent_streams(dir, grown);
         }
@@ -139,7 +137,7 @@ impl Link {
     }
 
     /// Acts on what quinn has to tell, and passes on what JavaScript needs.
-    pub fn report(&mut self, events: &mut Events) {
+    pub fn report(&mut self, max_streams: u32, events: &mut Events) {
         let link = self.id;
         while let Some(event) = self.connection.poll() {
             match event {
@@ -147,8 +145,11 @@ impl Link {
                     events.push_text(Kind::Connected, link, 0.0, self.protocol().unwrap_or_default())
                 }
                 Event::ConnectionLost { reason } => report_loss(link, &reason, events),
-                Event::DatagramReceived
-                | Event::Stream(StreamEvent::Opened { .. } | StreamEvent::Available { .. }) => {
+                Event::Stream(StreamEvent::Opened { dir }) => {
+                    self.grow_credit(dir, max_streams.into());
+                    events.push(Kind::Offered, link, 0, 0.0);
+                }
+                Event::DatagramReceived | Event::Stream(StreamEvent::Available { .. }) => {
                     events.push(Kind::Offered, link, 0, 0.0);
                 }
                 Event::Stream(StreamEvent::Readable { id }) => {

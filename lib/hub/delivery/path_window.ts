@@ -1,0 +1,45 @@
+import type { NetworkPath } from "../../transport/connection.ts";
+
+/**
+ * What may wait in the transport beyond its congestion window: this share of it, or what it sends in this time if that
+ * is more. Without it the link would stand idle from an acknowledgement until the next flush.
+ */
+const SLACK = { share: 1 / 4, ms: 10 } as const;
+
+/** A session's send window where the transport tells its own. It takes no receipts, so it holds for every peer. */
+export class PathWindow {
+  readonly #path: NetworkPath;
+  #size = Infinity;
+  #room = Infinity;
+
+  constructor(path: NetworkPath) {
+    this.#path = path;
+  }
+
+  /** As `SendWindow.room`: once the window is full this counts down from zero. */
+  get room(): number {
+    return this.#room;
+  }
+
+  /** No peer is silent, since QUIC acknowledges for each. */
+  silent(_now: number): boolean {
+    return false;
+  }
+
+  /** Brings `room` up to date. What has been released must have reached the transport. */
+  measure(): void {
+    const { congestionWindow, roundTrip, unacknowledged } = this.#path.read();
+    this.#size = congestionWindow * (1 + Math.max(SLACK.share, SLACK.ms / roundTrip));
+    this.#room = unacknowledged < this.#size ? this.#size - unacknowledged : Math.min(this.#room, 0);
+  }
+
+  /** Counts bytes that go to the transport. */
+  release(bytes: number, _now: number): void {
+    this.#room = this.#room > 0 ? Math.max(0, this.#room - bytes) : this.#room - bytes;
+  }
+
+  /** If the window is full, calls `listener` when it is worth measuring again. */
+  whenOpen(listener: () => void): void {
+    if (this.#room <= 0) this.#path.onDrain(Math.ceil(this.#size) - 1, listener);
+  }
+}
