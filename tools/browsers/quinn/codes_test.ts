@@ -43,7 +43,7 @@ async function pageIn(browser) {
 }
 
 quinnBrowserTest("Chromium and a listener on quinn learn each other's codes", async (browser, { step }) => {
-  await using site = listen({ engine: "quinn" });
+  await using site = listen();
   const chromium = await pageIn(browser);
   const join = async () => {
     await chromium("connect", { url: site.url("https").href, fingerprint: certificate.sha256 });
