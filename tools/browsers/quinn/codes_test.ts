@@ -15,6 +15,9 @@ import { quinnBrowserTest } from "./only.ts";
 /** HTTP/3 reserves every 31st code, which WebTransport's mapping steps over between 29 and 30. */
 const CODES = [0, 2, 29, 30, 0x12345, 0xffff_ffff];
 
+/** Chromium's WebTransportError clamps the code that a page gives it to one byte. */
+const PAGE_CODES = [0, 2, 29, 30, 0xff];
+
 const PATIENCE_MS = 30_000;
 
 /** A profile under which only the first Objects are in time. */
@@ -86,7 +89,7 @@ quinnBrowserTest("Chromium and a listener on quinn learn each other's codes", as
   });
 
   await step("the listener sees the code of Chromium's reset", async () => {
-    for (const code of CODES) {
+    for (const code of PAGE_CODES) {
       await chromium("open", "uni", "00");
       const receive = await soon(session.acceptUni());
       await chromium("reset", code);
@@ -95,7 +98,7 @@ quinnBrowserTest("Chromium and a listener on quinn learn each other's codes", as
   });
 
   await step("the listener sees the code of Chromium's STOP_SENDING, with nothing to write", async () => {
-    for (const code of CODES) {
+    for (const code of PAGE_CODES) {
       const { send } = await begin("uni");
       const stopped = new Promise((resolve) => send.onStop(resolve));
       await chromium("stop", code);
