@@ -5,12 +5,14 @@ import { dial } from "../../lib/transport/mod.ts";
 import { DoneCode, ResetCode } from "../../lib/wire/mod.ts";
 import { burst, doneCode, narrow, range } from "../hub/delivery/shaping.ts";
 import { until } from "../relay/workers/support.ts";
+import { ENGINE } from "../support/cli.ts";
 import { localRelay } from "../support/relay.ts";
 import { Scripted } from "../support/scripted.ts";
 import { assertStrictEndings } from "../support/strict_receiver.ts";
 
 const TRACK = "live/video";
 const OBJECTS = range(0, 20);
+const test = ENGINE === "quinn" ? Deno.test : Deno.test.ignore;
 
 /** A scripted peer's request, once the relay has accepted it. The session closes when it goes out of scope. */
 async function ask(url, request) {
@@ -22,8 +24,8 @@ async function ask(url, request) {
 }
 
 for (const transport of ["quic", "https"]) {
-  Deno.test(`on ${transport}, a strict receiver that is shed sees resets and no malformed track`, async () => {
-    await using relay = await localRelay({ engine: "quinn", ...narrow({ maxHold: 300 }) });
+  test(`on ${transport}, a strict receiver that is shed sees resets and no malformed track`, async () => {
+    await using relay = await localRelay({ ...narrow({ maxHold: 300 }) });
     using publisher = await ask(relay.quic, (peer) => peer.publish(TRACK));
     using strict = await ask(relay[transport], (peer) => peer.subscribe(TRACK));
     const client = await connect(relay[transport]);
@@ -54,8 +56,8 @@ for (const transport of ["quic", "https"]) {
     ]);
   });
 
-  Deno.test(`on ${transport}, SUBGROUP_DELIVERY_TIMEOUT takes back what stands before a FIN`, async () => {
-    await using relay = await localRelay({ engine: "quinn", profile: "reliable" });
+  test(`on ${transport}, SUBGROUP_DELIVERY_TIMEOUT takes back what stands before a FIN`, async () => {
+    await using relay = await localRelay({ profile: "reliable" });
     using publisher = await ask(relay.quic, (peer) => peer.publish(TRACK));
     using strict = await ask(relay[transport], (peer) => peer.subscribe(TRACK, { subgroupTimeout: 1000 }));
     const stream = publisher.subgroup(0).objects(0);
