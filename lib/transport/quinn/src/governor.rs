@@ -15,8 +15,10 @@ use quinn_proto::{
     congestion::{BbrConfig, Controller, ControllerFactory, CubicConfig},
 };
 
-/// The queueing delay that the cap aims at, or a quarter of the round trip if that is longer.
-const ALLOWANCE: Duration = Duration::from_millis(20);
+/// The queueing delay that the cap aims at.
+fn allowance(round_trip: Duration) -> Duration {
+    Duration::from_millis(20).max(round_trip / 4)
+}
 
 /// The smallest cap: four packets.
 const FLOOR_BYTES: f64 = 6000.0;
@@ -49,7 +51,7 @@ pub struct Cap {
     bytes: Option<f64>,
     /// The round trip without a queue, when it was timed, and the largest cap since.
     base: Option<(Duration, Instant, f64)>,
-    /// How many more rounds the cap stays halved, so that the queue empties and the base can be timed anew.
+    /// How many more rounds the cap stays below what the path holds, so that the queue empties and the base can be timed anew.
     timing: u8,
     /// The rate of the last round, if it showed a long queue.
     suspect: Option<f64>,
@@ -58,7 +60,10 @@ pub struct Cap {
 
 impl Cap {
     pub fn window(&self) -> u64 {
-        let share = if self.timing > 0 { 0.5 } else { 1.0 };
+        let share = match self.base {
+            Some((base, ..)) if self.timing > 0 => 0.75 * base.div_duration_f64(base + allowance(base)),
+            _ => 1.0,
+        };
         self.bytes.map_or(u64::MAX, |bytes| (bytes * share).max(FLOOR_BYTES) as u64)
     }
 
@@ -70,7 +75,7 @@ impl Cap {
             return;
         }
         *base = round_trip.min(*base);
-        let (queue, allowance) = (round_trip - *base, ALLOWANCE.max(*base / 4));
+        let (queue, allowance) = (round_trip - *base, allowance(*base));
         let overrun = loss > OVERRUN;
         let span = if overrun { round_trip.div_f64(1.0 - OVERRUN) } else { Duration::MAX };
         let span = span.min(*base + allowance).as_secs_f64();

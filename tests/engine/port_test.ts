@@ -1,0 +1,123 @@
+/** A port on quinn: who gets a handshake, packets that are no QUIC, and what is left after the end. */
+
+import assert from "node:assert/strict";
+import * as fc from "fast-check";
+import { selfSignedCertificate } from "../../lib/transport/mod.ts";
+import { udpSocketsOn } from "../../lib/transport/shared_port.ts";
+import { certificate, pair, readText, serve, sleep, writeAll } from "../transport/loopback.ts";
+import { isInitial, isRetry, tapTo, udpSocket } from "./tap.ts";
+
+/**
+ * Begins a handshake from an address and never finishes it. The client hears a Retry only if it `answers`.
+ * Resolves with whether the last packet that it drew was a Retry, the server's flight or a refusal.
+ */
+async function knock(stack, site, { from, answers = false }) {
+  const tap = stack.use(await tapTo(site.listener.port, from));
+  const endpoint = stack.adopt(new Deno.QuicEndpoint({ hostname: "127.0.0.1" }), (own) => own.close());
+  site.connectQuic("moqt-22", { port: tap.port, endpoint }).catch(() => {});
+  return await new Promise((resolve) => {
+    tap.down = (packet, pass) => {
+      if (isRetry(packet)) return answers ? pass(packet) : resolve("retry");
+      // An acknowledgement of half a ClientHello is as small as a refusal, but the flight follows it at once.
+      if (packet.length >= 1000) resolve("flight");
+      else if (isInitial(packet)) sleep(500).then(() => resolve("refusal")).then(() => pass(packet));
+    };
+  });
+}
+
+Deno.test("An address over its share of the handshakes must prove itself, and is then held to a share", async () => {
+  await using site = serve({ limits: { handshakes: 8 } });
+  using stack = new DisposableStack();
+  const outcomes = [];
+  for (const answers of [false, false, false, true, true, true]) {
+    outcomes.push(await knock(stack, site, { from: "127.0.0.2", answers }));
+  }
+  assert.deepEqual(outcomes, ["flight", "flight", "retry", "flight", "flight", "refusal"]);
+  assert.equal((await site.dial("https")).protocol, "moqt-22");
+});
+
+Deno.test("Clients that never answer, from however many addresses, keep nobody out", async () => {
+  await using site = serve({ limits: { handshakes: 8 } });
+  using stack = new DisposableStack();
+  const outcomes = [];
+  for (let host = 1; host <= 12; host++) outcomes.push(await knock(stack, site, { from: `127.0.0.${host}` }));
+  assert.deepEqual(outcomes, [...Array(4).fill("flight"), ...Array(8).fill("retry")]);
+  for (const scheme of ["moqt", "https"]) {
+    assert.equal((await site.dial(scheme, { host: "127.0.0.1" })).protocol, "moqt-22");
+  }
+});
+
+Deno.test("Ten thousand damaged packets end no connection and keep no client out", async () => {
+  await using site = serve();
+  using tap = await tapTo(site.listener.port);
+  const samples = [];
+  tap.up = (packet, pass) => (samples.push({ packet, pass }), pass(packet));
+  const conn = await site.connectQuic("moqt-22", { port: tap.port });
+  const server = await site.accept();
+  assert.ok(await server.receipt());
+  tap.up = (packet, pass) => pass(packet);
+
+  const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 4 });
+  const damages = fc.sample(fc.tuple(fc.nat(), edits, fc.nat(3000)), { seed: 1, numRuns: 10_000 });
+  for (const [index, [choice, changes, length]] of [...damages].entries()) {
+    const { packet, pass } = samples[choice % samples.length];
+    const bytes = Uint8Array.from(packet).subarray(0, length + 1);
+    // Most changes fall in the header, since any other only fails to decrypt.
+    for (const [at, value] of changes) bytes[at % Math.min(bytes.length, at % 2 ? 50 : Infinity)] = value;
+    pass(bytes);
+    if (index % 50 === 0) await sleep(1);
+  }
+  assert.ok(await server.receipt());
+  const client = await site.dial("https");
+  await writeAll(await client.openUni(0), "served");
+  assert.equal(await readText(await (await site.accept()).acceptUni()), "served");
+  conn.close();
+});
+
+Deno.test("After a close the port is free for any program, and no descriptor is left", async () => {
+  const descriptors = () => Deno.build.os === "linux" ? [...Deno.readDirSync("/proc/self/fd")].length : 0;
+  let port;
+  {
+    await using link = await pair("https");
+    port = link.listener.port;
+  }
+  (await udpSocket("127.0.0.1", port)).close();
+  await sleep(100);
+  const before = descriptors();
+  for (let round = 0; round < 200; round++) {
+    await serve({ port, hostname: round % 2 ? "localhost" : "127.0.0.1" }).listener.close();
+  }
+  assert.ok(descriptors() <= before);
+});
+
+Deno.test(
+  "A Worker that is ended gives up its part of a shared port",
+  { ignore: Deno.build.os !== "linux" },
+  async () => {
+    await using site = serve({ hostname: "127.0.0.1" });
+    const { port } = site.listener;
+    const worker = new Worker(import.meta.resolve("./joining_thread.ts"), { type: "module" });
+    worker.postMessage({ shared: site.listener.share(), certificate });
+    await new Promise((resolve) => worker.onmessage = resolve);
+    assert.equal(udpSocketsOn(port), 2);
+    worker.terminate();
+    while (udpSocketsOn(port) > 1) await sleep(20);
+    for (let i = 0; i < 8; i++) {
+      assert.equal(
+        (await site.dial("moqt", { host: "127.0.0.1" })).protocol,
+        "moqt-22",
+      );
+    }
+  },
+);
+
+Deno.test("A certificate that cannot be used is refused in one line, and the old one stays", async () => {
+  await using site = serve();
+  const { key } = await selfSignedCertificate();
+  for (const damage of [{ key }, { key: "" }, { cert: "no PEM" }]) {
+    assert.throws(() => site.listener.setCertificate({ ...certificate, ...damage }), {
+      message: /^cannot use the certificate: .+$/,
+    });
+  }
+  assert.equal((await site.dial("moqt")).protocol, "moqt-22");
+});
