@@ -58,7 +58,7 @@ Deno.test("Ten thousand damaged packets end no connection and keep no client out
   tap.up = (packet, pass) => pass(packet);
 
   const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 4 });
-  const damages = fc.sample(fc.tuple(fc.nat(), edits, fc.nat(3000)), { seed: 1, numRuns: 10_000 });
+  const damages = await fc.sample(fc.tuple(fc.nat(), edits, fc.nat(3000)), { seed: 1, numRuns: 10_000 });
   for (const [index, [choice, changes, length]] of [...damages].entries()) {
     const { packet, pass } = samples[choice % samples.length];
     const bytes = Uint8Array.from(packet).subarray(0, length + 1);

@@ -155,6 +155,10 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   forsake(cause: "shed" | "reset"): void {
     if (this.state === "abandoned" || this.state === "retired") return;
     this.#delivery.sender.reportLoss(this.log, this.order());
+    // A reset would waste the part of the last Object that has been sent, so a small rest is let through first.
+    if (cause === "shed" && !this.#writer.blocked && this.#delivery.sendLoop.hasNearlySent) {
+      this.#interrupt(SHED_CODE);
+    }
     this.abandon(SHED_CODE, cause);
   }
 
@@ -274,10 +278,10 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   }
 
   /** The stream cannot go on to the Subgroup's next Object. Those that it has been given must still arrive. */
-  #interrupt(): void {
+  #interrupt(code: number = ResetCode.CANCELLED): void {
     const { sendLoop, sender } = this.#delivery;
-    if (!sendLoop.resets || this.#writer.needsStream) return this.#writer.suspend(ResetCode.CANCELLED);
-    this.#delivery.lateResets.add(this.#writer, this);
+    if (!sendLoop.resets || this.#writer.needsStream) return this.#writer.suspend(code);
+    this.#delivery.lateResets.add(this.#writer, this, code);
     this.#writer = sender.subgroup(this.log, this);
   }
 

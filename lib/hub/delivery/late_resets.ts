@@ -1,6 +1,5 @@
 import { Alarm } from "../../clock.ts";
 import { STALL_MS, type StreamOwner, type SubgroupWriter } from "../../session/mod.ts";
-import { ResetCode } from "../../wire/mod.ts";
 import type { SendLoop } from "./send_loop.ts";
 
 /** How long the subscriber's application is given to read what its transport has received. */
@@ -13,6 +12,7 @@ const ORDERED = 8;
 interface Interrupted {
   readonly writer: SubgroupWriter;
   readonly owner: StreamOwner;
+  readonly code: number;
   readonly since: number;
 }
 
@@ -41,8 +41,8 @@ export class LateResets {
   }
 
   /** Takes over a writer's stream. The owner goes on with a new writer. */
-  add(writer: SubgroupWriter, owner: StreamOwner): void {
-    this.#streams.push({ writer, owner, since: this.#sendLoop.clock.now() });
+  add(writer: SubgroupWriter, owner: StreamOwner, code: number): void {
+    this.#streams.push({ writer, owner, code, since: this.#sendLoop.clock.now() });
     // The streams of one Subgroup have one send order, so a small Object could overtake a large one before it.
     let order = owner.order();
     for (const stream of this.#streams.slice(-ORDERED).reverse()) {
@@ -70,7 +70,7 @@ export class LateResets {
     const covered = this.#covered!;
     this.#covered = undefined;
     this.#streams = this.#streams.filter((stream) => !covered.has(stream));
-    for (const { writer } of covered) writer.abandon(ResetCode.CANCELLED);
+    for (const { writer, code } of covered) writer.abandon(code);
     if (this.size > 0) this.#askReceipt();
     else this.#drained();
   }

@@ -4,7 +4,10 @@ import type { NetworkPath } from "../../transport/connection.ts";
  * What may wait in the transport beyond its congestion window: this share of it, or what it sends in this time if that
  * is more. Without it the link would stand idle from an acknowledgement until the next flush.
  */
-const SLACK = { share: 1 / 4, ms: 10 } as const;
+const SLACK = { share: 1 / 8, ms: 5 } as const;
+
+/** Unsent bytes are few if they are less than this share of the congestion window, and so leave in that share of a round trip. */
+const FEW_SHARE = 1 / 3;
 
 /** A session's send window where the transport tells its own. It takes no receipts, so it holds for every peer. */
 export class PathWindow {
@@ -19,6 +22,12 @@ export class PathWindow {
   /** As `SendWindow.room`: once the window is full this counts down from zero. */
   get room(): number {
     return this.#room;
+  }
+
+  /** Whether the transport has sent all but a few of its bytes. */
+  get hasNearlySent(): boolean {
+    const { congestionWindow, unacknowledged } = this.#path.read();
+    return unacknowledged < congestionWindow * (1 + FEW_SHARE);
   }
 
   /** No peer is silent, since QUIC acknowledges for each. */

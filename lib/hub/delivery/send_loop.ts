@@ -106,6 +106,11 @@ export class SendLoop implements Owner {
     return this.#session.connection.resets;
   }
 
+  /** Whether the transport is known to hold next to nothing that it has yet to send. */
+  get hasNearlySent(): boolean {
+    return this.window instanceof PathWindow && this.window.hasNearlySent;
+  }
+
   /** False once the session has ended. Its figures are final then, so nothing more is offered or sent. */
   get isOpen(): boolean {
     return this.#session.isOpen;

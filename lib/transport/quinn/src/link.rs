@@ -16,8 +16,8 @@ use crate::{
     ledger::Ledger,
 };
 
-/// A write is counted in pieces of an eighth of the congestion window, and of at least this size.
-const PIECE_BYTES: usize = 2400;
+/// A write is counted in pieces of a sixteenth of the congestion window, and of at least this size.
+const PIECE_BYTES: usize = 1200;
 
 /// The peer's stream credit grows by this factor when it has half of it open, or has opened that many within a second.
 const CREDIT_GROWTH: u64 = 4;
@@ -88,7 +88,7 @@ impl Link {
 
     /// Returns whether the stream has taken all. If not, `Written` or `Stopped` follows.
     pub fn write(&mut self, id: StreamId, mut bytes: Bytes) -> bool {
-        let piece_bytes = PIECE_BYTES.max(self.connection.congestion_state().window() as usize / 8);
+        let piece_bytes = PIECE_BYTES.max(self.connection.congestion_state().window() as usize / 16);
         while !bytes.is_empty() {
             let piece = self.ledger.count(bytes.slice(..bytes.len().min(piece_bytes)));
             let Ok(written) = self.connection.send_stream(id).write_chunks(&mut [piece]) else {
