@@ -19,7 +19,10 @@ Deno.test("serve answers its routes at the address that it prints, and exits 0 o
 
 Deno.test("the log tells of sessions, with no query and no raw text of a peer's", async () => {
   await using relay = await serve(["--log-format", "text"]);
-  await (await connect(`${relay.https}/room?jwt=secret`)).close();
+  const client = await connect(`${relay.https}/room?jwt=secret`);
+  // A close may overtake the client's SETUP.
+  await relay.stderr.until(/Session 1 opened/);
+  await client.close();
   await relay.stderr.until(/Session 1 opened: webtransport, draft 23.*\n.*Session 1 ended: NO_ERROR/);
   const connection = await dial(new URL(relay.moqt), { protocols: ["moqt-22"] });
   await connection.acceptUni();

@@ -27,7 +27,7 @@ if (onLinux) {
   });
 
   Deno.test("without FFI the relay runs, warns, and reports no UDP drops", async () => {
-    await using relay = await serve(["--workers", "1"], {
+    await using relay = await serve(["--workers", "1", "--engine", "deno"], {
       program: sourceWith(FLAGS.filter((flag) => flag !== "--allow-ffi")),
     });
     await relay.stderr.until(/--allow-ffi.*net.core.rmem_default=4194304/);

@@ -54,10 +54,11 @@ async function tryEngine(options: RunOptions): Promise<void> {
   using temporary = folderWith();
   await using relay = await serve(["--engine", "quinn"], { ...options, env: { TMPDIR: temporary.path } });
   assert.deepEqual([...Deno.readDirSync(temporary.path)], []);
-  await using client = await connect(relay.moqt, { fingerprint: relay.fingerprint });
+  const client = await connect(relay.moqt, { fingerprint: relay.fingerprint });
   await client.announce("demo");
   const [session]: SessionView[] = await (await fetch(new URL("/api/sessions", relay.http))).json();
   assert.ok(session!.network!.sentPackets > 0);
+  await client.close();
 }
 
 async function tryWithoutEngine(options: RunOptions): Promise<void> {

@@ -69,6 +69,6 @@ threadTest("without FFI, more than one worker is a clear error and auto is one",
   const { code, stderr } = await refused.exited;
   assert.equal(code, 2);
   assert.match(stderr, /^sluice: --workers: .*Linux.*--allow-ffi\n$/);
-  await using relay = await serve(["--workers", "auto"], { program });
+  await using relay = await serve(["--workers", "auto", "--engine", "deno"], { program });
   assert.equal(total(await scrape(relay.http), "sluice_threads"), 1);
 });
