@@ -45,8 +45,9 @@ export interface QuicLayer extends Connection {
   /** Replaces {@linkcode RAW_CODES}. */
   mapCodes(codes: StreamCodes): void;
   /**
-   * Acts as if closed, for all but the half that is `spared`, while what was written still goes out. What the peer
+   * Acts as if closed, for all but the stream that is `spared`, while what was written still goes out. What the peer
    * sends meanwhile is read and dropped: unread it would fill the windows, and STOP_SENDING would hide why it ends.
+   * So would a reset, and none is sent any more.
    */
-  linger(spared?: ReceiveStream): void;
+  linger(spared?: QuicBidi): void;
 }

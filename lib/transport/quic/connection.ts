@@ -167,8 +167,9 @@ export class QuicConnection implements QuicLayer {
     this.#lastRequest = request;
   }
 
-  linger(spared?: Half | ReceiveStream): void {
+  linger(stream?: QuicBidi): void {
     if (this.#ended) return;
+    const spared = stream?.receive as Half | ReceiveStream | undefined;
     this.#lingering = true;
     for (const half of this.#owner.halves) if (half !== spared) half.drain?.();
     this.#retire(spared);

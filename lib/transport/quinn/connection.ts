@@ -1,7 +1,7 @@
 /** A Connection over the quinn engine. */
 
 import { afterYield, yieldTurn } from "../../event_loop.ts";
-import { type CloseInfo, CONNECTION_ENDED, type ReceiveStream, type SendStream } from "../connection.ts";
+import { type CloseInfo, CONNECTION_ENDED, type SendStream } from "../connection.ts";
 import {
   type QuicBidi,
   type QuicLayer,
@@ -43,7 +43,15 @@ export class QuinnConnection implements QuicLayer, LinkListener {
     this.protocol = protocol;
     this.remoteHost = host;
     const { library } = reactor;
-    this.#link = { id, library, reactor, sends: new Map(), receives: new Map(), codes: RAW_CODES };
+    this.#link = {
+      id,
+      library,
+      reactor,
+      sends: new Map(),
+      receives: new Map(),
+      codes: RAW_CODES,
+      lingers: false,
+    };
     this.networkPath = new QuinnPath(this.#link);
     reactor.links.set(id, this);
   }
@@ -104,15 +112,16 @@ export class QuinnConnection implements QuicLayer, LinkListener {
     this.#end({ code, reason, local: true });
   }
 
-  linger(spared?: ReceiveStream): void {
+  linger(spared?: QuicBidi): void {
     if (this.#state !== "open") return;
     this.#state = "lingering";
-    const unread = [...this.#link.receives].filter(([, half]) => half !== spared as unknown);
+    this.#link.lingers = true;
+    const unread = [...this.#link.receives].filter(([, half]) => half !== spared?.receive as unknown);
     for (const [id, half] of unread) {
       half.abandon();
       this.#discard(id);
     }
-    this.#retire();
+    this.#retire(spared?.send);
     this.#discardNew();
   }
 
@@ -189,9 +198,11 @@ export class QuinnConnection implements QuicLayer, LinkListener {
     }
   }
 
-  #retire(): void {
+  #retire(spared?: unknown): void {
     this.networkPath.end();
-    for (const half of this.#link.sends.values()) half.abandon(this.#state === "lingering");
+    for (const half of this.#link.sends.values()) {
+      if (half !== spared) half.abandon(this.#state === "lingering");
+    }
     for (const wait of this.#waits.splice(0)) wait.end();
   }
 

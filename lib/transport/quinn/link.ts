@@ -28,4 +28,6 @@ export interface Link {
   readonly sends: Map<number, SendHalf>;
   readonly receives: Map<number, ReceiveHalf>;
   codes: StreamCodes;
+  /** Whether the connection is about to close, so that streams are neither reset nor stopped. */
+  lingers: boolean;
 }

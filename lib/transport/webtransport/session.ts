@@ -22,6 +22,11 @@ import { Receipts } from "./receipts.ts";
 const LINGER_MS = 1000;
 /** Chromium reports a lost connection, and not our code, if QUIC closes on the heels of its answer. */
 const GRACE_MS = 250;
+/**
+ * Chromium's tab crashes if a RESET_STREAM and the close capsule reach it together, so the capsule waits this long
+ * and a round trip for earlier resets to arrive. The most is within GRACE_MS, which a second `close` leaves it.
+ */
+const AFTER_RESETS_MS = { least: 30, most: 200 } as const;
 
 /** What the CONNECT exchange settled. */
 export interface Agreement {
@@ -51,6 +56,7 @@ export class WebTransportSession implements Connection {
   readonly #datagramHeader: Uint8Array;
   #outcome?: CloseInfo;
   #linger?: Timer;
+  #capsule?: Timer;
   #patience = LINGER_MS;
 
   constructor(http: Http3, connect: Exchange, { protocol, path, origin, headers }: Agreement) {
@@ -130,10 +136,18 @@ export class WebTransportSession implements Connection {
     }
     this.#outcome = { code, reason, local: true };
     const { quic, uni, bidi } = this.#http;
-    const { send, receive } = this.#connect.stream;
-    send.write(encodeClose(code, reason)).catch(ignore);
-    send.finish();
-    quic.linger(receive);
+    const { stream } = this.#connect;
+    const sendCapsule = () => {
+      stream.send.write(encodeClose(code, reason)).catch(ignore);
+      stream.send.finish();
+    };
+    const path = quic.networkPath?.read();
+    if (!quic.resets) sendCapsule();
+    else {
+      const pause = Math.min(AFTER_RESETS_MS.least + (path?.roundTrip ?? 0), AFTER_RESETS_MS.most);
+      this.#capsule = systemClock.after(pause, sendCapsule);
+    }
+    quic.linger(stream);
     uni.close();
     bidi.close();
     Receipts.shared.cancel(quic);
@@ -164,6 +178,7 @@ export class WebTransportSession implements Connection {
     else quic.close(ErrorCode.none, "");
     const { code, reason, local } = await quic.closed;
     this.#linger?.cancel();
+    this.#capsule?.cancel();
     this.#linger = undefined;
     Receipts.shared.cancel(quic);
     // The code of a QUIC close is HTTP/3's, not the application's.

@@ -52,7 +52,7 @@ quinnBrowserTest("Chromium and a listener on quinn learn each other's codes", as
     await chromium("connect", { url: site.url("https").href, fingerprint: certificate.sha256 });
     return await site.accept();
   };
-  const session = await join();
+  let session = await join();
 
   /** Opens a stream of which Chromium has read something. A reset before that would hide the stream from the page. */
   const begin = async (kind) => {
@@ -111,6 +111,18 @@ quinnBrowserTest("Chromium and a listener on quinn learn each other's codes", as
     (await begin("uni")).send.write(new Uint8Array(8e6)).catch(() => {});
     session.close(0x12, "schluß");
     assert.deepEqual(await chromium("ending"), { closeCode: 0x12, reason: "schluß" });
+  });
+
+  await step("Chromium's tab outlives a close that comes between two resets", async () => {
+    for (let round = 0; round < 10; round++) {
+      session = await join();
+      const streams = [await begin("bidi"), await begin("uni"), await begin("uni"), await begin("uni")];
+      for (const { send } of streams.slice(0, 3)) send.reset(1);
+      streams[0].receive.stop(1);
+      session.close(3, "bye");
+      streams[3].send.reset(1);
+      assert.deepEqual(await chromium("ending"), { closeCode: 3, reason: "bye" });
+    }
   });
 
   await step("the listener sees those of Chromium's close", async () => {
