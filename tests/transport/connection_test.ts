@@ -147,8 +147,12 @@ for (const scheme of [...SCHEMES, ...WEBSOCKET_SCHEMES, IN_PROCESS, THREAD]) {
       const waits = [];
       for (const [end, peer] of [[link.client, link.server], [link.server, link.client]]) {
         const { send, receive } = await end.openBidi(0);
+        // An end that is closing reads and drops what comes, so one flood may get through.
+        const flood = async () => {
+          while (true) await send.write(FLOOD);
+        };
         waits.push(
-          assert.rejects(send.write(FLOOD), ClosedError),
+          assert.rejects(flood(), ClosedError),
           assert.rejects(receive.read(), ClosedError),
         );
         await peer.acceptBidi();
