@@ -9,11 +9,15 @@ const SLACK = { share: 1 / 8, ms: 5 } as const;
 /** Unsent bytes are few if they are less than this share of the congestion window, and so leave in that share of a round trip. */
 const FEW_SHARE = 1 / 3;
 
+/** The transport is asked again once so many bytes have been released, or when the room is less. */
+const TRUSTED_BYTES = 16 * 1024;
+
 /** A session's send window where the transport tells its own. It takes no receipts, so it holds for every peer. */
 export class PathWindow {
   readonly #path: NetworkPath;
   #size = Infinity;
-  #room = Infinity;
+  #room = 0;
+  #released = 0;
 
   constructor(path: NetworkPath) {
     this.#path = path;
@@ -35,15 +39,22 @@ export class PathWindow {
     return false;
   }
 
+  /** Whether `room` may be too far from the truth. */
+  get isStale(): boolean {
+    return this.#released >= TRUSTED_BYTES || this.#room < TRUSTED_BYTES;
+  }
+
   /** Brings `room` up to date. What has been released must have reached the transport. */
   measure(): void {
     const { congestionWindow, roundTrip, unacknowledged } = this.#path.read();
+    this.#released = 0;
     this.#size = congestionWindow * (1 + Math.max(SLACK.share, SLACK.ms / roundTrip));
     this.#room = unacknowledged < this.#size ? this.#size - unacknowledged : Math.min(this.#room, 0);
   }
 
   /** Counts bytes that go to the transport. */
   release(bytes: number, _now: number): void {
+    this.#released += bytes;
     this.#room = this.#room > 0 ? Math.max(0, this.#room - bytes) : this.#room - bytes;
   }
 

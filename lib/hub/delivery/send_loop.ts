@@ -283,7 +283,7 @@ export class SendLoop implements Owner {
   }
 
   #measureWindow(): void {
-    if (this.window instanceof SendWindow) return;
+    if (this.window instanceof SendWindow || !this.window.isStale) return;
     this.window.measure();
     this.scheduler.setWindow(this.window.room);
   }

@@ -12,9 +12,6 @@ use std::{
 
 use bytes::Bytes;
 
-/// Smaller writes are copied for each stream.
-const SHARED_BYTES: usize = 512;
-
 /// How many of the latest writes are remembered.
 const REMEMBERED: usize = 8;
 
@@ -24,9 +21,6 @@ pub struct Copies(VecDeque<Bytes>);
 
 impl Copies {
     pub fn of(&mut self, bytes: &[u8]) -> Bytes {
-        if bytes.len() < SHARED_BYTES {
-            return Bytes::copy_from_slice(bytes);
-        }
         if let Some(copy) = self.0.iter().find(|copy| *copy == bytes) {
             return copy.clone();
         }
