@@ -9,8 +9,11 @@ const SLACK = { share: 1 / 8, ms: 5 } as const;
 /** Unsent bytes are few if they are less than this share of the congestion window, and so leave in that share of a round trip. */
 const FEW_SHARE = 1 / 3;
 
-/** The transport is asked again once so many bytes have been released, or when the room is less. */
+/** The transport is asked again once so many bytes have been released. */
 const TRUSTED_BYTES = 16 * 1024;
+
+/** With this much room the order of Objects is left to the transport, which spares the Scheduler its work. */
+const AMPLE_BYTES = 64 * 1024;
 
 /** A session's send window where the transport tells its own. It takes no receipts, so it holds for every peer. */
 export class PathWindow {
@@ -25,7 +28,7 @@ export class PathWindow {
 
   /** As `SendWindow.room`: once the window is full this counts down from zero. */
   get room(): number {
-    return this.#room;
+    return this.#room >= AMPLE_BYTES ? Infinity : this.#room;
   }
 
   /** Whether the transport has sent all but a few of its bytes. */
@@ -41,7 +44,7 @@ export class PathWindow {
 
   /** Whether `room` may be too far from the truth. */
   get isStale(): boolean {
-    return this.#released >= TRUSTED_BYTES || this.#room < TRUSTED_BYTES;
+    return this.#released >= TRUSTED_BYTES || this.#room < AMPLE_BYTES;
   }
 
   /** Brings `room` up to date. What has been released must have reached the transport. */

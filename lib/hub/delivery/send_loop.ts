@@ -276,10 +276,12 @@ export class SendLoop implements Owner {
   }
 
   #release(flow: Flow, now: number): void {
+    const wasUnlimited = this.window.room === Infinity;
     this.window.release(flow.bytes, now);
     flow.release(now);
     // The Scheduler counts the room down itself, but would take a large Object's excess out of the overdraft.
-    if (this.window.room === 0) this.scheduler.setWindow(0);
+    const { room } = this.window;
+    if (room === 0 || (wasUnlimited && room < Infinity)) this.scheduler.setWindow(room);
   }
 
   #measureWindow(): void {

@@ -11,6 +11,9 @@ import { Reactor } from "./reactor.ts";
 /** How long a port stays for peers whose first CONNECTION_CLOSE was lost. QUIC allows three probe timeouts. */
 const CLOSING_MS = 1000;
 
+/** How long a handshake may take. A client that keeps sending would never meet the idle timeout. */
+const HANDSHAKE_MS = 10_000;
+
 const encoder = new TextEncoder();
 
 /** Binds the address, or joins the sockets that another thread has `shared`. */
@@ -22,7 +25,7 @@ class QuinnPort implements Port {
   readonly addresses: readonly Address[];
   #reactor = new Reactor(loadLibrary());
   /** The connections whose handshake is under way, each with the means to give it up. */
-  readonly #handshakes = new Map<number, (error: Error) => void>();
+  readonly #handshakes = new Map<number, (cause: string) => void>();
 
   constructor(address: Address, shared?: readonly Address[]) {
     try {
@@ -59,10 +62,7 @@ class QuinnPort implements Port {
 
   async settle(): Promise<void> {
     const reactor = this.#reactor;
-    for (const [id, giveUp] of this.#handshakes) {
-      reactor.library.sluice_close(reactor.touch(), id, 0, null, 0);
-      giveUp(new Error("the server is shutting down"));
-    }
+    for (const giveUp of this.#handshakes.values()) giveUp("the server is shutting down");
     reactor.hurry();
     const deadline = systemClock.now() + CLOSING_MS;
     while (reactor.library.sluice_link_count(reactor.handle) > 0 && systemClock.now() < deadline) {
@@ -92,17 +92,23 @@ class QuinnPort implements Port {
   #handshake(id: number, host: string): Promise<QuinnConnection> {
     const reactor = this.#reactor;
     return new Promise((resolve, reject) => {
-      const giveUp = (error: Error) => {
+      const timer = systemClock.after(HANDSHAKE_MS, () => giveUp("it took too long"));
+      const end = () => {
+        timer.cancel();
         this.#handshakes.delete(id);
         reactor.links.delete(id);
-        reject(error);
+      };
+      const giveUp = (cause: string) => {
+        end();
+        reactor.library.sluice_close(reactor.touch(), id, 0, null, 0);
+        reject(new Error(cause));
       };
       this.#handshakes.set(id, giveUp);
       reactor.links.set(id, {
         hear: (kind, _stream, _value, text) => {
-          if (kind === Kind.closed) giveUp(new Error(text));
+          if (kind === Kind.closed) giveUp(text);
           if (kind !== Kind.connected) return;
-          this.#handshakes.delete(id);
+          end();
           resolve(new QuinnConnection(reactor, id, { protocol: text, host }));
         },
       });

@@ -2,7 +2,9 @@
 
 use std::{error::Error, sync::Arc, time::Duration};
 
-use quinn_proto::{ServerConfig, TransportConfig, VarInt, crypto::rustls::QuicServerConfig};
+use quinn_proto::{
+    AckFrequencyConfig, ServerConfig, TransportConfig, VarInt, crypto::rustls::QuicServerConfig,
+};
 use rustls::{
     crypto::aws_lc_rs::{cipher_suite, default_provider},
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
@@ -18,7 +20,7 @@ const FIRST_STREAMS: u32 = 200;
 const UNREAD_BYTES: u32 = 8 << 20;
 
 /// Beyond this the oldest datagrams that wait to be sent are dropped.
-pub const DATAGRAM_BYTES: usize = 1 << 20;
+const DATAGRAM_BYTES: usize = 1 << 20;
 
 /// The most that a client may send between its first packet and the verdict on it.
 const EARLY_BYTES: u64 = 16 << 10;
@@ -26,6 +28,9 @@ const EARLY_BYTES: u64 = 16 << 10;
 /// The settings that hold for as long as the port is served.
 pub fn server(tls: Arc<QuicServerConfig>, algorithm: Algorithm, max_streams: u32) -> ServerConfig {
     let streams = VarInt::from(max_streams.min(FIRST_STREAMS));
+    // Peers that can be asked to acknowledge every fourth packet, and not every second. The smallest window has five.
+    let mut acks = AckFrequencyConfig::default();
+    acks.ack_eliciting_threshold(3u32.into());
     let mut transport = TransportConfig::default();
     transport
         // The first unanswered keep-alive restarts the idle timer, so a dead peer is noticed within their sum.
@@ -33,6 +38,7 @@ pub fn server(tls: Arc<QuicServerConfig>, algorithm: Algorithm, max_streams: u32
         .max_idle_timeout(Some(VarInt::from_u32(7000).into()))
         .max_concurrent_bidi_streams(streams)
         .max_concurrent_uni_streams(streams)
+        .ack_frequency_config(Some(acks))
         .receive_window(UNREAD_BYTES.into())
         .datagram_send_buffer_size(DATAGRAM_BYTES)
         .congestion_controller_factory(Arc::new(algorithm));

@@ -201,7 +201,7 @@ extern "C" fn sluice_read(reactor: Handle, link: u32, id: f64, scratch: &mut Scr
 
 #[unsafe(no_mangle)]
 extern "C" fn sluice_stop(reactor: Handle, link: u32, id: f64, code: f64) {
-    tell(reactor, link, |link| link.connection.recv_stream(stream(id)).stop(varint(code)));
+    tell(reactor, link, |link| link.stop(stream(id), varint(code)));
 }
 
 #[unsafe(no_mangle)]

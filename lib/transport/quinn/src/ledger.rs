@@ -61,15 +61,23 @@ struct Receipt {
 pub struct Ledger {
     epoch: Arc<Epoch>,
     receipts: Vec<Receipt>,
+    /// The bytes that were last known to be in flight, and those counted since.
+    at_most: usize,
 }
 
 impl Ledger {
     pub fn unacknowledged(&self) -> usize {
-        self.epoch.0.load(Relaxed)
+        self.epoch.0.load(Relaxed).min(self.at_most)
+    }
+
+    /// All else has arrived. quinn keeps a stream's buffers until every byte before them is acknowledged too.
+    pub fn set_in_flight(&mut self, bytes: usize) {
+        self.at_most = bytes;
     }
 
     /// The same bytes, counted until they are dropped.
-    pub fn count(&self, bytes: Bytes) -> Bytes {
+    pub fn count(&mut self, bytes: Bytes) -> Bytes {
+        self.at_most = self.at_most.saturating_add(bytes.len());
         self.epoch.0.fetch_add(bytes.len(), Relaxed);
         Bytes::from_owner(Counted(bytes, self.epoch.clone()))
     }

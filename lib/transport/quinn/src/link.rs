@@ -10,7 +10,6 @@ use quinn_proto::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    config::DATAGRAM_BYTES,
     events::{Events, Kind},
     governor::Governor,
     ledger::Ledger,
@@ -35,13 +34,16 @@ pub struct Link {
     ledger: Ledger,
     /// What flow control has held back of each stream's last write.
     held: FxHashMap<StreamId, Bytes>,
+    /// The room for datagrams while none waits.
+    datagram_space: usize,
     accepted_bidi: u64,
     /// When the count of lately accepted streams began, and the count.
     churn: (Instant, u64),
 }
 
 impl Link {
-    pub fn new(id: u32, handle: ConnectionHandle, connection: Connection, now: Instant) -> Self {
+    pub fn new(id: u32, handle: ConnectionHandle, mut connection: Connection, now: Instant) -> Self {
+        let datagram_space = connection.datagrams().send_buffer_space();
         let (ledger, held) = Default::default();
         let (queued, deadline, watched) = Default::default();
         Self {
@@ -53,6 +55,7 @@ impl Link {
             watched,
             ledger,
             held,
+            datagram_space,
             accepted_bidi: 0,
             churn: (now, 0),
         }
@@ -105,6 +108,14 @@ impl Link {
         self.connection.send_stream(id).reset(code).ok();
     }
 
+    pub fn stop(&mut self, id: StreamId, code: VarInt) {
+        let mut stream = self.connection.recv_stream(id);
+        // Stopping a stream that has been reset would return its flow control credit a second time.
+        if stream.received_reset() == Ok(None) {
+            stream.stop(code).ok();
+        }
+    }
+
     /// Fills `buffer` with what has arrived, and returns how much. That is 0 at the stream's end.
     pub fn read(&mut self, id: StreamId, buffer: &mut [u8]) -> Result<usize, ReadError> {
         let mut stream = self.connection.recv_stream(id);
@@ -123,7 +134,7 @@ impl Link {
 
     /// The bytes of streams that the peer does not have yet, and of datagrams that wait to be sent.
     pub fn unacknowledged(&mut self) -> usize {
-        self.ledger.unacknowledged() + DATAGRAM_BYTES - self.connection.datagrams().send_buffer_space()
+        self.ledger.unacknowledged() + self.datagram_space - self.connection.datagrams().send_buffer_space()
     }
 
     pub fn ask_receipt(&mut self, number: u32, behind_data: bool) {
@@ -144,7 +155,10 @@ impl Link {
                 Event::Connected => {
                     events.push_text(Kind::Connected, link, 0.0, self.protocol().unwrap_or_default())
                 }
-                Event::ConnectionLost { reason } => report_loss(link, &reason, events),
+                Event::ConnectionLost { reason } => {
+                    Governor::of(&self.connection).inspect(|governor| governor.lift());
+                    report_loss(link, &reason, events);
+                }
                 Event::Stream(StreamEvent::Opened { dir }) => {
                     self.grow_credit(dir, max_streams.into());
                     events.push(Kind::Offered, link, 0, 0.0);
@@ -156,7 +170,8 @@ impl Link {
                     events.push(Kind::Readable, link, id.into(), 0.0)
                 }
                 Event::Stream(StreamEvent::Writable { id }) => {
-                    if self.held.remove(&id).is_some_and(|rest| self.write(id, rest)) {
+                    let written = self.held.remove(&id).is_some_and(|rest| self.write(id, rest));
+                    if written {
                         events.push(Kind::Written, link, id.into(), 0.0);
                     }
                 }
@@ -176,7 +191,11 @@ impl Link {
 
     /// Tells JavaScript if the bytes that it waits for have left.
     pub fn report_drain(&mut self, events: &mut Events) {
-        if self.watched.is_some_and(|bytes| self.unacknowledged() <= bytes) {
+        let Some(bytes) = self.watched else { return };
+        if let Some(flight) = Governor::of(&self.connection).and_then(|governor| governor.dry_flight) {
+            self.ledger.set_in_flight(flight as usize);
+        }
+        if self.unacknowledged() <= bytes {
             self.watched = None;
             events.push(Kind::Drained, self.id, 0, 0.0);
         }

@@ -14,6 +14,9 @@ use crate::engine::Engine;
 /// While JavaScript is too busy to wait, its flushes read the sockets this often.
 const STALE: Duration = Duration::from_millis(2);
 
+/// How many batches of packets such a flush reads at most.
+const BUSY_BATCHES: usize = 32;
+
 pub struct State {
     pub engine: Engine,
     /// When the thread in `wait` will wake by itself. Absent while it does not sleep.
@@ -80,7 +83,12 @@ impl Reactor {
             None if now - state.served_at >= STALE => {
                 state.served_at = now;
                 state.engine.sockets.set_readable(None);
-                state.engine.serve(now);
+                for _ in 0..BUSY_BATCHES {
+                    state.engine.serve(Instant::now());
+                    if !state.engine.sockets.is_readable() {
+                        break;
+                    }
+                }
                 state.engine.drive_queue();
             }
             _ => {}

@@ -3,62 +3,60 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 
 use crate::{
-    governor::{Cap, Round},
+    cap::{Cap, Round},
     ledger::{Copies, Ledger},
 };
 
-/// A bottleneck, fed by a sender whose own controller would keep `offered` bytes in flight.
-struct Bottleneck {
-    /// In bytes a second.
+/// A link, fed by a source that would keep `offered` bytes in flight. Times are in seconds.
+struct Link {
     rate: f64,
-    /// The round trip without a queue, and the longest queue, in seconds.
+    /// The round trip without a queue, the longest queue, and the most that is added at random to a round.
     base: f64,
     buffer: f64,
+    jitter: f64,
     offered: f64,
     cap: Cap,
     now: Instant,
+    seed: u64,
 }
 
-impl Bottleneck {
+impl Link {
+    /// A handshake has shown the round trip of the empty path.
     fn new(rate: f64, base: f64) -> Self {
-        Self { rate, base, buffer: 1.0, offered: 1e6, cap: Cap::default(), now: Instant::now() }
+        let now = Instant::now();
+        let mut link =
+            Self { rate, base, buffer: 1.0, jitter: 0.0, offered: 100.0, cap: Cap::FIRST, now, seed: 1 };
+        link.run(0.3);
+        Self { offered: 1e9, ..link }
     }
 
-    /// Returns the means over that time of the queueing delay in seconds, the link's share in use, and the loss.
+    /// Returns the means over that time of the queueing delay, the link's share in use, and the loss.
     fn run(&mut self, seconds: f64) -> (f64, f64, f64) {
-        let (mut time, mut queued, mut delivered, mut sent) = (0.0, 0.0, 0.0, 0.0);
+        let (mut time, mut queued, mut delivered, mut lost) = (0.0, 0.0, 0.0, 0.0);
         while time < seconds {
-            let flight = self.offered.min(self.cap.window() as f64);
-            let carried = flight.min(self.rate * (self.base + self.buffer));
-            let took = self.base.max(carried / self.rate);
-            let round_trip = Duration::from_secs_f64(took);
-            self.now += round_trip;
-            self.cap.review(Round {
-                end: self.now,
-                rate: carried / took,
-                round_trip,
-                loss: 1.0 - carried / flight,
-            });
-            (time, delivered, sent) = (time + took, delivered + carried, sent + flight);
-            queued += (took - self.base) * took;
+            self.seed = self.seed * 48_271 % 0x7fff_ffff;
+            let base = self.base + self.jitter * self.seed as f64 / f64::from(0x7fff_ffff);
+            let window = self.cap.window() as f64;
+            let flight = self.offered.min(window);
+            let carried = flight.min(self.rate * (base + self.buffer));
+            let round_trip = base.max(carried / self.rate);
+            let (rate, loss, took) = (carried / round_trip, 1.0 - carried / flight, round_trip.max(0.1));
+            let start = self.now;
+            self.now += Duration::from_secs_f64(took);
+            let filled = flight >= 0.75 * window;
+            self.cap.review(Round { start, end: self.now, rate, round_trip, loss, flight, filled });
+            (time, delivered, lost) = (time + took, delivered + rate * took, lost + loss * took);
+            queued += (round_trip - base) * took;
         }
-        (queued / time, delivered / time / self.rate, 1.0 - delivered / sent)
-    }
-
-    /// A handshake shows the round trip of the empty path, and then the load begins.
-    fn started(mut self) -> Self {
-        let offered = std::mem::replace(&mut self.offered, 100.0);
-        self.run(0.5);
-        self.offered = offered;
-        self
+        (queued / time, delivered / time / self.rate, lost / time)
     }
 }
 
 #[test]
 fn a_slow_link_stays_full_with_a_short_queue() {
-    for rate in [250e3, 1e6, 2.5e6] {
-        for base in [0.02, 0.04, 0.2] {
-            let mut link = Bottleneck::new(rate, base).started();
+    for rate in [250e3, 1e6, 25e6] {
+        for base in [0.03, 0.04, 0.2] {
+            let mut link = Link::new(rate, base);
             link.run(10.0);
             let (queue, used, _) = link.run(120.0);
             assert!(queue < 0.025_f64.max(base / 3.0) && used > 0.97, "{rate} {base}: {queue} {used}");
@@ -67,48 +65,68 @@ fn a_slow_link_stays_full_with_a_short_queue() {
 }
 
 #[test]
-fn a_link_with_room_is_not_capped_even_after_a_pause() {
-    let mut link = Bottleneck::new(1e8, 0.04).started();
-    link.run(10.0);
-    link.base = 0.5;
-    link.run(0.1);
-    link.base = 0.04;
-    link.run(0.1);
-    assert_eq!(link.cap.window(), u64::MAX);
+fn jitter_and_delay_spikes_leave_a_live_source_its_window() {
+    let mut link = Link { offered: 20e3, jitter: 0.15, ..Link::new(1e8, 0.08) };
+    for _ in 0..100 {
+        link.run(5.0);
+        link.base = 0.5;
+        link.run(0.4);
+        link.base = 0.08;
+        assert_eq!(link.cap.window(), Cap::FIRST.window());
+    }
 }
 
 #[test]
-fn the_cap_follows_a_link_that_speeds_up_and_is_then_lifted() {
-    let mut link = Bottleneck::new(250e3, 0.04).started();
+fn a_jittery_link_is_kept_busy() {
+    let mut link = Link { jitter: 0.08, ..Link::new(2.5e6, 0.08) };
+    let (_, used, _) = link.run(300.0);
+    assert!(used > 0.9, "{used}");
+}
+
+#[test]
+fn the_cap_follows_a_link_that_speeds_up_and_slows_down() {
+    let mut link = Link::new(250e3, 0.04);
     link.run(20.0);
-    (link.rate, link.offered) = (25e6, 500e3);
+    link.rate = 25e6;
     link.run(1.0);
-    assert!(link.cap.window() > 500_000);
-    link.run(6.0);
-    assert_eq!(link.cap.window(), u64::MAX);
+    assert!(link.cap.window() > 1_000_000);
+    link.rate = 250e3;
+    link.run(5.0);
+    assert!(link.run(5.0).0 < 0.025);
 }
 
 #[test]
 fn a_delay_that_is_not_its_own_does_not_starve_the_sender() {
-    let mut link = Bottleneck::new(250e3, 0.04).started();
-    link.run(5.0);
-    link.base = 0.3;
-    link.run(5.0);
-    let (_, used, _) = link.run(20.0);
-    assert!(used > 0.95, "{used}");
+    for longer in [0.07, 0.3] {
+        let mut link = Link::new(250e3, 0.04);
+        link.run(10.0);
+        link.base = longer;
+        link.run(5.0);
+        let (_, used, _) = link.run(20.0);
+        assert!(used > 0.95, "{longer}: {used}");
+    }
 }
 
 #[test]
 fn a_link_without_a_buffer_is_not_flooded() {
-    let mut link = Bottleneck { buffer: 0.002, ..Bottleneck::new(250e3, 0.04) }.started();
+    let mut link = Link { buffer: 0.002, ..Link::new(250e3, 0.04) };
     link.run(2.0);
     let (_, used, loss) = link.run(60.0);
-    assert!(used > 0.95 && loss < 0.35, "{used} {loss}");
+    assert!(used > 0.95 && loss < 0.25, "{used} {loss}");
+}
+
+#[test]
+fn bytes_that_have_arrived_behind_a_hole_do_not_count() {
+    let mut ledger = Ledger::default();
+    let _kept = ledger.count(Bytes::from_static(&[0; 100]));
+    ledger.set_in_flight(10);
+    let _later = ledger.count(Bytes::from_static(&[0; 5]));
+    assert_eq!(ledger.unacknowledged(), 15);
 }
 
 #[test]
 fn bytes_count_until_their_last_part_is_dropped() {
-    let ledger = Ledger::default();
+    let mut ledger = Ledger::default();
     let mut bytes = ledger.count(Bytes::from_static(&[0; 100]));
     let front = bytes.split_to(40);
     drop(bytes);
