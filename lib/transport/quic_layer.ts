@@ -38,6 +38,8 @@ export interface QuicBidi {
 
 /** Raw QUIC, and the layer below a WebTransport session. */
 export interface QuicLayer extends Connection {
+  /** Whether the peer has acknowledged every RESET_STREAM. Absent where none can be sent. */
+  readonly resetsDelivered?: boolean;
   openUni(order: number): Promise<QuicSendStream>;
   openBidi(order: number): Promise<QuicBidi>;
   acceptUni(): Promise<QuicReceiveStream | null>;

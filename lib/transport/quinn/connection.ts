@@ -14,6 +14,7 @@ import type { Link } from "./link.ts";
 import { QuinnPath } from "./path.ts";
 import type { LinkListener, Reactor } from "./reactor.ts";
 import { QuinnReceive } from "./receive.ts";
+import { Resets } from "./resets.ts";
 import { QuinnSend } from "./send.ts";
 
 const encoder = new TextEncoder();
@@ -49,6 +50,7 @@ export class QuinnConnection implements QuicLayer, LinkListener {
       reactor,
       sends: new Map(),
       receives: new Map(),
+      resets: new Resets(),
       codes: RAW_CODES,
       lingers: false,
     };
@@ -58,6 +60,10 @@ export class QuinnConnection implements QuicLayer, LinkListener {
 
   get closed(): Promise<CloseInfo> {
     return this.#outcome.promise;
+  }
+
+  get resetsDelivered(): boolean {
+    return this.#link.resets.delivered;
   }
 
   mapCodes(codes: StreamCodes): void {

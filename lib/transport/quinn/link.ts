@@ -1,6 +1,7 @@
 import type { StreamCodes } from "../quic_layer.ts";
 import type { Library } from "./library.ts";
 import type { Reactor } from "./reactor.ts";
+import type { Resets } from "./resets.ts";
 
 /** The half of a stream that is written, as its connection sees it. */
 export interface SendHalf {
@@ -27,6 +28,7 @@ export interface Link {
   /** The halves that have not ended, by stream ID. */
   readonly sends: Map<number, SendHalf>;
   readonly receives: Map<number, ReceiveHalf>;
+  readonly resets: Resets;
   codes: StreamCodes;
   /** Whether the connection is about to close, so that streams are neither reset nor stopped. */
   lingers: boolean;

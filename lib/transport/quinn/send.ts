@@ -39,6 +39,7 @@ export class QuinnSend implements SendStream, SendHalf {
   reset(code: number): void {
     if (this.#link.lingers) return;
     this.#sendReset(this.#link.codes.codeFor(code));
+    this.#link.resets.add(this);
     this.#fail(STREAM_FINISHED);
   }
 

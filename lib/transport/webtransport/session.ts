@@ -23,10 +23,10 @@ const LINGER_MS = 1000;
 /** Chromium reports a lost connection, and not our code, if QUIC closes on the heels of its answer. */
 const GRACE_MS = 250;
 /**
- * Chromium's tab crashes if a RESET_STREAM and the close capsule reach it together, so the capsule waits this long
- * and a round trip for earlier resets to arrive. The most is within GRACE_MS, which a second `close` leaves it.
+ * Chromium's tab crashes if a RESET_STREAM and the close capsule reach it together. So the capsule leaves this long
+ * after all resets have been acknowledged, and not at all if QUIC is closed first.
  */
-const AFTER_RESETS_MS = { least: 30, most: 200 } as const;
+const AFTER_RESETS_MS = 20;
 
 /** What the CONNECT exchange settled. */
 export interface Agreement {
@@ -136,18 +136,8 @@ export class WebTransportSession implements Connection {
     }
     this.#outcome = { code, reason, local: true };
     const { quic, uni, bidi } = this.#http;
-    const { stream } = this.#connect;
-    const sendCapsule = () => {
-      stream.send.write(encodeClose(code, reason)).catch(ignore);
-      stream.send.finish();
-    };
-    const path = quic.networkPath?.read();
-    if (!quic.resets) sendCapsule();
-    else {
-      const pause = Math.min(AFTER_RESETS_MS.least + (path?.roundTrip ?? 0), AFTER_RESETS_MS.most);
-      this.#capsule = systemClock.after(pause, sendCapsule);
-    }
-    quic.linger(stream);
+    this.#sendCapsule(encodeClose(code, reason), !quic.resets);
+    quic.linger(this.#connect.stream);
     uni.close();
     bidi.close();
     Receipts.shared.cancel(quic);
@@ -156,6 +146,17 @@ export class WebTransportSession implements Connection {
 
   deferClose(): void {
     if (!this.#outcome) this.#patience = PARTING_MS;
+  }
+
+  #sendCapsule(capsule: Uint8Array, isSafe: boolean): void {
+    if (!isSafe) {
+      const delivered = this.#http.quic.resetsDelivered ?? true;
+      this.#capsule = systemClock.after(AFTER_RESETS_MS, () => this.#sendCapsule(capsule, delivered));
+      return;
+    }
+    const { send } = this.#connect.stream;
+    send.write(capsule).catch(ignore);
+    send.finish();
   }
 
   #closeQuicAfter(ms: number): void {
