@@ -278,10 +278,10 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   }
 
   /** The stream cannot go on to the Subgroup's next Object. Those that it has been given must still arrive. */
-  #interrupt(code: number = ResetCode.CANCELLED): void {
+  #interrupt(code: number = ResetCode.CANCELLED, patient = false): void {
     const { sendLoop, sender } = this.#delivery;
     if (!sendLoop.resets || this.#writer.needsStream) return this.#writer.suspend(code);
-    this.#delivery.lateResets.add(this.#writer, this, code);
+    this.#delivery.lateResets.add({ writer: this.#writer, owner: this, code, patient });
     this.#writer = sender.subgroup(this.log, this);
   }
 
@@ -380,16 +380,13 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     const unproven = end === "cut" && !this.#writer.mayReopen &&
       !(resets && isWhole(this.#delivery, this.log));
     if (unproven && (resets ? awaitsProof : mayGoOn)(this.#delivery, this.log)) {
-      // Nothing could follow a FIN, so the stream stays open until the Group is over.
-      this.#awaitsGroupEnd = true;
-      this.#dormant.add(this);
-      return;
+      return this.#awaitGroupEnd(now);
     }
     const leftOut = this.#queue.gap || cursor.fellOff;
     if (end !== "reset" && !leftOut && !this.#queue.hole) {
       if (this.#unopened) this.#shedder.streamTaken();
       if (this.#queue.loss) this.#loseTail();
-      else if (resets && (unproven || this.#isTrimmed)) this.#interrupt();
+      else if (resets && (unproven || this.#isTrimmed)) this.#interrupt(ResetCode.CANCELLED, this.#reliable);
       this.#finish(now, end);
       return this.#retire(end === "complete" || !this.#writer.mayReopen);
     }
@@ -408,6 +405,16 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     const mendable = trackLog.shared || (!this.log.loss && (this.#reliable || trackLog.endsIn(this.log)));
     if (broken && mendable && now < deadline) this.#alarm.set(deadline);
     else this.close(ResetCode.CANCELLED);
+  }
+
+  /** Nothing could follow a FIN, so the stream stays open until the Group is over, or the Subgroup has timed out. */
+  #awaitGroupEnd(now: number): void {
+    const { params, sendLoop } = this.#delivery;
+    const deadline = sendLoop.resets ? this.log.endedAt + params.subgroupTimeout(this.log) : Infinity;
+    if (now >= deadline) return this.abandon(ResetCode.DELIVERY_TIMEOUT, "timeout");
+    this.#alarm.set(deadline);
+    this.#awaitsGroupEnd = true;
+    this.#dormant.add(this);
   }
 
   #finish(now: number, end: StreamEnd): void {

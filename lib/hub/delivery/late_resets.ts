@@ -1,19 +1,34 @@
 import { Alarm } from "../../clock.ts";
 import { STALL_MS, type StreamOwner, type SubgroupWriter } from "../../session/mod.ts";
-import type { SendLoop } from "./send_loop.ts";
+import { ResetCode } from "../../wire/mod.ts";
+import type { SubgroupLog } from "../cache/subgroup_log.ts";
+import type { Delivery } from "./delivery.ts";
 
-/** How long the subscriber's application is given to read what its transport has received. */
-const READING_MS = 20;
+/**
+ * How long the subscriber's application is given to read what its transport has received. A player waits for a stream's
+ * end before it moves on, so the time is short unless every Object counts.
+ */
+const READING_MS = { live: 20, reliable: 1000 } as const;
 
-/** How many of a subscription's latest streams are kept ahead of those that continue their Subgroups. */
-const ORDERED = 8;
+/**
+ * So many of a subscription's streams are kept ahead of those that continue their Subgroups. While more than these
+ * wait, all have the shorter time to be read, or they would use up the stream credit.
+ */
+const FEW = 8;
 
-/** A stream that waits for its reset. */
-interface Interrupted {
+/** A stream that cannot go on. */
+export interface Interrupted {
   readonly writer: SubgroupWriter;
-  readonly owner: StreamOwner;
+  readonly owner: StreamOwner & { readonly log: SubgroupLog };
   readonly code: number;
+  /** Whether it has the last Objects of a Subgroup in a reliable class. */
+  readonly patient: boolean;
+}
+
+interface Waiting extends Interrupted {
   readonly since: number;
+  /** When the peer's transport was known to have all its bytes. */
+  receivedAt: number;
 }
 
 /**
@@ -21,19 +36,20 @@ interface Interrupted {
  * takes with it whatever the subscriber has not read, so each waits until its Objects have arrived.
  */
 export class LateResets {
-  readonly #sendLoop: SendLoop;
+  readonly #delivery: Delivery;
   readonly #drained: () => void;
   readonly #alarm: Alarm;
   /** Oldest first. */
-  #streams: Interrupted[] = [];
-  /** The streams whose every byte was with the transport when the receipt was asked for. */
-  #covered?: Set<Interrupted>;
+  #streams: Waiting[] = [];
+  /** When the next receipt may be asked for. Never, while one is awaited. */
+  #askAt = 0;
 
   /** @param drained Called whenever the last stream that waits has been reset. */
-  constructor(sendLoop: SendLoop, drained: () => void) {
-    this.#sendLoop = sendLoop;
+  constructor(delivery: Delivery, drained: () => void) {
+    const { sendLoop } = delivery;
+    this.#delivery = delivery;
     this.#drained = drained;
-    this.#alarm = new Alarm(sendLoop.clock, () => sendLoop.guard(() => this.#resetCovered()));
+    this.#alarm = new Alarm(sendLoop.clock, () => sendLoop.guard(() => this.review()));
   }
 
   get size(): number {
@@ -41,14 +57,36 @@ export class LateResets {
   }
 
   /** Takes over a writer's stream. The owner goes on with a new writer. */
-  add(writer: SubgroupWriter, owner: StreamOwner, code: number): void {
-    this.#streams.push({ writer, owner, code, since: this.#sendLoop.clock.now() });
+  add(interrupted: Interrupted): void {
+    const { owner } = interrupted;
+    const now = this.#delivery.sendLoop.clock.now();
+    const added = { ...interrupted, since: now, receivedAt: Infinity };
+    this.#streams.push(added);
     // The streams of one Subgroup have one send order, so a small Object could overtake a large one before it.
     let order = owner.order();
-    for (const stream of this.#streams.slice(-ORDERED).reverse()) {
+    for (const stream of this.#streams.slice(-FEW).reverse()) {
       if (stream.owner === owner) stream.writer.setOrder(++order);
     }
-    if (!this.#covered) this.#askReceipt();
+    this.#alarm.set(this.#timesOutAt(added));
+    this.#askReceipt(now);
+  }
+
+  /** Resets the streams that are due. That must be done anew when the subscription's timeouts have changed. */
+  review(): void {
+    if (this.size === 0) return;
+    const now = this.#delivery.sendLoop.clock.now();
+    const areFew = this.size <= FEW;
+    let next = Infinity;
+    this.#streams = this.#streams.filter((stream) => {
+      const readAt = stream.receivedAt + READING_MS[stream.patient && areFew ? "reliable" : "live"];
+      const due = Math.min(readAt, this.#timesOutAt(stream));
+      if (now < due) next = Math.min(next, due);
+      else stream.writer.abandon(due < readAt ? ResetCode.DELIVERY_TIMEOUT : stream.code);
+      return now < due;
+    });
+    this.#alarm.set(next);
+    if (this.size === 0) this.#drained();
+    else if (this.#streams.some(({ receivedAt }) => receivedAt === Infinity)) this.#askReceipt(now);
   }
 
   /** Resets every stream at once. */
@@ -57,21 +95,24 @@ export class LateResets {
     for (const { writer } of this.#streams.splice(0)) writer.abandon(code);
   }
 
-  #askReceipt(): void {
-    const { clock } = this.#sendLoop;
-    const overdue = clock.now() - STALL_MS;
-    this.#covered = new Set(this.#streams.filter(({ writer, since }) => !writer.blocked || since < overdue));
-    this.#sendLoop.afterReceipt(() => {
-      if (this.size > 0) this.#alarm.set(clock.now() + READING_MS);
-    });
+  /** SUBGROUP_DELIVERY_TIMEOUT runs until a stream has ended (section 5.2). */
+  #timesOutAt({ owner: { log } }: Waiting): number {
+    return log.endedAt + this.#delivery.params.subgroupTimeout(log);
   }
 
-  #resetCovered(): void {
-    const covered = this.#covered!;
-    this.#covered = undefined;
-    this.#streams = this.#streams.filter((stream) => !covered.has(stream));
-    for (const { writer, code } of covered) writer.abandon(code);
-    if (this.size > 0) this.#askReceipt();
-    else this.#drained();
+  /** A receipt covers the streams whose every byte is with the transport, and those that have stalled. */
+  #askReceipt(now: number): void {
+    if (now < this.#askAt) return this.#alarm.set(this.#askAt);
+    const { sendLoop } = this.#delivery;
+    const covered = this.#streams.filter(({ writer, since, receivedAt }) =>
+      receivedAt === Infinity && (writer.isHandedOver || since < now - STALL_MS)
+    );
+    this.#askAt = Infinity;
+    sendLoop.afterReceipt(() => {
+      const at = sendLoop.clock.now();
+      for (const stream of covered) stream.receivedAt = at;
+      this.#askAt = at + READING_MS.live;
+      if (this.size > 0) this.#alarm.set(this.#askAt);
+    });
   }
 }

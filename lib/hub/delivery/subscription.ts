@@ -164,7 +164,7 @@ export class Subscription implements Subscriber, Delivery {
   }
 
   get lateResets(): LateResets {
-    return this.#lateResets ??= new LateResets(this.sendLoop, () => this.#finishIfDrained());
+    return this.#lateResets ??= new LateResets(this, () => this.#finishIfDrained());
   }
 
   get ending(): boolean {
@@ -380,6 +380,7 @@ export class Subscription implements Subscriber, Delivery {
     this.params.update(params, largest);
     this.sender.answerUpdate({ largest });
     if (params.objectTimeout || params.subgroupTimeout) this.#finished?.expire();
+    if (params.subgroupTimeout) this.#lateResets?.review();
     this.#filterEnd.review();
     this.#refresh.request();
     for (const fill of this.fills) fill.reorder();

@@ -55,6 +55,11 @@ export class SubgroupWriter {
     return this.#current?.stream.isOpen ?? false;
   }
 
+  /** Whether the transport has taken all that was written to the current stream. */
+  get isHandedOver(): boolean {
+    return this.isOpen && this.#current!.stream.pending === 0;
+  }
+
   /** The bytes that the current stream has been given. */
   get written(): number {
     const stream = this.#current?.stream;

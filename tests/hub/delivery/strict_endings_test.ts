@@ -3,7 +3,7 @@ import { DoneCode, ResetCode, Status } from "../../../lib/wire/mod.ts";
 import { TO_QUINN } from "../../support/network/link.ts";
 import { rigTest } from "../../support/rig.ts";
 import { assertStrictEndings } from "../../support/strict_receiver.ts";
-import { burst, doneCode, narrow, pace, range, statsOf } from "./shaping.ts";
+import { burst, doneCode, narrow, pace, range, statsOf, wide } from "./shaping.ts";
 
 const END_OF_GROUP = { status: Status.END_OF_GROUP };
 const DENO_CLIENT = { implementation: "sluice/1" };
@@ -60,6 +60,60 @@ test("a Subgroup that a Deno client has cut is reset once the track moves on", a
   await rig.settle(100);
   assert.deepEqual(shapes(subscriber), [[[0], "reset"], [[0, 1], "fin"]]);
 });
+
+test("a reliable subscriber has a second to read a Subgroup that cannot be shown whole", async (rig) => {
+  const publisher = await rig.publisher({}, DENO_CLIENT);
+  const subscriber = await rig.subscriber({}, { ...wide({ overflow: "reliable" }), receipts: true });
+  await rig.settled(publisher.subgroup(0).objects(0, 1).fin());
+  publisher.subgroup(1).objects(0);
+  await rig.settle(950);
+  assert.deepEqual(shapes(subscriber)[0], [[0, 1], undefined]);
+  await rig.settle(100);
+  assert.deepEqual(shapes(subscriber)[0], [[0, 1], "reset"]);
+});
+
+test("10,000 Subgroups that cannot be shown whole do not use up a reliable subscriber's streams", async (rig) => {
+  const publisher = await rig.publisher({}, DENO_CLIENT);
+  const subscriber = await rig.subscriber({}, { ...wide({ overflow: "reliable" }), receipts: true });
+  let mostOpen = 0;
+  for (const group of range(0, 10_000)) {
+    publisher.subgroup(group).objects(0, 1).fin();
+    await rig.settle(5);
+    if (group % 100 === 0) mostOpen = Math.max(mostOpen, subscriber.streams.filter(({ end }) => !end).length);
+  }
+  assert.equal(subscriber.locations.length, 20_000);
+  assert.ok(mostOpen <= 20, `${mostOpen} streams were open`);
+});
+
+test("a late reset waits for bytes that flow control holds back", async (rig) => {
+  const publisher = await rig.publisher({}, DENO_CLIENT);
+  const subscriber = await rig.subscriber({}, { streamWindow: 1000, receipts: true });
+  const stream = await rig.settled(publisher.subgroup(0).objects(0));
+  subscriber.peer.stopReading();
+  await rig.settled(stream.object(1, "x".repeat(3000)).fin());
+  publisher.subgroup(1).objects(0);
+  await rig.settle(3000);
+  subscriber.peer.resumeReading();
+  await rig.settle(2000);
+  assert.deepEqual(shapes(subscriber)[0], [[0, 1], "reset"]);
+});
+
+for (const [wait, movesOn] of [["the end of its Group", false], ["a receipt", true]]) {
+  test(`SUBGROUP_DELIVERY_TIMEOUT resets a stream that waits for ${wait}`, async (rig) => {
+    const publisher = await rig.publisher({}, DENO_CLIENT);
+    const options = { ...wide({ overflow: "reliable" }), receipts: true };
+    const subscriber = await rig.subscriber({ subgroupTimeout: 500 }, options);
+    const stream = await rig.settled(publisher.subgroup(0).objects(0));
+    rig.link(subscriber.peer).rate = 2000;
+    burst(stream, range(1, 7)).fin();
+    if (movesOn) publisher.subgroup(1).objects(0);
+    await rig.settle(450);
+    assert.equal(subscriber.streams[0].end, undefined);
+    await rig.settle(100);
+    const [{ end, code }] = subscriber.streams;
+    assert.deepEqual([end, code], ["reset", ResetCode.DELIVERY_TIMEOUT]);
+  });
+}
 
 test("a Subgroup that a Deno client cuts and resumes is no malformed track", async (rig) => {
   const [publisher, subscriber] = [await rig.publisher({}, DENO_CLIENT), await rig.subscriber()];
