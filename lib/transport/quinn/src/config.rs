@@ -3,7 +3,8 @@
 use std::{error::Error, sync::Arc, time::Duration};
 
 use quinn_proto::{
-    AckFrequencyConfig, ServerConfig, TransportConfig, VarInt, crypto::rustls::QuicServerConfig,
+    AckFrequencyConfig, ConnectionIdGenerator, EndpointConfig, RandomConnectionIdGenerator, ServerConfig,
+    TransportConfig, VarInt, crypto::rustls::QuicServerConfig,
 };
 use rustls::{
     crypto::aws_lc_rs::{cipher_suite, default_provider},
@@ -24,6 +25,18 @@ const DATAGRAM_BYTES: usize = 1 << 20;
 
 /// The most that a client may send between its first packet and the verdict on it.
 const EARLY_BYTES: u64 = 16 << 10;
+
+pub fn endpoint() -> Arc<EndpointConfig> {
+    let mut endpoint = EndpointConfig::default();
+    endpoint.cid_generator(connection_ids);
+    Arc::new(endpoint)
+}
+
+/// quinn's default IDs have 24 random bits. The one in a Retry is not checked against those in use, so in a crowd a
+/// client's packets would go to another's connection.
+pub fn connection_ids() -> Box<dyn ConnectionIdGenerator> {
+    Box::new(RandomConnectionIdGenerator::new(8))
+}
 
 /// The settings that hold for as long as the port is served.
 pub fn server(tls: Arc<QuicServerConfig>, algorithm: Algorithm, max_streams: u32) -> ServerConfig {

@@ -67,7 +67,7 @@ impl Engine {
     pub fn configure(&mut self, tls: Arc<QuicServerConfig>, algorithm: Algorithm, max_streams: u32) {
         let (endpoint, server) = self.server.get_or_insert_with(|| {
             self.max_streams = max_streams;
-            let endpoint = Endpoint::new(Arc::default(), None, !self.sockets.may_fragment(), None);
+            let endpoint = Endpoint::new(config::endpoint(), None, !self.sockets.may_fragment(), None);
             (endpoint, config::server(tls.clone(), algorithm, max_streams))
         });
         server.crypto = tls;

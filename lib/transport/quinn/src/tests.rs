@@ -162,3 +162,10 @@ fn equal_writes_share_one_copy() {
     assert_eq!(first.as_ptr(), again.as_ptr());
     assert_eq!((&first[..], &other[..]), (&[1; 1000][..], &[2; 1000][..]));
 }
+
+#[test]
+fn a_crowd_has_no_two_connection_ids_alike() {
+    let mut ids = crate::config::connection_ids();
+    let distinct: std::collections::HashSet<_> = (0..100_000).map(|_| ids.generate_cid()).collect();
+    assert_eq!(distinct.len(), 100_000);
+}
