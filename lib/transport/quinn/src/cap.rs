@@ -41,7 +41,8 @@ pub struct Cap {
     peak: f64,
     /// The round trip without a queue.
     base: f64,
-    was_clear: bool,
+    /// How many rounds in a row have shown no queue.
+    clear_rounds: u32,
     /// The rounds in a row that have shown a queue, as one with their best figures.
     queued: Option<Round>,
     /// Whether this round keeps less in flight than the path holds, to see if that queue is the sender's own.
@@ -53,7 +54,7 @@ impl Cap {
         bytes: FIRST_BYTES,
         peak: FIRST_BYTES,
         base: f64::MAX,
-        was_clear: false,
+        clear_rounds: 0,
         queued: None,
         on_trial: false,
     };
@@ -67,7 +68,9 @@ impl Cap {
         if let Some(queued) = self.queued.take_if(|_| self.on_trial) {
             let own =
                 queued.loss > OVERRUN || round.round_trip < queued.round_trip - allowance(self.base) / 2.0;
-            (self.base, self.on_trial, self.was_clear) = (round.round_trip, false, false);
+            // A trial may end before the sender's own queue has run empty.
+            self.base = if own { self.base.min(round.round_trip) } else { round.round_trip };
+            (self.on_trial, self.clear_rounds) = (false, 0);
             self.bytes = if own { self.fitting(queued) } else { self.peak };
             self.peak = self.bytes;
             return;
@@ -83,21 +86,20 @@ impl Cap {
             10.0
         };
         let clear = queue < 0.5 && round.loss < OVERRUN / 2.0;
+        self.clear_rounds = if clear { self.clear_rounds.saturating_add(1) } else { 0 };
         if queue > tolerated || round.loss > OVERRUN {
             self.bear(round);
         } else {
-            let gain = if !clear {
-                0.0
-            } else if self.was_clear {
-                2.0
-            } else {
-                1.25
+            // A round's fastest packet may have left before the last change, so a queue shows one round late.
+            let gain = match self.clear_rounds {
+                0 => 0.0,
+                1..=3 => 1.25,
+                _ => 2.0,
             };
             let fitting = if queue < 1.0 && round.loss < OVERRUN / 2.0 { self.fitting(round) } else { 0.0 };
             self.bytes = self.bytes.max(round.flight * gain).max(fitting);
             (self.peak, self.queued) = (self.peak.max(self.bytes), None);
         }
-        self.was_clear = clear;
     }
 
     /// Notes a round with a queue, and lowers the cap if the queue has stood. A large step takes a trial first.
