@@ -72,6 +72,7 @@ export class QuinnSend implements SendStream, SendHalf {
   stopped(code: number): void {
     // The engine has reset the stream, but may hold a write that came just after.
     if (this.#writes) this.#sendReset(code);
+    this.#link.resets.add(this);
     this.#fail(this.#link.codes.errorFor(code));
   }
 

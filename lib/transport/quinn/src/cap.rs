@@ -3,9 +3,11 @@
 
 use std::time::{Duration, Instant};
 
-/// The first cap, which is BBR's first window, and the smallest, which is five packets.
+/// The first cap, which is BBR's first window.
 const FIRST_BYTES: f64 = 240_000.0;
-const FLOOR_BYTES: f64 = 7500.0;
+
+/// The smallest window: five packets, since a peer may wait for the fourth before it acknowledges them.
+pub const FLOOR_BYTES: f64 = 7500.0;
 
 /// How long a queue must stand before the cap is lowered. Jitter does not last so long.
 const PATIENCE: Duration = Duration::from_millis(700);
@@ -93,7 +95,8 @@ impl Cap {
             // A round's fastest packet may have left before the last change, so a queue shows one round late.
             let gain = match self.clear_rounds {
                 0 => 0.0,
-                1..=3 => 1.25,
+                1 => 1.125,
+                2 | 3 => 1.25,
                 _ => 2.0,
             };
             let fitting = if queue < 1.0 && round.loss < OVERRUN / 2.0 { self.fitting(round) } else { 0.0 };

@@ -41,7 +41,7 @@ pub fn connection_ids() -> Box<dyn ConnectionIdGenerator> {
 /// The settings that hold for as long as the port is served.
 pub fn server(tls: Arc<QuicServerConfig>, algorithm: Algorithm, max_streams: u32) -> ServerConfig {
     let streams = VarInt::from(max_streams.min(FIRST_STREAMS));
-    // Peers that can be asked to acknowledge every fourth packet, and not every second. The smallest window has five.
+    // Peers that can be asked to acknowledge every fourth packet, and not every second.
     let mut acks = AckFrequencyConfig::default();
     acks.ack_eliciting_threshold(3u32.into());
     let mut transport = TransportConfig::default();

@@ -209,6 +209,7 @@ impl Engine {
                 break;
             };
             self.sockets.send(transmit, &self.buffer);
+            link.has_written = false;
         }
         link.report_drain(&mut self.common.events);
         link.queued = self.sockets.is_full();

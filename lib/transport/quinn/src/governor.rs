@@ -15,7 +15,7 @@ use quinn_proto::{
     congestion::{BbrConfig, Controller, ControllerFactory, CubicConfig},
 };
 
-use crate::cap::{Cap, Round};
+use crate::cap::{Cap, FLOOR_BYTES, Round};
 
 /// A round lasts at least this long, so that its rate is a mean over many packets.
 const ROUND: Duration = Duration::from_millis(100);
@@ -122,7 +122,11 @@ impl Controller for Governor {
 
     fn window(&self) -> u64 {
         // quinn does not pace a window of more than 32 bits.
-        if self.lifted.load(Relaxed) { 1 << 33 } else { self.inner.window().min(self.cap.window()) }
+        if self.lifted.load(Relaxed) {
+            1 << 33
+        } else {
+            self.inner.window().max(FLOOR_BYTES as u64).min(self.cap.window())
+        }
     }
 
     fn clone_box(&self) -> Box<dyn Controller> {

@@ -31,6 +31,8 @@ pub struct Link {
     pub deadline: Option<Instant>,
     /// JavaScript is to be told when at most so many bytes are unacknowledged.
     pub watched: Option<usize>,
+    /// Whether a stream has been written to since the last packet left.
+    pub has_written: bool,
     ledger: Ledger,
     /// What flow control has held back of each stream's last write.
     held: FxHashMap<StreamId, Bytes>,
@@ -53,6 +55,7 @@ impl Link {
             queued,
             deadline,
             watched,
+            has_written: false,
             ledger,
             held,
             datagram_space,
@@ -92,6 +95,7 @@ impl Link {
     /// Returns whether the stream has taken all. If not, `Written` or `Stopped` follows.
     pub fn write(&mut self, id: StreamId, mut bytes: Bytes) -> bool {
         let piece_bytes = PIECE_BYTES.max(self.connection.congestion_state().window() as usize / 16);
+        self.has_written = true;
         while !bytes.is_empty() {
             let piece = self.ledger.count(bytes.slice(..bytes.len().min(piece_bytes)));
             let Ok(written) = self.connection.send_stream(id).write_chunks(&mut [piece]) else {
@@ -192,7 +196,9 @@ impl Link {
     /// Tells JavaScript if the bytes that it waits for have left.
     pub fn report_drain(&mut self, events: &mut Events) {
         let Some(bytes) = self.watched else { return };
-        if let Some(flight) = Governor::of(&self.connection).and_then(|governor| governor.dry_flight) {
+        if !self.has_written
+            && let Some(flight) = Governor::of(&self.connection).and_then(|governor| governor.dry_flight)
+        {
             self.ledger.set_in_flight(flight as usize);
         }
         if self.unacknowledged() <= bytes {

@@ -1,9 +1,14 @@
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
+use quinn_proto::congestion::ControllerFactory;
 
 use crate::{
     cap::{Cap, Round},
+    governor::Algorithm,
     ledger::{Copies, Ledger},
 };
 
@@ -168,4 +173,17 @@ fn a_crowd_has_no_two_connection_ids_alike() {
     let mut ids = crate::config::connection_ids();
     let distinct: std::collections::HashSet<_> = (0..100_000).map(|_| ids.generate_cid()).collect();
     assert_eq!(distinct.len(), 100_000);
+}
+
+#[test]
+fn after_any_loss_the_window_has_room_for_the_packets_that_draw_an_acknowledgement() {
+    for algorithm in [Algorithm::Bbr, Algorithm::Cubic] {
+        let start = Instant::now();
+        let mut governor = Arc::new(algorithm).build(start, 1452);
+        for second in 1..50 {
+            let now = start + Duration::from_secs(second);
+            governor.on_congestion_event(now, now, true, 1452);
+        }
+        assert!(governor.window() > 4 * 1452);
+    }
 }
