@@ -281,7 +281,13 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   #interrupt(code: number = ResetCode.CANCELLED, patient = false): void {
     const { sendLoop, sender } = this.#delivery;
     if (!sendLoop.resets || this.#writer.needsStream) return this.#writer.suspend(code);
-    this.#delivery.lateResets.add({ writer: this.#writer, owner: this, code, patient });
+    this.#delivery.lateResets.add({
+      writer: this.#writer,
+      owner: this,
+      stats: this.admission.stats,
+      code,
+      patient,
+    });
     this.#writer = sender.subgroup(this.log, this);
   }
 
@@ -411,7 +417,10 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   #awaitGroupEnd(now: number): void {
     const { params, sendLoop } = this.#delivery;
     const deadline = sendLoop.resets ? this.log.endedAt + params.subgroupTimeout(this.log) : Infinity;
-    if (now >= deadline) return this.abandon(ResetCode.DELIVERY_TIMEOUT, "timeout");
+    if (now >= deadline) {
+      this.admission.stats.timeouts++;
+      return this.abandon(ResetCode.DELIVERY_TIMEOUT, "timeout");
+    }
     this.#alarm.set(deadline);
     this.#awaitsGroupEnd = true;
     this.#dormant.add(this);

@@ -1,5 +1,6 @@
 import { Alarm } from "../../clock.ts";
 import { STALL_MS, type StreamOwner, type SubgroupWriter } from "../../session/mod.ts";
+import type { ClassStats } from "../../shape/core.ts";
 import { ResetCode } from "../../wire/mod.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
 import type { Delivery } from "./delivery.ts";
@@ -20,6 +21,7 @@ const FEW = 8;
 export interface Interrupted {
   readonly writer: SubgroupWriter;
   readonly owner: StreamOwner & { readonly log: SubgroupLog };
+  readonly stats: ClassStats;
   readonly code: number;
   /** Whether it has the last Objects of a Subgroup in a reliable class. */
   readonly patient: boolean;
@@ -49,7 +51,7 @@ export class LateResets {
     const { sendLoop } = delivery;
     this.#delivery = delivery;
     this.#drained = drained;
-    this.#alarm = new Alarm(sendLoop.clock, () => sendLoop.guard(() => this.review()));
+    this.#alarm = new Alarm(sendLoop.clock, () => sendLoop.guard(() => this.#review()));
   }
 
   get size(): number {
@@ -67,32 +69,41 @@ export class LateResets {
     for (const stream of this.#streams.slice(-FEW).reverse()) {
       if (stream.owner === owner) stream.writer.setOrder(++order);
     }
-    this.#alarm.set(this.#timesOutAt(added));
-    this.#askReceipt(now);
+    // The transport takes what has just been written only after this flush.
+    this.#alarm.set(Math.min(this.#timesOutAt(added), Math.max(now, this.#askAt)));
   }
 
-  /** Resets the streams that are due. That must be done anew when the subscription's timeouts have changed. */
-  review(): void {
-    if (this.size === 0) return;
-    const now = this.#delivery.sendLoop.clock.now();
-    const areFew = this.size <= FEW;
-    let next = Infinity;
-    this.#streams = this.#streams.filter((stream) => {
-      const readAt = stream.receivedAt + READING_MS[stream.patient && areFew ? "reliable" : "live"];
-      const due = Math.min(readAt, this.#timesOutAt(stream));
-      if (now < due) next = Math.min(next, due);
-      else stream.writer.abandon(due < readAt ? ResetCode.DELIVERY_TIMEOUT : stream.code);
-      return now < due;
-    });
-    this.#alarm.set(next);
-    if (this.size === 0) this.#drained();
-    else if (this.#streams.some(({ receivedAt }) => receivedAt === Infinity)) this.#askReceipt(now);
+  /** A timeout has changed or begun to run, or the track starts over. */
+  reconsider(): void {
+    if (this.size > 0) this.#alarm.set(this.#delivery.sendLoop.clock.now());
   }
 
   /** Resets every stream at once. */
   close(code: number): void {
     this.#alarm.clear();
     for (const { writer } of this.#streams.splice(0)) writer.abandon(code);
+  }
+
+  /** Resets the streams that are due, and asks after the others. */
+  #review(): void {
+    if (this.size === 0) return;
+    const now = this.#delivery.sendLoop.clock.now();
+    const hasTime = this.size <= FEW && !this.#delivery.startsOver;
+    let next = Infinity;
+    this.#streams = this.#streams.filter((stream) => {
+      const readAt = stream.receivedAt + READING_MS[stream.patient && hasTime ? "reliable" : "live"];
+      const due = Math.min(readAt, this.#timesOutAt(stream));
+      if (now < due) next = Math.min(next, due);
+      else if (due === readAt) stream.writer.abandon(stream.code);
+      else {
+        stream.stats.timeouts++;
+        stream.writer.abandon(ResetCode.DELIVERY_TIMEOUT);
+      }
+      return now < due;
+    });
+    this.#alarm.set(next);
+    if (this.size === 0) this.#drained();
+    else if (this.#streams.some(({ receivedAt }) => receivedAt === Infinity)) this.#askReceipt(now);
   }
 
   /** SUBGROUP_DELIVERY_TIMEOUT runs until a stream has ended (section 5.2). */

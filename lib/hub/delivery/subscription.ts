@@ -208,6 +208,7 @@ export class Subscription implements Subscriber, Delivery {
       // The FIN of one Subgroup may show that another of its Group is whole, and so need not be reset.
       const mayProve = this.sendLoop.resets && log.endedAt < Infinity;
       if (mayProve && this.#dormant.size > 0) this.#wakeDormant.request();
+      if (mayProve && this.params.subgroupTimeout(log) < Infinity) this.#lateResets?.reconsider();
       return;
     }
     if (!forwarder && this.params.wants(entry) && !this.#lateJoin?.postpones(log, entry)) {
@@ -229,6 +230,7 @@ export class Subscription implements Subscriber, Delivery {
     if (graceful && !(this.sender.toRelay && end.reason === RESTARTED.reason)) this.#lossWatch?.conclude();
     this.#lossWatch?.close();
     this.#end ??= end;
+    this.#lateResets?.reconsider();
     this.#refresh.request();
     this.#finishIfDrained();
   }
@@ -380,7 +382,7 @@ export class Subscription implements Subscriber, Delivery {
     this.params.update(params, largest);
     this.sender.answerUpdate({ largest });
     if (params.objectTimeout || params.subgroupTimeout) this.#finished?.expire();
-    if (params.subgroupTimeout) this.#lateResets?.review();
+    if (params.subgroupTimeout) this.#lateResets?.reconsider();
     this.#filterEnd.review();
     this.#refresh.request();
     for (const fill of this.fills) fill.reorder();

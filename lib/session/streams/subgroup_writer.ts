@@ -55,9 +55,10 @@ export class SubgroupWriter {
     return this.#current?.stream.isOpen ?? false;
   }
 
-  /** Whether the transport has taken all that was written to the current stream. */
+  /** Whether the transport has taken all that was written to the current stream, or the stream has ended. */
   get isHandedOver(): boolean {
-    return this.isOpen && this.#current!.stream.pending === 0;
+    const stream = this.#current?.stream;
+    return !stream || stream.ended || (stream.isOpen && stream.pending === 0);
   }
 
   /** The bytes that the current stream has been given. */

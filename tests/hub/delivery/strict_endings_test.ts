@@ -115,6 +115,33 @@ for (const [wait, movesOn] of [["the end of its Group", false], ["a receipt", tr
   });
 }
 
+test("SUBGROUP_DELIVERY_TIMEOUT reaches a stream that was interrupted before the FIN", async (rig) => {
+  const publisher = await rig.publisher({}, DENO_CLIENT);
+  const subscriber = await rig.subscriber({ subgroupTimeout: 500 }, { receipts: true });
+  const stream = await rig.settled(publisher.subgroup(0).objects(0));
+  rig.link(subscriber.peer).rate = 2000;
+  await rig.settled(burst(stream, range(1, 7)).reset());
+  const rest = publisher.subgroup(0, { first: false }).objects(9);
+  await rig.settle(50);
+  rest.object(10, END_OF_GROUP).fin();
+  await rig.settle(600);
+  const [{ end, code }] = subscriber.streams;
+  assert.deepEqual([end, code], ["reset", ResetCode.DELIVERY_TIMEOUT]);
+});
+
+test("a stopped stream that waited for its reset does not hold up PUBLISH_DONE", async (rig) => {
+  const publisher = await rig.publisher({}, DENO_CLIENT);
+  const subscriber = await rig.subscriber({}, { streamWindow: 1000, receipts: true });
+  const stream = await rig.settled(publisher.subgroup(0).objects(0));
+  subscriber.peer.stopReading();
+  await rig.settled(stream.object(1, "x".repeat(3000)).fin());
+  await rig.settled(publisher.done());
+  await rig.settle(100);
+  subscriber.streams[0].stream.stop(ResetCode.CANCELLED);
+  await rig.settle(200);
+  assert.equal(doneCode(subscriber), DoneCode.TRACK_ENDED);
+});
+
 test("a Subgroup that a Deno client cuts and resumes is no malformed track", async (rig) => {
   const [publisher, subscriber] = [await rig.publisher({}, DENO_CLIENT), await rig.subscriber()];
   await rig.settled(publisher.subgroup(0).objects(0, 1).fin());
