@@ -3,7 +3,8 @@ import { STALL_MS, type StreamOwner, type SubgroupWriter } from "../../session/m
 import type { ClassStats } from "../../shape/core.ts";
 import { ResetCode } from "../../wire/mod.ts";
 import type { SubgroupLog } from "../cache/subgroup_log.ts";
-import type { Delivery } from "./delivery.ts";
+import type { SendLoop } from "./send_loop.ts";
+import type { SubscriptionParams } from "./subscription_params.ts";
 
 /**
  * How long the subscriber's application is given to read what its transport has received. A player waits for a stream's
@@ -16,6 +17,13 @@ const READING_MS = { live: 20, reliable: 1000 } as const;
  * wait, all have the shorter time to be read, or they would use up the stream credit.
  */
 const FEW = 8;
+
+/** What is needed of the subscription. */
+interface Delivery {
+  readonly sendLoop: SendLoop;
+  readonly params: SubscriptionParams;
+  readonly startsOver: boolean;
+}
 
 /** A stream that cannot go on. */
 export interface Interrupted {
