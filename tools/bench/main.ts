@@ -11,7 +11,7 @@ import { fanout } from "./fanout.ts";
 import { history } from "./history.ts";
 import { remedyFor } from "./lineup.ts";
 import { hop, originOutput, twoNodes } from "./links.ts";
-import { audioMemory, idle, videoMemory } from "./memory.ts";
+import { audioMemory, idle, largeMemory, videoMemory } from "./memory.ts";
 import { messages } from "./messages.ts";
 import { player } from "./player.ts";
 import { overload, scale } from "./scale.ts";
@@ -46,6 +46,7 @@ const BENCHMARKS = new Map<string, Benchmark>(Object.entries({
   crossing,
   idle,
   memory: videoMemory,
+  "large-memory": largeMemory,
   "audio-memory": audioMemory,
   scale,
   storm,

@@ -44,8 +44,9 @@ async function settledRss(contender, flags: string[]): Promise<number> {
   return objects.share >= LEAST_SHARE ? rss.reduce((sum, bytes) => sum + bytes) / rss.length : NaN;
 }
 
-/** The larger audience, and the greatest ratios that meet the targets. */
+/** The two audiences, and the greatest ratios that meet the targets. */
 interface Audience {
+  readonly few?: number;
   readonly many: number;
   /** Sluice's to bare fan-out's. */
   readonly floor?: number;
@@ -54,9 +55,13 @@ interface Audience {
 }
 
 /** What each subscriber adds to the RSS. */
-function perSubscriber(what: string, flags: string[], { many, floor, quinn }: Audience): Benchmark {
+function perSubscriber(
+  what: string,
+  flags: string[],
+  { few = FEW, many, floor, quinn }: Audience,
+): Benchmark {
   return {
-    description: `RSS with ${FEW} subscribers of ${what} and with ${many}`,
+    description: `RSS with ${few} subscribers of ${what} and with ${many}`,
     takes: ["contenders", ...ROUND_SETTINGS],
     async run(settings) {
       const { rounds = 1, warmup = 30, time = 30 } = settings;
@@ -65,10 +70,10 @@ function perSubscriber(what: string, flags: string[], { many, floor, quinn }: Au
       const runs = await alternate(present, {
         rounds,
         async run(contender) {
-          const [few, full] = await Promise.all(
-            [FEW, many].map((count) => settledRss(contender, [...load, "--subscribers", `${count}`])),
+          const [base, full] = await Promise.all(
+            [few, many].map((count) => settledRss(contender, [...load, "--subscribers", `${count}`])),
           );
-          return { few, added: (full - few) / (many - FEW) };
+          return { base, added: (full - base) / (many - few) };
         },
       });
       const added = (contender) => runs.get(contender).map(({ added }) => added);
@@ -81,7 +86,7 @@ function perSubscriber(what: string, flags: string[], { many, floor, quinn }: Au
         ...[...runs].flatMap(([{ name }, own]) => {
           const sound = own.filter(({ added }) => !Number.isNaN(added));
           return [
-            median(`${name}: RSS with ${FEW}`, sound.map(({ few }) => few / 1e6), "MB"),
+            median(`${name}: RSS with ${few}`, sound.map(({ base }) => base / 1e6), "MB"),
             median(`${name}: each further one`, sound.map(({ added }) => added / 1e3), "kB"),
             ...failedRuns(`${name}: FAILED runs`, own.length - sound.length),
           ];
@@ -99,5 +104,10 @@ export const videoMemory = perSubscriber("video", VIDEO, {
   many: VIDEO_SUBSCRIBERS,
   floor: 1.1,
   quinn: TO_MOQ_RELAY.memory,
+});
+/** Between these audiences V8's young generation no longer grows. */
+export const largeMemory = perSubscriber("video", VIDEO, {
+  few: VIDEO_SUBSCRIBERS,
+  many: 3 * VIDEO_SUBSCRIBERS,
 });
 export const audioMemory = perSubscriber("audio", AUDIO, { many: AUDIO_SUBSCRIBERS });
