@@ -105,7 +105,7 @@ export class FinishedStreams {
    */
   #deadline({ log, at }: FinishedStream, roundTrip: number): number {
     const { params } = this.#delivery;
-    return Math.min(log.endedAt + params.subgroupTimeout(log), at + params.objectTimeout(log) + roundTrip);
+    return Math.min(params.subgroupDeadline(log), at + params.objectTimeout(log) + roundTrip);
   }
 
   #watch(deadline: number): void {

@@ -348,7 +348,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
       }
       const deadline = Math.min(
         entry.at + params.objectTimeout(this.log),
-        this.log.endedAt + params.subgroupTimeout(this.log),
+        params.subgroupDeadline(this.log),
       );
       if (now <= deadline) return head;
       head.stats.timeouts++;
@@ -416,7 +416,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   /** Nothing could follow a FIN, so the stream stays open until the Group is over, or the Subgroup has timed out. */
   #awaitGroupEnd(now: number): void {
     const { params, sendLoop } = this.#delivery;
-    const deadline = sendLoop.resets ? this.log.endedAt + params.subgroupTimeout(this.log) : Infinity;
+    const deadline = sendLoop.resets ? params.subgroupDeadline(this.log) : Infinity;
     if (now >= deadline) {
       this.admission.stats.timeouts++;
       return this.abandon(ResetCode.DELIVERY_TIMEOUT, "timeout");

@@ -70,15 +70,14 @@ export class LateResets {
   add(interrupted: Interrupted): void {
     const { owner } = interrupted;
     const now = this.#delivery.sendLoop.clock.now();
-    const added = { ...interrupted, since: now, receivedAt: Infinity };
-    this.#streams.push(added);
+    this.#streams.push({ ...interrupted, since: now, receivedAt: Infinity });
     // The streams of one Subgroup have one send order, so a small Object could overtake a large one before it.
     let order = owner.order();
     for (const stream of this.#streams.slice(-FEW).reverse()) {
       if (stream.owner === owner) stream.writer.setOrder(++order);
     }
     // The transport takes what has just been written only after this flush.
-    this.#alarm.set(Math.min(this.#timesOutAt(added), Math.max(now, this.#askAt)));
+    this.#alarm.set(Math.min(this.#delivery.params.subgroupDeadline(owner.log), Math.max(now, this.#askAt)));
   }
 
   /** A timeout has changed or begun to run, or the track starts over. */
@@ -100,7 +99,7 @@ export class LateResets {
     let next = Infinity;
     this.#streams = this.#streams.filter((stream) => {
       const readAt = stream.receivedAt + READING_MS[stream.patient && hasTime ? "reliable" : "live"];
-      const due = Math.min(readAt, this.#timesOutAt(stream));
+      const due = Math.min(readAt, this.#delivery.params.subgroupDeadline(stream.owner.log));
       if (now < due) next = Math.min(next, due);
       else if (due === readAt) stream.writer.abandon(stream.code);
       else {
@@ -112,11 +111,6 @@ export class LateResets {
     this.#alarm.set(next);
     if (this.size === 0) this.#drained();
     else if (this.#streams.some(({ receivedAt }) => receivedAt === Infinity)) this.#askReceipt(now);
-  }
-
-  /** SUBGROUP_DELIVERY_TIMEOUT runs until a stream has ended (section 5.2). */
-  #timesOutAt({ owner: { log } }: Waiting): number {
-    return log.endedAt + this.#delivery.params.subgroupTimeout(log);
   }
 
   /** A receipt covers the streams whose every byte is with the transport, and those that have stalled. */

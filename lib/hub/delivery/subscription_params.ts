@@ -73,6 +73,11 @@ export class SubscriptionParams implements Requester {
   subgroupTimeout(log?: SubgroupLog): number {
     return shorter(this.#subgroupTimeout, log?.timeouts?.subgroup ?? this.#properties.subgroupTimeout);
   }
+
+  /** When a stream of the Subgroup must be reset if it has not ended by then. Never, until the FIN has come. */
+  subgroupDeadline(log: SubgroupLog): number {
+    return log.endedAt + this.subgroupTimeout(log);
+  }
 }
 
 /** A timeout of 0 is none. */
