@@ -11,6 +11,8 @@ import { until } from "../until.ts";
 import { ANY_PORT, LOCKED, Site, tokenFor } from "./site.ts";
 import { FLAGS, plays, shows, visit } from "./tab.ts";
 
+type Locator = ReturnType<Page["locator"]>;
+
 const MESSAGE = "sluice-player [role=status]";
 
 /** Notes the hashes that the page last gave WebTransport. */
@@ -25,6 +27,19 @@ const focused = (page: Page) =>
   page.evaluate<string>(
     "(({ id, value, text, tagName }) => id || value || text || tagName)(document.activeElement)",
   );
+
+/** Playwright does not wait to focus a control: one that is still hidden or disabled is passed over in silence. */
+async function focus(control: Locator): Promise<void> {
+  await until(async () => {
+    await control.focus();
+    return await control.evaluate((node) => node.matches(":focus"));
+  }, Boolean);
+}
+
+async function press(control: Locator, key: string): Promise<void> {
+  await focus(control);
+  await control.page().keyboard.press(key);
+}
 
 async function enter(page: Page, selector: string, text: string): Promise<void> {
   await page.locator(selector).fill(text);
@@ -62,7 +77,7 @@ testWith(["chromium"], "the dashboard", async (test) => {
     // With ports of two numbers the command goes over WebSocket, and so needs no fingerprint.
     await using site = await Site.start({ http: { ...ANY_PORT, port: freePort() } });
     await using page = await visit(browser, `${site.origin}/?path=room`);
-    await page.locator("#empty a[href$='/publish?path=room']").focus();
+    await focus(page.locator("#empty a[href$='/publish?path=room']"));
     await using _publisher = await paste(page);
     await plays(page);
     assert.equal(await page.evaluate("output.sounds"), 0);
@@ -73,7 +88,7 @@ testWith(["chromium"], "the dashboard", async (test) => {
       await page.locator("#profiles span").allInnerTexts(),
       Object.entries(PROFILE_DESCRIPTIONS).map((entry) => entry.join(" ")),
     );
-    await page.locator("input[value='3g']").press("Space");
+    await press(page.locator("input[value='3g']"), "Space");
     await shows(page, "figcaption", /^video and other tracks.* delivered[1-9].* dropped$/);
     assert.equal((await site.session("page-"))?.profile, "3g");
 
@@ -100,9 +115,9 @@ testWith(["chromium"], "the dashboard", async (test) => {
       "Café",
     ]);
     await page.locator("input[value=dsl]").check();
-    await page.getByRole("button", { name: "Unmute" }).press("Enter");
-    await page.getByRole("button", { name: "Pause" }).press("Enter");
-    await page.locator("#broadcasts a", { hasText: "my-cam" }).focus();
+    await press(page.getByRole("button", { name: "Unmute" }), "Enter");
+    await press(page.getByRole("button", { name: "Pause" }), "Enter");
+    await focus(page.locator("#broadcasts a", { hasText: "my-cam" }));
 
     await first.kill("SIGTERM");
     await shows(page, MESSAGE, /The broadcast has stopped/);
