@@ -67,7 +67,8 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   #resumeAt = Infinity;
   /** When the log was found to have ended before the Subgroup did. */
   #brokenAt = Infinity;
-  #awaitsGroupEnd = false;
+  /** Whether all has been written, and the stream's end waits for the Group to end or for the stream to open. */
+  #parked = false;
   /** The revision of the subscription's parameters that it has applied. */
   #revision: number;
 
@@ -102,7 +103,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
 
   /** True while this forwarder waits for a newer Group rather than for data or bandwidth. */
   get dormant(): boolean {
-    return this.state === "shed" || this.#brokenAt < Infinity || this.#awaitsGroupEnd;
+    return this.state === "shed" || this.#brokenAt < Infinity || this.#parked;
   }
 
   /** How long its oldest Object has waited. */
@@ -203,7 +204,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
       if (!sendLoop.workload.allows(this, 1)) return false;
       this.revise();
     }
-    this.#awaitsGroupEnd = false;
+    this.#parked = false;
     this.#finished?.shed(now);
     if (this.state === "shed") this.#leaveShed(now);
     this.#pull(now);
@@ -388,8 +389,10 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     if (unproven && (resets ? awaitsProof : mayGoOn)(this.#delivery, this.log)) {
       return this.#awaitGroupEnd(now);
     }
-    const leftOut = this.#queue.gap || cursor.fellOff;
-    if (end !== "reset" && !leftOut && !this.#queue.hole) {
+    const breaksOff = end === "reset" || this.#queue.gap || this.#queue.hole || cursor.fellOff;
+    // To interrupt a stream that has yet to open would lose the Objects that it has been given.
+    if ((breaksOff || this.#queue.loss) && this.#unopened) return this.#park();
+    if (!breaksOff) {
       if (this.#unopened) this.#shedder.streamTaken();
       if (this.#queue.loss) this.#loseTail();
       else if (resets && (unproven || this.#isTrimmed)) this.#interrupt(ResetCode.CANCELLED, this.#reliable);
@@ -399,8 +402,6 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     const broken = end === "reset" && !ending;
     this.#brokenAt = Math.min(this.#brokenAt, now);
     this.#dormant.add(this);
-    // To end a stream that has yet to open would lose the Objects that came before the break.
-    if (end === "reset" && this.#unopened) return;
     // While a link is being mended the stream is left as it is, so that relays further on notice nothing.
     if (broken && now < trackLog.awaitedUntil) return this.#alarm.set(trackLog.awaitedUntil);
     // PUBLISH_DONE waits for a late reset, and must come at once when a track starts over.
@@ -422,7 +423,11 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
       return this.abandon(ResetCode.DELIVERY_TIMEOUT, "timeout");
     }
     this.#alarm.set(deadline);
-    this.#awaitsGroupEnd = true;
+    this.#park();
+  }
+
+  #park(): void {
+    this.#parked = true;
     this.#dormant.add(this);
   }
 

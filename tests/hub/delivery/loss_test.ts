@@ -139,6 +139,17 @@ rigTest("a relay gets a new stream after a loss, and a bare header for a lost ta
   assert.deepEqual(shapeOf(relay), [[[1, 2], "fin"], [[4, 5], "fin"], [[], "fin"]]);
 }, { resets: false });
 
+rigTest("a relay gets an Object that opens a stream and is followed by a lost tail", async (rig) => {
+  const publisher = await rig.publisher();
+  const { profile } = narrow();
+  profile.classes.unshift(shapeClass("lost", { loss: 1, match: { object: { start: 2, end: 2 } } }));
+  const relay = await rig.subscriber({}, { profile, implementation: "sluice-relay" });
+  await rig.settled(burst(publisher.subgroup(0), [0]).fin());
+  burst(publisher.subgroup(1), [1, 2]).fin();
+  await rig.settle(500);
+  assert.deepEqual(shapeOf(relay), [[[0], "fin"], [[1], "fin"], [[], "fin"]]);
+}, { resets: false });
+
 rigTest("datagrams are lost at the Locations where streams lose Objects", async (rig) => {
   const lost = [];
   for (const asDatagrams of [true, false]) {

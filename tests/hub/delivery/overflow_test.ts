@@ -32,6 +32,16 @@ rigTestBothWays("reliable loses nothing, and PUBLISH_DONE follows the last Objec
   assert.equal(doneCode(subscriber), DoneCode.TRACK_ENDED);
 });
 
+rigTestBothWays("drop-tail keeps the Object that opens a stream when it discards the rest", async (rig) => {
+  const publisher = await rig.publisher();
+  const subscriber = await rig.subscriber({}, narrow({ overflow: "drop-tail", maxObjects: 1 }));
+  await rig.settled(burst(publisher.subgroup(0), [0]).fin());
+  burst(publisher.subgroup(1), [0, 1]).fin();
+  await rig.settle(2000);
+  assert.deepEqual(subscriber.locations, ["0/0", "1/0"]);
+  assert.equal(subscriber.streams.at(-1).end, cut(rig));
+});
+
 rigTest("a reliable late joiner gets the open Subgroup from the start of its filter", async (rig) => {
   const stream = await rig.settled((await rig.publisher()).subgroup(0).objects(0, 1, 2));
   const filter = { kind: "absolute", start: { group: 0, object: 1 } };

@@ -53,6 +53,7 @@ const scenarios = fc.record({
   profile: profiles,
   link: oneOf({ resets: false }, { resets: true }, TO_QUINN),
   publisherSetup: oneOf({}, {}, { implementation: "sluice/1", dialler: { resets: false } }),
+  toRelay: oneOf(false, false, true),
   cacheSize: oneOf(40_000, 2 ** 24),
   params: fc.record({
     objectTimeout: oneOf(0, 0, 400),
@@ -129,12 +130,12 @@ const idsIn = (published) => (group, subgroup) =>
   [...published].filter(([at, where]) => where === subgroup && at.startsWith(`${group}/`))
     .map(([at]) => Number(at.split("/")[1]));
 
-async function run({ profile, link, publisherSetup, cacheSize, params, script, teardown }) {
+async function run({ profile, link, publisherSetup, toRelay, cacheSize, params, script, teardown }) {
   const rig = new Rig({ ...link, cache: { size: cacheSize } });
   const observer = recorder();
   const [publisher, subscriber] = [
     await rig.publisher({}, { resets: true, dialler: {}, ...publisherSetup }),
-    await rig.subscriber(params, { profile, observer }),
+    await rig.subscriber(params, { profile, observer, ...toRelay && { implementation: "sluice-relay" } }),
   ];
   const { session, sendLoop: { scheduler: { stats } } } = lastPeer(rig);
   const total = (figure) => [...stats].reduce((sum, [, row]) => sum + row[figure].objects, 0);
@@ -165,7 +166,9 @@ async function run({ profile, link, publisherSetup, cacheSize, params, script, t
   }
   assert.equal(new Set(objects.map(({ group, id }) => `${group}/${id}`)).size, objects.length);
   assert.ok(objects.length <= total("delivered"));
-  if (link.resets) assertStrictEndings(subscriber.streams, idsIn(published));
+  // A Sluice relay is passed on a FIN that proved nothing, with a mark that says so.
+  const cuts = toRelay && publisherSetup.dialler?.resets === false;
+  if (link.resets && !cuts) assertStrictEndings(subscriber.streams, idsIn(published));
   const reports = [...observer.drops, ...observer.holds];
   for (const { group, subgroup = "datagram", object } of reports) {
     assert.equal(subgroup, published.get(`${group}/${object}`));
