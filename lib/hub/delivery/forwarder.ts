@@ -8,15 +8,14 @@ import { Admission } from "./admission.ts";
 import { awaitsProof, isWhole, mayGoOn } from "./cut_subgroups.ts";
 import type { Delivery } from "./delivery.ts";
 import type { FinishedStreams } from "./finished_streams.ts";
+import { Freshness } from "./freshness.ts";
 import { REPAIR_MS } from "./loss_watch.ts";
 import type { ObjectQueue, QueuedObject } from "./object_queue.ts";
-import { fieldsOf, type FlowObservation, type ObjectFields, type Timing } from "./observation.ts";
+import type { FlowObservation } from "./observation.ts";
 import type { DropCause } from "./observer.ts";
+import { observeQueue, queuedFields, timingOf } from "./queue_reports.ts";
 import type { Flow } from "./send_loop.ts";
 import { SHED_CODE, type Sheddable, type Shedder, type StreamState } from "./shedder.ts";
-
-/** However short MAX_CACHE_DURATION is, an Object has this long to leave once it is whole. */
-const PASSING_MS = 50;
 
 /** The memory of a forwarder, with its admission, its writer and its stream. */
 const FORWARDER_BYTES = 2048;
@@ -56,12 +55,11 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   readonly #done: (final: boolean) => void;
   readonly #dormant: Set<Forwarder>;
   readonly #queue: ObjectQueue;
+  readonly #freshness: Freshness;
   #writer: SubgroupWriter;
   readonly #alarm: Alarm;
   /** Whether its stream has yet to take its first Object. */
   #opening = false;
-  /** Until the first Object has been sent, the last Object that came before the subscriber joined. */
-  #joinedAfter?: Id;
   /** The last Object that was written. */
   #sent: Id = -1;
   #resumeAt = Infinity;
@@ -85,12 +83,12 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.#dormant = dormant;
     this.#revision = delivery.params.revision;
     delivery.sendLoop.workload.hold(FORWARDER_BYTES);
-    if (late) this.#joinedAfter = log.newest?.object;
+    this.#freshness = new Freshness(delivery, log, late);
     this.admission = new Admission(delivery, { log, start, flow: this });
     this.#queue = this.admission.queue;
     this.#writer = delivery.sender.subgroup(log, this);
     this.#alarm = new Alarm(delivery.sendLoop.clock, () => this.wake());
-    if (delivery.sendLoop.observation) this.observation = this.#observe();
+    this.observation = observeQueue(delivery, log, this.#queue);
   }
 
   get backlog(): number {
@@ -233,10 +231,10 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.#delivery.sendLoop.meter.transit.add(now - storedAt);
     if (afterGap || afterLoss || this.#writer.lacksProperties(body)) this.#interrupt();
     this.#opening ||= this.#writer.needsStream;
-    this.#joinedAfter = undefined;
+    this.#freshness.began();
     this.#sent = id;
     this.#queue.deliver();
-    this.observation?.sent(this.#fieldsOf(head), timingOf(head, storedAt), now);
+    this.observation?.sent(queuedFields(this.log, head), timingOf(head, storedAt), now);
     this.#writer.write(id, body, first);
   }
 
@@ -292,18 +290,6 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.#writer = sender.subgroup(this.log, this);
   }
 
-  #observe(): FlowObservation {
-    const { name: track, sender: { alias }, sendLoop: { observation, clock } } = this.#delivery;
-    const waiting = () => this.#queue.waiting.map((queued) => this.#fieldsOf(queued));
-    const flow = observation!.follow({ kind: "subgroup", track, alias }, clock.now(), waiting);
-    this.#queue.onDrop = (queued, cause) => flow.dropped(this.#fieldsOf(queued), cause);
-    return flow;
-  }
-
-  #fieldsOf({ id, size, stats }: QueuedObject): ObjectFields {
-    return fieldsOf({ group: this.group, subgroup: this.subgroup, object: id, size }, stats);
-  }
-
   #leaveShed(now: number): void {
     if (this.#shedder.isOutdated(this)) return this.forsake("shed");
     if (now < this.#resumeAt && !this.#delivery.ending) return this.#alarm.set(this.#resumeAt);
@@ -330,41 +316,29 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
 
   /** The head of the queue, once what has expired or timed out is out of the way. */
   #sendableHead(now: number): QueuedObject | undefined {
-    const { params } = this.#delivery;
     for (let head; this.state === "flowing" && (head = this.#queue.head);) {
-      const entry = this.log.from(head.id);
-      const gone = entry?.object !== head.id || this.#hasExpired(entry, now);
-      if (gone || !params.wants(entry) || this.#wasStaleAtJoin(entry, now)) {
-        const lost = head;
-        const cause = gone ? "evicted" : params.wants(entry) ? "timeout" : "filtered";
-        if (gone) this.#shedder.lost(this);
-        this.#queue.dropWhile(cause, (queued) => queued === lost);
+      const cause = this.#freshness.reasonToSkip(head.id, now);
+      if (cause) {
+        this.#skip(head, cause);
         this.#pull(now);
         continue;
       }
+      const entry = this.log.from(head.id)!;
       if (!this.#writer.carries(entry.body)) {
         this.abandon(ResetCode.CANCELLED, "unsendable");
         if (this.#reliable) this.#delivery.lose(`a stream of Group ${this.group} cannot carry Properties`);
         break;
       }
-      const deadline = Math.min(
-        entry.at + params.objectTimeout(this.log),
-        params.subgroupDeadline(this.log),
-      );
-      if (now <= deadline) return head;
+      if (!this.#freshness.isOverdue(entry, now)) return head;
       head.stats.timeouts++;
       this.abandon(ResetCode.DELIVERY_TIMEOUT, "timeout");
     }
     return undefined;
   }
 
-  #hasExpired({ at, storedAt }: CachedObject, now: number): boolean {
-    return now - at > this.#delivery.trackLog.lifetime && now - storedAt > PASSING_MS;
-  }
-
-  /** A stream that has not begun can skip what had timed out before the subscriber came, and need not end. */
-  #wasStaleAtJoin({ object, at }: CachedObject, now: number): boolean {
-    return object <= (this.#joinedAfter ?? -1) && now - at > this.#delivery.params.objectTimeout(this.log);
+  #skip(head: QueuedObject, cause: DropCause): void {
+    if (cause === "evicted") this.#shedder.lost(this);
+    this.#queue.dropWhile(cause, (queued) => queued === head);
   }
 
   get #reliable(): boolean {
@@ -455,8 +429,4 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     this.#delivery.sendLoop.forget(this);
     this.#done(final);
   }
-}
-
-function timingOf({ shapeClass: { delay, jitter = 0 }, since }: QueuedObject, storedAt: number): Timing {
-  return { storedAt, delay, dueAt: Math.min(since, storedAt + delay + jitter) };
 }
