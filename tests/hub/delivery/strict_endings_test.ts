@@ -72,6 +72,18 @@ test("a reliable subscriber has a second to read a Subgroup that cannot be shown
   assert.deepEqual(shapes(subscriber)[0], [[0, 1], "reset"]);
 });
 
+test("a reliable subscriber does not wait out that second when the track starts over", async (rig) => {
+  const old = await rig.publisher({}, DENO_CLIENT);
+  const subscriber = await rig.subscriber({}, { ...wide({ overflow: "reliable" }), receipts: true });
+  await rig.settled(old.subgroup(10).objects(0, 1).fin());
+  // The slow link puts off the receipt, from which the second counts.
+  rig.link(subscriber.peer).rate = 2000;
+  await rig.settled(old.subgroup(11).object(0, "x".repeat(1200)).object(1, END_OF_GROUP).fin());
+  (await rig.publisher()).subgroup(11).object(0, "new");
+  await rig.settle(1200);
+  assert.deepEqual([shapes(subscriber)[0], doneCode(subscriber)], [[[0, 1], "reset"], DoneCode.TRACK_ENDED]);
+});
+
 test("10,000 Subgroups that cannot be shown whole do not use up a reliable subscriber's streams", async (rig) => {
   const publisher = await rig.publisher({}, DENO_CLIENT);
   const subscriber = await rig.subscriber({}, { ...wide({ overflow: "reliable" }), receipts: true });
