@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { selfSignedCertificate } from "../../lib/transport/mod.ts";
 import { udpSocketsOn } from "../../lib/transport/shared_port.ts";
-import { certificate, pair, readText, serve, sleep, writeAll } from "../transport/loopback.ts";
+import { captureLog, certificate, pair, readText, serve, sleep, writeAll } from "../transport/loopback.ts";
 import { isInitial, isRetry, tapTo, udpSocket } from "./tap.ts";
 
 /**
@@ -45,6 +45,39 @@ Deno.test("Clients that never answer, from however many addresses, keep nobody o
   for (const scheme of ["moqt", "https"]) {
     assert.equal((await site.dial(scheme, { host: "127.0.0.1" })).protocol, "moqt-22");
   }
+});
+
+Deno.test("A handshake that a client keeps alive is given up, and its place is free again", async () => {
+  using log = captureLog("debug");
+  await using site = serve({ limits: { handshakes: 1 } });
+  using stack = new DisposableStack();
+  // This client hears nothing, and its repeated ClientHello holds off the idle timeout.
+  assert.equal(await knock(stack, site, { from: "127.0.0.2", answers: true }), "flight");
+  await assert.rejects(site.dial("moqt", { host: "127.0.0.1" }));
+  const causes = () => log.records.flatMap(({ properties }) => properties.cause ?? []);
+  while (causes().length === 0) await sleep(100);
+  assert.deepEqual(causes(), ["it took too long"]);
+  assert.equal((await site.dial("moqt", { host: "127.0.0.1" })).protocol, "moqt-22");
+});
+
+Deno.test("A port that closes in the middle of a crowd leaves no connection open", async () => {
+  const taken = [];
+  const some = Promise.withResolvers();
+  await using site = serve({ onConnection: (connection) => taken.push(connection) === 5 && some.resolve() });
+  using stack = new DisposableStack();
+  const endpoint = stack.adopt(new Deno.QuicEndpoint({ hostname: "127.0.0.1" }), (own) => own.close());
+  const connected = [];
+  for (let i = 0; i < 200; i++) {
+    site.connectQuic("moqt-22", { endpoint }).then((conn) => connected.push(conn), () => {});
+  }
+  await some.promise;
+  const closing = site.listener.close();
+  const takenBefore = taken.length;
+  await closing;
+  assert.equal(taken.length, takenBefore);
+  const ends = await Promise.allSettled(connected.map(({ closed }) => closed));
+  assert.ok(ends.length >= takenBefore);
+  assert.deepEqual(ends.filter(({ reason }) => /timed out/.test(reason)), []);
 });
 
 Deno.test("Ten thousand damaged packets end no connection and keep no client out", async () => {

@@ -164,12 +164,12 @@ export async function rawPair(alpn = "test") {
 }
 
 /** Collects log records until it is disposed. */
-export function captureLog() {
+export function captureLog(lowestLevel = "info") {
   const records = [];
   configureSync({
     sinks: { list: (record) => records.push(record) },
     loggers: [
-      { category: "sluice", sinks: ["list"], lowestLevel: "info" },
+      { category: "sluice", sinks: ["list"], lowestLevel },
       { category: ["logtape", "meta"], sinks: [] },
     ],
   });

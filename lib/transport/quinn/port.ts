@@ -7,6 +7,7 @@ import { bindEach, type Knock, type Port, type PortSettings } from "../port.ts";
 import { QuinnConnection } from "./connection.ts";
 import { Kind, loadLibrary, NONE, Verdict } from "./library.ts";
 import { Reactor } from "./reactor.ts";
+import { Turnstile } from "./turnstile.ts";
 
 /** How long a port stays for peers whose first CONNECTION_CLOSE was lost. QUIC allows three probe timeouts. */
 const CLOSING_MS = 1000;
@@ -26,6 +27,8 @@ class QuinnPort implements Port {
   #reactor = new Reactor(loadLibrary());
   /** The connections whose handshake is under way, each with the means to give it up. */
   readonly #handshakes = new Map<number, (cause: string) => void>();
+  /** A client passes it twice: before its key exchange, and before its session is set up. */
+  readonly #turnstile = new Turnstile();
 
   constructor(address: Address, shared?: readonly Address[]) {
     try {
@@ -53,8 +56,9 @@ class QuinnPort implements Port {
         source: { host, proven, retry: () => answer(Verdict.retry) },
         refuse: () => answer(Verdict.refuse),
         accept: () => {
-          answer(Verdict.accept);
-          return this.#handshake(id, host);
+          const handshake = this.#handshake(id, host);
+          this.#turnstile.pass(() => answer(this.#handshakes.has(id) ? Verdict.accept : Verdict.refuse));
+          return handshake;
         },
       });
     });
@@ -96,10 +100,10 @@ class QuinnPort implements Port {
       const end = () => {
         timer.cancel();
         this.#handshakes.delete(id);
-        reactor.links.delete(id);
       };
       const giveUp = (cause: string) => {
         end();
+        reactor.links.delete(id);
         reactor.library.sluice_close(reactor.touch(), id, 0, null, 0);
         reject(new Error(cause));
       };
@@ -108,8 +112,11 @@ class QuinnPort implements Port {
         hear: (kind, _stream, _value, text) => {
           if (kind === Kind.closed) giveUp(text);
           if (kind !== Kind.connected) return;
-          end();
-          resolve(new QuinnConnection(reactor, id, { protocol: text, host }));
+          const connection = new QuinnConnection(reactor, id, { protocol: text, host });
+          this.#turnstile.pass(() => {
+            end();
+            resolve(connection);
+          });
         },
       });
     });

@@ -10,13 +10,14 @@ use std::{
 
 use bytes::BytesMut;
 use quinn_proto::{
-    ConnectionHandle, DatagramEvent, EcnCodepoint, Endpoint, EndpointEvent, Incoming, ServerConfig,
-    crypto::rustls::QuicServerConfig,
+    ConnectionEvent, ConnectionHandle, DatagramEvent, EcnCodepoint, Endpoint, EndpointEvent, Incoming,
+    ServerConfig, crypto::rustls::QuicServerConfig,
 };
 use quinn_udp::RecvMeta;
 use rustc_hash::FxHashMap;
 
 use crate::{
+    backlog::{Backlog, NEW_FOR},
     config,
     events::{Events, Kind},
     governor::Algorithm,
@@ -27,6 +28,9 @@ use crate::{
 
 /// How long to wait when the kernel has no room for more packets.
 const FULL_PAUSE: Duration = Duration::from_millis(1);
+
+/// How many packets of new links are dealt with after each read: when the sockets have more, and when they are empty.
+const NEW_PACKETS: (usize, usize) = (1, 8);
 
 pub enum Verdict {
     Accept,
@@ -58,6 +62,7 @@ pub struct Engine {
     /// The links that may have something to send or to report.
     queue: Vec<u32>,
     timers: BTreeSet<(Instant, u32)>,
+    backlog: Backlog<(u32, ConnectionEvent)>,
     packets: Vec<(RecvMeta, BytesMut)>,
     buffer: Vec<u8>,
 }
@@ -83,7 +88,12 @@ impl Engine {
     pub fn deadline(&self, now: Instant) -> Option<Instant> {
         let timer = self.timers.first().map(|(at, _)| *at);
         let pause = self.sockets.is_full().then(|| now + FULL_PAUSE);
-        [timer, pause, self.sockets.is_readable().then_some(now)].into_iter().flatten().min()
+        [timer, pause, self.has_packets().then_some(now)].into_iter().flatten().min()
+    }
+
+    /// Whether `serve` may have packets to deal with.
+    pub fn has_packets(&self) -> bool {
+        self.sockets.is_readable() || !self.backlog.is_empty()
     }
 
     /// Calls `act` on a link, which is then queued to be driven. A panic in quinn costs that link and no other.
@@ -104,6 +114,10 @@ impl Engine {
             catch_unwind(AssertUnwindSafe(|| self.route(now, &meta, packet))).ok();
         }
         self.packets = packets;
+        let mut allowed = if self.sockets.is_readable() { NEW_PACKETS.0 } else { NEW_PACKETS.1 };
+        while let Some((id, event)) = self.backlog.pop(&mut allowed) {
+            self.with_link(id, |link, _| link.connection.handle_event(event));
+        }
         while let Some(&(_, id)) = self.timers.first().filter(|(at, _)| *at <= now) {
             self.timers.pop_first();
             self.with_link(id, |link, _| {
@@ -116,11 +130,16 @@ impl Engine {
     fn route(&mut self, now: Instant, meta: &RecvMeta, packet: BytesMut) {
         let Some((endpoint, _)) = &mut self.server else { return };
         let ecn = meta.ecn.and_then(|ecn| EcnCodepoint::from_bits(ecn as u8));
+        let length = packet.len();
         self.buffer.clear();
         match endpoint.handle(now, meta.addr, meta.dst_ip, ecn, packet, &mut self.buffer) {
             Some(DatagramEvent::ConnectionEvent(handle, event)) => {
                 let Some(&id) = self.ids.get(&handle) else { return };
-                self.with_link(id, |link, _| link.connection.handle_event(event));
+                if self.links.get(&id).is_some_and(|link| now - link.since >= NEW_FOR) {
+                    self.with_link(id, |link, _| link.connection.handle_event(event));
+                } else {
+                    self.backlog.push(length, (id, event));
+                }
             }
             Some(DatagramEvent::NewConnection(incoming)) => {
                 let id = self.new_id();

@@ -25,6 +25,8 @@ pub struct Link {
     pub id: u32,
     pub handle: ConnectionHandle,
     pub connection: Connection,
+    /// When it was accepted.
+    pub since: Instant,
     /// Whether it is queued to be driven.
     pub queued: bool,
     /// Its entry among the engine's timers.
@@ -52,6 +54,7 @@ impl Link {
             id,
             handle,
             connection,
+            since: now,
             queued,
             deadline,
             watched,

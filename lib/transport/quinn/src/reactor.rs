@@ -14,8 +14,8 @@ use crate::engine::Engine;
 /// While JavaScript is too busy to wait, its flushes read the sockets this often.
 const STALE: Duration = Duration::from_millis(2);
 
-/// How many batches of packets such a flush reads at most.
-const BUSY_BATCHES: usize = 32;
+/// Such a flush reads for at most this long. A count would not do, since a handshake's packets cost far more than others.
+const BUSY_READ: Duration = Duration::from_millis(3);
 
 pub struct State {
     pub engine: Engine,
@@ -83,11 +83,8 @@ impl Reactor {
             None if now - state.served_at >= STALE => {
                 state.served_at = now;
                 state.engine.sockets.set_readable(None);
-                for _ in 0..BUSY_BATCHES {
+                while state.engine.has_packets() && now.elapsed() < BUSY_READ {
                     state.engine.serve(Instant::now());
-                    if !state.engine.sockets.is_readable() {
-                        break;
-                    }
                 }
                 state.engine.drive_queue();
             }

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use quinn_proto::congestion::ControllerFactory;
 
 use crate::{
+    backlog::Backlog,
     cap::{Cap, Round},
     governor::Algorithm,
     ledger::{Copies, Ledger},
@@ -166,6 +167,20 @@ fn equal_writes_share_one_copy() {
     let [first, other, again] = [[1; 1000], [2; 1000], [1; 1000]].map(|bytes| copies.of(&bytes));
     assert_eq!(first.as_ptr(), again.as_ptr());
     assert_eq!((&first[..], &other[..]), (&[1; 1000][..], &[2; 1000][..]));
+}
+
+#[test]
+fn new_packets_leave_in_order_and_no_more_than_allowed_until_they_take_four_mebibytes() {
+    for (length, kept) in [(0, 16_384), (1792, 2048), (65_280, 64)] {
+        let (mut backlog, mut left) = (Backlog::default(), Vec::new());
+        for number in 0..100_000 {
+            backlog.push(length, number);
+            left.extend(std::iter::from_fn(|| backlog.pop(&mut 0)));
+        }
+        let mut allowed = 3;
+        left.extend(std::iter::from_fn(|| backlog.pop(&mut allowed)));
+        assert_eq!(left, Vec::from_iter(0..100_000 - kept + 3));
+    }
 }
 
 #[test]
