@@ -47,37 +47,57 @@ Deno.test("Clients that never answer, from however many addresses, keep nobody o
   }
 });
 
+Deno.test("A client that names stronger key exchanges than it has sent a key for connects in one round trip", async () => {
+  await using site = serve();
+  using tap = await tapTo(site.listener.port);
+  tap.down = (packet, pass) => {
+    tap.up = () => {};
+    pass(packet);
+  };
+  const conn = await site.connectQuic("moqt-22", { port: tap.port });
+  assert.equal(conn.protocol, "moqt-22");
+  conn.close();
+});
+
 Deno.test("A handshake that a client keeps alive is given up, and its place is free again", async () => {
   using log = captureLog("debug");
-  await using site = serve({ limits: { handshakes: 1 } });
+  await using site = serve({ hostname: "127.0.0.1", limits: { handshakes: 1 } });
   using stack = new DisposableStack();
   // This client hears nothing, and its repeated ClientHello holds off the idle timeout.
   assert.equal(await knock(stack, site, { from: "127.0.0.2", answers: true }), "flight");
   await assert.rejects(site.dial("moqt", { host: "127.0.0.1" }));
   const causes = () => log.records.flatMap(({ properties }) => properties.cause ?? []);
-  while (causes().length === 0) await sleep(100);
+  for (let waits = 0; waits < 300 && causes().length === 0; waits++) await sleep(100);
   assert.deepEqual(causes(), ["it took too long"]);
   assert.equal((await site.dial("moqt", { host: "127.0.0.1" })).protocol, "moqt-22");
 });
 
-Deno.test("A port that closes in the middle of a crowd leaves no connection open", async () => {
-  const taken = [];
-  const some = Promise.withResolvers();
-  await using site = serve({ onConnection: (connection) => taken.push(connection) === 5 && some.resolve() });
-  using stack = new DisposableStack();
+/** Holds back the first packets of so many clients, and returns what sends them all at once. */
+async function holdCrowd(stack, site, { count, alpn }) {
+  const tap = stack.use(await tapTo(site.listener.port));
   const endpoint = stack.adopt(new Deno.QuicEndpoint({ hostname: "127.0.0.1" }), (own) => own.close());
-  const connected = [];
-  for (let i = 0; i < 200; i++) {
-    site.connectQuic("moqt-22", { endpoint }).then((conn) => connected.push(conn), () => {});
+  const held = [];
+  tap.up = (packet, pass) => held.push(() => pass(packet));
+  // One at a time, so that the tap's socket drops none.
+  for (let client = 0; client < count; client++) {
+    const before = held.length;
+    site.connectQuic(alpn, { port: tap.port, endpoint }).catch(() => {});
+    while (held.length === before) await sleep(1);
   }
-  await some.promise;
-  const closing = site.listener.close();
-  const takenBefore = taken.length;
-  await closing;
-  assert.equal(taken.length, takenBefore);
-  const ends = await Promise.allSettled(connected.map(({ closed }) => closed));
-  assert.ok(ends.length >= takenBefore);
-  assert.deepEqual(ends.filter(({ reason }) => /timed out/.test(reason)), []);
+  return () => held.splice(0).forEach((pass) => pass());
+}
+
+Deno.test("A port can close while a crowd waits to be accepted", async () => {
+  using stack = new DisposableStack();
+  const refused = Promise.withResolvers();
+  // Clients of another protocol leave no connection behind for the close to wait for.
+  await using site = serve({ hostname: "127.0.0.1", meter: { refuse: refused.resolve } });
+  const send = await holdCrowd(stack, site, { count: 60, alpn: "other" });
+  send();
+  assert.equal(await refused.promise, "draft");
+  await site.listener.close();
+  await sleep(100);
+  (await udpSocket("127.0.0.1", site.listener.port)).close();
 });
 
 Deno.test("Ten thousand damaged packets end no connection and keep no client out", async () => {

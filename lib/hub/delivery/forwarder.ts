@@ -30,7 +30,7 @@ export interface ForwarderParts {
   readonly start: CachedObject;
   /** Whether the subscriber has joined a Subgroup that was under way. */
   readonly late: boolean;
-  /** The forwarders that wait for the track to move on rather than for data or bandwidth. Each enters itself. */
+  /** The forwarders that are `dormant`. Each enters itself. */
   readonly dormant: Set<Forwarder>;
   /** Called when the forwarder is done, with whether its Subgroup must not be opened again. */
   done(final: boolean): void;
@@ -99,7 +99,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     return this.#writer.needsStream;
   }
 
-  /** True while this forwarder waits for a newer Group rather than for data or bandwidth. */
+  /** True while this forwarder waits for a newer Group or to end its stream, rather than for data or bandwidth. */
   get dormant(): boolean {
     return this.state === "shed" || this.#brokenAt < Infinity || this.#parked;
   }
@@ -361,11 +361,12 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     const unproven = end === "cut" && !this.#writer.mayReopen &&
       !(resets && isWhole(this.#delivery, this.log));
     if (unproven && (resets ? awaitsProof : mayGoOn)(this.#delivery, this.log)) {
-      return this.#awaitGroupEnd(now);
+      // Nothing could follow a FIN, so the stream stays open until the Group is over.
+      return this.#park(now);
     }
     const breaksOff = end === "reset" || this.#queue.gap || this.#queue.hole || cursor.fellOff;
     // To interrupt a stream that has yet to open would lose the Objects that it has been given.
-    if ((breaksOff || this.#queue.loss) && this.#unopened) return this.#park();
+    if ((breaksOff || this.#queue.loss) && this.#unopened) return this.#park(now);
     if (!breaksOff) {
       if (this.#unopened) this.#shedder.streamTaken();
       if (this.#queue.loss) this.#loseTail();
@@ -388,8 +389,8 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     else this.close(ResetCode.CANCELLED);
   }
 
-  /** Nothing could follow a FIN, so the stream stays open until the Group is over, or the Subgroup has timed out. */
-  #awaitGroupEnd(now: number): void {
+  /** Puts off the stream's end until it is woken, or the Subgroup has timed out. */
+  #park(now: number): void {
     const { params, sendLoop } = this.#delivery;
     const deadline = sendLoop.resets ? params.subgroupDeadline(this.log) : Infinity;
     if (now >= deadline) {
@@ -397,10 +398,6 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
       return this.abandon(ResetCode.DELIVERY_TIMEOUT, "timeout");
     }
     this.#alarm.set(deadline);
-    this.#park();
-  }
-
-  #park(): void {
     this.#parked = true;
     this.#dormant.add(this);
   }

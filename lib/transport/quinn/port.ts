@@ -57,7 +57,7 @@ class QuinnPort implements Port {
         refuse: () => answer(Verdict.refuse),
         accept: () => {
           const handshake = this.#handshake(id, host);
-          this.#turnstile.pass(() => answer(this.#handshakes.has(id) ? Verdict.accept : Verdict.refuse));
+          this.#turnstile.pass(() => answer(Verdict.accept));
           return handshake;
         },
       });
@@ -104,19 +104,29 @@ class QuinnPort implements Port {
       const giveUp = (cause: string) => {
         end();
         reactor.links.delete(id);
-        reactor.library.sluice_close(reactor.touch(), id, 0, null, 0);
+        // The first call acts on a client that has yet to be accepted, and the second on one that has been.
+        reactor.library.sluice_answer(reactor.touch(), id, Verdict.refuse);
+        reactor.library.sluice_close(reactor.handle, id, 0, null, 0);
         reject(new Error(cause));
+      };
+      let protocol: string | undefined;
+      const handOver = () => {
+        if (!this.#handshakes.has(id)) return;
+        end();
+        resolve(new QuinnConnection(reactor, id, { protocol: protocol!, host }));
       };
       this.#handshakes.set(id, giveUp);
       reactor.links.set(id, {
-        hear: (kind, _stream, _value, text) => {
-          if (kind === Kind.closed) giveUp(text);
-          if (kind !== Kind.connected) return;
-          const connection = new QuinnConnection(reactor, id, { protocol: text, host });
-          this.#turnstile.pass(() => {
-            end();
-            resolve(connection);
-          });
+        hear: (kind, stream, value, text) => {
+          if (kind === Kind.connected) {
+            protocol = text;
+            this.#turnstile.pass(handOver);
+          }
+          if (kind !== Kind.closed) return;
+          if (protocol === undefined) return giveUp(text);
+          // What the client sent before it closed can be read only in this turn.
+          handOver();
+          reactor.links.get(id)!.hear(kind, stream, value, text);
         },
       });
     });

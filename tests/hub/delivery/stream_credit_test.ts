@@ -3,7 +3,7 @@ import { configureSync, getConfig } from "@logtape/logtape";
 import { UNSHAPED } from "../../../lib/shape/mod.ts";
 import { DoneCode } from "../../../lib/wire/mod.ts";
 import { rigTest, rigTestBothWays } from "../../support/rig.ts";
-import { doneCode, lastPeer, range, shapeClass, wide } from "./shaping.ts";
+import { burst, doneCode, lastPeer, range, shapeClass, wide } from "./shaping.ts";
 
 /** A subscriber that allows 100 data streams, with `count` ordinary tracks and one that is urgent. */
 async function crowd(rig, count, { priority = 0, ...options } = {}) {
@@ -38,6 +38,30 @@ for (const overflow of ["shed", "reliable"]) {
     assert.equal(told(viewers).length, 51);
     assert.match(told(viewers)[0].last("PUBLISH_DONE").reason, /too few streams/);
   });
+}
+
+for (const [subgroupTimeout, locations] of [[0, ["0/0"]], [200, []]]) {
+  rigTest(
+    `a Subgroup whose tail is lost waits for a stream, with a timeout of ${subgroupTimeout} ms`,
+    async (rig) => {
+      const publisher = await rig.publisher();
+      const classes = [
+        shapeClass("lost", { bucket: undefined, loss: 1, match: { object: { start: 1, end: 1 } } }),
+      ];
+      const options = { profile: { ...UNSHAPED, classes }, maxStreams: 3 };
+      const subscriber = await rig.subscriber({ subgroupTimeout }, options);
+      const { uni } = rig.link(subscriber.peer).server.credit;
+      await Promise.all([uni.take(), uni.take()]);
+      burst(publisher.subgroup(0), [0, 1]).fin();
+      await rig.settle(1000);
+      uni.release();
+      await rig.settle(1000);
+      assert.deepEqual(subscriber.locations, locations);
+      await rig.settled(publisher.done());
+      await rig.settle(2000);
+      assert.equal(doneCode(subscriber), DoneCode.TRACK_ENDED);
+    },
+  );
 }
 
 rigTest("a class's rank makes a track urgent", async (rig) => {

@@ -1,5 +1,5 @@
-//! The packets of new connections, which wait behind those of the connections that are under way. A handshake's packet
-//! can cost a hundred times as much as a later one, so a crowd would otherwise hold up all that is behind it in the socket.
+//! The order in which the packets of new connections have their turn. A handshake's packet costs far more than a later
+//! one, so a crowd would otherwise hold up the running connections' packets that are behind it in the socket.
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -12,33 +12,30 @@ const MAX_BYTES: usize = 4 << 20;
 /// The memory that a waiting packet takes beyond its bytes.
 const OVERHEAD_BYTES: usize = 256;
 
-pub struct Backlog<Packet> {
-    packets: VecDeque<(usize, Packet)>,
+/// Each link keeps its packets itself, so that none overtakes another when the link is no longer new.
+#[derive(Default)]
+pub struct Backlog {
+    /// The link and the length of each packet, oldest first.
+    packets: VecDeque<(u32, usize)>,
     bytes: usize,
 }
 
-impl<Packet> Default for Backlog<Packet> {
-    fn default() -> Self {
-        Self { packets: VecDeque::new(), bytes: 0 }
-    }
-}
-
-impl<Packet> Backlog<Packet> {
+impl Backlog {
     pub fn is_empty(&self) -> bool {
         self.packets.is_empty()
     }
 
-    pub fn push(&mut self, length: usize, packet: Packet) {
+    pub fn push(&mut self, link: u32, length: usize) {
         self.bytes += length + OVERHEAD_BYTES;
-        self.packets.push_back((length, packet));
+        self.packets.push_back((link, length));
     }
 
-    /// The oldest packet, while `allowed` has not been counted down to zero or the backlog is too large.
-    pub fn pop(&mut self, allowed: &mut usize) -> Option<Packet> {
+    /// The link of the oldest packet, while `allowed` has not been counted down to zero or the backlog is too large.
+    pub fn pop(&mut self, allowed: &mut usize) -> Option<u32> {
         let is_due = *allowed > 0 || self.bytes > MAX_BYTES;
-        let (length, packet) = is_due.then(|| self.packets.pop_front())??;
+        let (link, length) = is_due.then(|| self.packets.pop_front())??;
         *allowed = allowed.saturating_sub(1);
         self.bytes -= length + OVERHEAD_BYTES;
-        Some(packet)
+        Some(link)
     }
 }

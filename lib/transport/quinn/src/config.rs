@@ -10,9 +10,10 @@ use rustls::{
     crypto::aws_lc_rs::{cipher_suite, default_provider},
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::NoServerSessionStorage,
+    sign::CertifiedKey,
 };
 
-use crate::governor::Algorithm;
+use crate::{governor::Algorithm, key_exchange};
 
 /// How many streams of each direction a new peer may have open. quinn takes memory for each that is allowed.
 const FIRST_STREAMS: u32 = 200;
@@ -66,11 +67,13 @@ pub fn tls(chain: &[u8], key: &[u8], alpns: &[u8]) -> Result<Arc<QuicServerConfi
     // Every client has AES-128, and some would choose the slower AES-256 if they could.
     provider.cipher_suites =
         vec![cipher_suite::TLS13_AES_128_GCM_SHA256, cipher_suite::TLS13_CHACHA20_POLY1305_SHA256];
+    provider.kx_groups = key_exchange::groups();
     let chain = CertificateDer::pem_slice_iter(chain).collect::<Result<_, _>>()?;
+    let key = CertifiedKey::from_der(chain, PrivateKeyDer::from_pem_slice(key)?, &provider)?;
     let mut tls = rustls::ServerConfig::builder_with_provider(Arc::new(provider))
         .with_protocol_versions(&[&rustls::version::TLS13])?
         .with_no_client_auth()
-        .with_single_cert(chain, PrivateKeyDer::from_pem_slice(key)?)?;
+        .with_cert_resolver(Arc::new(key_exchange::Resolver(Arc::new(key))));
     tls.alpn_protocols = alpns.split(|&byte| byte == b'\n').map(Vec::from).collect();
     tls.session_storage = Arc::new(NoServerSessionStorage {});
     tls.send_tls13_tickets = 0;

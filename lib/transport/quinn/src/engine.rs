@@ -10,8 +10,8 @@ use std::{
 
 use bytes::BytesMut;
 use quinn_proto::{
-    ConnectionEvent, ConnectionHandle, DatagramEvent, EcnCodepoint, Endpoint, EndpointEvent, Incoming,
-    ServerConfig, crypto::rustls::QuicServerConfig,
+    ConnectionHandle, DatagramEvent, EcnCodepoint, Endpoint, EndpointEvent, Incoming, ServerConfig,
+    crypto::rustls::QuicServerConfig,
 };
 use quinn_udp::RecvMeta;
 use rustc_hash::FxHashMap;
@@ -62,7 +62,7 @@ pub struct Engine {
     /// The links that may have something to send or to report.
     queue: Vec<u32>,
     timers: BTreeSet<(Instant, u32)>,
-    backlog: Backlog<(u32, ConnectionEvent)>,
+    backlog: Backlog,
     packets: Vec<(RecvMeta, BytesMut)>,
     buffer: Vec<u8>,
 }
@@ -115,8 +115,8 @@ impl Engine {
         }
         self.packets = packets;
         let mut allowed = if self.sockets.is_readable() { NEW_PACKETS.0 } else { NEW_PACKETS.1 };
-        while let Some((id, event)) = self.backlog.pop(&mut allowed) {
-            self.with_link(id, |link, _| link.connection.handle_event(event));
+        while let Some(id) = self.backlog.pop(&mut allowed) {
+            self.with_link(id, |link, _| link.take_in(1));
         }
         while let Some(&(_, id)) = self.timers.first().filter(|(at, _)| *at <= now) {
             self.timers.pop_first();
@@ -135,10 +135,12 @@ impl Engine {
         match endpoint.handle(now, meta.addr, meta.dst_ip, ecn, packet, &mut self.buffer) {
             Some(DatagramEvent::ConnectionEvent(handle, event)) => {
                 let Some(&id) = self.ids.get(&handle) else { return };
-                if self.links.get(&id).is_some_and(|link| now - link.since >= NEW_FOR) {
-                    self.with_link(id, |link, _| link.connection.handle_event(event));
+                let Some(link) = self.links.get_mut(&id) else { return };
+                link.arrived.push_back(event);
+                if now - link.since < NEW_FOR {
+                    self.backlog.push(id, length);
                 } else {
-                    self.backlog.push(length, (id, event));
+                    self.with_link(id, |link, _| link.take_in(usize::MAX));
                 }
             }
             Some(DatagramEvent::NewConnection(incoming)) => {

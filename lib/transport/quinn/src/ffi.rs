@@ -144,9 +144,9 @@ extern "C" fn sluice_next_text(reactor: &Reactor, scratch: &mut Scratch) -> u32 
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn sluice_answer(reactor: &Reactor, link: u32, verdict: u32) {
+extern "C" fn sluice_answer(reactor: Handle, link: u32, verdict: u32) {
     let verdict = [Verdict::Accept, Verdict::Retry].into_iter().nth(verdict as usize);
-    reactor.state.lock().engine.answer(link, verdict.unwrap_or(Verdict::Refuse));
+    reactor.inspect(|reactor| reactor.state.lock().engine.answer(link, verdict.unwrap_or(Verdict::Refuse)));
 }
 
 #[unsafe(no_mangle)]

@@ -9,6 +9,7 @@ mod events;
 #[allow(unsafe_code)]
 mod ffi;
 mod governor;
+mod key_exchange;
 mod ledger;
 mod link;
 mod owners;

@@ -1,11 +1,14 @@
 //! One QUIC connection.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use bytes::{Buf, Bytes};
 use quinn_proto::{
-    Connection, ConnectionError, ConnectionHandle, Dir, Event, ReadError, Side, StreamEvent, StreamId,
-    VarInt, crypto::rustls::HandshakeData,
+    Connection, ConnectionError, ConnectionEvent, ConnectionHandle, Dir, Event, ReadError, Side, StreamEvent,
+    StreamId, VarInt, crypto::rustls::HandshakeData,
 };
 use rustc_hash::FxHashMap;
 
@@ -27,6 +30,8 @@ pub struct Link {
     pub connection: Connection,
     /// When it was accepted.
     pub since: Instant,
+    /// The packets that quinn has yet to be given, oldest first.
+    pub arrived: VecDeque<ConnectionEvent>,
     /// Whether it is queued to be driven.
     pub queued: bool,
     /// Its entry among the engine's timers.
@@ -55,6 +60,7 @@ impl Link {
             handle,
             connection,
             since: now,
+            arrived: VecDeque::new(),
             queued,
             deadline,
             watched,
@@ -64,6 +70,16 @@ impl Link {
             datagram_space,
             accepted_bidi: 0,
             churn: (now, 0),
+        }
+    }
+
+    /// Gives quinn up to `count` of the packets that have arrived.
+    pub fn take_in(&mut self, count: usize) {
+        for event in self.arrived.drain(..count.min(self.arrived.len())) {
+            self.connection.handle_event(event);
+        }
+        if self.arrived.is_empty() {
+            self.arrived.shrink_to(1);
         }
     }
 

@@ -10,6 +10,7 @@ use crate::{
     backlog::Backlog,
     cap::{Cap, Round},
     governor::Algorithm,
+    key_exchange,
     ledger::{Copies, Ledger},
 };
 
@@ -174,12 +175,27 @@ fn new_packets_leave_in_order_and_no_more_than_allowed_until_they_take_four_mebi
     for (length, kept) in [(0, 16_384), (1792, 2048), (65_280, 64)] {
         let (mut backlog, mut left) = (Backlog::default(), Vec::new());
         for number in 0..100_000 {
-            backlog.push(length, number);
+            backlog.push(number, length);
             left.extend(std::iter::from_fn(|| backlog.pop(&mut 0)));
         }
         let mut allowed = 3;
         left.extend(std::iter::from_fn(|| backlog.pop(&mut allowed)));
         assert_eq!(left, Vec::from_iter(0..100_000 - kept + 3));
+    }
+}
+
+#[test]
+fn only_the_first_supported_key_exchange_that_a_client_names_is_usable() {
+    use rustls::{NamedGroup::*, ProtocolVersion::TLSv1_3};
+    for (offered, usable) in [
+        (&[Unknown(0x0a0a), X25519MLKEM768, X25519][..], &[X25519MLKEM768][..]),
+        (&[X25519, secp384r1, X25519MLKEM768], &[X25519]),
+        (&[X448, secp256r1, X25519], &[secp256r1]),
+        (&[X448], &[]),
+    ] {
+        key_exchange::choose(offered);
+        let groups = key_exchange::groups().into_iter().filter(|group| group.usable_for_version(TLSv1_3));
+        assert_eq!(Vec::from_iter(groups.map(|group| group.name())), usable);
     }
 }
 
