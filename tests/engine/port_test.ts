@@ -2,7 +2,9 @@
 
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
+import { bindListener } from "../../lib/transport/listener.ts";
 import { selfSignedCertificate } from "../../lib/transport/mod.ts";
+import { bindQuinnPort } from "../../lib/transport/quinn/port.ts";
 import { udpSocketsOn } from "../../lib/transport/shared_port.ts";
 import { captureLog, certificate, pair, readText, serve, sleep, writeAll } from "../transport/loopback.ts";
 import { isInitial, isRetry, tapTo, udpSocket } from "./tap.ts";
@@ -72,32 +74,31 @@ Deno.test("A handshake that a client keeps alive is given up, and its place is f
   assert.equal((await site.dial("moqt", { host: "127.0.0.1" })).protocol, "moqt-22");
 });
 
-/** Holds back the first packets of so many clients, and returns what sends them all at once. */
-async function holdCrowd(stack, site, { count, alpn }) {
-  const tap = stack.use(await tapTo(site.listener.port));
-  const endpoint = stack.adopt(new Deno.QuicEndpoint({ hostname: "127.0.0.1" }), (own) => own.close());
-  const held = [];
-  tap.up = (packet, pass) => held.push(() => pass(packet));
-  // One at a time, so that the tap's socket drops none.
-  for (let client = 0; client < count; client++) {
-    const before = held.length;
-    site.connectQuic(alpn, { port: tap.port, endpoint }).catch(() => {});
-    while (held.length === before) await sleep(1);
-  }
-  return () => held.splice(0).forEach((pass) => pass());
-}
-
-Deno.test("A port can close while a crowd waits to be accepted", async () => {
+Deno.test("A port that closes refuses the clients that still wait to be accepted", async () => {
   using stack = new DisposableStack();
-  const refused = Promise.withResolvers();
+  const failed = Promise.withResolvers();
+  const listener = bindListener({
+    hostname: "127.0.0.1",
+    port: 0,
+    certificate,
+    engine: bindQuinnPort,
+    protocols: ["moqt-22"],
+    meter: { refuse: failed.resolve },
+  });
   // Clients of another protocol leave no connection behind for the close to wait for.
-  await using site = serve({ hostname: "127.0.0.1", meter: { refuse: refused.resolve } });
-  const send = await holdCrowd(stack, site, { count: 60, alpn: "other" });
-  send();
-  assert.equal(await refused.promise, "draft");
-  await site.listener.close();
-  await sleep(100);
-  (await udpSocket("127.0.0.1", site.listener.port)).close();
+  const options = { hostname: "127.0.0.1", port: listener.port, alpnProtocols: ["other"] };
+  const outcomes = Array.from({ length: 40 }, () => {
+    const endpoint = stack.adopt(new Deno.QuicEndpoint({ hostname: "127.0.0.1" }), (own) => own.close());
+    return Deno.connectQuic({ ...options, endpoint }).catch(({ message }) => message);
+  });
+  // Their packets wait in the socket, so that all are read at once.
+  await sleep(500);
+  listener.open();
+  assert.equal(await failed.promise, "draft");
+  await listener.close();
+  const causes = await Promise.all(outcomes);
+  assert.deepEqual(causes.filter((cause) => !/refused|error 120/.test(cause)), []);
+  assert.ok(causes.some((cause) => /refused/.test(cause)));
 });
 
 Deno.test("Ten thousand damaged packets end no connection and keep no client out", async () => {
@@ -127,20 +128,20 @@ Deno.test("Ten thousand damaged packets end no connection and keep no client out
   conn.close();
 });
 
-Deno.test("After a close the port is free for any program, and no descriptor is left", async () => {
-  const descriptors = () => Deno.build.os === "linux" ? [...Deno.readDirSync("/proc/self/fd")].length : 0;
+Deno.test("After a close the port is free for any program", async () => {
   let port;
   {
     await using link = await pair("https");
     port = link.listener.port;
   }
   (await udpSocket("127.0.0.1", port)).close();
-  await sleep(100);
-  const before = descriptors();
-  for (let round = 0; round < 200; round++) {
-    await serve({ port, hostname: round % 2 ? "localhost" : "127.0.0.1" }).listener.close();
-  }
-  assert.ok(descriptors() <= before);
+});
+
+// Test files that run in parallel share a process, so the count needs one of its own.
+Deno.test("Restarts leave no descriptor", { ignore: Deno.build.os !== "linux" }, async () => {
+  const args = ["run", "--allow-all", "--no-check", import.meta.resolve("./restarts.ts")];
+  const { stdout } = await new Deno.Command(Deno.execPath(), { args, stderr: "inherit" }).output();
+  assert.equal(new TextDecoder().decode(stdout), "0\n");
 });
 
 Deno.test(

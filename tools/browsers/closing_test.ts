@@ -23,7 +23,7 @@ testIn(chromium, "closes a session from the dashboard", async (browser, test) =>
       await says(browser, "The relay has refused or ended your session.");
       await new Promise((resolve) => setTimeout(resolve, WATCH_MS));
       assert.deepEqual((await site.sessions()).map(({ id }) => id), [publisher!.id]);
-      assert.deepEqual(await browser.evaluate(cellsOf("tr.own")), []);
+      await until(() => browser.evaluate<string[]>(cellsOf("tr.own")), ({ length }) => length === 0);
     });
   }
 

@@ -22,7 +22,12 @@ bucket = "trickle"
 match = { track = "video*" }
 `;
 
-const pitchOf = ({ blocks }) => blocks.reduce((sum, { pitch }) => sum + pitch, 0) / blocks.length;
+/** The mean pitch of what was heard. How long the silence before it lasts depends on the machine. */
+function pitchOf({ blocks }) {
+  const heard = blocks.filter(({ pitch }) => pitch > 0);
+  return heard.reduce((sum, { pitch }) => sum + pitch, 0) / heard.length;
+}
+
 const shows = (viewer, width) =>
   until(() => viewer.plays({ frames: 10, blocks: 0 }), ({ frames }) => frames.at(-1).width === width);
 const is = (viewer, state) => until(() => viewer.status(), (status) => status.state === state);

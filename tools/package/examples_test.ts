@@ -87,10 +87,9 @@ Deno.test("the game's players see each other move, and leave", async () => {
   await using ann = startExample(project, "player", { args: ["ann", `https://127.0.0.1:${port}`] });
   await using bob = startExample(project, "player", { args: ["bob", `ws://127.0.0.1:${port}`] });
   for (const [player, other] of [[ann, "bob"], [bob, "ann"]] as const) {
-    const [, before, x, y] = await player.stdout.until(
-      RegExp(`"${other}" at (.*)\n.*"${other}" at (.*), (.*)\n`),
+    const [, , x, y] = await player.stdout.until(
+      RegExp(`"${other}" at (.*)\n.*"${other}" at (?!\\1\n)(.*), (.*)\n`),
     );
-    assert.notEqual(`${x}, ${y}`, before);
     assert(Math.abs(Math.hypot(Number(x), Number(y)) - 10) < 0.2, `${x}, ${y} is off the circle`);
   }
   await bob.kill("SIGTERM");

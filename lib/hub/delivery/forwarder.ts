@@ -329,7 +329,7 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
         if (this.#reliable) this.#delivery.lose(`a stream of Group ${this.group} cannot carry Properties`);
         break;
       }
-      if (!this.#freshness.isOverdue(entry, now)) return head;
+      if (now <= this.#freshness.deadline(entry)) return head;
       head.stats.timeouts++;
       this.abandon(ResetCode.DELIVERY_TIMEOUT, "timeout");
     }
@@ -389,10 +389,13 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     else this.close(ResetCode.CANCELLED);
   }
 
-  /** Puts off the stream's end until it is woken, or the Subgroup has timed out. */
+  /** Puts off the stream's end until it is woken, or a delivery timeout passes. */
   #park(now: number): void {
     const { params, sendLoop } = this.#delivery;
-    const deadline = sendLoop.resets ? params.subgroupDeadline(this.log) : Infinity;
+    // A stream that has not opened can be withdrawn on any transport.
+    const unsent = this.#unopened && !this.#writer.isOpen && this.log.from(this.#sent);
+    const resetAt = sendLoop.resets ? params.subgroupDeadline(this.log) : Infinity;
+    const deadline = unsent ? this.#freshness.deadline(unsent) : resetAt;
     if (now >= deadline) {
       this.admission.stats.timeouts++;
       return this.abandon(ResetCode.DELIVERY_TIMEOUT, "timeout");

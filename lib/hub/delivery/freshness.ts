@@ -39,9 +39,9 @@ export class Freshness {
     return id <= (this.#joinedAfter ?? -1) && age > params.objectTimeout(this.#log) ? "timeout" : undefined;
   }
 
-  /** Whether a delivery timeout has passed, which ends the Object's stream. */
-  isOverdue({ at }: CachedObject, now: number): boolean {
+  /** When a delivery timeout ends the Object's stream, unless the transport has taken the Object. */
+  deadline({ at }: CachedObject): number {
     const { params } = this.#delivery;
-    return now > Math.min(at + params.objectTimeout(this.#log), params.subgroupDeadline(this.#log));
+    return Math.min(at + params.objectTimeout(this.#log), params.subgroupDeadline(this.#log));
   }
 }

@@ -4,7 +4,7 @@ import { messageOf } from "../log.ts";
 import { libraryFile } from "./library_file.ts";
 
 /** The version of the interface that is declared here. */
-const VERSION = 1;
+const VERSION = 2;
 
 /** What a call returns that failed, that must be tried again after an event, or whose connection is gone. */
 export const NONE = -1;

@@ -40,23 +40,23 @@ for (const overflow of ["shed", "reliable"]) {
   });
 }
 
-for (const [subgroupTimeout, locations] of [[0, ["0/0"]], [200, []]]) {
-  rigTest(
-    `a Subgroup whose tail is lost waits for a stream, with a timeout of ${subgroupTimeout} ms`,
+for (const timeout of [undefined, "subgroupTimeout", "objectTimeout"]) {
+  rigTestBothWays(
+    `a Subgroup whose tail is lost waits for a stream, with ${timeout ?? "no timeout"}`,
     async (rig) => {
       const publisher = await rig.publisher();
       const classes = [
         shapeClass("lost", { bucket: undefined, loss: 1, match: { object: { start: 1, end: 1 } } }),
       ];
       const options = { profile: { ...UNSHAPED, classes }, maxStreams: 3 };
-      const subscriber = await rig.subscriber({ subgroupTimeout }, options);
+      const subscriber = await rig.subscriber(timeout && { [timeout]: 200 }, options);
       const { uni } = rig.link(subscriber.peer).server.credit;
       await Promise.all([uni.take(), uni.take()]);
       burst(publisher.subgroup(0), [0, 1]).fin();
       await rig.settle(1000);
       uni.release();
       await rig.settle(1000);
-      assert.deepEqual(subscriber.locations, locations);
+      assert.deepEqual(subscriber.locations, timeout ? [] : ["0/0"]);
       await rig.settled(publisher.done());
       await rig.settle(2000);
       assert.equal(doneCode(subscriber), DoneCode.TRACK_ENDED);

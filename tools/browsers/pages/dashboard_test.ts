@@ -118,11 +118,14 @@ testWith(["chromium"], "the dashboard", async (test) => {
     await press(page.getByRole("button", { name: "Unmute" }), "Enter");
     await press(page.getByRole("button", { name: "Pause" }), "Enter");
     await focus(page.locator("#broadcasts a", { hasText: "my-cam" }));
+    const lists = (count: number) =>
+      until(() => page.locator("#sessions tbody tr").count(), (rows) => rows === count);
+    await lists(3);
 
     await first.kill("SIGTERM");
     await shows(page, MESSAGE, /The broadcast has stopped/);
     // The page has looked at the relay's broadcasts again by the time that its table changes.
-    await until(() => page.locator("#sessions tbody tr").count(), (rows) => rows === 2);
+    await lists(2);
     assert.equal(await page.innerText("#title"), "my-cam");
     await site.publish("my-cam");
     await shows(page, "#state", "Paused");

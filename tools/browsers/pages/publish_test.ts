@@ -60,11 +60,12 @@ async function fails(page: Page, sentence: string | RegExp): Promise<void> {
 /** Records with `sluice sub` until some seconds of the broadcast have passed, and counts the frames that ffprobe decodes. */
 async function record(site: Site, name: string): Promise<Record<string, number>> {
   const sub = site.run("sub", ["", name]);
-  const objects = async () =>
-    (await site.api<TrackView[]>("tracks")).find(({ name }) => name === "audio")!.received.objects;
+  const objects = async (track: string) =>
+    (await site.api<TrackView[]>("tracks")).find(({ name }) => name === track)!.received.objects;
   await sub.stdout.until(/moof/);
-  const first = await objects();
-  await until(objects, (count) => count > first + 100);
+  const [audio, video] = [await objects("audio"), await objects("video")];
+  await until(() => objects("audio"), (count) => count > audio + 100);
+  await until(() => objects("video"), (count) => count > video + 20);
   assert.equal((await sub.kill("SIGINT")).code, 0, sub.stderr.text);
   using folder = folderWith();
   await Deno.writeFile(folder.at("a.mp4"), sub.stdout.bytes);

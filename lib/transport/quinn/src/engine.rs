@@ -116,7 +116,11 @@ impl Engine {
         self.packets = packets;
         let mut allowed = if self.sockets.is_readable() { NEW_PACKETS.0 } else { NEW_PACKETS.1 };
         while let Some(id) = self.backlog.pop(&mut allowed) {
-            self.with_link(id, |link, _| link.take_in(1));
+            match self.links.get(&id) {
+                Some(link) if !link.arrived.is_empty() => _ = self.with_link(id, |link, _| link.take_in(1)),
+                // The link has gone, or has had its packet with a later one.
+                _ => allowed += 1,
+            }
         }
         while let Some(&(_, id)) = self.timers.first().filter(|(at, _)| *at <= now) {
             self.timers.pop_first();

@@ -62,7 +62,7 @@ fn fail(reactor: &Reactor, cause: String) -> f64 {
 /// Changes whenever this interface does.
 #[unsafe(no_mangle)]
 extern "C" fn sluice_version() -> u32 {
-    1
+    2
 }
 
 #[unsafe(no_mangle)]

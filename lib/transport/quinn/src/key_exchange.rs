@@ -1,5 +1,5 @@
-//! Has TLS use the client's first choice of key exchange, which is the one that it sends a key share for. rustls would
-//! take the strongest that the client names, and so cost every client but the newest browsers a round trip.
+//! Has TLS use the client's first choice of key exchange, which is usually one that it sends a key share for. rustls would
+//! take the strongest that the client names, which costs a round trip whenever the client has sent no share for that.
 //!
 //! rustls has no setting for this. But it shows the ClientHello to the certificate's resolver, and later in the same call
 //! asks each group whether it is usable.
