@@ -28,6 +28,16 @@ document.addEventListener(
   true,
 );
 
+// Either of these can deadlock Firefox's tab, but seldom. Here a use of them fails every time.
+const isFirefox = navigator.userAgent.includes("Firefox/");
+for (const name of isFirefox ? ["outputLatency", "getOutputTimestamp"] : []) {
+  Object.defineProperty(AudioContext.prototype, name, {
+    get() {
+      throw new Error(`${name} was used in Firefox`);
+    },
+  });
+}
+
 const connect = AudioNode.prototype.connect;
 AudioNode.prototype.connect = function (target, ...rest) {
   if (target instanceof AudioDestinationNode) tap(this);
@@ -40,7 +50,7 @@ async function tap(node) {
   const tap = new AudioWorkletNode(context, "tap");
   connect.call(connect.call(node, tap), context.destination);
   tap.port.onmessage = ({ data }) => {
-    const { contextTime, performanceTime } = context.getOutputTimestamp();
+    const { contextTime, performanceTime } = isFirefox ? {} : context.getOutputTimestamp();
     // WebKit's pair of times does not belong together.
     const origin = Math.abs(performance.now() - performanceTime) < 200
       ? performanceTime - 1000 * contextTime

@@ -16,6 +16,12 @@ const CLOCK_JUMP_MS = 60;
 /** The browser's last reading of the output is never older than this. */
 const MAX_READING_AGE_MS = 200;
 
+/**
+ * Firefox on Linux can deadlock its tab when it is asked for the output's latency, which `getOutputTimestamp` does too.
+ * There the latency is taken to be what it reports for PulseAudio, in seconds.
+ */
+const ASSUMED_LATENCY = /Linux.*Firefox\//.test(navigator.userAgent) ? 0.04 : undefined;
+
 /** Plays pieces of sound in stereo, each when the playhead reaches it. */
 export class Speaker {
   readonly #context = new AudioContext({ latencyHint: "interactive" });
@@ -79,6 +85,7 @@ export class Speaker {
   }
 
   #readEpoch(now: number): number {
+    if (ASSUMED_LATENCY) return now - 1000 * (this.#context.currentTime - ASSUMED_LATENCY);
     const { currentTime, outputLatency = 0 } = this.#context;
     const { contextTime = 0, performanceTime = 0 } = this.#context.getOutputTimestamp();
     // WebKit's pair of times does not belong together.
