@@ -317,13 +317,16 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
   /** The head of the queue, once what has expired or timed out is out of the way. */
   #sendableHead(now: number): QueuedObject | undefined {
     for (let head; this.state === "flowing" && (head = this.#queue.head);) {
-      const cause = this.#freshness.reasonToSkip(head.id, now);
-      if (cause) {
-        this.#skip(head, cause);
-        this.#pull(now);
+      const entry = this.log.from(head.id);
+      if (entry?.object !== head.id) {
+        this.#skip(head, "evicted", now);
         continue;
       }
-      const entry = this.log.from(head.id)!;
+      const cause = this.#freshness.reasonToSkip(entry, now);
+      if (cause) {
+        this.#skip(head, cause, now);
+        continue;
+      }
       if (!this.#writer.carries(entry.body)) {
         this.abandon(ResetCode.CANCELLED, "unsendable");
         if (this.#reliable) this.#delivery.lose(`a stream of Group ${this.group} cannot carry Properties`);
@@ -336,9 +339,10 @@ export class Forwarder implements Flow, StreamOwner, Sheddable {
     return undefined;
   }
 
-  #skip(head: QueuedObject, cause: DropCause): void {
+  #skip(head: QueuedObject, cause: DropCause, now: number): void {
     if (cause === "evicted") this.#shedder.lost(this);
     this.#queue.dropWhile(cause, (queued) => queued === head);
+    this.#pull(now);
   }
 
   get #reliable(): boolean {

@@ -28,15 +28,14 @@ export class Freshness {
   }
 
   /** Why an Object is left out, if it is. Later ones may still be sent. */
-  reasonToSkip(id: Id, now: number): "evicted" | "filtered" | "timeout" | undefined {
+  reasonToSkip(entry: CachedObject, now: number): "evicted" | "filtered" | "timeout" | undefined {
     const { params, trackLog } = this.#delivery;
-    const entry = this.#log.from(id);
-    if (entry?.object !== id) return "evicted";
     const age = now - entry.at;
     if (age > trackLog.lifetime && now - entry.storedAt > PASSING_MS) return "evicted";
     if (!params.wants(entry)) return "filtered";
     // A stream that has not begun can skip what had timed out before the subscriber came, and need not end.
-    return id <= (this.#joinedAfter ?? -1) && age > params.objectTimeout(this.#log) ? "timeout" : undefined;
+    const isPast = entry.object <= (this.#joinedAfter ?? -1);
+    return isPast && age > params.objectTimeout(this.#log) ? "timeout" : undefined;
   }
 
   /** When a delivery timeout ends the Object's stream, unless the transport has taken the Object. */
