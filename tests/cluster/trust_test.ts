@@ -10,7 +10,7 @@ import { serve, sluice } from "../support/cli.ts";
 import { folderWith } from "../support/folder.ts";
 import { scrape } from "../support/metrics.ts";
 import { testWith } from "../support/programs.ts";
-import { startRedis } from "../support/redis.ts";
+import { freePort, startRedis } from "../support/redis.ts";
 import { assertSteady, CERTIFICATE, Clients, inTouch, nodesOf, relayWith, together, until } from "./real.ts";
 
 const JWK = await generateKey();
@@ -20,11 +20,6 @@ const sign = (claims) => signToken(claims, KEYS);
 const PLAN = parseProfile(
   '[[bucket]]\nname = "plan"\nrate = "1Mbit/s"\n[[class]]\nname = "all"\nbucket = "plan"',
 );
-
-function freePort() {
-  using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
-  return listener.addr.port;
-}
 
 const sessionsOf = async ({ http }) => await (await fetch(`${http}/api/sessions`)).json();
 

@@ -1,5 +1,6 @@
 /** A Redis server as a child process. `SLUICE_TEST_REDIS_SERVER` can name Valkey's instead. */
 
+import { randomInt } from "node:crypto";
 import type { Certificate } from "../../lib/transport/mod.ts";
 import { Sluice } from "./cli.ts";
 import { folderWith } from "./folder.ts";
@@ -28,9 +29,20 @@ export interface Redis extends AsyncDisposable {
   stop(): Promise<void>;
 }
 
-function freePort(): number {
-  using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
-  return listener.addr.port;
+/** The system gives out no ports from this range, so another test's socket cannot take one before the server has it. */
+const PORTS = { least: 10_000, most: 32_767 } as const;
+
+/** A TCP port that is free on 127.0.0.1. Redis cannot be given 0. */
+export function freePort(): number {
+  while (true) {
+    const port = randomInt(PORTS.least, PORTS.most + 1);
+    try {
+      Deno.listen({ hostname: "127.0.0.1", port }).close();
+      return port;
+    } catch (error) {
+      if (!(error instanceof Deno.errors.AddrInUse)) throw error;
+    }
+  }
 }
 
 /** Starts a server on 127.0.0.1 that saves nothing. */
